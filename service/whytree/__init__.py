@@ -1,0 +1,1 @@
+"""Whytree turns a table into a decision that can be explained."""

@@ -1,0 +1,1 @@
+"""Learning, pruning, predicting and explaining, on NumPy arrays alone."""

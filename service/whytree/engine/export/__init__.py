@@ -1,0 +1,1 @@
+"""A model in forms that people and other programs read."""

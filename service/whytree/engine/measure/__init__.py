@@ -1,0 +1,1 @@
+"""Figures about tables and models."""

@@ -1,0 +1,1 @@
+"""What a model is: plain data that can be stored, scored and read without its learner."""

@@ -1,0 +1,78 @@
+"""Columns as a model knows them, and tables as the engine takes them.
+
+Every cell is one float64: a number as it is, a date as milliseconds since 1970 in UTC, a category as its
+position in `Column.categories`. NaN is a missing value, or a category that training never saw.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from whytree.engine.model.arrays import Floats
+
+ColumnType = Literal["numeric", "categorical", "boolean", "date"]
+Label = str | int | float | bool
+
+DAY = 86_400_000
+_EPOCH = datetime(1970, 1, 1)
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+@dataclass(frozen=True)
+class Column:
+    """What training saw of one column.
+
+    `categories` are sorted: text by code point, `(False, True)` for a boolean, and numbers where a numeric
+    column serves as the classes. `step` is the precision that an ordered column was recorded with: a power
+    of ten up to 1 for numbers (0 where there is none), and a day, a second or a millisecond for dates.
+    `spread` is the standard deviation.
+    """
+
+    name: str
+    type: ColumnType
+    categories: tuple[Label, ...] = ()
+    has_gaps: bool = False
+    low: float = 0.0
+    high: float = 0.0
+    step: float = 0.0
+    spread: float = 0.0
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.type in ("numeric", "date") and not self.categories
+
+    def show(self, cell: float) -> Label | None:
+        """A cell as the API writes it."""
+        if cell != cell:
+            return None
+        if self.categories:
+            return self.categories[int(cell)]
+        return show_date(cell, whole_days=self.step == DAY) if self.type == "date" else show_number(cell)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A table's cells as `values[column, row]`, C-contiguous."""
+
+    columns: tuple[Column, ...]
+    values: Floats
+
+
+def show_number(number: float) -> int | float:
+    """Whole numbers lose their `.0`; the value never changes."""
+    number = float(number)
+    return int(number) if number.is_integer() and abs(number) <= _LARGEST_EXACT_INTEGER else number
+
+
+def show_date(milliseconds: float, *, whole_days: bool) -> str:
+    moment = _EPOCH + timedelta(milliseconds=int(milliseconds))
+    if whole_days and milliseconds % DAY == 0:
+        return moment.date().isoformat()
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds") + "Z"
+
+
+def spell(label: Label) -> str:
+    """A value as text, which is also its spelling as a JSON key."""
+    if isinstance(label, bool):
+        return "true" if label else "false"
+    return str(label)

@@ -1,0 +1,1 @@
+"""Making a grown tree smaller, one module per method."""

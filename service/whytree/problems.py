@@ -1,0 +1,86 @@
+"""Errors and warnings that reach the caller, from any layer."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import NotRequired, TypedDict
+
+
+class FieldError(TypedDict):
+    field: str
+    message: str
+    row: NotRequired[int]
+
+
+class Notice(TypedDict):
+    """A warning, as the API shows it."""
+
+    code: str
+    message: str
+    column: NotRequired[str]
+
+
+def notice(code: str, message: str, column: str | None = None) -> Notice:
+    if column is None:
+        return {"code": code, "message": message}
+    return {"code": code, "message": message, "column": column}
+
+
+class Problem(Exception):
+    """A refusal whose `detail` names the cause and the cure. `field` is short for one entry in `errors`."""
+
+    status = 500
+
+    def __init__(
+        self, code: str, detail: str, *, field: str | None = None, errors: Sequence[FieldError] = ()
+    ) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.errors = list(errors)
+        if field is not None:
+            self.errors.append({"field": field, "message": detail})
+
+
+class Malformed(Problem):
+    status = 400
+
+
+class NotFound(Problem):
+    status = 404
+
+
+class Conflict(Problem):
+    status = 409
+
+
+class TooLarge(Problem):
+    status = 413
+
+
+class Invalid(Problem):
+    status = 422
+
+
+class Unavailable(Problem):
+    status = 503
+
+
+def nearest(name: str, known: Iterable[str], *, likeness: float = 0.5) -> str | None:
+    """The known name that most resembles `name`, whatever its case."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    matches = get_close_matches(name.casefold()[:200], by_folded, n=1, cutoff=likeness)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows "there is no such name": the nearest one, or else the choices."""
+    names = list(known)
+    if (match := nearest(name, names)) is not None:
+        return f"Did you mean '{match}'?"
+    return f"Choose from {listing(names, most=20)}." if names else "There are none."
+
+
+def listing(names: Sequence[object], *, most: int = 5) -> str:
+    """Names quoted for a message, cut short after `most`."""
+    shown = ", ".join(f"'{name}'" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
