@@ -1,0 +1,77 @@
+"""From typed columns to the engine's arrays, describing each column from the rows given."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.columns import DAY, Column, Matrix, show_number
+from whytree.tables.parsing import column_of, to_text, type_of
+
+_MOST_DECIMALS = 9
+_N_TRIAL_CELLS = 256
+
+
+def encode(frame: pl.DataFrame, names: Sequence[str]) -> Matrix:
+    values = np.empty((len(names), frame.height))
+    columns = (_encode(column_of(frame, name), name, out) for name, out in zip(names, values, strict=True))
+    return Matrix(tuple(columns), values)
+
+
+def encode_classes(series: pl.Series) -> tuple[Column, Floats]:
+    """Any column as classes, under the series' name. Labels keep their type, except dates, which are text."""
+    name, series = series.name, series.alias("")
+    codes = np.empty(len(series))
+    if type_of(series) != "numeric":
+        return _encode(to_text(series) if type_of(series) == "date" else series, name, codes), codes
+    column = _encode(series, name, codes)
+    known = ~np.isnan(codes)
+    labels, codes[known] = np.unique(codes[known], return_inverse=True)
+    return replace(column, categories=tuple(map(show_number, labels))), codes
+
+
+def as_floats(series: pl.Series) -> Floats:
+    """Numbers, dates, booleans or category codes as the engine's cells."""
+    return series.to_physical().cast(pl.Float64).to_numpy()
+
+
+def _encode(series: pl.Series, name: str, out: Floats) -> Column:
+    kind, has_gaps = type_of(series), series.has_nulls()
+    if kind == "categorical":
+        categories = series.drop_nulls().unique().sort()
+        out[:] = as_floats(series.cast(pl.Enum(categories)))
+        return Column(name, kind, tuple(categories.to_list()), has_gaps)
+    # Adding zero turns -0.0 into 0.0, so that equal tables give equal models.
+    np.add(as_floats(series), 0.0, out=out)
+    if kind == "boolean":
+        return Column(name, kind, (False, True), has_gaps)
+    known = out[~np.isnan(out)] if has_gaps else out
+    if known.size == 0:
+        return Column(name, kind, has_gaps=has_gaps)
+    low, high = float(known.min()), float(known.max())
+    step = _date_step(known) if kind == "date" else _number_step(known)
+    return Column(name, kind, (), has_gaps, low, high, step, _spread(known, max(-low, high)))
+
+
+def _date_step(moments: Floats) -> float:
+    whole = moments.astype(np.int64)
+    return float(next(step for step in (DAY, 1000, 1) if not (whole % step).any()))
+
+
+def _number_step(numbers: Floats) -> float:
+    with np.errstate(over="ignore"):
+        for decimals in range(_MOST_DECIMALS + 1):
+            if all((part.round(decimals) == part).all() for part in (numbers[:_N_TRIAL_CELLS], numbers)):
+                return float(f"1e-{decimals}")
+    return 0.0
+
+
+def _spread(numbers: Floats, largest: float) -> float:
+    """Scaled so that squares cannot overflow, and rounded because the last digits follow the row order."""
+    if largest == 0:
+        return 0.0
+    scaled = numbers / largest
+    scaled -= scaled.mean()
+    return float(f"{np.sqrt(np.square(scaled, out=scaled).mean()) * largest:.9g}")

@@ -1,0 +1,62 @@
+"""A table at each stage of reading: what was asked, its cells as text, and its typed columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NotRequired, TypedDict
+
+import polars as pl
+
+from whytree.engine.model.columns import ColumnType, Label
+from whytree.problems import Notice
+
+Format = Literal["csv", "json"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The caller's overrides. `None` leaves a choice to the reader; `missing` adds to the usual markers."""
+
+    format: Format | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: int | None = None
+    missing: Sequence[str] = ()
+    types: Mapping[str, ColumnType] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table of any format as String columns. `read_as` holds the decisions taken, as plain data."""
+
+    frame: pl.DataFrame
+    read_as: dict[str, Any]
+    warnings: list[Notice]
+
+
+class Frequency(TypedDict):
+    value: Label
+    count: int
+
+
+class Profile(TypedDict):
+    """Enough about a column to check a training request without loading it. `missing` is a count."""
+
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int
+    whole: bool
+    looks_like_id: bool
+    min: NotRequired[Label | None]
+    max: NotRequired[Label | None]
+    top: NotRequired[list[Frequency]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` has Float64, String, Boolean and Datetime (ms, UTC) columns, with null for missing."""
+
+    frame: pl.DataFrame
+    columns: list[Profile]
+    read_as: dict[str, Any]
+    warnings: list[Notice]
