@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import NotRequired, TypedDict
+from http import HTTPStatus
+from typing import Any, NotRequired, TypedDict
 
 
 class FieldError(TypedDict):
@@ -39,6 +40,17 @@ class Problem(Exception):
         self.errors = list(errors)
         if field is not None:
             self.errors.append({"field": field, "message": detail})
+
+    def document(self) -> dict[str, Any]:
+        """The problem in the form of RFC 9457."""
+        document = {
+            "type": "about:blank",
+            "title": HTTPStatus(self.status).phrase,
+            "status": self.status,
+            "detail": self.detail,
+            "code": self.code,
+        }
+        return {**document, "errors": self.errors} if self.errors else document
 
 
 class Malformed(Problem):

@@ -1,0 +1,3 @@
+from whytree.cli import main
+
+main(prog_name="whytree")

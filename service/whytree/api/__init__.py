@@ -1,0 +1,1 @@
+"""The HTTP interface: blueprints, schemas and errors."""

@@ -1,0 +1,57 @@
+"""The Flask application."""
+
+from importlib.metadata import version
+
+import flask_smorest
+from flask import Flask
+
+from whytree.api import health, jobs
+from whytree.api.bodies import OrjsonProvider
+from whytree.api.errors import PROBLEM_TYPE, handle_errors
+from whytree.api.schemas import ProblemSchema
+from whytree.operations.context import Service
+
+# In the order of the reference at /docs.
+BLUEPRINTS = [
+    jobs.blueprint,
+    health.blueprint,
+]
+
+
+class _Api(flask_smorest.Api):  # type: ignore[misc]
+    """flask-smorest, with problems in place of its own error format."""
+
+    def _register_error_handlers(self) -> None:
+        handle_errors(self._app)
+
+    def _register_responses(self) -> None:
+        meanings = {
+            "UNPROCESSABLE_ENTITY": "The request is not valid; `errors` names the fields.",
+            "UNPROCESSABLE_CONTENT": "The request is not valid; `errors` names the fields.",  # Python 3.13
+            self.DEFAULT_ERROR_RESPONSE_NAME: "Any other error.",
+        }
+        for name, meaning in meanings.items():
+            response = {"description": meaning, "content": {PROBLEM_TYPE: {"schema": ProblemSchema}}}
+            self.spec.components.response(name, response, lazy=True)
+
+
+def create_app(service: Service) -> Flask:
+    app = Flask("whytree.api", static_folder=None)
+    app.json = OrjsonProvider(app)
+    app.url_map.merge_slashes = False  # or a doubled slash is answered with an HTML redirect
+    app.extensions["whytree"] = service
+    max_body = service.settings.max_body_mb * 2**20
+    app.config.update(MAX_CONTENT_LENGTH=max_body, MAX_FORM_MEMORY_SIZE=max_body)
+    api = _Api(
+        app,
+        spec_kwargs={
+            "title": "Whytree",
+            "version": version("whytree"),
+            "openapi_version": "3.1.0",
+            "info": {"description": "Turns a table into a decision that can be explained."},
+        },
+    )
+    for blueprint in BLUEPRINTS:
+        api.register_blueprint(blueprint)
+    app.extensions["openapi"] = api.spec
+    return app

@@ -1,0 +1,72 @@
+"""Every error, turned into a problem response."""
+
+from typing import Any
+
+import structlog
+from flask import Flask, Response, current_app, request
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
+from werkzeug.exceptions import NotFound as NoRoute
+
+from whytree.api.bodies import json_response
+from whytree.api.routing import current_service
+from whytree.problems import NotFound, Problem, TooLarge, Unavailable, nearest
+
+PROBLEM_TYPE = "application/problem+json"
+
+log = structlog.get_logger()
+
+
+def handle_errors(app: Flask) -> None:
+    app.register_error_handler(Problem, _refusal)
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(OperationalError, _database_error)
+    app.register_error_handler(Exception, _fault)
+    app.before_request(_refuse_nul_in_path)
+
+
+def problem_response(document: dict[str, Any]) -> Response:
+    return json_response(document, document["status"], PROBLEM_TYPE)
+
+
+def _refusal(problem: Problem) -> Response:
+    return problem_response(problem.document())
+
+
+def _refuse_nul_in_path() -> None:
+    # No name has one, and PostgreSQL cannot even be asked about it.
+    if "\0" in request.path:
+        raise NoRoute
+
+
+def _http_error(error: HTTPException) -> Response:
+    if isinstance(error, NoRoute):
+        match = nearest(request.path, (rule.rule for rule in current_app.url_map.iter_rules()), likeness=0.7)
+        hint = f"Did you mean '{match}'?" if match else "GET /docs lists the routes."
+        return _refusal(NotFound("route_not_found", f"There is nothing at '{request.path}'. {hint}"))
+    if isinstance(error, RequestEntityTooLarge):
+        limit = current_service().settings.max_body_mb
+        detail = f"The body is larger than {limit} MiB. Send less, or raise WHYTREE_MAX_BODY_MB."
+        return _refusal(TooLarge("body_too_large", detail))
+    detail, headers = error.description or error.name, {}
+    if isinstance(error, MethodNotAllowed):
+        headers["Allow"] = ", ".join(sorted(error.valid_methods or ()))
+        detail = f"'{request.path}' does not take {request.method}. Use one of {headers['Allow']}."
+    problem = Problem(error.name.lower().replace(" ", "_"), detail)
+    problem.status = error.code or 500
+    response = _refusal(problem)
+    response.headers.update(headers)
+    return response
+
+
+def _database_error(error: OperationalError) -> Response:
+    log.error("database unavailable", reason=str(error.orig))
+    detail = "The database cannot be used just now. Try again shortly; the service's log has the reason."
+    return _refusal(Unavailable("database_unavailable", detail))
+
+
+def _fault(error: Exception) -> Response:
+    log.error("request failed", method=request.method, route=str(request.url_rule), exc_info=error)
+    return _refusal(
+        Problem("internal_error", "The request met a fault in Whytree. The service's log has it.")
+    )

@@ -1,0 +1,62 @@
+"""The blueprint that every group of routes is built on."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
+
+import flask_smorest
+import marshmallow
+from flask import Request, current_app
+from webargs.flaskparser import FlaskParser
+
+from whytree.api.bodies import json_body
+from whytree.api.schemas import invalid_request
+from whytree.operations.context import Service
+from whytree.problems import Invalid
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+def current_service() -> Service:
+    service: Service = current_app.extensions["whytree"]
+    return service
+
+
+class StrictParser(FlaskParser):
+    # webargs would drop unknown query and form fields; with no entry here, the schema refuses them.
+    DEFAULT_UNKNOWN_BY_LOCATION: ClassVar[dict[str, str | None]] = {}  # type: ignore[misc]
+
+    def load_json(self, req: Request, schema: marshmallow.Schema) -> Any:
+        return json_body()
+
+    def _makeproxy(self, multidict: Any, schema: marshmallow.Schema, *args: Any, **kwargs: Any) -> Any:
+        proxy = super()._makeproxy(multidict, schema, *args, **kwargs)
+        for name, values in multidict.lists():
+            if len(set(values)) > 1 and name not in proxy.multiple_keys:
+                raise Invalid("repeated_field", f"'{name}' is given more than once. Keep one.", field=name)
+        return proxy
+
+    def handle_error(self, error: marshmallow.ValidationError, *args: Any, **kwargs: Any) -> NoReturn:
+        (messages,) = error.messages_dict.values()  # webargs files them under their location
+        raise invalid_request(messages)
+
+
+parser = StrictParser()
+
+
+class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
+    ARGUMENTS_PARSER = parser
+
+    def __init__(self, name: str, description: str) -> None:
+        super().__init__(name, __name__, description=description)
+
+    if TYPE_CHECKING:  # flask-smorest has no annotations
+
+        def get(self, rule: str, **options: Any) -> Callable[[View], View]: ...
+        def post(self, rule: str, **options: Any) -> Callable[[View], View]: ...
+        def put(self, rule: str, **options: Any) -> Callable[[View], View]: ...
+        def patch(self, rule: str, **options: Any) -> Callable[[View], View]: ...
+        def delete(self, rule: str, **options: Any) -> Callable[[View], View]: ...
+        def arguments(self, schema: Any, **options: Any) -> Callable[[View], View]: ...
+        def response(self, status: int, schema: Any = None, **options: Any) -> Callable[[View], View]: ...
+        def alt_response(self, status: int, name: Any = None, **options: Any) -> Callable[[View], View]: ...
+        def doc(self, **operation: Any) -> Callable[[View], View]: ...

@@ -1,0 +1,22 @@
+"""What every operation works with."""
+
+import time
+
+from whytree.jobs.queue import JobQueue
+from whytree.settings import Settings
+from whytree.store.database import Database
+
+
+class Service:
+    # How long a web worker may trust what it read about versions and aliases, counted from before the read.
+    CACHE_SECONDS = 0.1
+
+    def __init__(self, settings: Settings) -> None:
+        settings.home.mkdir(parents=True, exist_ok=True)
+        self.settings = settings
+        self.database = Database(settings.database_url)
+        self.queue = JobQueue(settings)
+
+    def settle(self) -> None:
+        """Wait until every web worker knows of what has been committed. Call it outside a transaction."""
+        time.sleep(self.CACHE_SECONDS)

@@ -1,0 +1,28 @@
+"""The kinds of job, and the function that does each.
+
+A function runs in a process of its own. It does its work outside any write transaction and returns
+a `Commit`, which stores the outcome together with the job's success. A `Problem` raised by either
+becomes the job's error.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from whytree.jobs.work import Commit, Payload, Progress, Work
+from whytree.jobs.worker import Worker
+from whytree.operations.context import Service
+
+
+@dataclass(frozen=True)
+class Kind:
+    run: Callable[[Service, Payload, Progress], Commit]
+    adds_version: bool = False
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def worker_for(service: Service, kinds: Mapping[str, Kind] = KINDS) -> Worker:
+    work = {name: Work(partial(kind.run, service), kind.adds_version) for name, kind in kinds.items()}
+    return Worker(service.settings, service.database, service.queue, work)

@@ -1,0 +1,138 @@
+"""Starting, watching and stopping the service's processes.
+
+    whytree serve
+    ├── gunicorn ── web workers
+    └── job workers ── one child per running job
+
+This process imports everything once and forks the rest, so it never handles a request or a table.
+"""
+
+import errno
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import structlog
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from sqlalchemy.exc import DatabaseError
+
+from whytree.api.app import create_app
+from whytree.jobs.processes import Child, StopRequest
+from whytree.operations.context import Service
+from whytree.operations.kinds import worker_for
+from whytree.problems import Unavailable
+from whytree.settings import Settings
+from whytree.store.migrate import migrate
+
+# How long requests under way get to finish when the service stops.
+GRACE_SECONDS = 10
+
+log = structlog.get_logger()
+
+
+def serve(settings: Settings, announce: Callable[[str], None]) -> None:
+    """Run until told to stop. `announce` gets the service's address once it accepts connections."""
+    stop = StopRequest()
+    with _listen(settings.host, settings.port) as listener:
+        service = _prepare(settings)
+        web = partial(_run_web, create_app(service), settings, listener)
+        job = partial(_run_jobs, service, listener)
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        announce(f"http://{host}:{listener.getsockname()[1]}")
+        _supervise([web, *[job] * settings.job_workers], stop, listener)
+
+
+def work(settings: Settings) -> None:
+    """Run jobs, one at a time, until told to stop."""
+    worker_for(_prepare(settings)).run()
+
+
+def _prepare(settings: Settings) -> Service:
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            # The default traceback shows local variables, which hold people's data.
+            structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback),
+        ],
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+    try:
+        service = Service(settings)
+        migrate(service.database)
+    except (OSError, DatabaseError) as error:
+        reason = error.orig if isinstance(error, DatabaseError) else error.strerror
+        detail = f"Cannot keep data in '{settings.home}': {reason}. Set WHYTREE_HOME to another folder."
+        raise Unavailable("home_unusable", detail) from error
+    service.database.disconnect()
+    return service
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            detail = f"Port {port} is already in use. Stop what is using it, or choose another with --port."
+        else:
+            detail = f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+        raise Unavailable("cannot_listen", detail) from error
+
+
+def _supervise(functions: list[Callable[[], None]], stop: StopRequest, listener: socket.socket) -> None:
+    """Keep one child running for each function."""
+    children = [Child(function, when_orphaned=signal.SIGTERM) for function in functions]
+    try:
+        while not stop:
+            for place, child in enumerate(children):
+                if child.has_ended() and not stop:
+                    log.warning("replacing a process", pid=child.pid, reason=child.failure)
+                    time.sleep(0.5)  # so that one which cannot start does not spin
+                    children[place] = Child(functions[place], when_orphaned=signal.SIGTERM)
+            time.sleep(0.05)
+    finally:
+        listener.close()
+        for child in children:
+            child.send(signal.SIGTERM)
+        deadline = time.monotonic() + GRACE_SECONDS + 2
+        for child in children:
+            if not child.has_ended(within=max(deadline - time.monotonic(), 0)):
+                child.kill()
+
+
+def _run_jobs(service: Service, listener: socket.socket) -> None:
+    listener.close()
+    worker_for(service).run()
+
+
+def _run_web(app: Flask, settings: Settings, listener: socket.socket) -> None:
+    options = {
+        "bind": f"fd://{listener.detach()}",
+        "worker_class": "gthread",
+        "workers": settings.workers,
+        "threads": settings.threads,
+        "graceful_timeout": GRACE_SECONDS,
+        "control_socket_disable": True,
+        "loglevel": "warning",
+    }
+    _Gunicorn(app, options).run()
+
+
+class _Gunicorn(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, options: dict[str, Any]) -> None:
+        self._app = app
+        self._options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app

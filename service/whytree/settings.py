@@ -1,0 +1,55 @@
+"""What an operator can set. A field `name` is read from the environment variable WHYTREE_NAME."""
+
+import os
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from environs import Env, EnvError, validate
+
+from whytree.problems import Invalid
+
+
+def _setting(default: object, meaning: str, *, least: int | None = None, most: int | None = None) -> Any:
+    return field(default=default, metadata={"meaning": meaning, "least": least, "most": most})
+
+
+def variable_of(setting: str) -> str:
+    return f"WHYTREE_{setting.upper()}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path = _setting(Path("whytree-data"), "The folder for the embedded database and job queue.")
+    host: str = _setting("127.0.0.1", "The address to listen on.")
+    port: int = _setting(8000, "The port to listen on; 0 takes a free one.", least=0, most=65535)
+    workers: int = _setting(2, "Processes that answer requests.", least=1)
+    threads: int = _setting(16, "Requests that each of those processes can have open at once.", least=1)
+    job_workers: int = _setting(2, "Jobs that can run at once.", least=1)
+    job_attempts: int = _setting(3, "How often a job whose process dies is started before it fails.", least=1)
+    job_lease_seconds: int = _setting(
+        15, "How long a worker may stay silent before its job is given to another.", least=1
+    )
+    max_body_mb: int = _setting(1024, "The largest request body, in MiB.", least=1)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        env = Env()
+        values: dict[str, Any] = {}
+        for setting in fields(cls):
+            variable = variable_of(setting.name)
+            if not os.environ.get(variable):
+                continue
+            # environs names its readers after the types: env.int, env.str, env.path.
+            read = getattr(env, setting.type.__name__.lower())  # type: ignore[union-attr]
+            try:
+                values[setting.name] = read(
+                    variable, validate=validate.Range(setting.metadata["least"], setting.metadata["most"])
+                )
+            except EnvError as error:
+                raise Invalid("invalid_setting", str(error)) from error
+        return cls(**values)
+
+    @property
+    def database_url(self) -> str:
+        return f"sqlite:///{self.home.resolve() / 'whytree.db'}"

@@ -1,0 +1,41 @@
+"""Models: the names under which versions are kept."""
+
+from datetime import datetime
+
+from sqlalchemy import Text, text
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from whytree.store.base import Base, RowId, UtcTime, utc_now
+
+
+class Model(Base):
+    __tablename__ = "models"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(RowId, primary_key=True)
+    name: Mapped[str] = mapped_column(Text, unique=True)
+    description: Mapped[str | None] = mapped_column(Text)
+    record_decisions: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[datetime] = mapped_column(UtcTime, default=utc_now)
+
+
+class VersionCounter(Base):
+    """The last version number given under a name. It outlives the model, so no number is used twice."""
+
+    __tablename__ = "version_counters"
+
+    model_name: Mapped[str] = mapped_column(Text, primary_key=True)
+    last_number: Mapped[int]
+
+
+# SQLite and PostgreSQL spell this alike, but SQLAlchemy builds it only per dialect.
+_COUNT_UP = text(
+    "INSERT INTO version_counters (model_name, last_number) VALUES (:name, 1) ON CONFLICT (model_name) "
+    "DO UPDATE SET last_number = version_counters.last_number + 1 RETURNING last_number"
+)
+
+
+def next_version_number(session: Session, name: str) -> int:
+    """Take the next number. Other takers wait until commit, so call this before creating the model."""
+    number: int = session.execute(_COUNT_UP, {"name": name}).scalar_one()
+    return number

@@ -1,0 +1,60 @@
+"""Real Whytree processes for tests. They are started afresh, because a fork of pytest would hang in Polars."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import httpx
+
+from whytree.settings import variable_of
+
+WHYTREE = (sys.executable, "-m", "whytree")
+
+
+def environment(**settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("WHYTREE_")}
+    return inherited | {variable_of(name): str(value) for name, value in settings.items()}
+
+
+def eventually(check, seconds=30):
+    """The first true value that `check` returns."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+class Server:
+    """`whytree serve` on a free port. `client` and `url` change with every start."""
+
+    def __init__(self, home, command=WHYTREE, **settings):
+        self._command = command
+        self._environment = environment(home=home, **settings)
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(
+            [*self._command, "serve", "--port", "0"],
+            env=self._environment,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        announced = re.search(r"http://\S+", self.process.stdout.readline())
+        assert announced, "the service did not start; see its stderr"
+        self.url = announced[0]
+        self.client = httpx.Client(base_url=self.url, timeout=90, trust_env=False)
+
+    def stop(self, how=signal.SIGTERM):
+        self.client.close()
+        self.process.send_signal(how)
+        self.process.stdout.close()
+        return self.process.wait(30)
+
+    def restart(self):
+        self.stop()
+        self.start()
