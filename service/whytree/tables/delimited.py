@@ -35,6 +35,7 @@ def read_delimited(content: bytes, options: ReadOptions) -> Cells:
     grid = _split_plain(text, delimiter)
     if grid is None:
         grid = _split(_regularise(text, delimiter, n_lines_above, warnings), delimiter)
+    grid = _without_trailing_separators(grid)
     header = grid.row(0) if header_row else [None] * grid.width
     frame = _without_empty_rows(grid.slice(1) if header_row else grid, warnings)
     frame.columns = _names(header, n_lines_above + 1)
@@ -54,6 +55,7 @@ def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
         encoding = match.encoding
     try:
         text = content.decode(encoding)
+        text.encode()  # UTF-7 and the escape codecs can yield lone surrogates
     except (LookupError, ValueError) as error:
         detail = f"The file cannot be read as '{encoding}' ({error}). Name another `encoding`."
         raise Invalid("unknown_encoding", detail, field="encoding") from error
@@ -65,8 +67,10 @@ def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
 
 def _sniff(text: str) -> str:
     sample = "".join(islice(io.StringIO(text[:_MOST_SNIFFED_CHARACTERS], newline=""), _N_SNIFFED_LINES))
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_DELIMITERS)
-    return (dialect and dialect.delimiter) or ","
+    first_line = sample.splitlines()[0]
+    candidates = [delimiter for delimiter in _DELIMITERS if delimiter in first_line] or _DELIMITERS
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates)
+    return (dialect and dialect.delimiter) or candidates[0]
 
 
 def _split(text: str, delimiter: str) -> pl.DataFrame:
@@ -115,6 +119,13 @@ def _regularise(text: str, delimiter: str, n_lines_above: int, warnings: list[No
         )
         warnings.append(notice("short_rows", message))
     return regular.getvalue()
+
+
+def _without_trailing_separators(grid: pl.DataFrame) -> pl.DataFrame:
+    width = grid.width
+    while width > 1 and not grid.to_series(width - 1).str.len_bytes().sum():
+        width -= 1
+    return grid[:, :width]
 
 
 def _without_empty_rows(frame: pl.DataFrame, warnings: list[Notice]) -> pl.DataFrame:
