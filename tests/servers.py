@@ -1,4 +1,4 @@
-"""Real Whytree processes for tests. They are started afresh, because a fork of pytest would hang in Polars."""
+"""Real Whytree processes for tests. They start afresh, because a fork of pytest would hang in Polars."""
 
 import os
 import re

@@ -40,7 +40,7 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     stop = StopRequest()
     with _listen(settings.host, settings.port) as listener:
         service = _prepare(settings)
-        web = partial(_run_web, create_app(service), settings, listener)
+        web = partial(_run_web, create_app(service), service, listener)
         job = partial(_run_jobs, service, listener)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         announce(f"http://{host}:{listener.getsockname()[1]}")
@@ -111,12 +111,16 @@ def _run_jobs(service: Service, listener: socket.socket) -> None:
     worker_for(service).run()
 
 
-def _run_web(app: Flask, settings: Settings, listener: socket.socket) -> None:
+def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
+    def follow(worker: Any) -> None:
+        service.is_stopping = lambda: not worker.alive
+
     options = {
         "bind": f"fd://{listener.detach()}",
         "worker_class": "gthread",
-        "workers": settings.workers,
-        "threads": settings.threads,
+        "workers": service.settings.workers,
+        "threads": service.settings.threads,
+        "post_worker_init": follow,
         "graceful_timeout": GRACE_SECONDS,
         "control_socket_disable": True,
         "loglevel": "warning",

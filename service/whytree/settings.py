@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 from environs import Env, EnvError, validate
 
@@ -20,7 +21,7 @@ def variable_of(setting: str) -> str:
 
 @dataclass(frozen=True)
 class Settings:
-    home: Path = _setting(Path("whytree-data"), "The folder for the embedded database and job queue.")
+    home: Path = _setting(Path("whytree-data"), "The folder that holds all data.")  # noqa: RUF009
     host: str = _setting("127.0.0.1", "The address to listen on.")
     port: int = _setting(8000, "The port to listen on; 0 takes a free one.", least=0, most=65535)
     workers: int = _setting(2, "Processes that answer requests.", least=1)
@@ -52,4 +53,4 @@ class Settings:
 
     @property
     def database_url(self) -> str:
-        return f"sqlite:///{self.home.resolve() / 'whytree.db'}"
+        return f"sqlite:///{quote(str(self.home.resolve()))}/whytree.db"

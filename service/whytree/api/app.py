@@ -5,8 +5,8 @@ from importlib.metadata import version
 import flask_smorest
 from flask import Flask
 
-from whytree.api import health, jobs
-from whytree.api.bodies import OrjsonProvider
+from whytree.api import health, jobs, reference
+from whytree.api.bodies import OrjsonProvider, WholeRequest
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.schemas import ProblemSchema
 from whytree.operations.context import Service
@@ -15,6 +15,7 @@ from whytree.operations.context import Service
 BLUEPRINTS = [
     jobs.blueprint,
     health.blueprint,
+    reference.blueprint,
 ]
 
 
@@ -37,6 +38,7 @@ class _Api(flask_smorest.Api):  # type: ignore[misc]
 
 def create_app(service: Service) -> Flask:
     app = Flask("whytree.api", static_folder=None)
+    app.request_class = WholeRequest
     app.json = OrjsonProvider(app)
     app.url_map.merge_slashes = False  # or a doubled slash is answered with an HTML redirect
     app.extensions["whytree"] = service

@@ -6,14 +6,24 @@ from collections import Counter
 from typing import Any
 
 import orjson
-from flask import Response, request
+from flask import Request, Response, request
 from flask.json.provider import JSONProvider
+from werkzeug.exceptions import RequestEntityTooLarge
 
 from whytree.problems import Malformed
 
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z | orjson.OPT_NON_STR_KEYS
 # Levels of orjson's nesting limit that are kept for the documents in which a request's values end up.
 _SPARE_LEVELS = 32
+
+
+class WholeRequest(Request):
+    def get_data(self, *args: Any, **kwargs: Any) -> Any:
+        # Werkzeug cuts a chunked body off at the limit without a word, and half a table is still a table.
+        data = super().get_data(*args, **kwargs)
+        if self.content_length is None and len(data) == self.max_content_length:
+            raise RequestEntityTooLarge
+        return data
 
 
 class OrjsonProvider(JSONProvider):

@@ -1,6 +1,7 @@
 """What every operation works with."""
 
 import time
+from collections.abc import Callable
 
 from whytree.jobs.queue import JobQueue
 from whytree.settings import Settings
@@ -16,6 +17,8 @@ class Service:
         self.settings = settings
         self.database = Database(settings.database_url)
         self.queue = JobQueue(settings)
+        # The web server replaces this, so that calls which wait can answer before it stops.
+        self.is_stopping: Callable[[], bool] = lambda: False
 
     def settle(self) -> None:
         """Wait until every web worker knows of what has been committed. Call it outside a transaction."""

@@ -47,6 +47,8 @@ def get_job(service: Service, job_id: str, *, wait: float = 0.0) -> Job:
     """The job once it has ended, or as it stands after `wait` seconds."""
     started = time.monotonic()
     while (waited := time.monotonic() - started) < wait and _is_active(service, job_id):
+        if service.is_stopping():
+            break
         # Look often at first, since most jobs are short.
         time.sleep(min(0.005 + waited / 20, 0.1, wait - waited))
     with service.database.read() as session:
