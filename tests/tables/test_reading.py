@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from whytree.problems import Problem
 from whytree.tables.parsing import retype
-from whytree.tables.profiles import content_hash
 from whytree.tables.reading import read_table, table_from_rows
 from whytree.tables.table import ReadOptions
 
@@ -65,20 +64,20 @@ def test_each_of_the_four_types_is_found_and_profiled(read):
 def test_a_file_saved_another_way_is_the_same_table(read, content):
     table, clean = read(content), read(CLEAN)
     assert table.frame.equals(clean.frame)
-    assert content_hash(table.frame) == content_hash(clean.frame)
+    assert table.sha256 == clean.sha256
     assert table.warnings == []
 
 
 def test_different_tables_have_different_hashes(read):
     texts = ["a\nx\nyz", "a\nxy\nz", "b\nx\nyz", "a\n1\n0", "a\ntrue\nfalse", "a\n?\n1", "a\n1\n?"]
-    assert len({content_hash(read(text).frame) for text in texts}) == len(texts)
+    assert len({read(text).sha256 for text in texts}) == len(texts)
 
 
 def test_overrides_decide_and_are_recorded(read):
-    content = "Отчёт\nгород:код:n\nОмск:1:-999\nТула:2:5\n".encode("cp1251")
-    options = {"encoding": "cp1251", "delimiter": ":", "header_row": 2, "types": {"код": "categorical"}}
+    content = "Raport\nmiasto:kod:n\nŁódź:1:-999\nPłock:2:5\n".encode("cp1250")
+    options = {"encoding": "cp1250", "delimiter": ":", "header_row": 2, "types": {"kod": "categorical"}}
     table = read(content, missing=["-999"], **options)
-    assert table.frame.rows() == [("Омск", "1", None), ("Тула", "2", 5)]
+    assert table.frame.rows() == [("Łódź", "1", None), ("Płock", "2", 5)]
     assert table.read_as == {"format": "csv", "missing": ["", "?", "-999"], **options}
     assert read("1,2\n3,4", header_row=0).frame.to_dict(as_series=False) == {
         "column_1": [1, 3],
@@ -91,6 +90,7 @@ def test_overrides_decide_and_are_recorded(read):
     [
         ("a,b\n007,x\n12,x", "codes_as_text"),
         ("a,b\n9007199254740993,x\n12,x", "codes_as_text"),
+        ('[{"a": 123456789012345678901234567890}]', "codes_as_text"),
         ("a;b\n1,5;x\n2,25;x", "numbers_as_text"),
         ("a,b\n$5,x\n$6,x", "numbers_as_text"),
         ("a,b\n1,x\n2,x\ninf,x", "numbers_as_text"),
@@ -133,6 +133,7 @@ def test_what_is_in_doubt_draws_a_warning(read, content, code):
         ("age\n1", {"types": {"Age": "numeric"}}, "unknown_column", "Did you mean 'age'"),
         ('{"rows": [{"a": NaN}]}', {}, "malformed_json", "JSON"),
         ('{"rows": [{"a": [1]}]}', {}, "invalid_value", "column 'a'"),
+        ('[{"a": 1, "a": 2}]', {}, "repeated_key", "'a'"),
         ('{"rows": [1]}', {}, "invalid_rows", "Row 0"),
         ('{"rows": []}', {}, "no_rows", "no rows"),
         ('{"row": []}', {}, "unknown_field", "'rows'"),

@@ -7,8 +7,9 @@ import polars as pl
 from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, Notice, listing, notice, suggestion
 from whytree.tables import spelling
+from whytree.tables.chunks import to_chunks
 from whytree.tables.parsing import column_of, convert, parse
-from whytree.tables.profiles import profile
+from whytree.tables.profiles import content_hash, profile
 from whytree.tables.table import Cells, Table
 
 _GUESSES: tuple[ColumnType, ...] = ("numeric", "boolean", "date")
@@ -40,7 +41,8 @@ def type_cells(cells: Cells, types: Mapping[str, ColumnType]) -> Table:
                 "Training leaves it out unless `features` names it."
             )
             warnings.append(notice("id_column", message, column["name"]))
-    return Table(frame, profiles, {**cells.read_as, "types": dict(types)}, warnings)
+    read_as = {**cells.read_as, "types": dict(types)}
+    return Table(frame, content_hash(frame), to_chunks(frame), profiles, read_as, warnings)
 
 
 def _infer(cells: pl.Series) -> pl.Series:

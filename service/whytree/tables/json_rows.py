@@ -1,6 +1,8 @@
 """JSON rows, from bytes or objects to text cells."""
 
 import codecs
+import json
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -16,8 +18,10 @@ from whytree.tables.table import Cells
 def read_json(content: bytes) -> Cells:
     """Reads `{"rows": [...]}`, or the bare list."""
     try:
-        document = orjson.loads(content.removeprefix(codecs.BOM_UTF8))
-    except orjson.JSONDecodeError as error:
+        # orjson is strict about numbers and Unicode; json keeps long integers and shows repeated keys.
+        orjson.loads(content.removeprefix(codecs.BOM_UTF8))
+        document = json.loads(content, object_pairs_hook=_object)
+    except (ValueError, RecursionError) as error:
         detail = f"The body is not valid JSON: {error}. If it is CSV, send `format=csv`."
         raise Malformed("malformed_json", detail) from error
     if isinstance(document, dict):
@@ -28,6 +32,14 @@ def read_json(content: bytes) -> Cells:
     if not isinstance(document, list):
         raise Invalid("invalid_rows", "`rows` must be a list of objects, one for each row.", field="rows")
     return cells_of_rows(document)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise Malformed("repeated_key", f"One object has the key '{key}' more than once. Keep one.")
+    return members
 
 
 def cells_of_rows(rows: Sequence[Any]) -> Cells:

@@ -8,6 +8,7 @@ import polars as pl
 
 from whytree.engine.model.columns import ColumnType, Label
 from whytree.problems import Notice
+from whytree.tables.chunks import Chunk
 
 Format = Literal["csv", "json"]
 
@@ -54,9 +55,14 @@ class Profile(TypedDict):
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` has Float64, String, Boolean and Datetime (ms, UTC) columns, with null for missing."""
+    """`frame` has Float64, String, Boolean and Datetime (ms, UTC) columns, with null for missing.
+
+    The hash and the chunks come ready, so that storing it holds the database's write lock only briefly.
+    """
 
     frame: pl.DataFrame
+    sha256: str
+    chunks: list[Chunk]
     columns: list[Profile]
     read_as: dict[str, Any]
     warnings: list[Notice]

@@ -1,0 +1,157 @@
+"""Storing tables, reading them back and deleting them."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+from sqlalchemy import insert, or_, select
+from sqlalchemy.orm import Session
+
+from whytree.engine.model.columns import Label
+from whytree.operations.context import Service
+from whytree.problems import Conflict, Invalid, NotFound, listing, nearest, suggestion
+from whytree.store.datasets import Dataset, DatasetChunk
+from whytree.store.jobs import active_jobs_using
+from whytree.store.models import Model
+from whytree.store.paging import Page, page_of, read_cursor, write_cursor
+from whytree.store.versions import Version
+from whytree.tables.chunks import from_chunk
+from whytree.tables.table import Profile, Table
+from whytree.tables.writing import frame_to_rows, frames_to_csv
+
+_MOST_NAMES_COMPARED = 1000
+
+
+def add_dataset(service: Service, table: Table, name: str | None = None) -> tuple[Dataset, bool]:
+    """The dataset, and whether it is new."""
+    with service.database.write() as session:
+        stored = _already_stored(session, table, name)
+        return stored or _insert(session, table, name), stored is None
+
+
+def store_table(session: Session, table: Table, name: str | None = None) -> Dataset:
+    """As `add_dataset`, inside the caller's transaction. Read the table before opening that."""
+    return _already_stored(session, table, name) or _insert(session, table, name)
+
+
+def find_dataset(session: Session, ref: str) -> Dataset:
+    dataset = _lookup(session, ref)
+    if dataset is None:
+        named = select(Dataset.name).where(Dataset.name.is_not(None)).order_by(Dataset.id.desc())
+        match = nearest(ref, filter(None, session.scalars(named.limit(_MOST_NAMES_COMPARED))))
+        hint = f"Did you mean '{match}'?" if match else "GET /datasets lists them."
+        raise NotFound("dataset_not_found", f"There is no dataset '{ref}'. {hint}")
+    return dataset
+
+
+def find_column(dataset: Dataset, name: str, *, field: str) -> Profile:
+    """The profile of the column that the request's `field` names."""
+    profiles: dict[str, Profile] = {column["name"]: column for column in dataset.columns}
+    if name not in profiles:
+        detail = f"The dataset has no column '{name}'. {suggestion(name, profiles)}"
+        raise Invalid("unknown_column", detail, field=field)
+    return profiles[name]
+
+
+def get_dataset(service: Service, ref: str) -> Dataset:
+    with service.database.read() as session:
+        return find_dataset(session, ref)
+
+
+def list_datasets(service: Service, *, limit: int, cursor: str | None) -> Page[Dataset]:
+    """Newest first."""
+    with service.database.read() as session:
+        return page_of(session, select(Dataset), Dataset.id, limit=limit, cursor=cursor, descending=True)
+
+
+def delete_dataset(service: Service, ref: str) -> None:
+    with service.database.write() as session:
+        dataset = find_dataset(session, ref)
+        resting = session.execute(
+            select(Model.name, Version.number)
+            .join_from(Version, Model)
+            .where(or_(Version.dataset_id == dataset.id, Version.validation_id == dataset.id))
+            .order_by(Version.id)
+        )
+        users = [f"{model} version {number}" for model, number in resting]
+        users += [f"job {job_id}" for job_id in active_jobs_using(session, dataset.id)]
+        if users:
+            detail = (
+                f"Dataset '{ref}' is used by {listing(users, most=20)}. "
+                "Delete such versions and cancel such jobs first."
+            )
+            raise Conflict("dataset_in_use", detail)
+        session.delete(dataset)
+
+
+def load_frame(session: Session, dataset: Dataset, names: Sequence[str] | None = None) -> pl.DataFrame:
+    return pl.concat(iter_frames(session, dataset, names), rechunk=False)
+
+
+def iter_frames(
+    session: Session, dataset: Dataset, names: Sequence[str] | None = None, *, rows: range | None = None
+) -> Iterator[pl.DataFrame]:
+    """The rows in order, a chunk at a time.
+
+    Names that the dataset lacks are passed over, for `bind_frame` to report. If that leaves no column, the
+    first one comes instead, because a frame without columns would lose the number of rows.
+    """
+    stored = {column["name"]: position for position, column in enumerate(dataset.columns)}
+    positions = stored if names is None else {name: stored[name] for name in names if name in stored}
+    positions = positions or {dataset.columns[0]["name"]: 0}
+    rows = range(dataset.n_rows) if rows is None else rows
+    own = DatasetChunk.dataset_id == dataset.id
+    overlapping = select(DatasetChunk.position, DatasetChunk.first_row).where(
+        own, DatasetChunk.first_row < rows.stop, DatasetChunk.first_row + DatasetChunk.n_rows > rows.start
+    )
+    for position, first_row in session.execute(overlapping.order_by(DatasetChunk.position)).all():
+        content = select(DatasetChunk.content).where(own, DatasetChunk.position == position)
+        frame = from_chunk(session.execute(content).scalar_one(), positions)
+        yield frame[max(rows.start - first_row, 0) : rows.stop - first_row]
+
+
+def page_of_rows(
+    service: Service, ref: str, *, limit: int, cursor: str | None
+) -> Page[dict[str, Label | None]]:
+    start = 0 if cursor is None else read_cursor(cursor, int)
+    with service.database.read() as session:
+        dataset = find_dataset(session, ref)
+        frames = iter_frames(session, dataset, rows=range(start, start + limit))
+        items = [row for frame in frames for row in frame_to_rows(frame)]
+        return Page(items, write_cursor(start + limit) if start + limit < dataset.n_rows else None)
+
+
+def rows_as_csv(service: Service, dataset: Dataset) -> Iterator[bytes]:
+    with service.database.read() as session:
+        yield from frames_to_csv(iter_frames(session, dataset))
+
+
+def _lookup(session: Session, ref: str) -> Dataset | None:
+    return session.scalar(select(Dataset).where(or_(Dataset.id == ref, Dataset.name == ref)))
+
+
+def _already_stored(session: Session, table: Table, name: str | None) -> Dataset | None:
+    if name is None:
+        return session.scalar(select(Dataset).where(Dataset.name.is_(None), Dataset.sha256 == table.sha256))
+    dataset = _lookup(session, name)
+    if dataset is not None and dataset.sha256 != table.sha256:
+        detail = f"Dataset '{name}' holds other content, and datasets never change. Choose another name."
+        raise Conflict("dataset_exists", detail, field="name")
+    return dataset
+
+
+def _insert(session: Session, table: Table, name: str | None) -> Dataset:
+    dataset = Dataset(
+        name=name,
+        sha256=table.sha256,
+        n_rows=table.frame.height,
+        columns=table.columns,
+        read_as=table.read_as,
+        warnings=table.warnings,
+    )
+    session.add(dataset)
+    session.flush()
+    for position, chunk in enumerate(table.chunks):
+        session.execute(
+            insert(DatasetChunk), {"dataset_id": dataset.id, "position": position, **chunk._asdict()}
+        )
+    return dataset
