@@ -18,10 +18,12 @@ from typing import Any
 
 import structlog
 from flask import Flask
+from gunicorn import util as gunicorn_util
 from gunicorn.app.base import BaseApplication
 from sqlalchemy.exc import DatabaseError
 
 from whytree.api.app import create_app
+from whytree.api.errors import status_response
 from whytree.jobs.processes import Child, StopRequest
 from whytree.operations.context import Service
 from whytree.operations.kinds import worker_for
@@ -125,7 +127,15 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
         "control_socket_disable": True,
         "loglevel": "warning",
     }
+    # gunicorn answers a request that it cannot parse in HTML, and has no setting to change that.
+    gunicorn_util.write_error = _write_problem
     _Gunicorn(app, options).run()
+
+
+def _write_problem(client: socket.socket, status: int, reason: str, message: str) -> None:
+    response = status_response(status, reason, message or reason)
+    head = f"HTTP/1.1 {status} {reason}\r\nConnection: close\r\n{response.headers}"
+    gunicorn_util.write_nonblock(client, head.encode() + response.get_data())
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]

@@ -57,6 +57,12 @@ def test_a_job_that_succeeds_in_time_is_a_201_with_its_result(client, run):
     assert client.get(answer.headers["Location"]).json() == job
 
 
+def test_a_route_that_starts_a_job_documents_its_wait_its_key_and_its_answers(client):
+    operation = client.get("/openapi.json").json()["paths"]["/scripted"]["post"]
+    assert {parameter["name"] for parameter in operation["parameters"]} == {"wait", "Idempotency-Key"}
+    assert operation["responses"].keys() == {"201", "202", "422", "default"}
+
+
 def test_a_longer_job_is_a_202_and_shows_its_progress(client, held):
     assert held.answer.status_code == 202
     eventually(lambda: client.get(held.url).json()["progress"] == 0.5)
@@ -111,7 +117,7 @@ def test_retries_with_one_idempotency_key_share_one_job(run):
         ids = set(pool.map(lambda _: run({"Idempotency-Key": "once"}).json()["id"], range(6)))
     assert len(ids) == 1
     assert run({"Idempotency-Key": "again"}).json()["result"]["number"] == 2
-    assert run({"Idempotency-Key": "k" * 256}).json()["code"] == "invalid_idempotency_key"
+    assert run({"Idempotency-Key": "k" * 256}).json()["errors"][0]["field"] == "Idempotency-Key"
 
 
 def test_cancelling_ends_the_process_and_stores_nothing(client, run, held):

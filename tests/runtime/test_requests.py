@@ -113,6 +113,10 @@ def test_a_bad_query_is_a_422_naming_the_parameter(client):
         assert problem(client.get(f"/jobs/1?wait={wait}"), 422)["errors"][0]["field"] == "wait"
 
 
+def test_a_query_on_a_route_that_takes_none_is_refused(client):
+    assert problem(client.post("/jobs/1/cancel?force=true"), 422)["errors"][0]["field"] == "force"
+
+
 def test_a_wrong_address_or_method_is_a_problem_with_a_hint(client):
     assert "Did you mean '/jobs'?" in problem(client.get("/job"), 404)["detail"]
     for path in ("/jobs/", "/jobs//1", "/jobs/%00", "/jobs/none"):

@@ -3,16 +3,18 @@
 from importlib.metadata import version
 
 import flask_smorest
-from flask import Flask
+from flask import Flask, request
 
-from whytree.api import health, jobs, reference
+from whytree.api import datasets, health, jobs, reference
 from whytree.api.bodies import OrjsonProvider, WholeRequest
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.schemas import ProblemSchema
 from whytree.operations.context import Service
+from whytree.problems import Invalid
 
 # In the order of the reference at /docs.
 BLUEPRINTS = [
+    datasets.blueprint,
     jobs.blueprint,
     health.blueprint,
     reference.blueprint,
@@ -56,4 +58,24 @@ def create_app(service: Service) -> Flask:
     for blueprint in BLUEPRINTS:
         api.register_blueprint(blueprint)
     app.extensions["openapi"] = api.spec
+    _refuse_stray_queries(app, api)
     return app
+
+
+def _refuse_stray_queries(app: Flask, api: _Api) -> None:
+    """Refuse a query where none is documented: `DELETE /models/m?version=2` must not delete the model."""
+    paths = api.spec.to_dict()["paths"]
+    without_query = {
+        (rule.endpoint, method.upper())
+        for rule in app.url_map.iter_rules()
+        for method, operation in paths[api.flask_plugin.flaskpath2openapi(rule.rule)].items()
+        if method.upper() in (rule.methods or ())
+        and not any(parameter["in"] == "query" for parameter in operation.get("parameters", ()))
+    }
+
+    @app.before_request
+    def refuse() -> None:
+        if (request.endpoint, request.method) in without_query and request.args:
+            name = next(iter(request.args))
+            detail = f"This route takes no query parameters. Remove '{name}', or see /docs for another route."
+            raise Invalid("unknown_field", detail, field=name)

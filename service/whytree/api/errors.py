@@ -29,6 +29,13 @@ def problem_response(document: dict[str, Any]) -> Response:
     return json_response(document, document["status"], PROBLEM_TYPE)
 
 
+def status_response(status: int, reason: str, detail: str) -> Response:
+    """The problem for a fault in HTTP itself, whose code is its reason phrase."""
+    problem = Problem(reason.lower().replace(" ", "_"), detail)
+    problem.status = status
+    return _refusal(problem)
+
+
 def _refusal(problem: Problem) -> Response:
     return problem_response(problem.document())
 
@@ -52,9 +59,7 @@ def _http_error(error: HTTPException) -> Response:
     if isinstance(error, MethodNotAllowed):
         headers["Allow"] = ", ".join(sorted(error.valid_methods or ()))
         detail = f"'{request.path}' does not take {request.method}. Use one of {headers['Allow']}."
-    problem = Problem(error.name.lower().replace(" ", "_"), detail)
-    problem.status = error.code or 500
-    response = _refusal(problem)
+    response = status_response(error.code or 500, error.name, detail)
     response.headers.update(headers)
     return response
 

@@ -4,27 +4,19 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from flask import Response, request
-from marshmallow import fields, validate
+from flask import Response
+from marshmallow import EXCLUDE, fields, validate
 
 from whytree.api.bodies import json_response
 from whytree.api.errors import problem_response
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import PageQuery, ProblemSchema, Schema, Text, Time, page_schema
 from whytree.operations import jobs
-from whytree.problems import Conflict, Invalid
+from whytree.problems import Conflict
 from whytree.store.jobs import STATES, Job
 from whytree.store.paging import Page
 
 blueprint = Blueprint("Jobs", "Long work, such as training, runs as a job.")
-
-_LONGEST_KEY = 255
-_KEY_HEADER = {
-    "in": "header",
-    "name": "Idempotency-Key",
-    "description": "A retry with the same key gets the first job instead of starting another.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": _LONGEST_KEY},
-}
 
 
 def _wait_field(default: float) -> fields.Float:
@@ -37,6 +29,14 @@ def _wait_field(default: float) -> fields.Float:
 
 class StartQuery(Schema):
     wait = _wait_field(20)
+
+
+class StartHeaders(Schema):
+    idempotency_key = Text(
+        data_key="Idempotency-Key",
+        validate=validate.Length(1, 255),
+        metadata={"description": "A retry with the same key gets the first job instead of starting another."},
+    )
 
 
 class WaitQuery(Schema):
@@ -69,29 +69,21 @@ def starts_job(
     """
 
     def decorate(view: Callable[..., jobs.Prepare]) -> Callable[..., Response]:
-        @routes.doc(parameters=[_KEY_HEADER])
+        @routes.arguments(StartHeaders, location="headers", unknown=EXCLUDE, as_kwargs=True)
         @routes.arguments(query, location="query", as_kwargs=True)
         @routes.alt_response(201, schema=JobSchema, description="The job has succeeded.")
         @routes.alt_response(
             202, schema=JobSchema, description="The job goes on; `Location` has its address."
         )
         @wraps(view)
-        def start(*args: Any, wait: float, **kwargs: Any) -> Response:
-            service, key = current_service(), _idempotency_key()
-            job_id = jobs.submit(service, kind, view(*args, **kwargs), key)
+        def start(*args: Any, wait: float, idempotency_key: str | None = None, **kwargs: Any) -> Response:
+            service = current_service()
+            job_id = jobs.submit(service, kind, view(*args, **kwargs), idempotency_key)
             return _outcome(jobs.get_job(service, job_id, wait=wait))
 
         return start
 
     return decorate
-
-
-def _idempotency_key() -> str | None:
-    key = request.headers.get("Idempotency-Key")
-    if key is not None and not (0 < len(key) <= _LONGEST_KEY and key.isprintable()):
-        detail = f"An Idempotency-Key has 1 to {_LONGEST_KEY} printable characters. A UUID will do."
-        raise Invalid("invalid_idempotency_key", detail, field="Idempotency-Key")
-    return key
 
 
 def _outcome(job: Job) -> Response:

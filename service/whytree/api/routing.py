@@ -30,8 +30,8 @@ class StrictParser(FlaskParser):
 
     def _makeproxy(self, multidict: Any, schema: marshmallow.Schema, *args: Any, **kwargs: Any) -> Any:
         proxy = super()._makeproxy(multidict, schema, *args, **kwargs)
-        for name, values in multidict.lists():
-            if len(set(values)) > 1 and name not in proxy.multiple_keys:
+        for name in proxy:
+            if len(set(multidict.getlist(name))) > 1 and name not in proxy.multiple_keys:
                 raise Invalid("repeated_field", f"'{name}' is given more than once. Keep one.", field=name)
         return proxy
 
