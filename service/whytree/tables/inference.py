@@ -14,7 +14,7 @@ from whytree.tables.table import Cells, Table
 
 _GUESSES: tuple[ColumnType, ...] = ("numeric", "boolean", "date")
 _N_TRIAL_CELLS = 200
-_DRESSED_NUMBER = r"^[-+(\p{Sc}\s]*[0-9][0-9.,'\s]*[%)\p{Sc}\s]*$"
+_DRESSED_NUMBER = r"^[-+(\p{Sc}\s]*[0-9][0-9.,'\s]*(?:[%)\p{Sc}\s]*| [\p{L}/]{1,4})$"
 _OTHER_DATE = r"^[0-9]{1,4}[-/. ](?:[0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{1,4}(?:$|[T ])"
 
 
@@ -87,6 +87,13 @@ def _doubts(known: pl.Series, name: str) -> Iterator[Notice]:
             "Write numbers as 1234.5, and name any marker for a missing value in `missing`."
         )
         yield notice("numbers_as_text", message, name)
+    folded = distinct.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    if len(shared := folded.filter(folded.is_duplicated())):
+        message = (
+            f"In '{name}', {listing(distinct.filter(folded == shared[0]).to_list())} were kept as different "
+            "categories. If they are one, spell them alike."
+        )
+        yield notice("similar_categories", message, name)
     markers = distinct.filter(distinct.str.to_lowercase().is_in([*spelling.NOT_AVAILABLE, "none"])).to_list()
     if markers:
         message = (

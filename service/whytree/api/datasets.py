@@ -1,0 +1,97 @@
+"""The dataset routes."""
+
+from typing import Any
+
+from flask import Response
+
+from whytree.api import datasets_schemas as schemas
+from whytree.api.routing import Blueprint, current_service
+from whytree.api.schemas import PageQuery, page_schema
+from whytree.api.uploads import TABLE_CONTENT, load_query_and_form, read_options, uploaded_file
+from whytree.operations import datasets, datasets_statistics
+from whytree.store.datasets import Dataset
+from whytree.store.paging import Page
+from whytree.tables.reading import read_table
+
+blueprint = Blueprint("Datasets", "Stored tables. A dataset never changes, and `ref` is its id or its name.")
+
+_ROWS = {
+    "type": "object",
+    "properties": {"rows": {"type": "array", "items": {"type": "object"}}},
+    "required": ["rows"],
+}
+
+
+@blueprint.post("/datasets")
+@blueprint.doc(
+    parameters=[{"in": "query", "schema": schemas.UploadQuery}],
+    requestBody={"required": True, "content": {**TABLE_CONTENT, "application/json": {"schema": _ROWS}}},
+)
+@blueprint.response(201, schemas.DatasetSchema)
+@blueprint.alt_response(200, schema=schemas.DatasetSchema, description="This content was already stored.")
+def add_dataset() -> tuple[Dataset, int, dict[str, str]]:
+    """Store a table
+
+    Send CSV or JSON rows as the body, under any content type, or as the multipart field `file`.
+    A name that already holds other content gives 409.
+    """
+    options = load_query_and_form(schemas.UploadQuery())
+    with uploaded_file() as path:
+        table = read_table(path, read_options(options))
+    dataset, is_new = datasets.add_dataset(current_service(), table, options.get("name"))
+    return dataset, 201 if is_new else 200, {"Location": f"/datasets/{dataset.id}"}
+
+
+@blueprint.get("/datasets")
+@blueprint.arguments(PageQuery, location="query")
+@blueprint.response(200, page_schema(schemas.DatasetSchema))
+def list_datasets(query: dict[str, Any]) -> Page[Dataset]:
+    """List datasets, newest first"""
+    return datasets.list_datasets(current_service(), **query)
+
+
+@blueprint.get("/datasets/<ref>")
+@blueprint.response(200, schemas.DatasetSchema)
+def get_dataset(ref: str) -> Dataset:
+    """Look at a dataset's columns and how it was read"""
+    return datasets.get_dataset(current_service(), ref)
+
+
+@blueprint.delete("/datasets/<ref>")
+@blueprint.response(204)
+def delete_dataset(ref: str) -> None:
+    """Delete a dataset
+
+    The answer is 409, naming them, while versions or unfinished jobs rest on it.
+    """
+    datasets.delete_dataset(current_service(), ref)
+
+
+@blueprint.get("/datasets/<ref>/rows")
+@blueprint.doc(responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}})
+@blueprint.arguments(schemas.RowsQuery, location="query")
+@blueprint.response(200, schemas.RowPageSchema)
+def get_rows(query: dict[str, Any], ref: str) -> Page[Any] | Response:
+    """Read the rows as they were understood"""
+    service = current_service()
+    if query.pop("format") == "csv":
+        return Response(
+            datasets.rows_as_csv(service, datasets.get_dataset(service, ref)), mimetype="text/csv"
+        )
+    return datasets.page_of_rows(service, ref, **query)
+
+
+@blueprint.get("/datasets/<ref>/gains")
+@blueprint.arguments(schemas.GainsQuery, location="query")
+@blueprint.response(200, schemas.GainsSchema)
+def get_gains(query: dict[str, Any], ref: str) -> dict[str, Any]:
+    """Measure what each column says about a target, best first"""
+    return datasets_statistics.gains(current_service(), ref, **query)
+
+
+@blueprint.get("/datasets/<ref>/contingency")
+@blueprint.arguments(schemas.ContingencyQuery, location="query")
+@blueprint.response(200, schemas.ContingencySchema)
+def get_contingency(query: dict[str, Any], ref: str) -> dict[str, Any]:
+    """Count the rows for every combination of some columns' values"""
+    return datasets_statistics.contingency(current_service(), ref, query["column"])

@@ -1,0 +1,107 @@
+"""What the dataset routes take and give."""
+
+from typing import Any, get_args
+
+from marshmallow import fields, validate
+
+from whytree.api.schemas import Name, PageQuery, Schema, Time, WarningSchema
+from whytree.api.uploads import ReadOptionsSchema
+from whytree.engine.model.columns import ColumnType
+
+_MOST_COLUMNS = 32
+
+
+def _figure(meaning: str, **options: Any) -> fields.Float:
+    return fields.Float(required=True, metadata={"description": meaning}, **options)
+
+
+class UploadQuery(ReadOptionsSchema):
+    name = Name(metadata={"description": "A name to use in place of the id."})
+
+
+class RowsQuery(PageQuery):
+    format = fields.String(
+        load_default="json",
+        validate=validate.OneOf(["json", "csv"]),
+        metadata={"description": "`csv` gives every row at once."},
+    )
+
+
+class GainsQuery(Schema):
+    target = fields.String(required=True, metadata={"description": "The column that holds the classes."})
+    where = fields.List(
+        fields.String(),
+        metadata={"description": "Only rows that meet `Outlook:Sunny`, `age:<=30`, or `age:?` for missing."},
+    )
+
+
+class ContingencyQuery(Schema):
+    column = fields.List(fields.String(), required=True, validate=validate.Length(1, _MOST_COLUMNS))
+
+
+class FrequencySchema(Schema):
+    value = fields.Raw(required=True)
+    count = fields.Integer(required=True)
+
+
+class ColumnProfileSchema(Schema):
+    name = fields.String(required=True)
+    type = fields.String(required=True, validate=validate.OneOf(get_args(ColumnType)))
+    missing = fields.Integer(required=True, metadata={"description": "How many rows have no value."})
+    distinct = fields.Integer(required=True, metadata={"description": "Different values, missing aside."})
+    whole = fields.Boolean(required=True, metadata={"description": "Numeric, with no fractions."})
+    looks_like_id = fields.Boolean(required=True, metadata={"description": "Text, nearly all different."})
+    min = fields.Raw(allow_none=True, metadata={"description": "Of numbers and dates."})
+    max = fields.Raw(allow_none=True, metadata={"description": "Of numbers and dates."})
+    top = fields.List(fields.Nested(FrequencySchema), metadata={"description": "The commonest categories."})
+
+
+class DatasetSchema(Schema):
+    id = fields.String(required=True)
+    name = fields.String(required=True, allow_none=True)
+    rows = fields.Integer(required=True, attribute="n_rows")
+    sha256 = fields.String(required=True, metadata={"description": "Of the names, types and values."})
+    created_at = Time(required=True)
+    read_as = fields.Dict(required=True, metadata={"description": "The reading options that were in force."})
+    warnings = fields.List(fields.Nested(WarningSchema), required=True)
+    columns = fields.List(fields.Nested(ColumnProfileSchema), required=True)
+
+
+class RowPageSchema(Schema):
+    items = fields.List(fields.Dict(), required=True)
+    next = fields.String(required=True, allow_none=True)
+
+
+class CandidateSchema(Schema):
+    threshold = fields.Raw(required=True, metadata={"description": "A number, or a date in ISO 8601."})
+    gain = fields.Float(required=True)
+
+
+class ColumnGainSchema(Schema):
+    name = fields.String(required=True)
+    gain = _figure("Information gain in bits, scaled by the share of rows where the column is known.")
+    split_info = _figure("The entropy of the branch sizes, with missing as one more branch.")
+    gain_ratio = _figure("`gain` over `split_info`.", allow_none=True)
+    gini_gain = _figure("The fall in Gini impurity, scaled as `gain` is.")
+    conditional_entropy = _figure("The entropy left among the known rows.", allow_none=True)
+    chi_square = _figure("Pearson's statistic for branches against classes.", allow_none=True)
+    p_value = _figure("Of `chi_square`. It does not allow for the choice of a threshold.", allow_none=True)
+    threshold = fields.Raw(metadata={"description": "The best cut of a number or a date."})
+    candidates = fields.List(fields.Nested(CandidateSchema), metadata={"description": "The best 20 cuts."})
+
+
+class GainsSchema(Schema):
+    rows = fields.Integer(required=True, metadata={"description": "Rows with a target that meet `where`."})
+    entropy = _figure("Of the target, in bits.")
+    gini = _figure("The target's Gini impurity.")
+    columns = fields.List(fields.Nested(ColumnGainSchema), required=True)
+
+
+class ContingencyCellSchema(Schema):
+    values = fields.List(fields.Raw(allow_none=True), required=True)
+    count = fields.Integer(required=True)
+
+
+class ContingencySchema(Schema):
+    columns = fields.List(fields.String(), required=True)
+    cells = fields.List(fields.Nested(ContingencyCellSchema), required=True)
