@@ -1,0 +1,128 @@
+"""The table of algorithms, from which the checks of `params`, `GET /algorithms` and the docs all follow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from whytree.engine.learn.growth import MISSING_POLICIES
+from whytree.engine.parameters import Parameter, Params, fill, refusal
+from whytree.engine.prune.methods import METHODS, methods_for
+from whytree.problems import Invalid, listing
+
+TASKS = ("classification", "regression")
+
+_CRITERIA = {"classification": ("gain", "gain_ratio", "gini"), "regression": ("variance",)}
+
+_GROWTH = (
+    Parameter("criterion", "choice", "gain", "What a test is chosen by."),
+    Parameter(
+        "categorical",
+        "choice",
+        "multiway",
+        "One branch per category, or two branches with a subset of the categories each.",
+        ("multiway", "subset"),
+    ),
+    Parameter("numeric", "choice", "binary", "How a test cuts a number or a date.", ("binary",)),
+    Parameter("missing", "choice", "learned", "Where a row goes when the tested value is missing.", MISSING_POLICIES),
+    Parameter("max_depth", "integer", None, "The most tests on a path."),
+    Parameter("max_leaves", "integer", None, "The most leaves; the tests that gain most are made first.", low=1),
+    Parameter("min_leaf", "number", 1, "The fewest training rows in a branch, by weight.", low=1),
+    Parameter("min_split", "number", 2, "The fewest training rows in a node that is split, by weight.", low=2),
+    Parameter("min_gain", "number", 0, "The least drop in a node's impurity that a test must bring.", high=1e300),
+    Parameter("pruning", "choice", "none", "How the grown tree is pruned."),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Algorithm:
+    """`defaults` differ from those of `parameters`; `fixed` values are in force and cannot be changed."""
+
+    name: str
+    summary: str
+    tasks: tuple[str, ...] = TASKS
+    parameters: tuple[Parameter, ...] = _GROWTH
+    defaults: Params = field(default_factory=dict)
+    fixed: Params = field(default_factory=dict)
+    quinlan: bool = False
+
+    def parameters_for(self, task: str) -> list[Parameter]:
+        choices = {"criterion": _CRITERIA[task], "pruning": ("none", *methods_for(task))}
+        defaults = self.defaults | ({"criterion": "variance"} if task == "regression" else {})
+        return [
+            replace(each, default=defaults.get(each.name, each.default), choices=choices.get(each.name, each.choices))
+            for each in self.parameters
+            if each.name not in self.fixed
+        ]
+
+    def resolve(self, task: str, given: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> Params:
+        """Every value in force. `inherited` values give way to `given` ones, and lapse where they do not apply."""
+        self._check_task(task)
+        parameters = self.parameters_for(task)
+        chosen = {**(inherited or {}), **given}
+        self._check_fit(task, chosen)
+        pruning = next((each for each in parameters if each.name == "pruning"), None)
+        method = pruning.checked(chosen.get("pruning", pruning.default)) if pruning else "none"
+        parameters += METHODS[method].parameters if method in METHODS else ()
+        names = {each.name for each in parameters}
+        for name in given.keys() - names if pruning else ():
+            if owners := [each.name for each in METHODS.values() if any(p.name == name for p in each.parameters)]:
+                raise refusal(name, f"'{name}' goes with pruning {listing(owners)}, and pruning is '{method}'.")
+        chosen = {
+            name: value
+            for name, value in chosen.items()
+            if name in names or (name in given and name not in self.fixed)
+        }
+        return fill(parameters, chosen, owner=f"'{self.name}'") | self.fixed
+
+    def _check_task(self, task: str) -> None:
+        if task not in self.tasks:
+            others = [each.name for each in ALGORITHMS.values() if task in each.tasks]
+            raise Invalid(
+                "unsupported_task",
+                f"'{self.name}' does {self.tasks[0]} only, and this target calls for {task}. Choose from "
+                f"{listing(others, most=20)}, or set 'task' to '{self.tasks[0]}'.",
+                field="algorithm",
+            )
+
+    def _check_fit(self, task: str, chosen: Params) -> None:
+        """Names the reason where a value exists, but not for this task or algorithm."""
+        for name, value in self.fixed.items():
+            if chosen.get(name, value) != value:
+                raise refusal(name, f"'{self.name}' always has '{name}' {value}. Choose another algorithm.")
+        other = TASKS[1 - TASKS.index(task)]
+        for name, ours, theirs in (
+            ("criterion", _CRITERIA[task], _CRITERIA[other]),
+            ("pruning", ["none", *methods_for(task)], methods_for(other)),
+        ):
+            if (value := chosen.get(name)) in theirs and value not in ours:
+                raise refusal(name, f"The {name} '{value}' is for {other}. For {task}, choose {listing(ours)}.")
+
+
+ALGORITHMS = {
+    algorithm.name: algorithm
+    for algorithm in (
+        Algorithm(
+            name="id3",
+            summary="Information gain, one branch per category, no pruning.",
+            tasks=("classification",),
+            defaults={"missing": "most_common"},
+        ),
+        Algorithm(
+            name="c45",
+            summary="Gain ratio, fractional missing values, and pessimistic pruning with subtree raising.",
+            tasks=("classification",),
+            defaults={"criterion": "gain_ratio", "missing": "fractional", "min_leaf": 2, "pruning": "pessimistic"},
+            quinlan=True,
+        ),
+        Algorithm(
+            name="cart",
+            summary="Binary tests and category subsets, by Gini impurity or by variance.",
+            defaults={"criterion": "gini", "categorical": "subset"},
+        ),
+        Algorithm(name="stump", summary="The single best test.", fixed={"max_depth": 1}),
+    )
+}
+
+
+def default_algorithm(task: str) -> str:
+    return "c45" if task == "classification" else "cart"

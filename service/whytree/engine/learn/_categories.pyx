@@ -1,0 +1,227 @@
+"""The best test on a categorical column. A *group* is the rows of one category at the node."""
+
+from libc.math cimport INFINITY
+from libc.stdlib cimport qsort
+from libc.string cimport memset
+
+from whytree.engine.learn._criteria cimport (
+    LEARNED,
+    MOST_COMMON,
+    add_case,
+    information,
+    least,
+    places_missing,
+    purity,
+    two_way_information,
+)
+from whytree.engine.learn._rows cimport Case, rank_of, slot_of
+from whytree.engine.model._nodes cimport MULTIWAY, SUBSET
+
+cdef enum:
+    MOST_GROUPS_TO_ENUMERATE = 10  # 511 subsets
+    MOST_ORDERINGS = 8
+
+
+cdef Py_ssize_t gather(const Search* search, Groups* groups) noexcept nogil:
+    """Fills `groups` in category order, and returns the heaviest."""
+    cdef Group* group = NULL
+    cdef const Case* case
+    cdef Py_ssize_t i, heaviest = 0
+    groups.n = 0
+    for i in range(search.n_known):
+        if group == NULL or <int>rank_of(search.entries[i]) != group.category:
+            group = groups.items + groups.n
+            group[0] = Group(0, 0, groups.sums + groups.n * search.width, rank_of(search.entries[i]), False)
+            memset(group.sums, 0, search.width * sizeof(double))
+            groups.n += 1
+        case = search.cases + slot_of(search.entries[i])
+        group.weight += case.weight
+        add_case(search, group.sums, case)
+    for i in range(groups.n):
+        if least(groups.items[i].weight) > groups.items[heaviest].weight:
+            heaviest = i
+    return heaviest
+
+
+cdef void absorb_missing(const Search* search, Group* group) noexcept nogil:
+    cdef Py_ssize_t j
+    group.weight += search.missing_weight
+    for j in range(search.width):
+        group.sums[j] += search.missing_sums[j]
+
+
+cdef Py_ssize_t best_host(Search* search, const Groups* groups) noexcept nogil:
+    """The group that loses least purity by taking in the missing values."""
+    cdef Py_ssize_t i, j, host = 0
+    cdef double change, best = -INFINITY
+    cdef const Group* group
+    for i in range(groups.n):
+        group = groups.items + i
+        for j in range(search.width):
+            search.left[j] = group.sums[j] + search.missing_sums[j]
+        change = purity(search, search.left, group.weight + search.missing_weight)
+        change -= purity(search, group.sums, group.weight)
+        if change > best + search.tolerance:
+            best = change
+            host = i
+    return host
+
+
+cdef void best_multiway(Search* search, Groups* groups, Candidate* best) noexcept nogil:
+    cdef Py_ssize_t host = gather(search, groups), n_large = 0, i
+    best.split_info = 0
+    if places_missing(search):
+        if search.missing == LEARNED:
+            host = best_host(search, groups)
+        absorb_missing(search, groups.items + host)
+    else:
+        best.split_info = information(search, search.missing_weight)
+    best.purity = 0
+    for i in range(groups.n):
+        n_large += groups.items[i].weight >= least(search.min_leaf)
+        best.purity += purity(search, groups.items[i].sums, groups.items[i].weight)
+        best.split_info += information(search, groups.items[i].weight)
+    if n_large >= 2 and (search.quinlan or n_large == groups.n):
+        best.test = MULTIWAY
+        best.missing_branch = groups.items[host].category
+
+
+cdef struct Division:
+    # Groups move between the sides one at a time; `search.left` holds the sums on the left.
+    const double* sums
+    double weight
+    double left_weight
+    double best  # the purity of the best division that is allowed
+    double best_of_any_size
+
+
+cdef void move(Search* search, Division* division, const Group* group, double sign) noexcept nogil:
+    cdef Py_ssize_t j
+    division.left_weight += sign * group.weight
+    for j in range(search.width):
+        search.left[j] += sign * group.sums[j]
+
+
+cdef void empty_left(Search* search, Division* division) noexcept nogil:
+    division.left_weight = 0
+    memset(search.left, 0, search.width * sizeof(double))
+
+
+cdef bint improves(Search* search, Division* division) noexcept nogil:
+    cdef double right_weight = division.weight - division.left_weight, total
+    cdef Py_ssize_t j
+    for j in range(search.width):
+        search.right[j] = division.sums[j] - search.left[j]
+    total = purity(search, search.left, division.left_weight) + purity(search, search.right, right_weight)
+    division.best_of_any_size = max(division.best_of_any_size, total)
+    if min(division.left_weight, right_weight) < least(search.min_leaf):
+        return False
+    if total <= division.best + search.tolerance:
+        return False
+    division.best = total
+    return True
+
+
+cdef int by_key(const void* a, const void* b) noexcept nogil:
+    cdef const Group* first = <const Group*>a
+    cdef const Group* second = <const Group*>b
+    if first.key != second.key:
+        return -1 if first.key < second.key else 1
+    return first.category - second.category
+
+
+cdef void try_ordering(Search* search, Groups* groups, Division* division, Py_ssize_t label) noexcept nogil:
+    """Cuts the groups in order of one class's share, or of their mean: exact for two classes and regression."""
+    cdef Py_ssize_t i, last_left = -1
+    for i in range(groups.n):
+        groups.items[i].key = groups.items[i].sums[label] / groups.items[i].weight
+    qsort(groups.items, groups.n, sizeof(Group), by_key)
+    empty_left(search, division)
+    for i in range(groups.n - 1):
+        move(search, division, groups.items + i, 1)
+        if improves(search, division):
+            last_left = i
+    if last_left >= 0:
+        for i in range(groups.n):
+            groups.items[i].on_left = i <= last_left
+
+
+cdef void try_every_subset(Search* search, Groups* groups, Division* division) noexcept nogil:
+    """In Gray code order, where one subset differs from the next by a single group."""
+    cdef unsigned int step, members = 0, best_members = 0
+    cdef Py_ssize_t i
+    empty_left(search, division)
+    for step in range(1, 1U << (groups.n - 1)):
+        i = 0
+        while not step >> i & 1:
+            i += 1
+        members ^= 1U << i
+        move(search, division, groups.items + i, 1 if members >> i & 1 else -1)
+        if improves(search, division):
+            best_members = members
+    if best_members:
+        for i in range(groups.n):
+            groups.items[i].on_left = best_members >> i & 1
+
+
+cdef void try_heaviest_classes(Search* search, Groups* groups, Division* division) noexcept nogil:
+    cdef Py_ssize_t label, other, n_heavier
+    cdef const double* sums = division.sums
+    for label in range(search.width):
+        n_heavier = 0
+        for other in range(search.width if sums[label] > 0 else 0):
+            n_heavier += sums[other] > sums[label] or (sums[other] == sums[label] and other < label)
+        if sums[label] > 0 and n_heavier < MOST_ORDERINGS:
+            try_ordering(search, groups, division, label)
+
+
+cdef void best_subset(Search* search, Groups* groups, Candidate* best) noexcept nogil:
+    """Leaves `groups` in category order, with the lighter side on the left.
+
+    Categories that have no rows here go right, and so join the heavier side.
+    """
+    cdef Py_ssize_t heaviest = gather(search, groups), i, n_categories_left = 0
+    cdef int host = groups.items[heaviest].category
+    cdef Py_ssize_t n_categories = groups.n
+    cdef bint placed = places_missing(search), few, flip
+    cdef Division division = Division(search.known_sums, search.known_weight, 0, -INFINITY, -INFINITY)
+    if placed:
+        division.sums = search.sums
+        division.weight = search.weight
+        if search.missing == LEARNED:
+            host = -1
+            groups.items[groups.n] = Group(0, search.missing_weight, search.missing_sums, host, False)
+            groups.n += 1
+        else:
+            absorb_missing(search, groups.items + heaviest)
+    few = groups.n <= MOST_GROUPS_TO_ENUMERATE
+    if search.width <= 2:
+        try_ordering(search, groups, &division, search.width - 1)
+        # An ordering is only sure to hold the best division while `min_leaf` does not rule that one out.
+        if few and division.best_of_any_size > division.best + search.tolerance:
+            try_every_subset(search, groups, &division)
+    elif few:
+        try_every_subset(search, groups, &division)
+    else:
+        try_heaviest_classes(search, groups, &division)
+    if division.best == -INFINITY:
+        return
+
+    division.left_weight = 0
+    for i in range(groups.n):
+        groups.items[i].key = 0
+        if groups.items[i].on_left:
+            division.left_weight += groups.items[i].weight
+            n_categories_left += groups.items[i].category >= 0
+    if n_categories_left == 0 or n_categories_left == n_categories:
+        return  # the missing values against all others: that is the presence test
+    qsort(groups.items, groups.n, sizeof(Group), by_key)
+    flip = 2 * division.left_weight > division.weight
+    best.test = SUBSET
+    best.purity = division.best
+    best.split_info = two_way_information(search, division.left_weight)
+    best.missing_branch = 1
+    for i in range(groups.n):
+        groups.items[i].on_left ^= flip
+        if groups.items[i].category == host and (placed or search.missing == MOST_COMMON):
+            best.missing_branch = not groups.items[i].on_left

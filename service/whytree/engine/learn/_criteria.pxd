@@ -1,0 +1,104 @@
+# What the split search shares: the criteria, the node being searched, and a column's best test.
+#
+# A group of rows is summed up as its weight and its *sums*: the weight of each class or, in regression, one
+# weighted sum of the target less the node's mean. Its *purity* is additive over groups, and the purity
+# that a split adds, divided by the node's weight, is the split's gain. Gini and variance share one formula.
+
+from libc.math cimport log2
+from libc.stdint cimport int32_t
+
+from whytree.engine.learn._rows cimport Case, Entry
+
+# The order of `MISSING_POLICIES` in growth.py.
+cdef enum:
+    FRACTIONAL = 0
+    LEARNED = 1
+    MOST_COMMON = 2
+    PROBABILISTIC = 3
+
+cdef struct Search:
+    # The same for the whole tree:
+    bint regression
+    bint entropy
+    bint quinlan
+    int missing
+    Py_ssize_t width  # of the sums
+    double min_leaf
+    const double* n_log_n  # for whole n
+    # The node:
+    const Case* cases
+    double weight
+    double* sums
+    double centre
+    double tolerance  # purities closer than this tie
+    bint whole  # every weight is a whole number, and their sum is within `n_log_n`
+    # The column:
+    const Entry* entries
+    Py_ssize_t n_known
+    double known_weight
+    double* known_sums
+    double missing_weight
+    double* missing_sums
+    # Scratch space for sums:
+    double* left
+    double* right
+
+cdef struct Candidate:
+    int32_t test  # LEAF where the column offers none
+    int32_t missing_branch
+    Py_ssize_t cut  # for a threshold, the last entry on the left
+    double purity
+    double gain
+    double split_info
+
+
+cdef inline double n_log_n(const Search* search, double n) noexcept nogil:
+    if search.whole:
+        return search.n_log_n[<Py_ssize_t>n]
+    return n * log2(n) if n > 0 else 0
+
+
+cdef inline double purity(const Search* search, const double* sums, double weight) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t j
+    if weight <= 0:
+        return 0
+    if search.entropy:
+        for j in range(search.width):
+            total += n_log_n(search, sums[j])
+        return total - n_log_n(search, weight)
+    for j in range(search.width):
+        total += sums[j] * sums[j]
+    return total / weight
+
+
+cdef inline void add_case(const Search* search, double* sums, const Case* case) noexcept nogil:
+    if search.regression:
+        sums[0] += case.weight * (case.target - search.centre)
+    else:
+        sums[<Py_ssize_t>case.target] += case.weight
+
+
+cdef inline bint places_missing(const Search* search) noexcept nogil:
+    """Whether this column has missing values here that join one branch, and so count in a split's purity."""
+    return search.missing_weight > 0 and (search.missing == LEARNED or search.missing == MOST_COMMON)
+
+
+cdef inline double least(double weight) noexcept nogil:
+    """A minimum weight, eased so that rounding in a sum of fractions does not fail it."""
+    return weight * (1 - 1e-7)
+
+
+cdef inline double information(const Search* search, double weight) noexcept nogil:
+    """One branch's term of the split information."""
+    return -weight / search.weight * log2(weight / search.weight) if weight > 0 else 0
+
+
+cdef inline double two_way_information(const Search* search, double left_weight) noexcept nogil:
+    """The split information of a binary test. Rows that join neither side count as a third branch."""
+    cdef double apart = 0 if places_missing(search) else search.missing_weight
+    return (
+        information(search, left_weight)
+        + information(search, search.weight - apart - left_weight)
+        + information(search, apart)
+    )

@@ -1,0 +1,210 @@
+"""The best threshold on an ordered column: one pass over its sorted entries, moving rows from right to left.
+
+Growing spends most of its time in these loops, so each criterion has its own.
+"""
+
+from libc.math cimport INFINITY, log2
+from libc.string cimport memcpy, memset
+
+from whytree.engine.learn._criteria cimport (
+    LEARNED,
+    Candidate,
+    Search,
+    least,
+    n_log_n,
+    places_missing,
+    two_way_information,
+)
+from whytree.engine.learn._rows cimport Case, Entry, rank_of, slot_of
+from whytree.engine.model._nodes cimport THRESHOLD
+
+
+cdef struct Scan:
+    # In: cuts may follow the entries first..stop-1. `search.left` holds the sums that start on the left.
+    Py_ssize_t first
+    Py_ssize_t stop
+    double left_weight
+    double weight
+    const double* sums
+    double min_side
+    # Out: the best cut, if it beat `purity`.
+    Py_ssize_t cut
+    Py_ssize_t n_cuts
+    double purity
+    double cut_weight
+
+
+cdef inline bint is_cut(const Scan* scan, const Entry* entries, Py_ssize_t i, double left) noexcept nogil:
+    return (
+        rank_of(entries[i]) != rank_of(entries[i + 1])
+        and i >= scan.first
+        and left >= scan.min_side
+        and scan.weight - left >= scan.min_side
+    )
+
+
+cdef inline void offer(Scan* scan, Py_ssize_t i, double purity, double left, double tolerance) noexcept nogil:
+    scan.n_cuts += 1
+    if purity > scan.purity + tolerance:
+        scan.purity = purity
+        scan.cut = i
+        scan.cut_weight = left
+
+
+cdef Scan scan_one_sum(const Search* search, Scan scan) noexcept nogil:
+    """Variance, and two-class Gini, which is twice the variance of the class number."""
+    cdef Py_ssize_t last = search.width - 1, i
+    cdef double left = scan.left_weight, left_sum = search.left[last], total = scan.sums[last]
+    cdef double factor = 1 if search.regression else 2
+    cdef double offset = 0 if search.regression else scan.weight - 2 * total
+    cdef double right, right_sum, purity
+    cdef const Entry* entries = search.entries
+    cdef const Case* case
+    for i in range(scan.stop):
+        case = search.cases + slot_of(entries[i])
+        left += case.weight
+        left_sum += case.weight * (case.target - search.centre)
+        if is_cut(&scan, entries, i, left):
+            right = scan.weight - left
+            right_sum = total - left_sum
+            purity = (left_sum * left_sum * right + right_sum * right_sum * left) / (left * right)
+            offer(&scan, i, factor * purity + offset, left, search.tolerance)
+    return scan
+
+
+cdef Scan scan_gini(const Search* search, Scan scan) noexcept nogil:
+    cdef double left = scan.left_weight, left_squares = 0, right_squares = 0, weight, before
+    cdef Py_ssize_t i, label
+    cdef const Entry* entries = search.entries
+    for label in range(search.width):
+        left_squares += search.left[label] ** 2
+        right_squares += (scan.sums[label] - search.left[label]) ** 2
+    for i in range(scan.stop):
+        weight = search.cases[slot_of(entries[i])].weight
+        label = <Py_ssize_t>search.cases[slot_of(entries[i])].target
+        before = search.left[label]
+        search.left[label] = before + weight
+        left += weight
+        left_squares += weight * (2 * before + weight)
+        right_squares -= weight * (2 * (scan.sums[label] - before) - weight)
+        if is_cut(&scan, entries, i, left):
+            offer(&scan, i, left_squares / left + right_squares / (scan.weight - left), left, search.tolerance)
+    return scan
+
+
+cdef Scan scan_two_class_entropy(const Search* search, Scan scan) noexcept nogil:
+    cdef double left = scan.left_weight, ones = search.left[1], purity
+    cdef double all_zeros = scan.sums[0], all_ones = scan.sums[1]
+    cdef Py_ssize_t i
+    cdef const Entry* entries = search.entries
+    cdef const Case* case
+    for i in range(scan.stop):
+        case = search.cases + slot_of(entries[i])
+        left += case.weight
+        ones += case.weight * case.target
+        if is_cut(&scan, entries, i, left):
+            purity = (
+                (n_log_n(search, ones) + n_log_n(search, left - ones) - n_log_n(search, left))
+                + (n_log_n(search, all_ones - ones) + n_log_n(search, all_zeros - (left - ones)))
+                - n_log_n(search, scan.weight - left)
+            )
+            offer(&scan, i, purity, left, search.tolerance)
+    return scan
+
+
+cdef Scan scan_entropy(const Search* search, Scan scan) noexcept nogil:
+    cdef double left = scan.left_weight, total = 0, term, purity
+    cdef double* terms = search.right
+    cdef Py_ssize_t i, label
+    cdef const Entry* entries = search.entries
+    cdef const Case* case
+    for label in range(search.width):
+        terms[label] = class_term(search, scan.sums, label)
+        total += terms[label]
+    for i in range(scan.stop):
+        case = search.cases + slot_of(entries[i])
+        label = <Py_ssize_t>case.target
+        left += case.weight
+        search.left[label] += case.weight
+        term = class_term(search, scan.sums, label)
+        total += term - terms[label]
+        terms[label] = term
+        if is_cut(&scan, entries, i, left):
+            purity = total - n_log_n(search, left) - n_log_n(search, scan.weight - left)
+            offer(&scan, i, purity, left, search.tolerance)
+    return scan
+
+
+cdef inline double class_term(const Search* search, const double* sums, Py_ssize_t label) noexcept nogil:
+    return n_log_n(search, search.left[label]) + n_log_n(search, sums[label] - search.left[label])
+
+
+cdef bint run(
+    Search* search, Scan* scan, Py_ssize_t first, Py_ssize_t stop, bint missing_left
+) noexcept nogil:
+    """One pass, with the missing values on the left or not. Says whether it found a better cut."""
+    cdef double before = scan.purity
+    scan.first = first
+    scan.stop = min(stop, search.n_known - 1)
+    scan.n_cuts = 0
+    scan.left_weight = search.missing_weight if missing_left else 0
+    if missing_left:
+        memcpy(search.left, search.missing_sums, search.width * sizeof(double))
+    else:
+        memset(search.left, 0, search.width * sizeof(double))
+    if search.entropy and search.width == 2:
+        scan[0] = scan_two_class_entropy(search, scan[0])
+    elif search.entropy:
+        scan[0] = scan_entropy(search, scan[0])
+    elif search.width <= 2:
+        scan[0] = scan_one_sum(search, scan[0])
+    else:
+        scan[0] = scan_gini(search, scan[0])
+    return scan.purity > before
+
+
+cdef Py_ssize_t median_entry(const Search* search) noexcept nogil:
+    cdef double weight = 0
+    cdef Py_ssize_t i
+    for i in range(search.n_known):
+        weight += search.cases[slot_of(search.entries[i])].weight
+        if 2 * weight >= search.known_weight * (1 - 1e-12):
+            return i
+    return search.n_known - 1
+
+
+cdef void best_cut(Search* search, Candidate* best) noexcept nogil:
+    cdef Py_ssize_t n = search.n_known, median, n_cuts
+    cdef bint placed = places_missing(search), missing_left
+    cdef Scan scan
+    scan.purity = -INFINITY
+    scan.weight = search.weight if placed else search.known_weight
+    scan.sums = search.sums if placed else search.known_sums
+    scan.min_side = search.min_leaf
+    if search.quinlan:
+        scan.min_side = max(search.min_leaf, min(25.0, 0.1 * search.known_weight / search.width))
+    scan.min_side = least(scan.min_side)
+    if not placed:
+        run(search, &scan, 0, n, False)
+        n_cuts = scan.n_cuts
+        missing_left = 2 * scan.cut_weight >= scan.weight * (1 - 1e-12)
+    elif search.missing == LEARNED:
+        run(search, &scan, 0, n, False)
+        n_cuts = scan.n_cuts
+        missing_left = run(search, &scan, 0, n, True)
+        n_cuts = max(n_cuts, scan.n_cuts)
+    else:
+        median = median_entry(search)
+        run(search, &scan, 0, median, False)
+        n_cuts = scan.n_cuts
+        missing_left = run(search, &scan, median, n, True)
+        n_cuts += scan.n_cuts
+    if n_cuts == 0:
+        return
+    best.test = THRESHOLD
+    best.cut = scan.cut
+    best.missing_branch = not missing_left
+    best.purity = scan.purity
+    best.split_info = two_way_information(search, scan.cut_weight)
+    if search.quinlan and search.entropy:
+        best.purity -= log2(n_cuts)  # the bits that it takes to say which cut was chosen

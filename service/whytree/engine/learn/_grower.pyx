@@ -1,0 +1,268 @@
+"""Grows one tree, without the GIL.
+
+A *bud* is a leaf whose best test is known but not yet applied. Buds wait in a heap. Under `max_leaves` the
+one that gains most opens first; otherwise the smallest does, which frees memory soonest and gives the same tree.
+"""
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from whytree.engine.learn._criteria cimport PROBABILISTIC, least
+from whytree.engine.learn._random cimport next_bits, next_fraction
+from whytree.engine.learn._rows cimport Case, Entry, Rows, deal, halve, release, reserve, slot_of
+from whytree.engine.learn._splitter cimport Splitter
+from whytree.engine.model._buffers cimport allocated, resized
+from whytree.engine.model._nodes cimport EVERY_BRANCH, Node, branch_of
+
+import numpy as np
+
+from whytree.engine.model.tree import NODE
+
+
+cdef struct Bud:
+    double priority
+    double weight
+    int32_t node
+    int32_t depth
+    uint64_t random
+    Node test
+    Rows rows
+
+
+cdef inline bint precedes(const Bud* a, const Bud* b) noexcept nogil:
+    return a.priority > b.priority or (a.priority == b.priority and a.node < b.node)
+
+
+cdef class Grower:
+    cdef Splitter splitter
+    cdef const double[:, ::1] values
+    cdef Py_ssize_t max_depth, max_leaves, n_leaves, n_stats, most_children
+    cdef bint best_first
+    cdef double min_split, total_weight, settled_weight
+
+    cdef readonly Py_ssize_t n_nodes
+    cdef Py_ssize_t node_capacity, n_operands, n_buds
+    cdef Node* nodes
+    cdef double* stats
+    cdef double* operands
+    cdef Bud* buds
+
+    # Scratch space for one split:
+    cdef int32_t* branch
+    cdef Entry* scratch
+    cdef double* shares
+    cdef Rows* children
+
+    def __init__(self, table, growth, const double[::1] weights, uint64_t seed):
+        """Rows of weight 0 are left out."""
+        positive = np.asarray(weights)[np.asarray(weights) > 0]
+        cdef Py_ssize_t n_rows = len(positive)
+        min_leaf, self.min_split = growth.minimums(positive.min())
+        self.splitter = Splitter(table, growth, n_rows, min_leaf)
+        self.values = table.sample.values
+        self.best_first = growth.max_leaves is not None
+        self.max_depth = 2**31 - 1 if growth.max_depth is None else growth.max_depth
+        self.max_leaves = growth.max_leaves or 2**31 - 1
+        self.n_stats = table.sample.n_classes or 3
+        self.total_weight = positive.sum()
+        self.most_children = table.n_categories.max(initial=2)
+        self.branch = <int32_t*>allocated(weights.shape[0] * sizeof(int32_t))
+        self.scratch = <Entry*>allocated(3 * n_rows * sizeof(Entry))
+        self.shares = <double*>allocated(self.most_children * sizeof(double))
+        self.children = <Rows*>allocated(self.most_children * sizeof(Rows))
+        memset(self.children, 0, self.most_children * sizeof(Rows))
+        self.operands = <double*>allocated(0)
+
+        cdef const Entry[:, ::1] entries = table.entries
+        cdef const double[::1] targets = table.sample.targets
+        with nogil:
+            self.gather_root(entries, targets, weights, n_rows)
+            self.add_nodes(1)
+            self.n_leaves = 1
+            self.sprout(0, self.children, 0, seed)
+
+    def __dealloc__(self):
+        cdef Py_ssize_t i
+        for i in range(self.n_buds):
+            release(&self.buds[i].rows)
+        for i in range(self.most_children if self.children != NULL else 0):
+            release(self.children + i)
+        free(self.nodes)
+        free(self.stats)
+        free(self.operands)
+        free(self.buds)
+        free(self.branch)
+        free(self.scratch)
+        free(self.shares)
+        free(self.children)
+
+    def advance(self, Py_ssize_t work):
+        """Opens buds until about `work` cells are handled. Says whether any are left."""
+        cdef Bud bud
+        with nogil:
+            while self.n_buds and work > 0:
+                bud = self.pop()
+                work -= bud.rows.n * self.values.shape[0] + bud.test.n_children * self.n_stats
+                try:
+                    self.open(&bud)
+                finally:
+                    release(&bud.rows)
+        return self.n_buds > 0
+
+    @property
+    def progress(self):
+        return min(1.0, max(self.settled_weight / self.total_weight, <double>self.n_leaves / self.max_leaves))
+
+    def arrays(self):
+        """The nodes in order of creation, the operands and the stats."""
+        return (
+            np.frombuffer((<char*>self.nodes)[:self.n_nodes * sizeof(Node)], NODE),
+            np.frombuffer((<char*>self.operands)[:self.n_operands * sizeof(double)]),
+            np.frombuffer((<char*>self.stats)[:self.n_nodes * self.n_stats * sizeof(double)]).reshape(
+                self.n_nodes, self.n_stats
+            ),
+        )
+
+    cdef int gather_root(
+        self, const Entry[:, ::1] entries, const double[::1] targets, const double[::1] weights, Py_ssize_t n_rows
+    ) except -1 nogil:
+        cdef Rows* root = self.children
+        cdef int32_t* slot = self.branch
+        cdef Py_ssize_t n = 0, row, column, i
+        cdef Entry entry
+        reserve(root, n_rows, entries.shape[0])
+        for row in range(weights.shape[0]):
+            slot[row] = n if weights[row] > 0 else -1
+            if weights[row] > 0:
+                root.cases[n] = Case(weights[row], targets[row])
+                root.row[n] = row
+                n += 1
+        for column in range(entries.shape[0]):
+            n = i = 0
+            while n < n_rows:
+                entry = entries[column, i]
+                root.entries[column * n_rows + n] = entry >> 32 << 32 | <uint32_t>slot[slot_of(entry)]
+                n += slot[slot_of(entry)] >= 0
+                i += 1
+        return 0
+
+    cdef int add_nodes(self, Py_ssize_t n) except -1 nogil:
+        if self.n_nodes + n > self.node_capacity:
+            self.node_capacity = 2 * (self.n_nodes + n)
+            self.nodes = <Node*>resized(self.nodes, self.node_capacity * sizeof(Node))
+            self.stats = <double*>resized(self.stats, self.node_capacity * self.n_stats * sizeof(double))
+            self.buds = <Bud*>resized(self.buds, self.node_capacity * sizeof(Bud))
+        memset(self.nodes + self.n_nodes, 0, n * sizeof(Node))
+        memset(self.stats + self.n_nodes * self.n_stats, 0, n * self.n_stats * sizeof(double))
+        self.n_nodes += n
+        return 0
+
+    cdef int sprout(self, int32_t node, Rows* rows, int32_t depth, uint64_t random) except -1 nogil:
+        """Records a new leaf and, if it can be split, queues it as a bud. Takes over `rows`."""
+        cdef Bud bud
+        cdef Py_ssize_t most_branches = self.max_leaves - self.n_leaves + 1
+        cdef bint mixed = self.splitter.enter(rows, self.stats + node * self.n_stats)
+        bud.weight = self.splitter.search.weight
+        if not (
+            mixed
+            and depth < self.max_depth
+            and most_branches >= 2
+            and bud.weight >= least(self.min_split)
+            and self.splitter.choose(rows, most_branches, &bud.test)
+        ):
+            self.settled_weight += bud.weight
+            release(rows)
+            return 0
+        if bud.test.n_operands:
+            bud.test.first_operand = self.n_operands
+            self.n_operands += bud.test.n_operands
+            self.operands = <double*>resized(self.operands, self.n_operands * sizeof(double))
+            memcpy(
+                self.operands + bud.test.first_operand, self.splitter.operands, bud.test.n_operands * sizeof(double)
+            )
+        bud.priority = self.splitter.gain * bud.weight if self.best_first else -rows.n
+        bud.node = node
+        bud.depth = depth
+        bud.random = random
+        bud.rows = rows[0]
+        rows.block = NULL
+        self.push(bud)
+        return 0
+
+    cdef int open(self, Bud* bud) except -1 nogil:
+        cdef Py_ssize_t n_children = bud.test.n_children, n_columns = self.values.shape[0], child
+        if self.n_leaves + n_children - 1 > self.max_leaves:
+            # Other buds have used up the room for this test; one with fewer branches may still fit.
+            return self.sprout(bud.node, &bud.rows, bud.depth, bud.random)
+        if self.route(bud) or n_children > 2:
+            deal(&bud.rows, n_columns, self.branch, self.shares, n_children, self.children)
+        else:
+            halve(&bud.rows, n_columns, self.branch, self.scratch, self.children)
+        release(&bud.rows)
+        bud.test.first_child = self.n_nodes
+        self.add_nodes(n_children)
+        self.nodes[bud.node] = bud.test
+        self.n_leaves += n_children - 1
+        for child in range(n_children):
+            if self.children[child].block != NULL:
+                self.sprout(
+                    bud.test.first_child + child, self.children + child, bud.depth + 1, next_bits(&bud.random)
+                )
+        return 0
+
+    cdef bint route(self, Bud* bud) noexcept nogil:
+        """Fills `branch` and `shares`. Says whether some row goes down every branch."""
+        cdef Node test = bud.test
+        cdef bint drawn = self.splitter.search.missing == PROBABILISTIC, shared = False
+        cdef Py_ssize_t i, child
+        cdef double known = 0
+        if drawn:
+            test.missing_branch = EVERY_BRANCH
+        for i in range(bud.rows.n):
+            self.branch[i] = branch_of(&test, self.operands, &self.values[0, bud.rows.row[i]], self.values.shape[1])
+            shared |= self.branch[i] == EVERY_BRANCH
+        if not shared:
+            return False
+        memset(self.shares, 0, test.n_children * sizeof(double))
+        for i in range(bud.rows.n):
+            if self.branch[i] != EVERY_BRANCH:
+                self.shares[self.branch[i]] += bud.rows.cases[i].weight
+                known += bud.rows.cases[i].weight
+        for child in range(test.n_children):
+            self.shares[child] /= known
+        for i in range(bud.rows.n if drawn else 0):
+            if self.branch[i] == EVERY_BRANCH:
+                self.branch[i] = self.draw_branch(bud)
+        return not drawn
+
+    cdef int32_t draw_branch(self, Bud* bud) noexcept nogil:
+        cdef double left = next_fraction(&bud.random)
+        cdef int32_t child
+        for child in range(bud.test.n_children):
+            left -= self.shares[child]
+            if left < 0:
+                return child
+        return bud.test.missing_branch  # the shares summed to a hair under 1
+
+    cdef void push(self, Bud bud) noexcept nogil:
+        cdef Py_ssize_t at = self.n_buds
+        self.n_buds += 1
+        while at and precedes(&bud, self.buds + (at - 1) // 2):
+            self.buds[at] = self.buds[(at - 1) // 2]
+            at = (at - 1) // 2
+        self.buds[at] = bud
+
+    cdef Bud pop(self) noexcept nogil:
+        cdef Bud first = self.buds[0]
+        cdef Py_ssize_t at = 0, child = 1
+        self.n_buds -= 1
+        while child < self.n_buds:
+            child += child + 1 < self.n_buds and precedes(self.buds + child + 1, self.buds + child)
+            if not precedes(self.buds + child, self.buds + self.n_buds):
+                break
+            self.buds[at] = self.buds[child]
+            at = child
+            child = 2 * at + 1
+        self.buds[at] = self.buds[self.n_buds]
+        return first

@@ -1,0 +1,206 @@
+"""Chooses a node's test: each column offers its best candidate, and the criterion picks among them."""
+
+from libc.math cimport INFINITY
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from whytree.engine.learn._categories cimport Group, best_multiway, best_subset
+from whytree.engine.learn._criteria cimport (
+    FRACTIONAL,
+    LEARNED,
+    add_case,
+    least,
+    places_missing,
+    purity,
+    two_way_information,
+)
+from whytree.engine.learn._cuts cimport best_cut
+from whytree.engine.learn._rows cimport Case, is_missing, rank_of, slot_of
+from whytree.engine.model._buffers cimport allocated
+from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, MULTIWAY, PRESENCE, SUBSET, THRESHOLD
+from whytree.engine.model.thresholds cimport midpoint
+
+import numpy as np
+
+
+cdef class Splitter:
+    def __init__(self, table, growth, Py_ssize_t n_rows, double min_leaf):
+        self.values = table.sample.values
+        self.n_categories = table.n_categories
+        self.grids = table.grids
+        self.n_log_n = table.n_log_n if growth.uses_entropy else np.zeros(1)
+        # C4.5 keeps columns with very many categories out of the average gain, which they would inflate.
+        ordinary = table.n_categories < 0.3 * n_rows
+        self.in_average = (ordinary | ~ordinary.any()).view(np.uint8)
+        self.multiway = growth.categorical == "multiway"
+        self.by_ratio = growth.criterion == "gain_ratio"
+        self.min_gain = growth.min_gain
+
+        cdef Search* search = &self.search
+        cdef Py_ssize_t width = max(table.sample.n_classes, 1)
+        search.regression = table.sample.is_regression
+        search.entropy = growth.uses_entropy
+        search.quinlan = growth.quinlan
+        search.missing = growth.missing_policy
+        search.width = width
+        search.min_leaf = min_leaf
+        search.n_log_n = &self.n_log_n[0]
+        search.sums = <double*>allocated(5 * width * sizeof(double))
+        search.known_sums = search.sums + width
+        search.missing_sums = search.sums + 2 * width
+        search.left = search.sums + 3 * width
+        search.right = search.sums + 4 * width
+
+        cdef Py_ssize_t most_groups = table.n_categories.max(initial=0) + 1
+        self.groups.items = <Group*>allocated(most_groups * sizeof(Group))
+        self.groups.sums = <double*>allocated(most_groups * width * sizeof(double))
+        self.operands = <double*>allocated(most_groups * sizeof(double))
+        self.candidates = <Candidate*>allocated(self.values.shape[0] * sizeof(Candidate))
+
+    def __dealloc__(self):
+        free(self.search.sums)
+        free(self.groups.items)
+        free(self.groups.sums)
+        free(self.operands)
+        free(self.candidates)
+
+    cdef bint enter(self, const Rows* rows, double* stats) noexcept nogil:
+        """Sums up a node's rows, writes its `stats`, and says whether its targets differ at all."""
+        cdef Search* search = &self.search
+        cdef const Case* cases = rows.cases
+        cdef double weight = 0, shift = 0, squared_error = 0
+        cdef bint whole = search.entropy, mixed = False
+        cdef Py_ssize_t i
+        for i in range(rows.n):
+            weight += cases[i].weight
+            shift += cases[i].weight * (cases[i].target - cases[0].target)
+            mixed |= cases[i].target != cases[0].target
+            whole &= cases[i].weight == <long long>cases[i].weight
+        search.cases = cases
+        search.weight = weight
+        search.whole = whole and weight < self.n_log_n.shape[0]
+        search.centre = cases[0].target + shift / weight if search.regression and weight > 0 else 0
+        memset(search.sums, 0, search.width * sizeof(double))
+        for i in range(rows.n):
+            add_case(search, search.sums, cases + i)
+        if search.regression:
+            for i in range(rows.n):
+                squared_error += cases[i].weight * (cases[i].target - search.centre) ** 2
+            stats[0], stats[1], stats[2] = weight, search.centre, squared_error
+            search.tolerance = 1e-11 * squared_error
+        else:
+            for i in range(search.width):
+                stats[i] = search.sums[i]
+            search.tolerance = (1e-6 if search.quinlan else 1e-11) * weight
+        return mixed
+
+    cdef bint choose(self, const Rows* rows, Py_ssize_t most_branches, Node* node) noexcept nogil:
+        """Writes the best test of the node last entered into `node`, if there is one."""
+        cdef Py_ssize_t feature
+        for feature in range(self.values.shape[0]):
+            self.search_column(rows, feature, most_branches)
+        feature = self.winner()
+        if feature >= 0:
+            self.describe(rows, feature, node)
+        return feature >= 0
+
+    cdef void enter_column(self, const Rows* rows, Py_ssize_t feature) noexcept nogil:
+        cdef Search* search = &self.search
+        cdef const Case* case
+        cdef Py_ssize_t j
+        search.entries = rows.entries + feature * rows.stride
+        search.n_known = rows.n
+        search.missing_weight = 0
+        memset(search.missing_sums, 0, search.width * sizeof(double))
+        while search.n_known and is_missing(search.entries[search.n_known - 1]):
+            search.n_known -= 1
+            case = search.cases + slot_of(search.entries[search.n_known])
+            search.missing_weight += case.weight
+            add_case(search, search.missing_sums, case)
+        search.known_weight = search.weight - search.missing_weight
+        for j in range(search.width):
+            search.known_sums[j] = search.sums[j] - search.missing_sums[j]
+
+    cdef void search_column(self, const Rows* rows, Py_ssize_t feature, Py_ssize_t most_branches) noexcept nogil:
+        cdef Search* search = &self.search
+        cdef Candidate* best = self.candidates + feature
+        cdef double apart, before
+        best.test = LEAF
+        self.enter_column(rows, feature)
+        if search.n_known == 0:
+            return
+        if self.n_categories[feature] == 0:
+            if rank_of(search.entries[0]) != rank_of(search.entries[search.n_known - 1]):
+                best_cut(search, best)
+        elif rank_of(search.entries[0]) != rank_of(search.entries[rows.n - 1]):
+            if not self.multiway:
+                best_subset(search, &self.groups, best)
+            elif self.n_categories[feature] <= most_branches:
+                best_multiway(search, &self.groups, best)
+
+        if search.missing == LEARNED and min(search.known_weight, search.missing_weight) >= least(search.min_leaf):
+            apart = purity(search, search.known_sums, search.known_weight)
+            apart += purity(search, search.missing_sums, search.missing_weight)
+            if best.test == LEAF or apart > best.purity + search.tolerance:
+                best[0] = Candidate(PRESENCE, 1, 0, apart, 0, two_way_information(search, search.known_weight))
+        if best.test == LEAF:
+            return
+
+        if places_missing(search):
+            before = purity(search, search.sums, search.weight)
+        else:
+            before = purity(search, search.known_sums, search.known_weight)
+        best.gain = (best.purity - before) / search.weight if best.purity - before > search.tolerance else 0
+        if best.gain < self.min_gain * (1 - 1e-9) or (search.quinlan and best.test == THRESHOLD and best.gain == 0):
+            best.test = LEAF
+
+    cdef Py_ssize_t winner(self) noexcept nogil:
+        """The column with the best candidate, the first of equals; -1 if none will do."""
+        cdef Py_ssize_t n_features = self.values.shape[0], feature, winner = -1, n_averaged = 0
+        cdef double bar = 0, merit, best = -INFINITY, tolerance = self.search.tolerance / self.search.weight
+        cdef const Candidate* candidate
+        if self.by_ratio:
+            # A tiny split information flatters the ratio, so only gains of at least the average compete.
+            for feature in range(n_features):
+                if self.candidates[feature].test != LEAF and self.in_average[feature]:
+                    bar += self.candidates[feature].gain
+                    n_averaged += 1
+            if n_averaged == 0 and self.search.quinlan:
+                return -1
+            bar = bar / max(n_averaged, 1) - 1e-3
+        if self.search.quinlan:
+            best = 0
+        for feature in range(n_features):
+            candidate = self.candidates + feature
+            if candidate.test == LEAF or candidate.gain < bar:
+                continue
+            merit = candidate.gain / candidate.split_info if self.by_ratio else candidate.gain
+            if merit > best + tolerance:
+                best = merit
+                winner = feature
+        return winner
+
+    cdef void describe(self, const Rows* rows, Py_ssize_t feature, Node* node) noexcept nogil:
+        cdef Candidate best = self.candidates[feature]
+        cdef const Group* group
+        cdef Py_ssize_t i
+        self.gain = best.gain
+        self.enter_column(rows, feature)
+        memset(node, 0, sizeof(Node))
+        node.test = best.test
+        node.feature = feature
+        node.n_children = self.n_categories[feature] if best.test == MULTIWAY else 2
+        node.missing_branch = EVERY_BRANCH if self.search.missing == FRACTIONAL else best.missing_branch
+        if best.test == THRESHOLD:
+            node.threshold = midpoint(
+                self.values[feature, rows.row[slot_of(self.search.entries[best.cut])]],
+                self.values[feature, rows.row[slot_of(self.search.entries[best.cut + 1])]],
+                self.grids[feature],
+            )
+        elif best.test == SUBSET:
+            best_subset(&self.search, &self.groups, &best)  # later columns have overwritten the groups
+            for i in range(self.groups.n):
+                group = self.groups.items + i
+                if group.on_left and group.category >= 0:
+                    self.operands[node.n_operands] = group.category
+                    node.n_operands += 1

@@ -1,0 +1,79 @@
+"""The one grower behind `id3`, `c45`, `cart` and `stump`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from whytree.engine.learn._grower import Grower
+from whytree.engine.learn.presort import SortedTable
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.tree import Tree, assemble
+from whytree.problems import Invalid
+
+Progress = Callable[[float], None]
+
+MISSING_POLICIES = ("fractional", "learned", "most_common", "probabilistic")
+MOST_NODES = 5_000_000
+MOST_COUNTS = 100_000_000  # nodes times classes
+_CELLS_BETWEEN_REPORTS = 10_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Growth:
+    """How a tree is grown.
+
+    `quinlan` turns on what is peculiar to C4.5: a test must gain something, a threshold pays for the cuts
+    that were tried, its sides have a minimum that rises with the node, and only two branches of a
+    categorical test need hold `min_leaf`.
+    """
+
+    criterion: str
+    categorical: str
+    missing: str
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_leaf: float = 1
+    min_split: float = 2
+    min_gain: float = 0
+    quinlan: bool = False
+
+    @property
+    def uses_entropy(self) -> bool:
+        return self.criterion in ("gain", "gain_ratio")
+
+    @property
+    def missing_policy(self) -> int:
+        return MISSING_POLICIES.index(self.missing)
+
+    def minimums(self, lightest: float) -> tuple[float, float]:
+        """The least weight of a leaf and of a node to split. At their lowest, any whole row is enough."""
+        leaf = min(self.min_leaf, lightest) if self.min_leaf <= 1 else self.min_leaf
+        return leaf, max(2 * leaf, self.min_split if self.min_split > 2 else 0)
+
+
+def no_progress(_done: float) -> None:
+    """For callers that follow no progress."""
+
+
+def grow(
+    table: SortedTable, growth: Growth, weights: Floats, *, seed: int = 0, progress: Progress = no_progress
+) -> Tree:
+    """Grows a tree on the rows of `table` that have a weight above 0."""
+    sample = table.sample
+    most_nodes = min(MOST_NODES, MOST_COUNTS // max(sample.n_classes, 1))
+    grower = Grower(table, growth, weights, seed)
+    while grower.advance(_CELLS_BETWEEN_REPORTS) and grower.n_nodes <= most_nodes:
+        progress(grower.progress)
+    if grower.n_nodes > most_nodes:
+        raise Invalid(
+            "tree_too_large",
+            f"The tree outgrew the limit of {most_nodes:,} nodes. Set max_leaves or min_leaf, use "
+            "'categorical': 'subset', or ignore the columns that have very many categories.",
+        )
+    tree = assemble(*grower.arrays(), regression=sample.is_regression)
+    return _collapsed(tree) if growth.quinlan else tree
+
+
+def _collapsed(tree: Tree) -> Tree:
+    """C4.5 drops every subtree that makes no fewer training errors than a leaf would."""
+    errors = tree.weight - tree.stats.max(axis=1)
+    return tree.cut(tree.sum_over_leaves(errors) >= errors - 1e-3)

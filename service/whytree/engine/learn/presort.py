@@ -1,0 +1,47 @@
+"""Sorts every column once, for all the trees that are grown on a table."""
+
+from functools import cached_property
+
+import numpy as np
+
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.sample import Sample
+from whytree.engine.threads import in_threads
+
+_MISSING_RANK = 0xFFFFFFFF
+
+
+class SortedTable:
+    """`entries[feature]` holds `rank << 32 | row` in ascending order. A category's rank is its position."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        features = sample.features
+        self.n_categories = np.array([len(feature.categories) for feature in features], dtype=np.int32)
+        self.grids = np.array([feature.step if feature.type == "date" else 0.0 for feature in features])
+        self.entries = np.empty(sample.values.shape, dtype=np.uint64)
+        list(in_threads(self._sort, range(len(features))))
+
+    @cached_property
+    def n_log_n(self) -> Floats:
+        """Spares the entropy its logarithms while weights are whole."""
+        counts = np.arange(self.sample.n_rows + 1, dtype=np.float64)
+        table: Floats = counts * np.log2(np.maximum(counts, 1))
+        return table
+
+    def _sort(self, feature: int) -> None:
+        cells = self.sample.values[feature]
+        known = np.flatnonzero(~np.isnan(cells))
+        if self.n_categories[feature]:
+            rows, ranks = known, cells[known].astype(np.uint64)
+        else:
+            # NumPy's vectorised sort gives up on an array that holds NaN.
+            rows = np.argsort(cells) if len(known) == len(cells) else known[np.argsort(cells[known])]
+            ordered = cells[rows]
+            ranks = np.zeros(len(rows), dtype=np.uint64)
+            np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
+        entries = self.entries[feature]
+        entries[: len(rows)] = ranks << 32 | rows.astype(np.uint64)
+        entries[len(rows) :] = np.flatnonzero(np.isnan(cells)).astype(np.uint64) | _MISSING_RANK << 32
+        # Equal values go in row order, so sums round the same way whichever sort the processor runs.
+        entries.sort()

@@ -1,0 +1,3 @@
+from whytree.engine.model.arrays import Floats
+
+def chi_square_test(table: Floats) -> tuple[float, float]: ...

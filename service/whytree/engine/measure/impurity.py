@@ -1,0 +1,37 @@
+"""How mixed a tree's nodes are, what its tests gain, and which features that credits."""
+
+import numpy as np
+
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.tree import SQUARED_ERROR, Tree
+
+
+def node_impurities(tree: Tree, measure: str) -> Floats:
+    impurities: Floats
+    if measure == "variance":
+        impurities = tree.stats[:, SQUARED_ERROR] / np.where(tree.weight > 0, tree.weight, 1)
+        return impurities
+    totals = tree.stats.sum(axis=1, keepdims=True)
+    shares = tree.stats / np.where(totals > 0, totals, 1)
+    if measure == "gini":
+        impurities = (shares * (1 - shares)).sum(axis=1)
+    else:
+        impurities = 0.0 - (shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
+    return impurities
+
+
+def impurity_removed(tree: Tree, measure: str) -> Floats:
+    """By each node's test, times the node's weight; 0 at a leaf."""
+    held = node_impurities(tree, measure) * tree.weight
+    return np.where(tree.is_leaf, 0.0, np.maximum(held - tree.sum_over_children(held), 0))
+
+
+def importances(model: Model) -> dict[str, float]:
+    """Each feature's share of all the impurity that the tests remove, the largest first."""
+    assert isinstance(model, TreeModel)
+    removed = impurity_removed(model.tree, model.impurity)
+    credit = np.bincount(model.tree.nodes["feature"], removed, minlength=len(model.features))
+    shares = credit / (credit.sum() or 1)
+    ranked = np.argsort(-shares[: len(model.features)], kind="stable")
+    return {model.features[feature].name: float(shares[feature]) for feature in ranked}

@@ -1,0 +1,54 @@
+# The node record, and the one function that sends a row down a branch. Growing, pruning, predicting and
+# explaining all route rows through `branch_of`, which is why they cannot disagree.
+
+from libc.math cimport isnan
+from libc.stdint cimport int32_t
+
+# These mirror `Test`, `EVERY_BRANCH` and `NODE` in tree.py.
+cdef enum:
+    LEAF = 0
+    THRESHOLD = 1
+    MULTIWAY = 2
+    SUBSET = 3
+    PRESENCE = 4
+    EVERY_BRANCH = -1
+
+cdef struct Node:
+    double threshold
+    int32_t test
+    int32_t feature
+    int32_t first_child
+    int32_t n_children
+    int32_t missing_branch
+    int32_t first_operand
+    int32_t n_operands
+    int32_t parent
+
+
+cdef inline int32_t count_below(const double* ascending, int32_t n, double value) noexcept nogil:
+    cdef int32_t low = 0, high = n, middle
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef inline int32_t branch_of(
+    const Node* node, const double* operands, const double* row, Py_ssize_t stride
+) noexcept nogil:
+    """The branch for a row whose cell in column j is `row[j * stride]`, or EVERY_BRANCH."""
+    cdef double value = row[node.feature * stride]
+    cdef int32_t position
+    if isnan(value):
+        return node.missing_branch
+    if node.test == THRESHOLD:
+        return value > node.threshold
+    if node.test == SUBSET:
+        position = count_below(operands + node.first_operand, node.n_operands, value)
+        return position == node.n_operands or operands[node.first_operand + position] != value
+    if node.test == MULTIWAY:
+        return <int32_t>value
+    return 0

@@ -1,0 +1,103 @@
+"""Sends rows from the root to their leaves."""
+
+from libc.stdint cimport int32_t
+from libc.stdlib cimport free
+
+from whytree.engine.model._buffers cimport allocated
+from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, Node, branch_of
+
+import numpy as np
+
+
+cdef struct Visit:
+    int32_t node
+    double share
+
+
+cdef class Router:
+    """Holds one tree's arrays, which it trusts. Safe to share between threads."""
+
+    cdef const Node[::1] nodes
+    cdef const double[::1] operands
+    cdef const double[::1] weight
+    cdef const double[:, ::1] output
+
+    def __init__(self, nodes, operands, weight, output):
+        self.nodes = nodes
+        self.operands = operands
+        self.weight = weight
+        self.output = output
+
+    cdef inline int32_t descend(self, int32_t at, const double* row, Py_ssize_t stride) noexcept nogil:
+        """The leaf below `at`, or the first node where a missing value splits the row."""
+        cdef const Node* nodes = &self.nodes[0]
+        cdef int32_t branch
+        while nodes[at].test != LEAF:
+            branch = branch_of(nodes + at, &self.operands[0], row, stride)
+            if branch == EVERY_BRANCH:
+                break
+            at = nodes[at].first_child + branch
+        return at
+
+    cdef Py_ssize_t spread(self, const double* row, Py_ssize_t stride, Visit* visits) noexcept nogil:
+        """Writes the leaves reached, in rule order, to the front of `visits` and counts them.
+
+        `visits` has room for every node; its far end serves as the stack.
+        """
+        cdef Py_ssize_t n_reached = 0, top = self.nodes.shape[0] - 1
+        cdef int32_t at, child, first, last
+        cdef double share, total
+        visits[top] = Visit(0, 1.0)
+        while top < self.nodes.shape[0]:
+            at = self.descend(visits[top].node, row, stride)
+            share = visits[top].share
+            top += 1
+            if self.nodes[at].test == LEAF:
+                visits[n_reached] = Visit(at, share)
+                n_reached += 1
+                continue
+            first = self.nodes[at].first_child
+            last = first + self.nodes[at].n_children - 1
+            total = 0
+            for child in range(first, last + 1):
+                total += self.weight[child]
+            for child in range(last, first - 1, -1):
+                if self.weight[child] > 0:
+                    top -= 1
+                    visits[top] = Visit(child, share * self.weight[child] / total)
+        return n_reached
+
+    def predict(self, const double[:, ::1] values):
+        """Each row's output, and its leaf: -1 where the output is a blend of several."""
+        cdef Py_ssize_t n_rows = values.shape[1], width = self.output.shape[1], row, j, i
+        outputs_array = np.zeros((n_rows, width))
+        leaves_array = np.empty(n_rows, dtype=np.int32)
+        cdef double[:, ::1] outputs = outputs_array
+        cdef int32_t[::1] leaves = leaves_array
+        cdef Visit* visits = NULL
+        cdef int32_t leaf
+        for row in range(n_rows):
+            leaf = self.descend(0, &values[0, row], n_rows)
+            if self.nodes[leaf].test == LEAF:
+                leaves[row] = leaf
+                for j in range(width):
+                    outputs[row, j] = self.output[leaf, j]
+                continue
+            leaves[row] = -1
+            if visits == NULL:
+                visits = <Visit*>allocated(self.nodes.shape[0] * sizeof(Visit))
+            for i in range(self.spread(&values[0, row], n_rows, visits)):
+                for j in range(width):
+                    outputs[row, j] += visits[i].share * self.output[visits[i].node, j]
+        free(visits)
+        return outputs_array, leaves_array
+
+    def reach(self, const double[:, ::1] values, Py_ssize_t row):
+        """The leaves that one row reaches, and its share in each."""
+        cdef Visit[::1] visits = np.empty(self.nodes.shape[0], dtype=_VISIT)
+        n_reached = self.spread(&values[0, row], values.shape[1], &visits[0])
+        reached = visits.base[:n_reached]
+        return reached["node"].copy(), reached["share"].copy()
+
+
+_VISIT = np.dtype([("node", np.int32), ("share", np.float64)], align=True)

@@ -1,0 +1,156 @@
+"""A model read as rules. Documents share their parts, so callers must not change them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.columns import show_number
+from whytree.engine.model.conditions import Condition, as_text, branch_condition, describe
+from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.tree import MEAN, SQUARED_ERROR, WEIGHT
+
+Document = dict[str, Any]
+
+
+def show_weight(weight: float) -> int | float:
+    """A count of rows, without the noise that adding fractions leaves."""
+    return show_number(round(weight, 9))
+
+
+class RuleBook(ABC):
+    """A model's rules, looked up by decider (see `Model.predict`)."""
+
+    ordered = False
+
+    def __init__(self, model: Model, stats: Floats, outputs: Floats) -> None:
+        self.model = model
+        self._stats = stats
+        self._outputs = outputs
+        self._described: dict[Condition, Document] = {}
+
+    @abstractmethod
+    def deciders(self) -> list[int]:
+        """One for each rule, in order."""
+
+    @abstractmethod
+    def rule_id(self, decider: int) -> str: ...
+
+    @abstractmethod
+    def conditions(self, decider: int) -> Sequence[Condition]:
+        """At most one for each feature."""
+
+    @abstractmethod
+    def steps(self, decider: int) -> Sequence[Condition]:
+        """The tests that a row passes on its way to the decider, in order."""
+
+    def describe(self, condition: Condition) -> Document:
+        if (described := self._described.get(condition)) is None:
+            described = self._described[condition] = describe(condition, self.model.features)
+        return described
+
+    def outcome(self, decider: int) -> Document:
+        """What the decider answers, and the facts of its training rows."""
+        stats, output = self._stats[decider].tolist(), self._outputs[decider].tolist()
+        if self.model.is_regression:
+            support = stats[WEIGHT]
+            bias = stats[MEAN] - output[0]
+            return {
+                "prediction": output[0],
+                "support": show_weight(support),
+                "confidence": None,
+                "lift": None,
+                "rmse": sqrt(stats[SQUARED_ERROR] / support + bias * bias) if support > 0 else None,
+            }
+        support, position = sum(stats), self._decisions[decider]
+        confidence = stats[position] / support if support > 0 else None
+        prior = self.model.priors[position]
+        return {
+            "prediction": self.model.target.categories[position],
+            "probabilities": dict(zip(self.model.class_keys, output, strict=True)),
+            "support": show_weight(support),
+            "confidence": confidence,
+            "lift": confidence / prior if confidence is not None and prior > 0 else None,
+        }
+
+    def rule(self, decider: int) -> Document:
+        return self._rule(decider, [self.describe(condition) for condition in self.conditions(decider)])
+
+    def rules(self) -> Iterator[Document]:
+        return map(self.rule, self.deciders())
+
+    @cached_property
+    def _decisions(self) -> list[int]:
+        return list(self.model.decide(self._outputs).tolist())
+
+    def _rule(self, decider: int, conditions: list[Document]) -> Document:
+        outcome = self.outcome(decider)
+        premise = " AND ".join([condition["text"] for condition in conditions]) or "TRUE"
+        text = f"IF {premise} THEN {as_text(self.model.target.name)} = {as_text(outcome['prediction'])}"
+        return {"id": self.rule_id(decider), "conditions": conditions, **outcome, "text": text}
+
+
+class TreeRules(RuleBook):
+    """One rule for each leaf: the tests on its path, merged feature by feature."""
+
+    model: TreeModel
+
+    def __init__(self, model: TreeModel) -> None:
+        self.tree = tree = model.tree
+        super().__init__(model, tree.stats, tree.output)
+        self._numbers = np.zeros(tree.n_nodes, dtype=np.int32)
+        self._numbers[tree.leaves] = np.arange(1, len(tree.leaves) + 1)
+        self._branches: dict[int, Condition] = {}
+
+    def deciders(self) -> list[int]:
+        return list(self.tree.leaves.tolist())
+
+    def rule_id(self, decider: int) -> str:
+        return f"R{self._numbers[decider]}"
+
+    def branch(self, node: int) -> Condition:
+        if (condition := self._branches.get(node)) is None:
+            condition = self._branches[node] = branch_condition(self.tree, self.model.features, node)
+        return condition
+
+    def steps(self, decider: int) -> list[Condition]:
+        steps = []
+        while decider:
+            steps.append(self.branch(decider))
+            decider = self.tree.parent.item(decider)
+        return steps[::-1]
+
+    def conditions(self, decider: int) -> list[Condition]:
+        merged: dict[int, Condition] = {}
+        for step in self.steps(decider):
+            _narrow(merged, step)
+        return list(merged.values())
+
+    def regions(self) -> Iterator[tuple[int, dict[int, Condition]]]:
+        """Every leaf with its conditions by feature. One walk, where `conditions` would climb for each leaf."""
+        trail: list[dict[int, Condition]] = []
+        depths, is_leaf = self.tree.depth.tolist(), self.tree.is_leaf.tolist()
+        for node in self.tree.reading_order.tolist():
+            del trail[depths[node] :]
+            trail.append(_narrow(trail[-1].copy(), self.branch(node)) if node else {})
+            if is_leaf[node]:
+                yield node, trail[-1]
+
+    def rules(self) -> Iterator[Document]:
+        for leaf, region in self.regions():
+            yield self._rule(leaf, [self.describe(condition) for condition in region.values()])
+
+
+def _narrow(region: dict[int, Condition], step: Condition) -> dict[int, Condition]:
+    earlier = region.get(step.feature)
+    region[step.feature] = step if earlier is None else earlier.meet(step)
+    return region
+
+
+def rule_book(model: Model) -> RuleBook:
+    assert isinstance(model, TreeModel)
+    return TreeRules(model)

@@ -1,0 +1,85 @@
+"""The stored form of a model: one JSON document. docs/model-format.md describes it."""
+
+import base64
+import hashlib
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from whytree.engine.model.columns import Column
+from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.tree import NODE, Tree, link
+
+FORMAT = "whytree-model"
+FORMAT_VERSION = 1
+
+# The other fields of a node follow from the order of the nodes.
+_NODE_FIELDS = ("test", "feature", "threshold", "n_children", "missing_branch", "n_operands")
+_TREE_ARRAYS = ("operands", "stats", "weight", "output")
+
+
+def dumps(model: Model) -> bytes:
+    return _serialised(model, lambda raw: base64.b64encode(zlib.compress(raw, 1)).decode())
+
+
+def fingerprint(model: Model) -> str:
+    """Arrays enter by their own hashes, because compressors differ in the bytes that they write."""
+    return hashlib.sha256(_serialised(model, lambda raw: hashlib.sha256(raw).hexdigest())).hexdigest()
+
+
+def loads(content: bytes) -> Model:
+    document = orjson.loads(content)
+    return TreeModel(
+        features=tuple(map(_column, document["features"])),
+        target=_column(document["target"]),
+        priors=tuple(document["priors"]),
+        impurity=document["impurity"],
+        tree=_tree(document["tree"]),
+    )
+
+
+def _serialised(model: Model, pack: Callable[[bytes], str]) -> bytes:
+    def array_document(array: NDArray[Any]) -> dict[str, Any]:
+        raw = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+        return {"type": array.dtype.name, "shape": array.shape, "data": pack(raw)}
+
+    assert isinstance(model, TreeModel)
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "kind": model.kind,
+        "features": [asdict(feature) for feature in model.features],
+        "target": asdict(model.target),
+        "priors": model.priors,
+        "impurity": model.impurity,
+        "tree": _tree_arrays(model.tree),
+    }
+    return orjson.dumps(document, default=array_document)
+
+
+def _tree_arrays(tree: Tree) -> dict[str, NDArray[Any]]:
+    return {name: tree.nodes[name] for name in _NODE_FIELDS} | {
+        name: getattr(tree, name) for name in _TREE_ARRAYS
+    }
+
+
+def _tree(document: dict[str, Any]) -> Tree:
+    nodes = np.zeros(document["test"]["shape"], NODE)
+    for name in _NODE_FIELDS:
+        nodes[name] = _array(document[name])
+    link(nodes)
+    return Tree(nodes, *(_array(document[name]) for name in _TREE_ARRAYS))
+
+
+def _array(document: dict[str, Any]) -> NDArray[Any]:
+    raw = zlib.decompress(base64.b64decode(document["data"]))
+    return np.frombuffer(raw, np.dtype(document["type"]).newbyteorder("<")).reshape(document["shape"])
+
+
+def _column(document: dict[str, Any]) -> Column:
+    return Column(**document | {"categories": tuple(document["categories"])})

@@ -1,0 +1,1 @@
+cpdef double midpoint(double low, double high, double grid=*) noexcept nogil

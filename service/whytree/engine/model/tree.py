@@ -1,0 +1,140 @@
+"""The one tree structure that every learner makes.
+
+Nodes lie in one array in breadth-first order, so a parent comes before its children, siblings are neighbours,
+and equal trees have equal arrays. A node's *test* picks one of its *branches*; what a test needs beyond a
+threshold are its *operands*, a slice of one shared array.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whytree.engine.model import _order
+from whytree.engine.model._routing import Router
+from whytree.engine.model.arrays import Flags, Floats, Ints
+
+
+class Test(IntEnum):
+    LEAF = 0
+    THRESHOLD = 1  # branch 0 up to and including the threshold, branch 1 above it
+    MULTIWAY = 2  # one branch per category
+    SUBSET = 3  # branch 0 for the categories among the operands, branch 1 for the others
+    PRESENCE = 4  # branch 0 for any value, branch 1 for none
+
+
+# As a `missing_branch`: the row goes down all branches, each by its share of the training weight.
+EVERY_BRANCH = -1
+
+_LINKS = ("test", "feature", "first_child", "n_children", "missing_branch", "first_operand", "n_operands")
+NODE = np.dtype([("threshold", np.float64), *((name, np.int32) for name in (*_LINKS, "parent"))])
+Nodes = NDArray[np.void]
+
+# The columns of `Tree.stats` in regression.
+WEIGHT, MEAN, SQUARED_ERROR = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """`stats[node]` are facts of its training rows: the weight of each class, or (weight, mean, squared error).
+
+    `weight[node]` is what the grower weighed there, and `output[node]` is what the node answers as a leaf:
+    class probabilities, or one value. Both start from the facts, and a learner may move them.
+    """
+
+    nodes: Nodes
+    operands: Floats
+    stats: Floats
+    weight: Floats
+    output: Floats
+
+    @cached_property
+    def router(self) -> Router:
+        return Router(self.nodes, self.operands, self.weight, self.output)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.nodes)
+
+    @cached_property
+    def is_leaf(self) -> Flags:
+        is_leaf: Flags = self.nodes["n_children"] == 0
+        return is_leaf
+
+    @property
+    def n_leaves(self) -> int:
+        return int(self.is_leaf.sum())
+
+    @cached_property
+    def parent(self) -> Ints:
+        return np.ascontiguousarray(self.nodes["parent"], dtype=np.int32)
+
+    @cached_property
+    def depth(self) -> Ints:
+        return _order.depths(self.nodes)
+
+    @cached_property
+    def reading_order(self) -> Ints:
+        return _order.depth_first(self.nodes)
+
+    @cached_property
+    def leaves(self) -> Ints:
+        """The leaves in the order of their rules."""
+        return self.reading_order[self.is_leaf[self.reading_order]]
+
+    def children(self, node: int) -> range:
+        first = int(self.nodes["first_child"][node])
+        return range(first, first + int(self.nodes["n_children"][node]))
+
+    def operands_of(self, node: int) -> Floats:
+        first = self.nodes["first_operand"][node]
+        return self.operands[first : first + self.nodes["n_operands"][node]]
+
+    def sum_over_children(self, amounts: Floats) -> Floats:
+        return np.bincount(self.parent[1:], amounts[1:], minlength=self.n_nodes).astype(np.float64)
+
+    def sum_over_leaves(self, amounts: Floats) -> Floats:
+        return _order.sum_over_leaves(self.nodes, np.ascontiguousarray(amounts, dtype=np.float64))
+
+    def tested_features(self) -> set[int]:
+        return set(np.unique(self.nodes["feature"][~self.is_leaf]).tolist())
+
+    def cut(self, at: Flags) -> "Tree":
+        """The subtree in which the flagged nodes are leaves."""
+        nodes = self.nodes.copy()
+        nodes["n_children"][at] = 0
+        kept, nodes, operands = _arranged(nodes, self.operands)
+        return Tree(nodes, operands, self.stats[kept], self.weight[kept], self.output[kept])
+
+
+def link(nodes: Nodes) -> None:
+    """Fills in, in place, the positions that follow from breadth-first order."""
+    n_children, n_operands = nodes["n_children"], nodes["n_operands"]
+    nodes["first_child"] = np.cumsum(n_children) - n_children + 1
+    nodes["first_operand"] = np.cumsum(n_operands) - n_operands
+    nodes["parent"][0] = -1
+    nodes["parent"][1:] = np.repeat(np.arange(len(nodes)), n_children)
+
+
+def _arranged(nodes: Nodes, operands: Floats) -> tuple[Ints, Nodes, Floats]:
+    """Drops what cannot be reached and puts the rest in order. Also returns each node's old position."""
+    kept = _order.breadth_first(nodes)
+    nodes = nodes[kept]
+    nodes[nodes["n_children"] == 0] = np.zeros((), NODE)
+    old_first = nodes["first_operand"].copy()
+    link(nodes)
+    shift = np.repeat(old_first - nodes["first_operand"], nodes["n_operands"])
+    return kept, nodes, operands[np.arange(len(shift)) + shift]
+
+
+def assemble(nodes: Nodes, operands: Floats, stats: Floats, *, regression: bool) -> Tree:
+    """A tree from nodes in any order, root first. A leaf with no rows answers as its parent does."""
+    kept, nodes, operands = _arranged(nodes, operands)
+    stats = stats[kept]
+    weight = stats[:, WEIGHT].copy() if regression else stats.sum(axis=1)
+    empty = weight <= 0
+    output = stats[:, [MEAN]] if regression else stats / np.where(empty, 1, weight)[:, None]
+    output[empty] = output[nodes["parent"][empty]]
+    return Tree(nodes, operands, stats, weight, np.ascontiguousarray(output))
