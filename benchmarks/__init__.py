@@ -1,0 +1,1 @@
+"""Whytree beside its peers. `python -m benchmarks --help` lists the benchmarks."""

@@ -1,0 +1,38 @@
+"""The table of benchmarks, and the command that runs them."""
+
+import platform
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+
+import click
+
+from benchmarks import full_tree
+from benchmarks.harness import Target
+from whytree.engine.threads import n_cores
+
+BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {"full-tree": full_tree.run}
+PACKAGES = ("whytree", "numpy", "scikit-learn")
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+@click.option("--rounds", "n_rounds", type=click.IntRange(1), default=5, show_default=True)
+def main(names: tuple[str, ...], n_rounds: int) -> None:
+    """Run the named benchmarks, or all of them. Exits with 1 if a target is missed."""
+    versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
+    print(f"{platform.system()} {platform.machine()}, {n_cores()} cores, Python {platform.python_version()}")
+    print(f"{versions}; median (lowest to highest) of {n_rounds} rounds")
+    all_met = True
+    for name in names or BENCHMARKS:
+        print(f"\n## {name}\n", flush=True)
+        targets = BENCHMARKS[name](n_rounds)
+        print()
+        for target in targets:
+            print(f"{'Met' if target.is_met else 'MISSED'}: {target.claim}")
+            all_met &= target.is_met
+    sys.exit(0 if all_met else 1)
+
+
+if __name__ == "__main__":
+    main()
