@@ -1,0 +1,83 @@
+# Every target sets up what it needs in .venv. docs/contributing.md describes them.
+
+PYTHON ?= python3
+ARGS ?=
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+BUILD_TOOLS := pip setuptools Cython
+KERNEL_SOURCES := $(shell find service -name '*.pyx' -o -name '*.pxd')
+SCRATCH := build/constraints
+
+# Empty files that record when a step of the set-up last succeeded.
+TOOLS := .venv/.tools
+PACKAGE := .venv/.package
+KERNELS := .venv/.kernels
+DEV := .venv/.dev
+
+.PHONY: run test test-packaging lint bench constraints clean prerequisites
+.NOTPARALLEL:
+
+run: $(KERNELS)
+	exec $(BIN)/whytree serve $(ARGS)
+
+test: $(KERNELS) $(DEV)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-packaging: $(KERNELS) $(DEV)
+	$(BIN)/pytest --numprocesses 2 tests/packaging $(ARGS)
+
+lint: $(KERNELS) $(DEV)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	@echo cython-lint && $(BIN)/cython-lint $(KERNEL_SOURCES)
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(KERNELS) $(DEV)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+constraints: prerequisites
+	$(PYTHON) -m venv --clear $(SCRATCH)
+	$(SCRATCH)/bin/python -m pip install --quiet --upgrade $(BUILD_TOOLS)
+	$(SCRATCH)/bin/python -m pip install --quiet --no-build-isolation --only-deps '.[dev]'
+	echo '# Written by `make constraints`.' > $(SCRATCH)/pins
+	$(SCRATCH)/bin/python -m pip list --format freeze >> $(SCRATCH)/pins
+	mv $(SCRATCH)/pins constraints.txt
+	rm -rf $(SCRATCH)
+
+clean:
+	rm -rf .venv build service/*.egg-info
+	find service -name '*.so' -delete
+
+prerequisites:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "Whytree needs Python 3.11 or newer, but '$(PYTHON) --version' says: $$($(PYTHON) --version 2>&1)"; \
+		echo "Name another one, as in: make run PYTHON=python3.12"; exit 1; } >&2
+	@test -f "$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" || { \
+		echo "Whytree compiles its engine, and needs Python's C headers (on Debian and Ubuntu, python3-dev)."; \
+		exit 1; } >&2
+
+$(BIN)/pip:
+	@$(MAKE) --no-print-directory prerequisites
+	$(PYTHON) -m venv .venv
+
+$(TOOLS): constraints.txt | $(BIN)/pip
+	$(INSTALL) $(BUILD_TOOLS)
+	@touch $@
+
+# An editable install compiles every kernel too.
+$(PACKAGE): $(TOOLS) pyproject.toml setup.py
+	@echo "Installing Whytree and compiling its engine. This takes a minute or two."
+	$(INSTALL) --no-build-isolation --editable .
+	@touch $@ $(KERNELS)
+
+# make may have read the time of $(KERNELS) before the install touched it, so look again.
+$(KERNELS): $(KERNEL_SOURCES) | $(PACKAGE)
+	@if [ -n "$$(find $(KERNEL_SOURCES) -newer $@)" ] || [ ! -f $@ ]; then \
+		echo "Compiling the kernels that changed." && $(BIN)/python setup.py --quiet build_ext --inplace; fi
+	@touch $@
+
+$(DEV): $(TOOLS) pyproject.toml
+	$(INSTALL) --no-build-isolation --only-deps '.[dev]'
+	@touch $@
