@@ -5,7 +5,7 @@ from importlib.metadata import version
 import flask_smorest
 from flask import Flask, request
 
-from whytree.api import datasets, health, jobs, reference
+from whytree.api import datasets, health, jobs, models, prediction, reference, rules, training
 from whytree.api.bodies import OrjsonProvider, WholeRequest
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.schemas import ProblemSchema
@@ -15,6 +15,10 @@ from whytree.problems import Invalid
 # In the order of the reference at /docs.
 BLUEPRINTS = [
     datasets.blueprint,
+    training.blueprint,
+    models.blueprint,
+    rules.blueprint,
+    prediction.blueprint,
     jobs.blueprint,
     health.blueprint,
     reference.blueprint,

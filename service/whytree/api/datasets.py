@@ -5,7 +5,7 @@ from typing import Any
 from flask import Response
 
 from whytree.api import datasets_schemas as schemas
-from whytree.api.routing import Blueprint, current_service
+from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import PageQuery, page_schema
 from whytree.api.uploads import TABLE_CONTENT, load_query_and_form, read_options, uploaded_file
 from whytree.operations import datasets, datasets_statistics
@@ -68,7 +68,7 @@ def delete_dataset(ref: str) -> None:
 
 
 @blueprint.get("/datasets/<ref>/rows")
-@blueprint.doc(responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}})
+@blueprint.doc(**also_answers("text/csv"))
 @blueprint.arguments(schemas.RowsQuery, location="query")
 @blueprint.response(200, schemas.RowPageSchema)
 def get_rows(query: dict[str, Any], ref: str) -> Page[Any] | Response:

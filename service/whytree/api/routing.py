@@ -21,6 +21,11 @@ def current_service() -> Service:
     return service
 
 
+def also_answers(*media_types: str) -> dict[str, Any]:
+    """For `Blueprint.doc`: the formats besides JSON that a route's 200 may have."""
+    return {"responses": {200: {"content": {each: {"schema": {"type": "string"}} for each in media_types}}}}
+
+
 class StrictParser(FlaskParser):
     # webargs would drop unknown query and form fields; with no entry here, the schema refuses them.
     DEFAULT_UNKNOWN_BY_LOCATION: ClassVar[dict[str, str | None]] = {}  # type: ignore[misc]

@@ -86,6 +86,24 @@ class Name(fields.String):
         return name
 
 
+class VersionRef(Name):
+    """A version's number, `latest` or an alias. It loads as text."""
+
+    def __init__(self, meaning: str, **kwargs: Any) -> None:
+        super().__init__(metadata={"type": ["string", "integer"], "description": meaning}, **kwargs)
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        text = str(int(value)) if type(value) in (int, float) and value % 1 == 0 else value
+        if not isinstance(text, str) or not re.fullmatch(NAME_PATTERN, text):
+            raise ValidationError("Must be a version's number, `latest` or an alias.")
+        return text
+
+
+def about(meaning: str, **more: Any) -> dict[str, Any]:
+    """A field's `metadata`, for the OpenAPI file."""
+    return {"description": meaning, **more}
+
+
 class Integer(fields.Integer):
     """3 or 3.0, but not 3.5, "3" or true."""
 

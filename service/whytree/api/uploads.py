@@ -19,12 +19,12 @@ from whytree.problems import Invalid, listing
 from whytree.tables.table import Format, ReadOptions
 
 _TYPES = get_args(ColumnType)
-_BYTES = {"type": "string", "contentMediaType": "application/octet-stream"}
+FILE_SCHEMA = {"type": "string", "contentMediaType": "application/octet-stream"}
 # For OpenAPI: the `content` of a request body that is a table.
 TABLE_CONTENT = {
     "text/csv": {"schema": {"type": "string"}},
     "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": _BYTES}, "required": ["file"]}
+        "schema": {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
     },
 }
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from whytree.jobs.queue import JobQueue
+from whytree.operations.catalog import Catalog
 from whytree.settings import Settings
 from whytree.store.database import Database
 
@@ -17,6 +18,7 @@ class Service:
         self.settings = settings
         self.database = Database(settings.database_url)
         self.queue = JobQueue(settings)
+        self.catalog = Catalog(self.database, trust_seconds=self.CACHE_SECONDS)
         # The web server replaces this, so that calls which wait can answer before it stops.
         self.is_stopping: Callable[[], bool] = lambda: False
 

@@ -11,6 +11,7 @@ from functools import partial
 
 from whytree.jobs.work import Commit, Payload, Progress, Work
 from whytree.jobs.worker import Worker
+from whytree.operations import training
 from whytree.operations.context import Service
 
 
@@ -20,7 +21,9 @@ class Kind:
     adds_version: bool = False
 
 
-KINDS: dict[str, Kind] = {}
+KINDS: dict[str, Kind] = {
+    "train": Kind(training.run, adds_version=True),
+}
 
 
 def worker_for(service: Service, kinds: Mapping[str, Kind] = KINDS) -> Worker:

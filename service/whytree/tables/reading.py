@@ -33,7 +33,11 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
 
 def table_from_rows(rows: Sequence[Any], options: ReadOptions) -> Table:
-    return type_cells(_tidied(cells_of_rows(rows), options), options.types)
+    return type_cells(cells_from_rows(rows, options), options.types)
+
+
+def cells_from_rows(rows: Sequence[Any], options: ReadOptions) -> Cells:
+    return _tidied(cells_of_rows(rows), options)
 
 
 def read_cells(path: Path, options: ReadOptions) -> Cells:

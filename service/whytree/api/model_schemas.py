@@ -1,0 +1,118 @@
+"""Versions, rules and trees as the OpenAPI file describes them. The engine writes these documents itself."""
+
+from typing import Any
+
+from marshmallow import fields, validate
+
+from whytree.api.schemas import Schema, Time, WarningSchema, about
+from whytree.engine.algorithms import TASKS
+
+_OPS = ("=", "in", "not in", "<=", ">", "between", "missing", "present")
+_SCALAR = ["string", "number", "boolean"]
+
+
+def label(meaning: str = "A class, or in regression a number.", **options: Any) -> fields.Raw:
+    return fields.Raw(metadata=about(meaning, type=_SCALAR), **options)
+
+
+def by_class(meaning: str) -> fields.Dict:
+    return fields.Dict(values=fields.Float(), metadata=about(f"{meaning} Not in regression."))
+
+
+def nullable(field: type[fields.Field[Any]], meaning: str) -> fields.Field[Any]:
+    return field(required=True, allow_none=True, metadata=about(meaning))
+
+
+class ConditionSchema(Schema):
+    feature = fields.String(required=True)
+    op = fields.String(required=True, validate=validate.OneOf(_OPS))
+    value = fields.Raw(
+        required=True,
+        allow_none=True,
+        metadata=about(
+            "A list for `in` and `not in`; `[low, high]` for `between`: above low, up to and including high.",
+            type=[*_SCALAR, "array"],
+        ),
+    )
+    or_missing = fields.Boolean(
+        required=True,
+        metadata=about("Whether a missing value, or a category new to the model, satisfies it."),
+    )
+    text = fields.String(required=True)
+
+
+class OutcomeSchema(Schema):
+    prediction = label(required=True)
+    probabilities = by_class("The probability of each class.")
+    support = fields.Float(required=True, metadata=about("Training rows, by weight."))
+    confidence = nullable(fields.Float, "The share of those rows that have the predicted class.")
+    lift = nullable(fields.Float, "The confidence over that class's share of all training rows.")
+    rmse = fields.Float(allow_none=True, metadata=about("In regression, the error on those rows."))
+
+
+class RuleSchema(OutcomeSchema):
+    id = fields.String(required=True)
+    conditions = fields.List(fields.Nested(ConditionSchema), required=True)
+    text = fields.String(required=True)
+
+
+class OfVersionSchema(Schema):
+    model = fields.String(required=True)
+    version = fields.Integer(required=True)
+
+
+class RulesSchema(OfVersionSchema):
+    ordered = fields.Boolean(required=True, metadata=about("Whether the first rule that matches decides."))
+    total = fields.Integer(required=True, metadata=about("The rules that pass the filters."))
+    items = fields.List(fields.Nested(RuleSchema), required=True)
+    next = nullable(fields.String, "The next page's cursor, if any.")
+
+
+class NodeSchema(OutcomeSchema):
+    id = fields.Integer(required=True, metadata=about("The node's place in the list; the root is 0."))
+    parent = nullable(fields.Integer, "Null at the root.")
+    depth = fields.Integer(required=True)
+    children = fields.List(fields.Integer(), required=True)
+    condition = fields.Nested(ConditionSchema, required=True, allow_none=True)
+    feature = nullable(fields.String, "The feature that the node tests.")
+    rule = nullable(fields.String, "A leaf's rule.")
+    counts = by_class("Training rows of each class, by weight.")
+    impurity = fields.Float(required=True)
+    gain = nullable(fields.Float, "The drop in impurity from the node to its children.")
+
+
+class TreeSchema(OfVersionSchema):
+    impurity = fields.String(required=True, metadata=about("`entropy`, `gini` or `variance`."))
+    nodes = fields.List(fields.Nested(NodeSchema), required=True)
+
+
+class FeatureSchema(Schema):
+    name = fields.String(required=True)
+    type = fields.String(required=True)
+    used = fields.Boolean(required=True, metadata=about("Whether the model tests it."))
+
+
+class VersionSchema(OfVersionSchema):
+    parent = nullable(fields.Integer, "The version that this one was pruned from.")
+    kind = fields.String(required=True, metadata=about("`tree`, `rules` or `ensemble`."))
+    algorithm = fields.String(required=True)
+    task = fields.String(required=True, validate=validate.OneOf(TASKS))
+    target = fields.String(required=True)
+    target_type = fields.String(required=True)
+    classes = fields.List(label("A class."), required=True, allow_none=True)
+    features = fields.List(fields.Nested(FeatureSchema), required=True)
+    params = fields.Dict(required=True, metadata=about("Every value in force, defaults included."))
+    dataset = nullable(fields.String, "The id of the dataset that it was trained on.")
+    validation = nullable(fields.String, "The id of its validation set.")
+    ignore = fields.List(fields.String())
+    weight = fields.String(allow_none=True)
+    seed = fields.Integer()
+    description = fields.String(allow_none=True)
+    like = fields.Integer(allow_none=True)
+    fingerprint = fields.String(required=True, metadata=about("The SHA-256 of the model alone."))
+    size = fields.Dict(values=fields.Integer(), required=True)
+    metrics = fields.Dict(required=True, metadata=about("For `train`, `validation` and `cross_validation`."))
+    importances = fields.Dict(values=fields.Float(), required=True)
+    timings = fields.Dict(values=fields.Float(), required=True)
+    warnings = fields.List(fields.Nested(WarningSchema), required=True)
+    created_at = Time(required=True)

@@ -1,0 +1,143 @@
+"""The routes for models, their versions and their aliases."""
+
+import re
+from typing import Any
+
+from flask import Response
+from marshmallow import fields
+
+from whytree.api.bodies import json_response
+from whytree.api.model_schemas import OfVersionSchema, VersionSchema, nullable
+from whytree.api.routing import Blueprint, current_service
+from whytree.api.schemas import (
+    NAME_PATTERN,
+    Integer,
+    PageQuery,
+    Schema,
+    Text,
+    Time,
+    VersionRef,
+    about,
+    page_schema,
+)
+from whytree.operations import models, versions
+from whytree.operations.lookup import LATEST
+from whytree.problems import Invalid
+from whytree.store.paging import Page
+
+blueprint = Blueprint(
+    "Models",
+    "A model is a name with numbered versions, which never change. `ref` is a number, `latest` or an alias.",
+)
+
+
+class ModelSchema(Schema):
+    name = fields.String(required=True)
+    description = fields.String(required=True, allow_none=True)
+    latest = nullable(fields.Integer, "The highest version number.")
+    aliases = fields.Dict(values=fields.Integer(), required=True)
+    record_decisions = fields.Boolean(required=True)
+    created_at = Time(required=True)
+
+
+class ModelChangeSchema(Schema):
+    description = Text(allow_none=True)
+
+
+class AliasMoveSchema(Schema):
+    version = VersionRef("The version to point at.", required=True)
+    expected = Integer(
+        allow_none=True, metadata=about("Move only if it points here now; null if it is unset.")
+    )
+
+
+class AliasSchema(OfVersionSchema):
+    alias = fields.String(required=True)
+    previous = fields.Integer(allow_none=True, metadata=about("After a move, where it pointed before."))
+
+
+@blueprint.get("/models")
+@blueprint.arguments(PageQuery, location="query")
+@blueprint.response(200, page_schema(ModelSchema))
+def list_models(query: dict[str, Any]) -> Page[dict[str, Any]]:
+    """List models by name"""
+    return models.list_models(current_service(), **query)
+
+
+@blueprint.get("/models/<name>")
+@blueprint.response(200, ModelSchema)
+def get_model(name: str) -> dict[str, Any]:
+    """Look at a model's latest version and aliases"""
+    return models.get_model(current_service(), name)
+
+
+@blueprint.patch("/models/<name>")
+@blueprint.arguments(ModelChangeSchema)
+@blueprint.response(200, ModelSchema)
+def change_model(changes: dict[str, Any], name: str) -> dict[str, Any]:
+    """Describe a model"""
+    return models.change_model(current_service(), name, changes)
+
+
+@blueprint.delete("/models/<name>")
+@blueprint.response(204)
+def delete_model(name: str) -> None:
+    """Delete a model with all its versions
+
+    The answer is 409 while it has aliases. Its version numbers are never given out again.
+    """
+    models.delete_model(current_service(), name)
+
+
+@blueprint.get("/models/<name>/versions")
+@blueprint.arguments(PageQuery, location="query")
+@blueprint.response(200, page_schema(VersionSchema))
+def list_versions(query: dict[str, Any], name: str) -> Response:
+    """List a model's versions, oldest first"""
+    return json_response(versions.list_versions(current_service(), name, **query))
+
+
+@blueprint.get("/models/<name>/versions/<ref>")
+@blueprint.response(200, VersionSchema)
+def get_version(name: str, ref: str) -> Response:
+    """Look at how a version was made and how it scored"""
+    return json_response(versions.get_version(current_service(), name, ref))
+
+
+@blueprint.delete("/models/<name>/versions/<ref>")
+@blueprint.response(204)
+def delete_version(name: str, ref: str) -> None:
+    """Delete a version
+
+    The answer is 409 while an alias points at it.
+    """
+    versions.delete_version(current_service(), name, ref)
+
+
+@blueprint.get("/models/<name>/aliases/<alias>")
+@blueprint.response(200, AliasSchema)
+def get_alias(name: str, alias: str) -> dict[str, Any]:
+    """See which version an alias points at"""
+    return models.get_alias(current_service(), name, alias)
+
+
+@blueprint.put("/models/<name>/aliases/<alias>")
+@blueprint.arguments(AliasMoveSchema)
+@blueprint.response(200, AliasSchema)
+def move_alias(move: dict[str, Any], name: str, alias: str) -> dict[str, Any]:
+    """Point an alias at a version
+
+    Once this has answered, every web worker serves that version under the alias. Requests that name no
+    version use the alias `production`.
+    """
+    if not re.fullmatch(NAME_PATTERN, alias) or alias == LATEST or alias.isdigit():
+        detail = f"An alias matches {NAME_PATTERN}, and is neither '{LATEST}' nor all digits. Choose another."
+        raise Invalid("invalid_alias", detail, field="alias")
+    return models.move_alias(current_service(), name, alias, **move)
+
+
+@blueprint.delete("/models/<name>/aliases/<alias>")
+@blueprint.response(204)
+def delete_alias(name: str, alias: str) -> None:
+    """Remove an alias"""
+    models.delete_alias(current_service(), name, alias)

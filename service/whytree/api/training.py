@@ -1,0 +1,162 @@
+"""The routes that train, and that say what can be trained."""
+
+from typing import Any
+
+from flask import request
+from marshmallow import ValidationError, fields, validate, validates_schema
+
+from whytree.api.bodies import json_body
+from whytree.api.forms import load_text_fields
+from whytree.api.jobs import StartQuery, starts_job
+from whytree.api.routing import Blueprint, current_service
+from whytree.api.schemas import Integer, Name, Schema, Text, VersionRef, about, load
+from whytree.api.uploads import FILE_SCHEMA, ReadOptionsSchema, is_multipart, read_options, uploaded_file
+from whytree.engine.algorithms import ALGORITHMS, TASKS
+from whytree.engine.prune.methods import METHODS
+from whytree.operations import training
+from whytree.operations.jobs import Prepare
+from whytree.problems import Invalid, suggestion
+from whytree.tables.reading import cells_from_rows, read_cells
+
+blueprint = Blueprint("Training", "Each training adds a version to a model.")
+
+
+def _check_algorithm(name: str) -> None:
+    if name not in ALGORITHMS:
+        raise ValidationError(f"There is no algorithm '{name}'. {suggestion(name, ALGORITHMS)}")
+
+
+class TrainQuery(StartQuery, ReadOptionsSchema):
+    pass
+
+
+class TrainSchema(ReadOptionsSchema):
+    """Give exactly one of `dataset`, `rows` and `file`. The options for reading go with the last two."""
+
+    model = Name(required=True, metadata=about("The first training creates it."))
+    target = fields.String(metadata=about("The column to predict. Required, unless `like` supplies it."))
+    like = VersionRef("A version of this model whose target, settings and column types are reused.")
+    dataset = Name(metadata=about("The id or name of a stored dataset."))
+    rows = fields.Raw(metadata=about("Rows to store and train on.", type="array", items={"type": "object"}))
+    algorithm = fields.String(
+        validate=_check_algorithm,
+        metadata=about(
+            "By default `c45` for classification and `cart` for regression.", enum=list(ALGORITHMS)
+        ),
+    )
+    task = fields.String(
+        validate=validate.OneOf(TASKS),
+        metadata=about(
+            "By default regression for a numeric target with fractions or over 20 distinct values."
+        ),
+    )
+    features = fields.List(fields.String(), metadata=about("By default all other columns, except ids."))
+    ignore = fields.List(fields.String(), metadata=about("Columns to leave out."))
+    params = fields.Dict(metadata=about("GET /algorithms lists them."))
+    weight = fields.String(
+        allow_none=True, metadata=about("A column that says how many rows each counts as.")
+    )
+    seed = Integer(validate=validate.Range(0), metadata=about("For every random draw; 0 by default."))
+    description = Text(allow_none=True)
+
+    @validates_schema
+    def _check_together(self, data: dict[str, Any], **_: Any) -> None:
+        if "target" not in data and "like" not in data:
+            raise ValidationError("Name the column to predict.", "target")
+        if "features" in data and "ignore" in data:
+            raise ValidationError("Give 'features' or 'ignore', not both.", "ignore")
+        if not isinstance(data.get("rows", []), list):
+            raise ValidationError("Must be a list of objects.", "rows")
+
+
+class TrainFormSchema(TrainSchema):
+    """Lists and objects are JSON text."""
+
+    file = fields.Raw(metadata=FILE_SCHEMA)
+
+
+class ParameterSchema(Schema):
+    name = fields.String(required=True)
+    type = fields.String(required=True)
+    default = fields.Raw(required=True, allow_none=True)
+    range = fields.String(required=True)
+    choices = fields.List(fields.String())
+    meaning = fields.String(required=True)
+
+
+class OfferSchema(Schema):
+    name = fields.String(required=True)
+    summary = fields.String(required=True)
+    tasks = fields.List(fields.String(), required=True)
+    params = fields.List(fields.Nested(ParameterSchema), required=True, metadata=about("For the first task."))
+    regression_params = fields.List(
+        fields.Nested(ParameterSchema), metadata=about("Where it does both tasks.")
+    )
+
+
+class AlgorithmsSchema(Schema):
+    items = fields.List(fields.Nested(OfferSchema), required=True)
+    next = fields.String(required=True, allow_none=True)
+    pruning = fields.List(
+        fields.Nested(OfferSchema),
+        required=True,
+        metadata=about("The methods, whose `params` join the others."),
+    )
+
+
+@blueprint.post("/train")
+@blueprint.doc(
+    requestBody={
+        "required": True,
+        "content": {
+            "application/json": {"schema": TrainSchema},
+            "multipart/form-data": {"schema": TrainFormSchema},
+        },
+    }
+)
+@starts_job(blueprint, "train", query=TrainQuery)
+def train(**overrides: Any) -> Prepare:
+    """Train a version
+
+    The job's `result` is the new version. A file or rows are stored as a dataset.
+    """
+    if is_multipart():
+        if "file" in request.form:
+            raise Invalid(
+                "no_file", "Attach the file. With curl that is -F file=@table.csv, with the @.", field="file"
+            )
+        asked = overrides | load_text_fields(TrainSchema(), request.form)
+    else:
+        asked = overrides | load(TrainSchema(), json_body())
+    if ("dataset" in asked) + ("rows" in asked) + (is_multipart() and bool(request.files)) != 1:
+        raise Invalid("invalid_request", "Give exactly one of 'dataset', 'file' and 'rows'.", field="dataset")
+    if "dataset" in asked:
+        for name in asked.keys() & ReadOptionsSchema().fields:
+            detail = f"A stored dataset has been read already. Upload it again with '{name}'."
+            raise Invalid("invalid_request", detail, field=name)
+        return training.prepare(current_service(), asked, None)
+    options = read_options(asked)
+    if "rows" in asked:
+        return training.prepare(current_service(), asked, (cells_from_rows(asked["rows"], options), options))
+    with uploaded_file() as path:
+        return training.prepare(current_service(), asked, (read_cells(path, options), options))
+
+
+@blueprint.get("/algorithms")
+@blueprint.response(200, AlgorithmsSchema)
+def list_algorithms() -> dict[str, Any]:
+    """List the algorithms and pruning methods, with each parameter's default, range and meaning"""
+    algorithms = [
+        {
+            "name": each.name,
+            "summary": each.summary,
+            "tasks": each.tasks,
+            **dict(zip(("params", "regression_params"), map(each.parameters_for, each.tasks), strict=False)),
+        }
+        for each in ALGORITHMS.values()
+    ]
+    pruning = [
+        {"name": each.name, "summary": each.summary, "tasks": each.tasks, "params": each.parameters}
+        for each in METHODS.values()
+    ]
+    return {"items": algorithms, "next": None, "pruning": pruning}

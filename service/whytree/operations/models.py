@@ -1,0 +1,97 @@
+"""Models, and the aliases that point at their versions."""
+
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from whytree.operations.context import Service
+from whytree.operations.lookup import aliases_of, find_model, find_version
+from whytree.problems import Conflict, NotFound, listing, suggestion
+from whytree.store.aliases import Alias
+from whytree.store.models import Model
+from whytree.store.paging import Page, page_of
+from whytree.store.versions import Version
+
+
+def list_models(service: Service, *, limit: int, cursor: str | None) -> Page[dict[str, Any]]:
+    with service.database.read() as session:
+        page = page_of(session, select(Model), Model.name, limit=limit, cursor=cursor)
+        return Page([_document(session, model) for model in page.items], page.next)
+
+
+def get_model(service: Service, name: str) -> dict[str, Any]:
+    with service.database.read() as session:
+        return _document(session, find_model(session, name))
+
+
+def change_model(service: Service, name: str, changes: dict[str, Any]) -> dict[str, Any]:
+    with service.database.write() as session:
+        model = find_model(session, name, lock=True)
+        for attribute, value in changes.items():
+            setattr(model, attribute, value)
+        return _document(session, model)
+
+
+def delete_model(service: Service, name: str) -> None:
+    with service.database.write() as session:
+        model = find_model(session, name, lock=True)
+        if aliases := aliases_of(session, model):
+            detail = f"Model '{name}' still has the aliases {listing(list(aliases))}. Delete those first."
+            raise Conflict("model_in_use", detail)
+        session.delete(model)
+    service.settle()
+
+
+def get_alias(service: Service, name: str, alias: str) -> dict[str, Any]:
+    with service.database.read() as session:
+        return {
+            "model": name,
+            "alias": alias,
+            "version": _pointed_at(session, find_model(session, name), alias),
+        }
+
+
+def move_alias(
+    service: Service, name: str, alias: str, *, version: str, **guard: int | None
+) -> dict[str, Any]:
+    """With `expected`, only if the alias points at that version now; None there means that it is not set."""
+    with service.database.write() as session:
+        model = find_model(session, name, lock=True)
+        target = find_version(session, name, version)
+        previous = aliases_of(session, model).get(alias)
+        if guard.get("expected", previous) != previous:
+            state = "is not set" if previous is None else f"points at version {previous}"
+            detail = f"Alias '{alias}' {state}, which is not what 'expected' says. Look again, then retry."
+            raise Conflict("alias_moved", detail, field="expected")
+        session.merge(Alias(model_id=model.id, name=alias, version_id=target.id))
+    service.settle()
+    return {"model": name, "alias": alias, "version": target.number, "previous": previous}
+
+
+def delete_alias(service: Service, name: str, alias: str) -> None:
+    with service.database.write() as session:
+        model = find_model(session, name, lock=True)
+        _pointed_at(session, model, alias)
+        session.delete(session.get_one(Alias, (model.id, alias)))
+    service.settle()
+
+
+def _pointed_at(session: Session, model: Model, alias: str) -> int:
+    aliases = aliases_of(session, model)
+    if alias not in aliases:
+        raise NotFound(
+            "alias_not_found", f"Model '{model.name}' has no alias '{alias}'. {suggestion(alias, aliases)}"
+        )
+    return aliases[alias]
+
+
+def _document(session: Session, model: Model) -> dict[str, Any]:
+    return {
+        "name": model.name,
+        "description": model.description,
+        "latest": session.scalar(select(func.max(Version.number)).where(Version.model_id == model.id)),
+        "aliases": aliases_of(session, model),
+        "record_decisions": model.record_decisions,
+        "created_at": model.created_at,
+    }

@@ -1,0 +1,65 @@
+"""Answering for rows that are bound to a version's features."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from whytree.operations.catalog import LoadedVersion
+from whytree.problems import FieldError, Invalid, Notice, nearest, notice
+from whytree.tables.binding import Bound
+
+# The keys or column names that were sent for a row.
+KeysOf = Callable[[int], Iterable[str]]
+
+_MOST_CHARACTERS_QUOTED = 100
+
+
+def answers(
+    version: LoadedVersion, bound: Bound, warnings: dict[int, list[Notice]], *, explain: bool
+) -> list[dict[str, Any]]:
+    rows = version.explainer.answers(bound.values, bound.unseen, explain=explain)
+    for row, notices in warnings.items():
+        rows[row]["warnings"] = notices
+    return rows
+
+
+def row_warnings(
+    version: LoadedVersion, bound: Bound, keys_of: KeysOf, *, allow_absent: bool
+) -> dict[int, list[Notice]]:
+    """The warnings by row. Refuses if an answer would rest on a feature that was not sent."""
+    features = version.model.features
+    warnings: dict[int, list[Notice]] = defaultdict(list)
+    for (row, feature), value in bound.unseen.items():
+        name = features[feature].name
+        message = (
+            f"Training never saw '{str(value)[:_MOST_CHARACTERS_QUOTED]}' in '{name}'; it counts as missing."
+        )
+        warnings[row].append(notice("unseen_category", message, name))
+    if allow_absent:
+        return warnings
+    absent: dict[int, Iterable[int]] = dict(bound.absent)
+    if version.used_features.intersection(bound.absent_columns):
+        absent = dict.fromkeys(range(bound.values.shape[1]), bound.absent_columns)
+    for row, lacking in absent.items():
+        if not (used := sorted(version.used_features.intersection(lacking))):
+            continue
+        if needed := version.explainer.consulted(bound.values, row).intersection(used):
+            raise _refusal(version, sorted(needed), row, keys_of(row))
+        for name in (features[feature].name for feature in used):
+            message = f"'{name}' was not sent. This answer did not need it, but others will."
+            warnings[row].append(notice("absent_feature", message, name))
+    return warnings
+
+
+def _refusal(version: LoadedVersion, needed: list[int], row: int, keys: Iterable[str]) -> Invalid:
+    names = [feature.name for feature in version.model.features]
+    strays = set(keys).difference(names)
+    errors: list[FieldError] = []
+    for name in (names[feature] for feature in needed):
+        match = nearest(name, sorted(strays), likeness=0)
+        hint = "" if match is None else f" The nearest key sent is '{match}'."
+        errors.append(
+            {"field": name, "row": row, "message": f"Row {row} lacks '{name}', which its answer needs.{hint}"}
+        )
+    cure = "Send null for a value that is missing, or set 'allow_absent' to true."
+    return Invalid("absent_feature", f"{errors[0]['message']} {cure}", errors=errors)

@@ -1,0 +1,182 @@
+"""Checks a training request against a dataset's column profiles, and settles all that it leaves open."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from whytree.engine.algorithms import ALGORITHMS, default_algorithm
+from whytree.engine.model.columns import ColumnType
+from whytree.engine.parameters import Params
+from whytree.operations.datasets import find_column
+from whytree.problems import Invalid, Notice, notice
+from whytree.store.datasets import Dataset
+from whytree.tables.table import Profile
+
+Request = dict[str, Any]
+
+MOST_CLASSES = 1000
+# Sums of squares must stay finite.
+_LARGEST_TARGET = 1e100
+_LARGEST_WEIGHT = 1e12
+_MOST_WHOLE_CLASSES = 20
+# Fields that a version records as they were in force, and that `like` reuses.
+_REUSED = ("target", "task", "algorithm", "weight", "seed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingPlan:
+    """Plain data, since it travels as the job's payload. `types` are those that `like` brings."""
+
+    model: str
+    dataset: str
+    target: str
+    task: str
+    algorithm: str
+    params: Params
+    features: list[str]
+    ignore: list[str]
+    weight: str | None
+    seed: int
+    description: str | None
+    like: int | None
+    types: dict[str, ColumnType]
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def column_types(version: dict[str, Any]) -> dict[str, ColumnType]:
+    types = {feature["name"]: feature["type"] for feature in version["features"]}
+    return types | {version["target"]: version["target_type"]}
+
+
+def plan_training(request: Request, dataset: Dataset, like: dict[str, Any] | None) -> TrainingPlan:
+    """`like` is the document of the version whose settings fill in what the request leaves out."""
+    settings = _reused(request, like) | request
+    target = find_column(dataset, settings["target"], field="target")
+    types = column_types(like) if like else {}
+    types = {name: kind for name, kind in types.items() if name not in dataset.read_as["types"]}
+    target_type = types.get(target["name"], target["type"])
+    task = settings.get("task") or _task_for(target, target_type)
+    _check_target(dataset, target, target_type, task)
+    if (weight := settings.get("weight")) is not None:
+        _check_weight(find_column(dataset, weight, field="weight"), target)
+    algorithm = settings.get("algorithm") or default_algorithm(task)
+    inherited = like["params"] if like and (like["algorithm"], like["task"]) == (algorithm, task) else None
+    features, warnings = _features(settings, dataset)
+    return TrainingPlan(
+        model=settings["model"],
+        dataset=dataset.id,
+        target=target["name"],
+        task=task,
+        algorithm=algorithm,
+        params=ALGORITHMS[algorithm].resolve(task, settings.get("params", {}), inherited),
+        features=features,
+        ignore=settings.get("ignore", []),
+        weight=weight,
+        seed=settings.get("seed", 0),
+        description=settings.get("description"),
+        like=like["version"] if like else None,
+        types=types,
+        warnings=warnings,
+    )
+
+
+def _reused(request: Request, like: dict[str, Any] | None) -> Request:
+    if like is None:
+        return {}
+    reused = {name: like[name] for name in _REUSED}
+    if request.get("target", like["target"]) != like["target"]:
+        del reused["task"]
+    if "ignore" not in request:
+        taken = (request.get("target"), request.get("weight"))
+        reused["features"] = [feature["name"] for feature in like["features"] if feature["name"] not in taken]
+    return reused
+
+
+def _task_for(target: Profile, target_type: ColumnType) -> str:
+    continuous = not target["whole"] or target["distinct"] > _MOST_WHOLE_CLASSES
+    return "regression" if target_type == "numeric" and continuous else "classification"
+
+
+def _check_target(dataset: Dataset, target: Profile, target_type: ColumnType, task: str) -> None:
+    name = target["name"]
+    if target["missing"] == dataset.n_rows:
+        raise Invalid("no_rows", f"No row has a value for '{name}'. Choose another target.", field="target")
+    if task == "classification" and target["distinct"] > MOST_CLASSES:
+        cure = "Set 'task' to 'regression'" if target_type == "numeric" else "Group its values"
+        detail = (
+            f"'{name}' has {target['distinct']:,} values, over the limit of {MOST_CLASSES:,} classes. {cure}."
+        )
+        raise Invalid("too_many_classes", detail, field="target")
+    if task == "regression" and target_type != "numeric":
+        detail = f"Regression needs a numeric target, and '{name}' is {target_type}. Choose classification."
+        raise Invalid("unsupported_task", detail, field="task")
+    if (
+        task == "regression"
+        and target["type"] == "numeric"
+        and max(map(abs, _range(target))) > _LARGEST_TARGET
+    ):
+        detail = f"'{name}' has values beyond ±{_LARGEST_TARGET:g}, the limit for a target. Rescale it."
+        raise Invalid("target_too_large", detail, field="target")
+
+
+def _check_weight(weight: Profile, target: Profile) -> None:
+    if weight["name"] == target["name"]:
+        fault = "is the target"
+    elif weight["missing"]:
+        fault = f"is missing in {weight['missing']:,} rows"
+    elif weight["type"] != "numeric":
+        fault = f"is {weight['type']}"
+    elif _range(weight)[0] < 0 or not 0 < _range(weight)[1] <= _LARGEST_WEIGHT:
+        fault = f"runs from {weight['min']} to {weight['max']}"
+    else:
+        return
+    raise Invalid(
+        "invalid_weight",
+        f"'{weight['name']}' {fault}. Weights are numbers from 0 to {_LARGEST_WEIGHT:g} in a column of their "
+        "own, one in every row and not all 0.",
+        field="weight",
+    )
+
+
+def _range(column: Profile) -> tuple[float, float]:
+    return float(column["min"] or 0), float(column["max"] or 0)
+
+
+def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Notice]]:
+    """In the dataset's order whatever the request's, since a tie goes to the first column."""
+    taken = {settings["target"]: "target", settings.get("weight"): "weight"}
+    for listed in ("features", "ignore"):
+        for name in settings.get(listed, ()):
+            find_column(dataset, name, field=listed)
+            if listed == "features" and name in taken:
+                detail = (
+                    f"'{name}' is the {taken[name]}, so it cannot be a feature. Take it out of 'features'."
+                )
+                raise Invalid("invalid_features", detail, field="features")
+    ids: list[str] = []
+    if "features" in settings:
+        chosen = set(settings["features"])
+    else:
+        left_out = {*taken, *settings.get("ignore", ())}
+        offered = [column for column in dataset.columns if column["name"] not in left_out]
+        ids = [column["name"] for column in offered if column["looks_like_id"]]
+        chosen = {column["name"] for column in offered} - set(ids)
+    if not chosen:
+        detail = (
+            "No column is left to learn from. Name some in 'features', which may include id-like columns."
+        )
+        raise Invalid("no_features", detail, field="features")
+    warnings = [
+        notice(
+            "id_column",
+            f"'{name}' looks like an id and was left out. To use it, name it in 'features'.",
+            name,
+        )
+        for name in ids
+    ]
+    # How the file was read matters to whoever trains on it, who may never look at the dataset.
+    warnings += [
+        warning
+        for warning in dataset.warnings
+        if warning["code"] != "id_column" and warning.get("column") in {*chosen, *taken, None}
+    ]
+    return [column["name"] for column in dataset.columns if column["name"] in chosen], warnings

@@ -1,0 +1,98 @@
+"""Adding, reading and deleting versions."""
+
+from typing import Any
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from whytree.engine.measure.impurity import importances
+from whytree.engine.model import models, stored
+from whytree.jobs.work import Commit
+from whytree.operations.context import Service
+from whytree.operations.lookup import aliases_of, find_model, find_version
+from whytree.operations.rules import rule_rows
+from whytree.problems import Conflict, listing
+from whytree.store.base import utc_now
+from whytree.store.models import Model, next_version_number
+from whytree.store.paging import Page, page_of
+from whytree.store.rules import Rule
+from whytree.store.versions import Version
+
+
+def new_version(
+    name: str, model: models.Model, making: dict[str, Any], *, parent: int | None = None
+) -> Commit:
+    """Prepares a version and its rules, and returns the brief write that stores them.
+
+    `making` is the part of the version's document that the model itself cannot tell: how it was made, from
+    which `dataset` and `validation` set, and how it scored.
+    """
+    content, rules, used = stored.dumps(model), rule_rows(model), model.used_features()
+    facts = {
+        "kind": model.kind,
+        "task": "regression" if model.is_regression else "classification",
+        "target": model.target.name,
+        "target_type": model.target.type,
+        "classes": None if model.is_regression else list(model.target.categories),
+        "features": [
+            {"name": feature.name, "type": feature.type, "used": place in used}
+            for place, feature in enumerate(model.features)
+        ],
+        "fingerprint": stored.fingerprint(model),
+        "size": model.size(),
+        "importances": importances(model),
+    }
+
+    def commit(session: Session) -> dict[str, Any]:
+        number, now = next_version_number(session, name), utc_now()
+        owner = session.scalar(select(Model).where(Model.name == name).with_for_update()) or Model(name=name)
+        session.add(owner)
+        session.flush()
+        document = {"model": name, "version": number, "parent": parent, **facts}
+        document |= {key: value for key, value in making.items() if key not in document}
+        document["created_at"] = now.isoformat().replace("+00:00", "Z")
+        version = Version(
+            model_id=owner.id,
+            number=number,
+            parent_number=parent,
+            dataset_id=making["dataset"],
+            validation_id=making["validation"],
+            created_at=now,
+            document=document,
+            content=content,
+        )
+        session.add(version)
+        session.flush()
+        if rules:
+            session.connection().execute(insert(Rule).values(version_id=version.id), rules)
+        return document
+
+    return commit
+
+
+def list_versions(service: Service, name: str, *, limit: int, cursor: str | None) -> Page[dict[str, Any]]:
+    """Oldest first."""
+    with service.database.read() as session:
+        own = select(Version).where(Version.model_id == find_model(session, name).id)
+        page = page_of(session, own, Version.number, limit=limit, cursor=cursor)
+        return Page([version.document for version in page.items], page.next)
+
+
+def get_version(service: Service, name: str, ref: str | None) -> dict[str, Any]:
+    with service.database.read() as session:
+        return find_version(session, name, ref).document
+
+
+def delete_version(service: Service, name: str, ref: str) -> None:
+    with service.database.write() as session:
+        model = find_model(session, name, lock=True)
+        version = find_version(session, name, ref)
+        if aliases := [
+            alias for alias, number in aliases_of(session, model).items() if number == version.number
+        ]:
+            detail = (
+                f"Version {version.number} of '{name}' is {listing(aliases)}. Move or delete the alias first."
+            )
+            raise Conflict("version_in_use", detail)
+        session.delete(version)
+    service.settle()
