@@ -27,10 +27,11 @@ test: $(KERNELS) $(DEV)
 test-packaging: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses 2 tests/packaging $(ARGS)
 
+# cython-lint looks for pycodestyle on the PATH.
 lint: $(KERNELS) $(DEV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	@echo cython-lint && $(BIN)/cython-lint $(KERNEL_SOURCES)
+	@echo cython-lint && PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(KERNEL_SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

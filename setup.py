@@ -20,6 +20,8 @@ kernels = [
     for path in sorted(Path("service/whytree/engine").rglob("*.pyx"))
 ]
 setup(
-    ext_modules=cythonize(kernels, build_dir="build", include_path=["service"], compiler_directives=DIRECTIVES),
+    ext_modules=cythonize(
+        kernels, build_dir="build", include_path=["service"], compiler_directives=DIRECTIVES
+    ),
     options={"build_ext": {"parallel": 2}},
 )
