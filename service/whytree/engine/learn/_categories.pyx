@@ -50,13 +50,23 @@ cdef void absorb_missing(const Search* search, Group* group) noexcept nogil:
         group.sums[j] += search.missing_sums[j]
 
 
+cdef Py_ssize_t large_groups_lacking(const Search* search, const Groups* groups) noexcept nogil:
+    """How many more groups would have to reach `min_leaf` for a branch each to be allowed."""
+    cdef Py_ssize_t n_lacking = 2 if search.quinlan else max(groups.n, 2), i
+    for i in range(groups.n):
+        n_lacking -= groups.items[i].weight >= least(search.min_leaf)
+    return n_lacking
+
+
 cdef Py_ssize_t best_host(Search* search, const Groups* groups) noexcept nogil:
-    """The group that loses least purity by taking in the missing values."""
-    cdef Py_ssize_t i, j, host = 0
-    cdef double change, best = -INFINITY
+    """The group that loses least purity by taking the missing values, among those `min_leaf` allows."""
+    cdef Py_ssize_t i, j, host = 0, n_lacking = large_groups_lacking(search, groups)
+    cdef double change, best = -INFINITY, enough = least(search.min_leaf)
     cdef const Group* group
     for i in range(groups.n):
         group = groups.items + i
+        if n_lacking > 0 and not group.weight < enough <= group.weight + search.missing_weight:
+            continue
         for j in range(search.width):
             search.left[j] = group.sums[j] + search.missing_sums[j]
         change = purity(search, search.left, group.weight + search.missing_weight)
@@ -68,7 +78,7 @@ cdef Py_ssize_t best_host(Search* search, const Groups* groups) noexcept nogil:
 
 
 cdef void best_multiway(Search* search, Groups* groups, Candidate* best) noexcept nogil:
-    cdef Py_ssize_t host = gather(search, groups), n_large = 0, i
+    cdef Py_ssize_t host = gather(search, groups), i
     best.split_info = 0
     if places_missing(search):
         if search.missing == LEARNED:
@@ -78,10 +88,9 @@ cdef void best_multiway(Search* search, Groups* groups, Candidate* best) noexcep
         best.split_info = information(search, search.missing_weight)
     best.purity = 0
     for i in range(groups.n):
-        n_large += groups.items[i].weight >= least(search.min_leaf)
         best.purity += purity(search, groups.items[i].sums, groups.items[i].weight)
         best.split_info += information(search, groups.items[i].weight)
-    if n_large >= 2 and (search.quinlan or n_large == groups.n):
+    if large_groups_lacking(search, groups) <= 0:
         best.test = MULTIWAY
         best.missing_branch = groups.items[host].category
 
@@ -131,7 +140,7 @@ cdef int by_key(const void* a, const void* b) noexcept nogil:
 
 
 cdef void try_ordering(Search* search, Groups* groups, Division* division, Py_ssize_t label) noexcept nogil:
-    """Cuts the groups in order of one class's share, or of their mean: exact for two classes and regression."""
+    """Cuts the groups in order of one class's share, or of their mean: exact for two classes or numbers."""
     cdef Py_ssize_t i, last_left = -1
     for i in range(groups.n):
         groups.items[i].key = groups.items[i].sums[label] / groups.items[i].weight

@@ -73,7 +73,7 @@ cdef Scan scan_one_sum(const Search* search, Scan scan) noexcept nogil:
 
 
 cdef Scan scan_gini(const Search* search, Scan scan) noexcept nogil:
-    cdef double left = scan.left_weight, left_squares = 0, right_squares = 0, weight, before
+    cdef double left = scan.left_weight, left_squares = 0, right_squares = 0, weight, before, purity
     cdef Py_ssize_t i, label
     cdef const Entry* entries = search.entries
     for label in range(search.width):
@@ -88,7 +88,8 @@ cdef Scan scan_gini(const Search* search, Scan scan) noexcept nogil:
         left_squares += weight * (2 * before + weight)
         right_squares -= weight * (2 * (scan.sums[label] - before) - weight)
         if is_cut(&scan, entries, i, left):
-            offer(&scan, i, left_squares / left + right_squares / (scan.weight - left), left, search.tolerance)
+            purity = left_squares / left + right_squares / (scan.weight - left)
+            offer(&scan, i, purity, left, search.tolerance)
     return scan
 
 

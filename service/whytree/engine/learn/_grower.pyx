@@ -1,7 +1,7 @@
 """Grows one tree, without the GIL.
 
 A *bud* is a leaf whose best test is known but not yet applied. Buds wait in a heap. Under `max_leaves` the
-one that gains most opens first; otherwise the smallest does, which frees memory soonest and gives the same tree.
+one that gains most opens first; otherwise the smallest does, which frees memory soonest and changes nothing.
 """
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -59,13 +59,13 @@ cdef class Grower:
         positive = np.asarray(weights)[np.asarray(weights) > 0]
         cdef Py_ssize_t n_rows = len(positive)
         min_leaf, self.min_split = growth.minimums(positive.min())
-        self.splitter = Splitter(table, growth, n_rows, min_leaf)
+        self.total_weight = positive.sum()
+        self.splitter = Splitter(table, growth, self.total_weight, min_leaf)
         self.values = table.sample.values
         self.best_first = growth.max_leaves is not None
         self.max_depth = 2**31 - 1 if growth.max_depth is None else growth.max_depth
         self.max_leaves = growth.max_leaves or 2**31 - 1
         self.n_stats = table.sample.n_classes or 3
-        self.total_weight = positive.sum()
         self.most_children = table.n_categories.max(initial=2)
         self.branch = <int32_t*>allocated(weights.shape[0] * sizeof(int32_t))
         self.scratch = <Entry*>allocated(3 * n_rows * sizeof(Entry))
@@ -125,7 +125,8 @@ cdef class Grower:
         )
 
     cdef int gather_root(
-        self, const Entry[:, ::1] entries, const double[::1] targets, const double[::1] weights, Py_ssize_t n_rows
+        self, const Entry[:, ::1] entries, const double[::1] targets, const double[::1] weights,
+        Py_ssize_t n_rows,
     ) except -1 nogil:
         cdef Rows* root = self.children
         cdef int32_t* slot = self.branch
@@ -179,7 +180,8 @@ cdef class Grower:
             self.n_operands += bud.test.n_operands
             self.operands = <double*>resized(self.operands, self.n_operands * sizeof(double))
             memcpy(
-                self.operands + bud.test.first_operand, self.splitter.operands, bud.test.n_operands * sizeof(double)
+                self.operands + bud.test.first_operand, self.splitter.operands,
+                bud.test.n_operands * sizeof(double),
             )
         bud.priority = self.splitter.gain * bud.weight if self.best_first else -rows.n
         bud.node = node
@@ -220,7 +222,9 @@ cdef class Grower:
         if drawn:
             test.missing_branch = EVERY_BRANCH
         for i in range(bud.rows.n):
-            self.branch[i] = branch_of(&test, self.operands, &self.values[0, bud.rows.row[i]], self.values.shape[1])
+            self.branch[i] = branch_of(
+                &test, self.operands, &self.values[0, bud.rows.row[i]], self.values.shape[1]
+            )
             shared |= self.branch[i] == EVERY_BRANCH
         if not shared:
             return False

@@ -116,7 +116,8 @@ cdef int deal(
                 continue
             for j in range(n_filled):
                 child = filled[j]
-                children[child].cases[slot[i]] = Case(rows.cases[i].weight * shares[child], rows.cases[i].target)
+                children[child].cases[slot[i]] = rows.cases[i]
+                children[child].cases[slot[i]].weight *= shares[child]
                 children[child].row[slot[i]] = rows.row[i]
         for column in range(n_columns):
             for j in range(n_filled):

@@ -24,6 +24,8 @@ cdef class Splitter:
     cdef bint enter(self, const Rows* rows, double* stats) noexcept nogil
     cdef bint choose(self, const Rows* rows, Py_ssize_t most_branches, Node* node) noexcept nogil
     cdef void enter_column(self, const Rows* rows, Py_ssize_t feature) noexcept nogil
-    cdef void search_column(self, const Rows* rows, Py_ssize_t feature, Py_ssize_t most_branches) noexcept nogil
+    cdef void search_column(
+        self, const Rows* rows, Py_ssize_t feature, Py_ssize_t most_branches
+    ) noexcept nogil
     cdef Py_ssize_t winner(self) noexcept nogil
     cdef void describe(self, const Rows* rows, Py_ssize_t feature, Node* node) noexcept nogil

@@ -24,13 +24,13 @@ import numpy as np
 
 
 cdef class Splitter:
-    def __init__(self, table, growth, Py_ssize_t n_rows, double min_leaf):
+    def __init__(self, table, growth, double total_weight, double min_leaf):
         self.values = table.sample.values
         self.n_categories = table.n_categories
         self.grids = table.grids
         self.n_log_n = table.n_log_n if growth.uses_entropy else np.zeros(1)
         # C4.5 keeps columns with very many categories out of the average gain, which they would inflate.
-        ordinary = table.n_categories < 0.3 * n_rows
+        ordinary = table.n_categories < 0.3 * total_weight
         self.in_average = (ordinary | ~ordinary.any()).view(np.uint8)
         self.multiway = growth.categorical == "multiway"
         self.by_ratio = growth.criterion == "gain_ratio"
@@ -121,10 +121,12 @@ cdef class Splitter:
         for j in range(search.width):
             search.known_sums[j] = search.sums[j] - search.missing_sums[j]
 
-    cdef void search_column(self, const Rows* rows, Py_ssize_t feature, Py_ssize_t most_branches) noexcept nogil:
+    cdef void search_column(
+        self, const Rows* rows, Py_ssize_t feature, Py_ssize_t most_branches
+    ) noexcept nogil:
         cdef Search* search = &self.search
         cdef Candidate* best = self.candidates + feature
-        cdef double apart, before
+        cdef double lighter, apart, split_info, before
         best.test = LEAF
         self.enter_column(rows, feature)
         if search.n_known == 0:
@@ -138,11 +140,13 @@ cdef class Splitter:
             elif self.n_categories[feature] <= most_branches:
                 best_multiway(search, &self.groups, best)
 
-        if search.missing == LEARNED and min(search.known_weight, search.missing_weight) >= least(search.min_leaf):
+        lighter = min(search.known_weight, search.missing_weight)
+        if search.missing == LEARNED and lighter >= least(search.min_leaf):
             apart = purity(search, search.known_sums, search.known_weight)
             apart += purity(search, search.missing_sums, search.missing_weight)
             if best.test == LEAF or apart > best.purity + search.tolerance:
-                best[0] = Candidate(PRESENCE, 1, 0, apart, 0, two_way_information(search, search.known_weight))
+                split_info = two_way_information(search, search.known_weight)
+                best[0] = Candidate(PRESENCE, 1, 0, apart, 0, split_info)
         if best.test == LEAF:
             return
 
@@ -151,7 +155,8 @@ cdef class Splitter:
         else:
             before = purity(search, search.known_sums, search.known_weight)
         best.gain = (best.purity - before) / search.weight if best.purity - before > search.tolerance else 0
-        if best.gain < self.min_gain * (1 - 1e-9) or (search.quinlan and best.test == THRESHOLD and best.gain == 0):
+        cdef bint unpaid = search.quinlan and best.test == THRESHOLD and best.gain == 0
+        if unpaid or best.gain < self.min_gain * (1 - 1e-9):
             best.test = LEAF
 
     cdef Py_ssize_t winner(self) noexcept nogil:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from whytree.engine.learn._grower import Grower
 from whytree.engine.learn.presort import SortedTable
 from whytree.engine.model.arrays import Floats
+from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree, assemble
 from whytree.problems import Invalid
 
@@ -14,6 +15,9 @@ Progress = Callable[[float], None]
 MISSING_POLICIES = ("fractional", "learned", "most_common", "probabilistic")
 MOST_NODES = 5_000_000
 MOST_COUNTS = 100_000_000  # nodes times classes
+# Within these two, the split search's largest product, weight³ times target², is still a float.
+LARGEST_TARGET = 1e100
+MOST_WEIGHT = 1e30
 _CELLS_BETWEEN_REPORTS = 10_000_000
 
 
@@ -59,6 +63,7 @@ def grow(
 ) -> Tree:
     """Grows a tree on the rows of `table` that have a weight above 0."""
     sample = table.sample
+    _check_magnitudes(sample, weights)
     most_nodes = min(MOST_NODES, MOST_COUNTS // max(sample.n_classes, 1))
     grower = Grower(table, growth, weights, seed)
     while grower.advance(_CELLS_BETWEEN_REPORTS) and grower.n_nodes <= most_nodes:
@@ -71,6 +76,15 @@ def grow(
         )
     tree = assemble(*grower.arrays(), regression=sample.is_regression)
     return _collapsed(tree) if growth.quinlan else tree
+
+
+def _check_magnitudes(sample: Sample, weights: Floats) -> None:
+    if not 0 < weights.max(initial=0) <= MOST_WEIGHT or weights.sum() > MOST_WEIGHT:
+        detail = f"The weights must add up to more than 0 and at most {MOST_WEIGHT:g}. Rescale them."
+        raise Invalid("invalid_weight", detail, field="weight")
+    if abs(sample.targets).max() > LARGEST_TARGET:
+        detail = f"'{sample.target.name}' has a value beyond ±{LARGEST_TARGET:g}. Rescale it."
+        raise Invalid("target_too_large", detail, field="target")
 
 
 def _collapsed(tree: Tree) -> Tree:

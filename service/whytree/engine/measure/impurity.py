@@ -8,16 +8,13 @@ from whytree.engine.model.tree import SQUARED_ERROR, Tree
 
 
 def node_impurities(tree: Tree, measure: str) -> Floats:
-    impurities: Floats
     if measure == "variance":
-        impurities = tree.stats[:, SQUARED_ERROR] / np.where(tree.weight > 0, tree.weight, 1)
-        return impurities
+        variances: Floats = tree.stats[:, SQUARED_ERROR] / np.where(tree.weight > 0, tree.weight, 1)
+        return variances
     totals = tree.stats.sum(axis=1, keepdims=True)
     shares = tree.stats / np.where(totals > 0, totals, 1)
-    if measure == "gini":
-        impurities = (shares * (1 - shares)).sum(axis=1)
-    else:
-        impurities = 0.0 - (shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
+    surprises = 1 - shares if measure == "gini" else 0.0 - np.log2(np.where(shares > 0, shares, 1))
+    impurities: Floats = (shares * surprises).sum(axis=1)
     return impurities
 
 

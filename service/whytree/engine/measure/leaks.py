@@ -3,6 +3,8 @@
 With the rows sorted by such a column, neighbours have the same target, or in regression nearly so.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from whytree.engine.measure.shuffle import shuffled
@@ -16,6 +18,10 @@ _LEAST_EXPECTED_CHANGES = 8
 def leaking_features(sample: Sample) -> list[int]:
     # Shuffled, since a file sorted by its target would make any column with repeated values look telling.
     sample = sample.take(shuffled(sample.n_rows, seed=0)[:_MOST_ROWS])
+    if sample.is_regression:
+        # By rank, or the wide steps between a few extreme targets would hide the agreement of all the rest.
+        ranks = np.searchsorted(np.sort(sample.targets), sample.targets)
+        sample = replace(sample, targets=ranks.astype(np.float64))
     return [feature for feature in range(len(sample.features)) if _gives_away(sample, feature)]
 
 
@@ -36,4 +42,6 @@ def _gives_away(sample: Sample, feature: int) -> bool:
         return bool(len(steps) >= 2 * _LEAST_EXPECTED_CHANGES and np.square(steps).sum() < 0.002 * spread)
     shares = np.bincount(sample.labels) / sample.n_rows
     expected = (1 - np.square(shares).sum()) * len(steps) - boundaries
-    return bool(expected >= _LEAST_EXPECTED_CHANGES and np.count_nonzero(steps) - boundaries <= 0.01 * expected)
+    return bool(
+        expected >= _LEAST_EXPECTED_CHANGES and np.count_nonzero(steps) - boundaries <= 0.01 * expected
+    )

@@ -51,7 +51,7 @@ def _classification(model: Model, outputs: Floats, targets: Floats, weights: Flo
     confusion = np.bincount(cells, weights, minlength=(n_classes + 1) * n_classes).reshape(-1, n_classes)
     actual, predicted, hits = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal()
     given = np.where(labels >= 0, outputs[np.arange(len(labels)), labels], 0)
-    present = [label for label in range(n_classes) if 0 < actual[label] and np.any(labels != label)]
+    present = np.flatnonzero(actual[:-1]).tolist() if np.count_nonzero(actual) > 1 else []
     # With two classes, the two one-against-rest areas are equal.
     scored = present[-1:] if n_classes == 2 and actual[-1] == 0 else present
     areas = [_area_under_roc(outputs[:, label], labels == label, weights) for label in scored]

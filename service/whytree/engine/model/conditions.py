@@ -73,7 +73,13 @@ def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]
         text = f"{name} {op} {as_text(value) if op == '=' else value}"
     if condition.or_missing and column.has_gaps and op != "missing":
         text += " (or missing)"
-    return {"feature": column.name, "op": op, "value": value, "or_missing": condition.or_missing, "text": text}
+    return {
+        "feature": column.name,
+        "op": op,
+        "value": value,
+        "or_missing": condition.or_missing,
+        "text": text,
+    }
 
 
 def as_text(label: Label, *, listed: bool = False) -> str:

@@ -62,7 +62,8 @@ class Model(ABC):
 
     def decide(self, outputs: Floats) -> Positions:
         """The class to answer with for each row of probabilities; the first wins a tie."""
-        return np.argmax(outputs, axis=1)
+        positions: Positions = np.argmax(outputs, axis=1)
+        return positions
 
     def labels(self, outputs: Floats) -> list[Label]:
         """The predictions as the API writes them."""

@@ -131,7 +131,7 @@ class TreeRules(RuleBook):
         return list(merged.values())
 
     def regions(self) -> Iterator[tuple[int, dict[int, Condition]]]:
-        """Every leaf with its conditions by feature. One walk, where `conditions` would climb for each leaf."""
+        """Every leaf with its conditions by feature. One walk, where `conditions` climbs for each."""
         trail: list[dict[int, Condition]] = []
         depths, is_leaf = self.tree.depth.tolist(), self.tree.is_leaf.tolist()
         for node in self.tree.reading_order.tolist():

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -82,4 +82,4 @@ def _array(document: dict[str, Any]) -> NDArray[Any]:
 
 
 def _column(document: dict[str, Any]) -> Column:
-    return Column(**document | {"categories": tuple(document["categories"])})
+    return replace(Column(**document), categories=tuple(document["categories"]))

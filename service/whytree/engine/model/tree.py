@@ -38,7 +38,7 @@ WEIGHT, MEAN, SQUARED_ERROR = range(3)
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """`stats[node]` are facts of its training rows: the weight of each class, or (weight, mean, squared error).
+    """`stats[node]` are facts of its training rows: each class's weight, or (weight, mean, squared error).
 
     `weight[node]` is what the grower weighed there, and `output[node]` is what the node answers as a leaf:
     class probabilities, or one value. Both start from the facts, and a learner may move them.

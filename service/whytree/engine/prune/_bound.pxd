@@ -21,7 +21,5 @@ cdef inline double estimated_errors(Confidence confidence, double weight, double
     if errors + 0.5 >= weight:
         return weight
     rate = (errors + 0.5) / weight
-    return (
-        weight * (rate + z2 / (2 * weight) + confidence.z * sqrt((rate * (1 - rate) + z2 / (4 * weight)) / weight))
-        / (1 + z2 / weight)
-    )
+    cdef double margin = confidence.z * sqrt((rate * (1 - rate) + z2 / (4 * weight)) / weight)
+    return weight * (rate + z2 / (2 * weight) + margin) / (1 + z2 / weight)

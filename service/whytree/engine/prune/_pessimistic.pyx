@@ -112,7 +112,7 @@ cdef class Pruner:
         return estimated_errors(self.confidence, weight, weight - most)
 
     cdef bint settle(self, Portion here) except -1:
-        """Decides a node whose children are pruned. Says whether it raised one, which calls for another pass."""
+        """Decides a node whose children are pruned. Says whether it raised one, and so needs another pass."""
         cdef Node* node = &self.nodes[here.node]
         cdef double leaf = self.as_leaf(&self.counts[here.node, 0]), subtree = 0, most = 0, weight, raised
         cdef int32_t child, heaviest = node.first_child
@@ -151,9 +151,8 @@ cdef class Pruner:
         return moved
 
     cdef inline int32_t branch_at(self, Portion here, Py_ssize_t i) noexcept:
-        return branch_of(
-            &self.nodes[here.node], &self.operands[0], &self.values[0, here.items[i].row], self.values.shape[1]
-        )
+        cdef const double* row = &self.values[0, here.items[i].row]
+        return branch_of(&self.nodes[here.node], &self.operands[0], row, self.values.shape[1])
 
     cdef double send(self, Portion top, bint keep_counts) except -1:
         """The estimated errors of a subtree that is fed these rows."""
