@@ -1,19 +1,11 @@
-from pathlib import Path
-
 import httpx
 import pytest
 
+from tests.api.calls import EXAMPLES, WEATHER, upload
 from whytree.operations.datasets import find_dataset, iter_frames, load_frame
 from whytree.store.jobs import Job, JobDataset
 from whytree.store.models import Model
 from whytree.store.versions import Version
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-WEATHER = (EXAMPLES / "weather.csv").read_bytes()
-
-
-def upload(client, content=WEATHER, **params):
-    return client.post("/datasets", content=content, params=params)
 
 
 @pytest.mark.parametrize("kind", ["text/csv", "application/x-www-form-urlencoded", "application/json"])

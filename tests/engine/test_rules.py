@@ -11,26 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.conditions import holds, matching
 from tests.engine.samples import PROJECT, fit, from_rows, random_sample, rows_of, rule_texts, weather
 from whytree.engine.learn.growth import MISSING_POLICIES
 from whytree.engine.model.rules import rule_book
 from whytree.engine.model.stored import dumps, fingerprint, loads
-
-OPERATIONS = {
-    "=": lambda cell, value: cell == value,
-    "in": lambda cell, value: cell in value,
-    "not in": lambda cell, value: cell not in value,
-    "<=": lambda cell, value: cell <= value,
-    ">": lambda cell, value: cell > value,
-    "between": lambda cell, value: value[0] < cell <= value[1],
-    "missing": lambda cell, value: False,
-    "present": lambda cell, value: True,
-}
-
-
-def holds(condition, row):
-    cell = row[condition["feature"]]
-    return condition["or_missing"] if cell is None else OPERATIONS[condition["op"]](cell, condition["value"])
 
 
 @st.composite
@@ -61,7 +46,7 @@ def test_the_rules_give_the_prediction_and_every_step_is_true(case):
     assert rules == [book.rule(decider) for decider in book.deciders()]
     outputs, deciders = model.predict(sample.values)
     for place, (row, label) in enumerate(zip(rows_of(sample), model.labels(outputs), strict=True)):
-        matched = [rule for rule in rules if all(holds(condition, row) for condition in rule["conditions"])]
+        matched = matching(rules, row)
         if (decider := int(deciders[place])) >= 0:
             assert [(rule["id"], rule["prediction"]) for rule in matched] == [(book.rule_id(decider), label)]
             assert all(holds(book.describe(step), row) for step in book.steps(decider))

@@ -23,12 +23,20 @@ _GROWTH = (
         ("multiway", "subset"),
     ),
     Parameter("numeric", "choice", "binary", "How a test cuts a number or a date.", ("binary",)),
-    Parameter("missing", "choice", "learned", "Where a row goes when the tested value is missing.", MISSING_POLICIES),
+    Parameter(
+        "missing", "choice", "learned", "Where a row goes when the tested value is missing.", MISSING_POLICIES
+    ),
     Parameter("max_depth", "integer", None, "The most tests on a path."),
-    Parameter("max_leaves", "integer", None, "The most leaves; the tests that gain most are made first.", low=1),
+    Parameter(
+        "max_leaves", "integer", None, "The most leaves; the tests that gain most are made first.", low=1
+    ),
     Parameter("min_leaf", "number", 1, "The fewest training rows in a branch, by weight.", low=1),
-    Parameter("min_split", "number", 2, "The fewest training rows in a node that is split, by weight.", low=2),
-    Parameter("min_gain", "number", 0, "The least drop in a node's impurity that a test must bring.", high=1e300),
+    Parameter(
+        "min_split", "number", 2, "The fewest training rows in a node that is split, by weight.", low=2
+    ),
+    Parameter(
+        "min_gain", "number", 0, "The least drop in a node's impurity that a test must bring.", high=1e300
+    ),
     Parameter("pruning", "choice", "none", "How the grown tree is pruned."),
 )
 
@@ -49,12 +57,18 @@ class Algorithm:
         choices = {"criterion": _CRITERIA[task], "pruning": ("none", *methods_for(task))}
         defaults = self.defaults | ({"criterion": "variance"} if task == "regression" else {})
         return [
-            replace(each, default=defaults.get(each.name, each.default), choices=choices.get(each.name, each.choices))
+            replace(
+                each,
+                default=defaults.get(each.name, each.default),
+                choices=choices.get(each.name, each.choices),
+            )
             for each in self.parameters
             if each.name not in self.fixed
         ]
 
-    def resolve(self, task: str, given: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> Params:
+    def resolve(
+        self, task: str, given: Mapping[str, Any], inherited: Mapping[str, Any] | None = None
+    ) -> Params:
         """Every value in force. `inherited` values give way to `given` ones, and lapse where they do not apply."""
         self._check_task(task)
         parameters = self.parameters_for(task)
@@ -65,8 +79,12 @@ class Algorithm:
         parameters += METHODS[method].parameters if method in METHODS else ()
         names = {each.name for each in parameters}
         for name in given.keys() - names if pruning else ():
-            if owners := [each.name for each in METHODS.values() if any(p.name == name for p in each.parameters)]:
-                raise refusal(name, f"'{name}' goes with pruning {listing(owners)}, and pruning is '{method}'.")
+            if owners := [
+                each.name for each in METHODS.values() if any(p.name == name for p in each.parameters)
+            ]:
+                raise refusal(
+                    name, f"'{name}' goes with pruning {listing(owners)}, and pruning is '{method}'."
+                )
         chosen = {
             name: value
             for name, value in chosen.items()
@@ -95,7 +113,9 @@ class Algorithm:
             ("pruning", ["none", *methods_for(task)], methods_for(other)),
         ):
             if (value := chosen.get(name)) in theirs and value not in ours:
-                raise refusal(name, f"The {name} '{value}' is for {other}. For {task}, choose {listing(ours)}.")
+                raise refusal(
+                    name, f"The {name} '{value}' is for {other}. For {task}, choose {listing(ours)}."
+                )
 
 
 ALGORITHMS = {
@@ -111,7 +131,12 @@ ALGORITHMS = {
             name="c45",
             summary="Gain ratio, fractional missing values, and pessimistic pruning with subtree raising.",
             tasks=("classification",),
-            defaults={"criterion": "gain_ratio", "missing": "fractional", "min_leaf": 2, "pruning": "pessimistic"},
+            defaults={
+                "criterion": "gain_ratio",
+                "missing": "fractional",
+                "min_leaf": 2,
+                "pruning": "pessimistic",
+            },
             quinlan=True,
         ),
         Algorithm(

@@ -1,0 +1,60 @@
+"""The stored rules, evaluated independently, give /predict's answer, and every step of a path is true."""
+
+import random
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.api.calls import predict, rules_of, train
+from tests.conditions import holds, matching
+from tests.engine.samples import random_sample, rows_of
+from whytree.engine.learn.growth import MISSING_POLICIES
+
+
+def labelled_rows(sample):
+    labels = map(sample.target.show, sample.targets)
+    return [row | {"y": label} for row, label in zip(rows_of(sample), labels, strict=True)]
+
+
+def check_route(route, row, rules):
+    rule = rules[route["rule"]["id"]]
+    assert route["rule"].items() <= rule.items()
+    for step in route["path"]:
+        assert step["observed"] == row[step["feature"]]
+        assert step["observed"] is None if step.get("assumed") else holds(step, row)
+    return rule
+
+
+@pytest.mark.parametrize("missing", MISSING_POLICIES)
+@settings(
+    derandomize=True,
+    max_examples=5,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(seed=st.integers(0, 10**6))
+def test_the_stored_rules_give_the_answer(client, missing, seed):
+    draw = random.Random(seed)
+    algorithm, n_classes = draw.choice([("id3", 3), ("c45", 2), ("cart", 2), ("cart", 0)])
+    rows = labelled_rows(random_sample(seed, n_classes=n_classes, kinds="nnccbd", gaps=0.2))
+    train(client, rows=rows, algorithm=algorithm, params={"missing": missing, "pruning": "none"})
+    rules = {rule["id"]: rule for rule in rules_of(client)}
+    probes = [
+        {name: draw.choice(rows)[name] if draw.random() < 0.9 else None for name in row} for row in rows
+    ]
+    answered = "probabilities" if n_classes else "prediction"
+    for row, answer in zip(probes, predict(client, rows=probes)["predictions"], strict=True):
+        rule = check_route(answer["explanation"], row, rules)
+        if (branches := answer["explanation"].get("branches")) is None:
+            assert matching(rules.values(), row) == [rule]
+            assert (rule["prediction"], rule[answered]) == (answer["prediction"], answer[answered])
+            continue
+        parts = [(branch["weight"], check_route(branch, row, rules)[answered]) for branch in branches]
+        assert sum(weight for weight, _ in parts) == pytest.approx(1)
+        if n_classes:
+            blend = {key: sum(weight * part[key] for weight, part in parts) for key in answer[answered]}
+        else:
+            blend = sum(weight * part for weight, part in parts)
+        assert blend == pytest.approx(answer[answered])

@@ -1,0 +1,21 @@
+"""Evaluates rule documents as a caller would, knowing nothing of trees."""
+
+OPERATIONS = {
+    "=": lambda cell, value: cell == value,
+    "in": lambda cell, value: cell in value,
+    "not in": lambda cell, value: cell not in value,
+    "<=": lambda cell, value: cell <= value,
+    ">": lambda cell, value: cell > value,
+    "between": lambda cell, value: value[0] < cell <= value[1],
+    "missing": lambda cell, value: False,
+    "present": lambda cell, value: True,
+}
+
+
+def holds(condition, row):
+    cell = row[condition["feature"]]
+    return condition["or_missing"] if cell is None else OPERATIONS[condition["op"]](cell, condition["value"])
+
+
+def matching(rules, row):
+    return [rule for rule in rules if all(holds(condition, row) for condition in rule["conditions"])]
