@@ -145,3 +145,21 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("version_id", "position", name=op.f("pk_rules")),
     )
+    op.create_table(
+        "scores",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("n_chunks", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_scores")),
+    )
+    op.create_table(
+        "score_chunks",
+        sa.Column("score_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["score_id"], ["scores.id"], name=op.f("fk_score_chunks_score_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("score_id", "position", name=op.f("pk_score_chunks")),
+    )

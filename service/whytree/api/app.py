@@ -5,7 +5,7 @@ from importlib.metadata import version
 import flask_smorest
 from flask import Flask, request
 
-from whytree.api import datasets, health, jobs, models, prediction, reference, rules, training
+from whytree.api import datasets, health, jobs, models, prediction, reference, rules, scoring, training
 from whytree.api.bodies import OrjsonProvider, WholeRequest
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.schemas import ProblemSchema
@@ -19,6 +19,7 @@ BLUEPRINTS = [
     models.blueprint,
     rules.blueprint,
     prediction.blueprint,
+    scoring.blueprint,
     jobs.blueprint,
     health.blueprint,
     reference.blueprint,

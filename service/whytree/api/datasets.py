@@ -8,7 +8,7 @@ from whytree.api import datasets_schemas as schemas
 from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import PageQuery, page_schema
 from whytree.api.uploads import TABLE_CONTENT, load_query_and_form, read_options, uploaded_file
-from whytree.operations import datasets, datasets_statistics
+from whytree.operations import datasets, datasets_statistics, splitting
 from whytree.store.datasets import Dataset
 from whytree.store.paging import Page
 from whytree.tables.reading import read_table
@@ -79,6 +79,14 @@ def get_rows(query: dict[str, Any], ref: str) -> Page[Any] | Response:
             datasets.rows_as_csv(service, datasets.get_dataset(service, ref)), mimetype="text/csv"
         )
     return datasets.page_of_rows(service, ref, **query)
+
+
+@blueprint.post("/datasets/<ref>/split")
+@blueprint.arguments(schemas.SplitSchema)
+@blueprint.response(201, schemas.PartsSchema)
+def split_dataset(asked: dict[str, Any], ref: str) -> dict[str, Any]:
+    """Divide the rows among new datasets, at random or by time"""
+    return {"datasets": splitting.split_dataset(current_service(), ref, **asked)}
 
 
 @blueprint.get("/datasets/<ref>/gains")

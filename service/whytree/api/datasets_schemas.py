@@ -2,13 +2,14 @@
 
 from typing import Any, get_args
 
-from marshmallow import fields, validate
+from marshmallow import ValidationError, fields, validate, validates_schema
 
-from whytree.api.schemas import Name, PageQuery, Schema, Time, WarningSchema
+from whytree.api.schemas import Integer, Name, Number, PageQuery, Schema, Time, WarningSchema, about
 from whytree.api.uploads import ReadOptionsSchema
 from whytree.engine.model.columns import ColumnType
 
 _MOST_COLUMNS = 32
+_MOST_PARTS = 20
 
 
 def _figure(meaning: str, **options: Any) -> fields.Float:
@@ -105,3 +106,30 @@ class ContingencyCellSchema(Schema):
 class ContingencySchema(Schema):
     columns = fields.List(fields.String(), required=True)
     cells = fields.List(fields.Nested(ContingencyCellSchema), required=True)
+
+
+class SplitSchema(Schema):
+    fractions = fields.Dict(
+        keys=Name(),
+        values=Number(validate=validate.Range(0, 1, min_inclusive=False)),
+        required=True,
+        validate=validate.Length(2, _MOST_PARTS),
+        metadata=about("Each part's name and its share of the rows. The shares sum to 1."),
+    )
+    stratify = fields.String(load_default=None, metadata=about("A column whose mix every part keeps."))
+    order_by = fields.String(
+        load_default=None, metadata=about("A date or number. The first part listed gets the earliest rows.")
+    )
+    seed = Integer(load_default=0, validate=validate.Range(0), metadata=about("For the random draw."))
+
+    @validates_schema
+    def _check_together(self, data: dict[str, Any], **_: Any) -> None:
+        # Thirds may be written as 0.333.
+        if abs((total := sum(data["fractions"].values())) - 1) > 0.005:
+            raise ValidationError(f"Must sum to 1, not {total:g}.", "fractions")
+        if data["stratify"] is not None and data["order_by"] is not None:
+            raise ValidationError("Give 'stratify' or 'order_by', not both.", "order_by")
+
+
+class PartsSchema(Schema):
+    datasets = fields.Dict(keys=fields.String(), values=fields.Nested(DatasetSchema), required=True)

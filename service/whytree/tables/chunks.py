@@ -1,8 +1,10 @@
 """A typed frame as runs of rows in Parquet, so that a page or a batch needs only its own."""
 
 import io
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -20,7 +22,7 @@ def to_chunks(frame: pl.DataFrame) -> list[Chunk]:
     """Columns are stored under their position, which Polars cannot take for a pattern."""
     numbered = frame.clone()
     numbered.columns = [str(position) for position in range(frame.width)]
-    size = max(1, min(_MOST_ROWS, _CELLS_PER_CHUNK // frame.width))
+    size = _rows_per_chunk(frame.width)
     chunks = []
     for place, part in enumerate(numbered.iter_slices(size)):
         content = io.BytesIO()
@@ -33,3 +35,22 @@ def from_chunk(content: bytes, positions: Mapping[str, int]) -> pl.DataFrame:
     """The columns at `positions`, under those names and in that order."""
     part = pl.read_parquet(content, columns=[str(position) for position in positions.values()])
     return pl.DataFrame({name: part.get_column(str(position)) for name, position in positions.items()})
+
+
+def chunks_to_parquet(contents: Iterable[bytes], names: Sequence[str]) -> IO[bytes]:
+    """The chunks joined on disk, as one temporary Parquet file that is open at its start."""
+    joined = TemporaryFile()  # noqa: SIM115 - the caller closes it
+    with TemporaryDirectory(prefix="whytree-") as folder:
+        paths = []
+        for position, content in enumerate(contents):
+            paths.append(Path(folder, str(position)))
+            paths[-1].write_bytes(content)
+        named = {str(position): name for position, name in enumerate(names)}
+        size = _rows_per_chunk(len(names))
+        pl.scan_parquet(paths, glob=False).rename(named).sink_parquet(joined, row_group_size=size)
+    joined.seek(0)
+    return joined
+
+
+def _rows_per_chunk(n_columns: int) -> int:
+    return max(1, min(_MOST_ROWS, _CELLS_PER_CHUNK // n_columns))
