@@ -7,11 +7,15 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import full_tree
+from benchmarks import accuracy, full_tree, pruning
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
-BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {"full-tree": full_tree.run}
+BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
+    "full-tree": full_tree.run,
+    "pruning": pruning.run,
+    "accuracy": accuracy.run,
+}
 PACKAGES = ("whytree", "numpy", "scikit-learn")
 
 

@@ -19,7 +19,7 @@ def run(n_rounds: int) -> list[Target]:
     recipe = Recipe("cart", ALGORITHMS["cart"].resolve("classification", {"pruning": "none"}))
 
     def whytree_leaves() -> int:
-        return train(as_sample(cells, labels), recipe).size()["leaves"]
+        return train(as_sample(cells, labels), recipe).model.size()["leaves"]
 
     def scikit_learn_leaves() -> int:
         return int(DecisionTreeClassifier(random_state=0).fit(cells, labels).get_n_leaves())

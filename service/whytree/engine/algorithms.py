@@ -6,10 +6,8 @@ from typing import Any
 
 from whytree.engine.learn.growth import MISSING_POLICIES
 from whytree.engine.parameters import Parameter, Params, fill, refusal
-from whytree.engine.prune.methods import METHODS, methods_for
+from whytree.engine.prune.methods import METHODS, TASKS, methods_for, parameter_names
 from whytree.problems import Invalid, listing
-
-TASKS = ("classification", "regression")
 
 _CRITERIA = {"classification": ("gain", "gain_ratio", "gini"), "regression": ("variance",)}
 
@@ -37,6 +35,20 @@ _GROWTH = (
     Parameter(
         "min_gain", "number", 0, "The least drop in a node's impurity that a test must bring.", high=1e300
     ),
+    Parameter(
+        "significance",
+        "number",
+        None,
+        "Growth stops at a test whose chi-square p-value is above this.",
+        high=1,
+        above_low=True,
+    ),
+    Parameter(
+        "early_stopping",
+        "boolean",
+        False,
+        "Grow breadth first, and keep the tree at its best validation score.",
+    ),
     Parameter("pruning", "choice", "none", "How the grown tree is pruned."),
 )
 
@@ -63,25 +75,27 @@ class Algorithm:
                 choices=choices.get(each.name, each.choices),
             )
             for each in self.parameters
-            if each.name not in self.fixed
+            if each.name not in self.fixed and (each.name, task) != ("significance", "regression")
         ]
 
     def resolve(
         self, task: str, given: Mapping[str, Any], inherited: Mapping[str, Any] | None = None
     ) -> Params:
-        """Every value in force. `inherited` values give way to `given` ones, and lapse where they do not apply."""
+        """Every value in force. `inherited` ones give way to `given`, and lapse where they do not apply."""
         self._check_task(task)
         parameters = self.parameters_for(task)
-        chosen = {**(inherited or {}), **given}
+        chosen = dict(inherited or {})
+        if given.get("pruning", chosen.get("pruning")) != chosen.get("pruning"):
+            lapsed = parameter_names(given["pruning"]) | parameter_names(chosen.get("pruning"))
+            chosen = {name: value for name, value in chosen.items() if name not in lapsed}
+        chosen |= given
         self._check_fit(task, chosen)
         pruning = next((each for each in parameters if each.name == "pruning"), None)
         method = pruning.checked(chosen.get("pruning", pruning.default)) if pruning else "none"
         parameters += METHODS[method].parameters if method in METHODS else ()
         names = {each.name for each in parameters}
         for name in given.keys() - names if pruning else ():
-            if owners := [
-                each.name for each in METHODS.values() if any(p.name == name for p in each.parameters)
-            ]:
+            if owners := [each for each in methods_for(task) if name in parameter_names(each)]:
                 raise refusal(
                     name, f"'{name}' goes with pruning {listing(owners)}, and pruning is '{method}'."
                 )
@@ -141,8 +155,8 @@ ALGORITHMS = {
         ),
         Algorithm(
             name="cart",
-            summary="Binary tests and category subsets, by Gini impurity or by variance.",
-            defaults={"criterion": "gini", "categorical": "subset"},
+            summary="Binary tests and category subsets, by Gini impurity or variance, with cost-complexity pruning.",
+            defaults={"criterion": "gini", "categorical": "subset", "pruning": "cost_complexity"},
         ),
         Algorithm(name="stump", summary="The single best test.", fixed={"max_depth": 1}),
     )

@@ -57,7 +57,7 @@ def refusal(name: str, detail: str) -> Invalid:
 
 
 def fill(parameters: list[Parameter], given: Mapping[str, Any], *, owner: str) -> Params:
-    """Every parameter's value in force. `owner` names what takes them, for the message about an unknown one."""
+    """Every parameter's value in force. `owner` names what takes them, for messages."""
     known = {parameter.name: parameter for parameter in parameters}
     for name in given:
         if name not in known:

@@ -1,9 +1,11 @@
 """Threads for kernels that release the GIL."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from whytree.engine.progress import Progress, no_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,7 +16,11 @@ def n_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = no_progress
+) -> Iterator[Result]:
     """Like `map`, results in order, so the number of threads changes nothing but the time."""
     with ThreadPoolExecutor(n_cores()) as pool:
-        yield from pool.map(work, items)
+        for done, result in enumerate(pool.map(work, items), start=1):
+            progress(done / len(items))
+            yield result

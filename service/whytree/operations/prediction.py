@@ -43,7 +43,7 @@ def row_warnings(
     for row, lacking in absent.items():
         if not (used := sorted(version.used_features.intersection(lacking))):
             continue
-        if needed := version.explainer.consulted(bound.values, row).intersection(used):
+        if needed := version.model.consulted(bound.values, row).intersection(used):
             raise _refusal(version, sorted(needed), row, keys_of(row))
         for name in (features[feature].name for feature in used):
             message = f"'{name}' was not sent. This answer did not need it, but others will."

@@ -11,7 +11,7 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.columns import Column
-from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document, rule_book
 
 # By (row, feature): what was sent where training never saw that category.
@@ -60,18 +60,9 @@ class Explainer:
         """Like `Model.predict`, but a split row's decider is the leaf that its explanation leads with."""
         outputs, deciders = self.model.predict(values)
         for row in np.flatnonzero(deciders < 0).tolist():
-            leaves, shares = self._reach(values, row)
+            leaves, shares = self.model.reach(values, row)
             deciders[row] = leaves[self._strongest(leaves, shares, outputs[row])]
         return outputs, deciders
-
-    def consulted(self, values: Floats, row: int) -> set[int]:
-        """The features that were tested on the way to this row's answer."""
-        leaves, _ = self._reach(values, row)
-        return {feature for leaf in leaves.tolist() for _, feature, _ in self.route(leaf).steps}
-
-    def _reach(self, values: Floats, row: int) -> tuple[Ints, Floats]:
-        assert isinstance(self.model, TreeModel)
-        return self.model.tree.router.reach(values, row)
 
     def _route(self, decider: int) -> Route:
         rule, features = self.book.rule(decider), self.model.features
@@ -94,11 +85,10 @@ class Explainer:
         """Which of a split row's leaves adds most to the answer."""
         if self.model.is_regression:
             return int(np.argmax(shares))
-        assert isinstance(self.model, TreeModel)
-        return int(np.argmax(shares * self.model.tree.output[leaves, self.model.decide(output[None])[0]]))
+        return int(np.argmax(shares * self.book.outputs[leaves, self.model.decide(output[None])[0]]))
 
     def _blend(self, values: Floats, row: int, output: Floats, unseen: Unseen) -> Document:
-        leaves, shares = self._reach(values, row)
+        leaves, shares = self.model.reach(values, row)
         cells, branches = values[:, row].tolist(), []
         for leaf, share in zip(leaves.tolist(), shares.tolist(), strict=True):
             route = self.route(leaf)

@@ -12,6 +12,7 @@ from whytree.engine.learn._criteria cimport PROBABILISTIC, least
 from whytree.engine.learn._random cimport next_bits, next_fraction
 from whytree.engine.learn._rows cimport Case, Entry, Rows, deal, halve, release, reserve, slot_of
 from whytree.engine.learn._splitter cimport Splitter
+from whytree.engine.measure.chi_square cimport independence_p_value
 from whytree.engine.model._buffers cimport allocated, resized
 from whytree.engine.model._nodes cimport EVERY_BRANCH, Node, branch_of
 
@@ -39,7 +40,7 @@ cdef class Grower:
     cdef const double[:, ::1] values
     cdef Py_ssize_t max_depth, max_leaves, n_leaves, n_stats, most_children
     cdef bint best_first
-    cdef double min_split, total_weight, settled_weight
+    cdef double min_split, significance, total_weight, settled_weight
 
     cdef readonly Py_ssize_t n_nodes
     cdef Py_ssize_t node_capacity, n_operands, n_buds
@@ -65,6 +66,7 @@ cdef class Grower:
         self.best_first = growth.max_leaves is not None
         self.max_depth = 2**31 - 1 if growth.max_depth is None else growth.max_depth
         self.max_leaves = growth.max_leaves or 2**31 - 1
+        self.significance = growth.significance or 1
         self.n_stats = table.sample.n_classes or 3
         self.most_children = table.n_categories.max(initial=2)
         self.branch = <int32_t*>allocated(weights.shape[0] * sizeof(int32_t))
@@ -197,7 +199,11 @@ cdef class Grower:
         if self.n_leaves + n_children - 1 > self.max_leaves:
             # Other buds have used up the room for this test; one with fewer branches may still fit.
             return self.sprout(bud.node, &bud.rows, bud.depth, bud.random)
-        if self.route(bud) or n_children > 2:
+        cdef bint shared = self.route(bud)
+        if self.significance < 1 and self.p_value(bud) > self.significance:
+            self.settled_weight += bud.weight
+            return 0
+        if shared or n_children > 2:
             deal(&bud.rows, n_columns, self.branch, self.shares, n_children, self.children)
         else:
             halve(&bud.rows, n_columns, self.branch, self.scratch, self.children)
@@ -239,6 +245,20 @@ cdef class Grower:
             if self.branch[i] == EVERY_BRANCH:
                 self.branch[i] = self.draw_branch(bud)
         return not drawn
+
+    cdef double p_value(self, const Bud* bud) except -1 nogil:
+        """Of the class being independent of the branch, among the rows that take a single one."""
+        cdef Py_ssize_t n_cells = bud.test.n_children * self.n_stats, i
+        cdef double* table = <double*>allocated((n_cells + self.n_stats) * sizeof(double))
+        cdef const Case* cases = bud.rows.cases
+        cdef double statistic, p_value
+        memset(table, 0, n_cells * sizeof(double))
+        for i in range(bud.rows.n):
+            if self.branch[i] != EVERY_BRANCH:
+                table[self.branch[i] * self.n_stats + <Py_ssize_t>cases[i].target] += cases[i].weight
+        p_value = independence_p_value(table, bud.test.n_children, self.n_stats, table + n_cells, &statistic)
+        free(table)
+        return p_value
 
     cdef int32_t draw_branch(self, Bud* bud) noexcept nogil:
         cdef double left = next_fraction(&bud.random)

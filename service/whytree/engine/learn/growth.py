@@ -1,6 +1,5 @@
 """The one grower behind `id3`, `c45`, `cart` and `stump`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from whytree.engine.learn._grower import Grower
@@ -8,9 +7,8 @@ from whytree.engine.learn.presort import SortedTable
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree, assemble
+from whytree.engine.progress import Progress, no_progress
 from whytree.problems import Invalid
-
-Progress = Callable[[float], None]
 
 MISSING_POLICIES = ("fractional", "learned", "most_common", "probabilistic")
 MOST_NODES = 5_000_000
@@ -38,6 +36,7 @@ class Growth:
     min_leaf: float = 1
     min_split: float = 2
     min_gain: float = 0
+    significance: float | None = None
     quinlan: bool = False
 
     @property
@@ -52,10 +51,6 @@ class Growth:
         """The least weight of a leaf and of a node to split. At their lowest, any whole row is enough."""
         leaf = min(self.min_leaf, lightest) if self.min_leaf <= 1 else self.min_leaf
         return leaf, max(2 * leaf, self.min_split if self.min_split > 2 else 0)
-
-
-def no_progress(_done: float) -> None:
-    """For callers that follow no progress."""
 
 
 def grow(

@@ -4,6 +4,7 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.tree import SQUARED_ERROR, Tree
 
 
@@ -24,11 +25,21 @@ def impurity_removed(tree: Tree, measure: str) -> Floats:
     return np.where(tree.is_leaf, 0.0, np.maximum(held - tree.sum_over_children(held), 0))
 
 
-def importances(model: Model) -> dict[str, float]:
-    """Each feature's share of all the impurity that the tests remove, the largest first."""
+def _credit(model: Model) -> Floats:
+    credit = np.zeros(len(model.features))
+    if isinstance(model, RuleModel):
+        for premise, support in zip(model.premises, model.stats.sum(axis=1), strict=True):
+            credit[[condition.feature for condition in premise]] += support / max(len(premise), 1)
+        return credit
     assert isinstance(model, TreeModel)
-    removed = impurity_removed(model.tree, model.impurity)
-    credit = np.bincount(model.tree.nodes["feature"], removed, minlength=len(model.features))
+    tests = ~model.tree.is_leaf
+    np.add.at(credit, model.tree.nodes["feature"][tests], impurity_removed(model.tree, model.impurity)[tests])
+    return credit
+
+
+def importances(model: Model) -> dict[str, float]:
+    """Each feature's share, the largest first: of the impurity that tests remove, or the rows that rules decide."""
+    credit = _credit(model)
     shares = credit / (credit.sum() or 1)
-    ranked = np.argsort(-shares[: len(model.features)], kind="stable")
+    ranked = np.argsort(-shares, kind="stable")
     return {model.features[feature].name: float(shares[feature]) for feature in ranked}

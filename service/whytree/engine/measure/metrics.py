@@ -9,7 +9,7 @@ import numpy as np
 
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.models import Model
-from whytree.engine.model.rules import show_weight
+from whytree.engine.model.rules import rule_book, show_weight
 from whytree.engine.model.sample import Sample
 
 Metrics = dict[str, Any]
@@ -106,3 +106,44 @@ def _cutoffs(scores: Floats, is_positive: Flags, weights: Floats) -> list[Metric
         }
         for reached, cutoff in enumerate(_CUTOFFS.tolist(), start=1)
     ]
+
+
+def summarise(folds: list[Metrics]) -> Metrics:
+    """Each single figure's mean over the folds where it is defined, and its standard deviation as `spread`."""
+    names = [name for name, figure in folds[0].items() if figure is None or isinstance(figure, float)]
+    figures = {name: [fold[name] for fold in folds if fold[name] is not None] for name in names}
+    return {
+        "folds": len(folds),
+        **{name: float(np.mean(each)) if each else None for name, each in figures.items()},
+        "spread": {
+            name: float(np.std(each, ddof=1)) if len(each) > 1 else None for name, each in figures.items()
+        },
+    }
+
+
+def rule_figures(model: Model, sample: Sample) -> list[Metrics]:
+    """Each rule's support and confidence on these rows. A row that is split counts by its share in each."""
+    book = rule_book(model)
+    _, deciders = model.predict(sample.values)
+    rows, shares = np.flatnonzero(deciders >= 0), np.ones(sample.n_rows)
+    reached = [(rows, deciders[rows], shares[rows])]
+    for row in np.flatnonzero(deciders < 0).tolist():
+        leaves, shares = model.reach(sample.values, row)
+        reached.append((np.full(len(leaves), row), leaves, shares))
+    rows, deciders, shares = map(np.concatenate, zip(*reached, strict=True))
+    weights, answers = sample.weights[rows] * shares, book.outputs[deciders]
+    support = np.bincount(deciders, weights, len(book.outputs))
+    if model.is_regression:
+        losses = np.square(answers[:, 0] - sample.targets[rows])
+    else:
+        losses = model.decide(answers) != sample.targets[rows]
+    lost = np.bincount(deciders, weights * losses, len(book.outputs))
+    figures = []
+    for decider in book.deciders():
+        mean_loss = _ratio(lost[decider], support[decider])
+        figure: Metrics = {"id": book.rule_id(decider), "support": show_weight(float(support[decider]))}
+        if model.is_regression:
+            figures.append(figure | {"confidence": None, "rmse": mean_loss and mean_loss**0.5})
+        else:
+            figures.append(figure | {"confidence": None if mean_loss is None else 1 - mean_loss})
+    return figures

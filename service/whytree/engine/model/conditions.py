@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
@@ -36,6 +36,21 @@ class Condition(NamedTuple):
             min(self.high, other.high),
             theirs if ours is None else ours if theirs is None else ours & theirs,
         )
+
+
+def narrow(region: dict[int, Condition], step: Condition) -> dict[int, Condition]:
+    """Adds a condition, in place, to those that hold by feature."""
+    earlier = region.get(step.feature)
+    region[step.feature] = step if earlier is None else earlier.meet(step)
+    return region
+
+
+def merged(steps: Iterable[Condition]) -> list[Condition]:
+    """One condition for each feature, in order of first mention."""
+    region: dict[int, Condition] = {}
+    for step in steps:
+        narrow(region, step)
+    return list(region.values())
 
 
 def branch_condition(tree: Tree, features: Sequence[Column], node: int) -> Condition:

@@ -1,15 +1,18 @@
 """The kinds of model, and what they all can do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import ClassVar, TypedDict
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 
 from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label, spell
 from whytree.engine.model.tree import Tree
+
+# Probabilities this close are level, so that the order in which a blend was added up decides nothing.
+TIE = 1e-12
 
 
 class Size(TypedDict):
@@ -60,10 +63,22 @@ class Model(ABC):
     @abstractmethod
     def size(self) -> Size: ...
 
+    @abstractmethod
+    def consulted(self, values: Floats, row: int) -> set[int]:
+        """The features that one row's answer rests on."""
+
+    def reach(self, values: Floats, row: int) -> tuple[Ints, Floats]:
+        """The deciders whose blend is one row's output, and their shares in it."""
+        return self.predict(np.ascontiguousarray(values[:, row : row + 1]))[1], np.ones(1)
+
+    def common(self) -> dict[str, Any]:
+        """The fields that every kind has, for making a model of another kind from this one."""
+        return {each.name: getattr(self, each.name) for each in fields(Model)}
+
     def decide(self, outputs: Floats) -> Positions:
         """The class to answer with for each row of probabilities; the first wins a tie."""
-        positions: Positions = np.argmax(outputs, axis=1)
-        return positions
+        labels: Positions = np.argmax(outputs >= outputs.max(axis=1, keepdims=True) - TIE, axis=1)
+        return labels
 
     def labels(self, outputs: Floats) -> list[Label]:
         """The predictions as the API writes them."""
@@ -83,6 +98,16 @@ class TreeModel(Model):
 
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
         return self.tree.router.predict(values)
+
+    def reach(self, values: Floats, row: int) -> tuple[Ints, Floats]:
+        return self.tree.router.reach(values, row)
+
+    def consulted(self, values: Floats, row: int) -> set[int]:
+        passed: set[int] = set()
+        for node in self.reach(values, row)[0].tolist():
+            while node and (node := self.tree.parent.item(node)) not in passed:
+                passed.add(node)
+        return set(self.tree.nodes["feature"][list(passed)].tolist())
 
     def used_features(self) -> set[int]:
         return self.tree.tested_features()

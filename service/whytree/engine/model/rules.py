@@ -10,8 +10,9 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import show_number
-from whytree.engine.model.conditions import Condition, as_text, branch_condition, describe
+from whytree.engine.model.conditions import Condition, as_text, branch_condition, describe, merged, narrow
 from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.tree import MEAN, SQUARED_ERROR, WEIGHT
 
 Document = dict[str, Any]
@@ -30,7 +31,7 @@ class RuleBook(ABC):
     def __init__(self, model: Model, stats: Floats, outputs: Floats) -> None:
         self.model = model
         self._stats = stats
-        self._outputs = outputs
+        self.outputs = outputs
         self._described: dict[Condition, Document] = {}
 
     @abstractmethod
@@ -39,10 +40,6 @@ class RuleBook(ABC):
 
     @abstractmethod
     def rule_id(self, decider: int) -> str: ...
-
-    @abstractmethod
-    def conditions(self, decider: int) -> Sequence[Condition]:
-        """At most one for each feature."""
 
     @abstractmethod
     def steps(self, decider: int) -> Sequence[Condition]:
@@ -55,7 +52,7 @@ class RuleBook(ABC):
 
     def outcome(self, decider: int) -> Document:
         """What the decider answers, and the facts of its training rows."""
-        stats, output = self._stats[decider].tolist(), self._outputs[decider].tolist()
+        stats, output = self._stats[decider].tolist(), self.outputs[decider].tolist()
         if self.model.is_regression:
             support = stats[WEIGHT]
             bias = stats[MEAN] - output[0]
@@ -78,14 +75,14 @@ class RuleBook(ABC):
         }
 
     def rule(self, decider: int) -> Document:
-        return self._rule(decider, [self.describe(condition) for condition in self.conditions(decider)])
+        return self._rule(decider, [self.describe(condition) for condition in merged(self.steps(decider))])
 
     def rules(self) -> Iterator[Document]:
         return map(self.rule, self.deciders())
 
     @cached_property
     def _decisions(self) -> list[int]:
-        return list(self.model.decide(self._outputs).tolist())
+        return list(self.model.decide(self.outputs).tolist())
 
     def _rule(self, decider: int, conditions: list[Document]) -> Document:
         outcome = self.outcome(decider)
@@ -124,19 +121,13 @@ class TreeRules(RuleBook):
             decider = self.tree.parent.item(decider)
         return steps[::-1]
 
-    def conditions(self, decider: int) -> list[Condition]:
-        merged: dict[int, Condition] = {}
-        for step in self.steps(decider):
-            _narrow(merged, step)
-        return list(merged.values())
-
     def regions(self) -> Iterator[tuple[int, dict[int, Condition]]]:
         """Every leaf with its conditions by feature. One walk, where `conditions` climbs for each."""
         trail: list[dict[int, Condition]] = []
         depths, is_leaf = self.tree.depth.tolist(), self.tree.is_leaf.tolist()
         for node in self.tree.reading_order.tolist():
             del trail[depths[node] :]
-            trail.append(_narrow(trail[-1].copy(), self.branch(node)) if node else {})
+            trail.append(narrow(trail[-1].copy(), self.branch(node)) if node else {})
             if is_leaf[node]:
                 yield node, trail[-1]
 
@@ -145,12 +136,25 @@ class TreeRules(RuleBook):
             yield self._rule(leaf, [self.describe(condition) for condition in region.values()])
 
 
-def _narrow(region: dict[int, Condition], step: Condition) -> dict[int, Condition]:
-    earlier = region.get(step.feature)
-    region[step.feature] = step if earlier is None else earlier.meet(step)
-    return region
+class ListedRules(RuleBook):
+    ordered = True
+
+    def __init__(self, model: RuleModel) -> None:
+        super().__init__(model, model.stats, model.output)
+        self._premises = model.premises
+
+    def deciders(self) -> list[int]:
+        return list(range(len(self._premises)))
+
+    def rule_id(self, decider: int) -> str:
+        return f"R{decider + 1}"
+
+    def steps(self, decider: int) -> Sequence[Condition]:
+        return self._premises[decider]
 
 
 def rule_book(model: Model) -> RuleBook:
+    if isinstance(model, RuleModel):
+        return ListedRules(model)
     assert isinstance(model, TreeModel)
     return TreeRules(model)

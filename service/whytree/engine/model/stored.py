@@ -5,6 +5,7 @@ import hashlib
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ import orjson
 from numpy.typing import NDArray
 
 from whytree.engine.model.columns import Column
+from whytree.engine.model.conditions import Condition
 from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.tree import NODE, Tree, link
 
 FORMAT = "whytree-model"
@@ -34,13 +37,17 @@ def fingerprint(model: Model) -> str:
 
 def loads(content: bytes) -> Model:
     document = orjson.loads(content)
-    return TreeModel(
-        features=tuple(map(_column, document["features"])),
-        target=_column(document["target"]),
-        priors=tuple(document["priors"]),
-        impurity=document["impurity"],
-        tree=_tree(document["tree"]),
-    )
+    common: dict[str, Any] = {
+        "features": tuple(map(_column, document["features"])),
+        "target": _column(document["target"]),
+        "priors": tuple(document["priors"]),
+    }
+    if document["kind"] == RuleModel.kind:
+        premises = tuple(tuple(map(_condition, premise)) for premise in document["premises"])
+        return RuleModel(
+            **common, premises=premises, stats=_array(document["stats"]), output=_array(document["output"])
+        )
+    return TreeModel(**common, impurity=document["impurity"], tree=_tree(document["tree"]))
 
 
 def _serialised(model: Model, pack: Callable[[bytes], str]) -> bytes:
@@ -48,7 +55,6 @@ def _serialised(model: Model, pack: Callable[[bytes], str]) -> bytes:
         raw = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
         return {"type": array.dtype.name, "shape": array.shape, "data": pack(raw)}
 
-    assert isinstance(model, TreeModel)
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -56,10 +62,34 @@ def _serialised(model: Model, pack: Callable[[bytes], str]) -> bytes:
         "features": [asdict(feature) for feature in model.features],
         "target": asdict(model.target),
         "priors": model.priors,
-        "impurity": model.impurity,
-        "tree": _tree_arrays(model.tree),
+        **_structure(model),
     }
     return orjson.dumps(document, default=array_document)
+
+
+def _structure(model: Model) -> dict[str, Any]:
+    if isinstance(model, RuleModel):
+        premises = [[_condition_document(each) for each in premise] for premise in model.premises]
+        return {"premises": premises, "stats": model.stats, "output": model.output}
+    assert isinstance(model, TreeModel)
+    return {"impurity": model.impurity, "tree": _tree_arrays(model.tree)}
+
+
+def _condition_document(condition: Condition) -> dict[str, Any]:
+    document: dict[str, Any] = {"feature": condition.feature, "or_missing": condition.or_missing}
+    if condition.categories is not None or condition.admits_no_value:
+        return document | {"categories": sorted(condition.categories or ())}
+    bounds = {"low": condition.low, "high": condition.high}
+    return document | {name: bound for name, bound in bounds.items() if isfinite(bound)}
+
+
+def _condition(document: dict[str, Any]) -> Condition:
+    condition = Condition(**document)
+    return (
+        condition._replace(categories=frozenset(document["categories"]))
+        if "categories" in document
+        else condition
+    )
 
 
 def _tree_arrays(tree: Tree) -> dict[str, NDArray[Any]]:

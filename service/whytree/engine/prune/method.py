@@ -1,24 +1,51 @@
 """What every pruning method is given, and what it returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from whytree.engine.model.models import Model
+from whytree.engine.model.arrays import Flags, Floats
+from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
+from whytree.engine.progress import Progress, no_progress
+from whytree.problems import Invalid
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
+    """`regrow` grows a tree as this one was grown, with other weights on the training rows."""
+
     training: Sample | None
+    validation: Sample | None
+    regrow: Callable[[Floats], TreeModel]
+    seed: int = 0
+    progress: Progress = no_progress
+
+    def require_training(self, purpose: str) -> Sample:
+        if self.training is None:
+            detail = (
+                f"{purpose} needs the training rows, which this version came without. Try 'reduced_error'."
+            )
+            raise Invalid("no_training_rows", detail, field="method")
+        return self.training
 
 
 @dataclass(frozen=True)
 class Pruned:
-    """`findings` are the figures that are particular to the method, for the version's `pruning`."""
+    """`findings` are the figures that are particular to the method, for the version's `pruning`.
+
+    `tuned` says that the validation set steered it. `cut` flags the nodes that became leaves, where the
+    result is a subtree of the tree given.
+    """
 
     model: Model
     findings: dict[str, Any] = field(default_factory=dict)
+    tuned: bool = False
+    cut: Flags | None = None
+
+
+def subtree(model: TreeModel, cut: Flags, *, tuned: bool = False, **findings: Any) -> Pruned:
+    return Pruned(replace(model, tree=model.tree.cut(cut)), findings, tuned, cut)
 
 
 # Called with the tree model, the evidence, and the method's parameters by name.

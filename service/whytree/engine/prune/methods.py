@@ -1,11 +1,16 @@
 """The table of pruning methods."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from whytree.engine.model.models import TreeModel
-from whytree.engine.parameters import Parameter, Params
-from whytree.engine.prune import pessimistic
+from whytree.engine.parameters import Parameter, Params, fill
+from whytree.engine.prune import chi_square, cost_complexity, mdl, pessimistic, reduced_error, rule
 from whytree.engine.prune.method import Evidence, Prune, Pruned
+from whytree.problems import Invalid, listing, suggestion
+
+TASKS = ("classification", "regression")
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,7 @@ class Method:
     prune: Prune
     parameters: tuple[Parameter, ...]
     tasks: tuple[str, ...] = ("classification",)
+    needs_validation: bool = False
 
     def apply(self, model: TreeModel, evidence: Evidence, params: Params) -> Pruned:
         return self.prune(model, evidence, **{each.name: params[each.name] for each in self.parameters})
@@ -32,18 +38,89 @@ _SUBTREE_RAISING = Parameter(
     "subtree_raising", "boolean", True, "Whether a node may be replaced by its heaviest child's subtree."
 )
 
+_TOLERANCE = Parameter(
+    "tolerance",
+    "number",
+    0,
+    "How much of the best validation score may be given up for a smaller tree.",
+    high=1e100,
+)
+_ALPHA = Parameter(
+    "alpha",
+    "number",
+    None,
+    "The price of a leaf, in mean impurity. If null, the validation set chooses, or else cross-validation.",
+    high=1e300,
+)
+_ONE_SE = Parameter(
+    "one_se", "boolean", False, "Choose the smallest tree within one standard error of the best."
+)
+_CV_FOLDS = Parameter("cv_folds", "integer", 5, "The folds that choose alpha.", low=2, high=100)
+_SIGNIFICANCE = Parameter(
+    "significance", "number", 0.05, "The highest p-value that a test may have.", high=1, above_low=True
+)
+
 METHODS = {
     method.name: method
     for method in (
+        Method(
+            "reduced_error",
+            "Turns a subtree into a leaf where the leaf does at least as well on the validation set.",
+            reduced_error.prune,
+            (_TOLERANCE,),
+            TASKS,
+            needs_validation=True,
+        ),
+        Method(
+            "rule",
+            "Turns the leaves into an ordered list of shorter rules.",
+            rule.prune,
+            (_CONFIDENCE,),
+        ),
+        Method(
+            "cost_complexity",
+            "CART's: cuts the weakest links, up to a price per leaf that is given or chosen on held-out rows.",
+            cost_complexity.prune,
+            (_ALPHA, _ONE_SE, _CV_FOLDS),
+            TASKS,
+        ),
         Method(
             "pessimistic",
             "C4.5's: keeps a test only where a confidence bound on the training errors favours it.",
             pessimistic.prune,
             (_CONFIDENCE, _SUBTREE_RAISING),
         ),
+        Method(
+            "chi_square",
+            "Removes the tests whose branches do not differ significantly in their classes.",
+            chi_square.prune,
+            (_SIGNIFICANCE,),
+        ),
+        Method("mdl", "Keeps the subtree that takes the fewest bits, with its exceptions.", mdl.prune, ()),
     )
 }
 
 
 def methods_for(task: str) -> list[str]:
     return [method.name for method in METHODS.values() if task in method.tasks]
+
+
+def parameter_names(method: object) -> set[str]:
+    return {each.name for known in METHODS.values() if known.name == method for each in known.parameters}
+
+
+def child_params(parent: Params, method: str, given: Mapping[str, Any], *, kind: str, task: str) -> Params:
+    """The values in force for a version pruned from one with the `parent` values, if the method fits it."""
+    if method not in METHODS:
+        detail = f"There is no pruning method '{method}'. {suggestion(method, METHODS)}"
+        raise Invalid("unknown_method", detail, field="method")
+    if kind != TreeModel.kind:
+        what = "a rule list" if kind == "rules" else "an ensemble"
+        detail = f"No method prunes {what}. A single tree takes {listing(methods_for(task), most=20)}."
+        raise Invalid("unsupported_method", detail, field="version")
+    if task not in METHODS[method].tasks:
+        detail = f"'{method}' does not prune {task} trees. Choose from {listing(methods_for(task), most=20)}."
+        raise Invalid("unsupported_method", detail, field="method")
+    lapsed = parameter_names(parent.get("pruning"))
+    grown = {name: value for name, value in parent.items() if name not in lapsed}
+    return grown | {"pruning": method} | fill(list(METHODS[method].parameters), given, owner=f"'{method}'")

@@ -1,0 +1,9 @@
+from numpy import void
+from numpy.typing import NDArray
+
+from whytree.engine.model.arrays import Flags, Floats, Ints
+
+class Matcher:
+    def __init__(self, clauses: NDArray[void], categories: Floats) -> None: ...
+    def first_matches(self, values: Floats, n_conditions: Ints) -> Ints: ...
+    def holds(self, values: Floats, clause: int) -> Flags: ...

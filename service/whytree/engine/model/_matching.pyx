@@ -1,0 +1,65 @@
+"""Tests rows against the conditions of a rule list."""
+
+from libc.math cimport isnan
+from libc.stdint cimport int32_t, uint8_t
+
+from whytree.engine.model._nodes cimport count_below
+
+import numpy as np
+
+
+# Mirrors `CLAUSE` in rule_list.py.
+cdef struct Clause:
+    double low
+    double high
+    int32_t feature
+    int32_t or_missing
+    int32_t first_category
+    int32_t n_categories
+
+
+cdef class Matcher:
+    """Holds arrays that it trusts. Safe to share between threads."""
+
+    cdef const Clause[::1] clauses
+    cdef const double[::1] categories
+
+    def __init__(self, clauses, categories):
+        self.clauses = clauses
+        self.categories = categories
+
+    cdef inline bint admits(self, const Clause* clause, double value) noexcept nogil:
+        if isnan(value):
+            return clause.or_missing
+        if clause.n_categories < 0:
+            return clause.low < value <= clause.high
+        cdef const double* listed = &self.categories[0] + clause.first_category
+        cdef int32_t position = count_below(listed, clause.n_categories, value)
+        return position < clause.n_categories and listed[position] == value
+
+    def first_matches(self, const double[:, ::1] values, const int32_t[::1] n_conditions):
+        """Each row's first matching rule. The last rule must have no conditions."""
+        cdef int32_t[::1] matches = np.empty(values.shape[1], dtype=np.int32)
+        cdef const Clause* clause
+        cdef const Clause* stop
+        cdef Py_ssize_t row
+        cdef int32_t rule
+        for row in range(values.shape[1]):
+            stop = &self.clauses[0]
+            for rule in range(n_conditions.shape[0]):
+                clause = stop
+                stop += n_conditions[rule]
+                while clause != stop and self.admits(clause, values[clause.feature, row]):
+                    clause += 1
+                if clause == stop:
+                    matches[row] = rule
+                    break
+        return matches.base
+
+    def holds(self, const double[:, ::1] values, Py_ssize_t clause):
+        """Flags the rows that meet one condition."""
+        cdef uint8_t[::1] flags = np.empty(values.shape[1], dtype=np.uint8)
+        cdef Py_ssize_t row
+        for row in range(values.shape[1]):
+            flags[row] = self.admits(&self.clauses[clause], values[self.clauses[clause].feature, row])
+        return flags.base.view(bool)

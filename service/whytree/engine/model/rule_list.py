@@ -1,0 +1,85 @@
+"""An ordered list of rules, of which the first that matches decides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whytree.engine.model._matching import Matcher
+from whytree.engine.model.arrays import Flags, Floats, Ints
+from whytree.engine.model.conditions import Condition
+from whytree.engine.model.models import Model, Size
+
+Premise = tuple[Condition, ...]
+
+# A condition for compiled code. `n_categories` is -1 for a range.
+CLAUSE = np.dtype(
+    [("low", np.float64), ("high", np.float64)]
+    + [(name, np.int32) for name in ("feature", "or_missing", "first_category", "n_categories")]
+)
+
+
+def matcher_for(conditions: Sequence[Condition]) -> Matcher:
+    clauses: NDArray[np.void] = np.empty(len(conditions), CLAUSE)
+    categories: list[int] = []
+    for place, each in enumerate(conditions):
+        n_categories = -1 if each.categories is None else len(each.categories)
+        clauses[place] = (each.low, each.high, each.feature, each.or_missing, len(categories), n_categories)
+        categories += sorted(each.categories or ())
+    return Matcher(clauses, np.array(categories, dtype=np.float64))
+
+
+def rows_meeting(condition: Condition, values: Floats) -> Flags:
+    return matcher_for([condition]).holds(values, 0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RuleModel(Model):
+    """The last premise is empty. `stats[rule]` counts the training rows that match that rule first."""
+
+    kind = "rules"
+
+    premises: tuple[Premise, ...]
+    stats: Floats
+    output: Floats
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return matcher_for([condition for premise in self.premises for condition in premise])
+
+    @cached_property
+    def _lengths(self) -> Ints:
+        return np.array([len(premise) for premise in self.premises], dtype=np.int32)
+
+    def predict(self, values: Floats) -> tuple[Floats, Ints]:
+        rules = self._matcher.first_matches(values, self._lengths)
+        return self.output[rules], rules
+
+    def consulted(self, values: Floats, row: int) -> set[int]:
+        """Those of the deciding rule, and of each earlier one that only missing values may have failed."""
+        cells = np.ascontiguousarray(values[:, row : row + 1])
+        features, clause = set(), 0
+        for premise in self.premises[: self.predict(cells)[1][0] + 1]:
+            clause += len(premise)
+            if all(
+                np.isnan(cells[each.feature, 0]) or self._matcher.holds(cells, place)[0]
+                for place, each in enumerate(premise, clause - len(premise))
+            ):
+                features |= {each.feature for each in premise}
+        return features
+
+    def used_features(self) -> set[int]:
+        return {condition.feature for premise in self.premises for condition in premise}
+
+    def size(self) -> Size:
+        """A rule counts as a leaf, and each of its conditions as one more node."""
+        n_rules, lengths = len(self.premises), self._lengths
+        return Size(
+            trees=0,
+            nodes=n_rules + int(lengths.sum()),
+            leaves=n_rules,
+            depth=int(lengths.max()),
+            rules=n_rules,
+        )

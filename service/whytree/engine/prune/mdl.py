@@ -1,0 +1,42 @@
+"""Minimum description length: the subtree that takes the fewest bits to send, with its exceptions.
+
+docs/pruning.md gives the code.
+"""
+
+from math import lgamma, log, log2
+
+from whytree.engine.model.models import TreeModel
+from whytree.engine.model.tree import Test
+from whytree.engine.prune.method import Evidence, Pruned, subtree
+
+
+def prune(model: TreeModel, _evidence: Evidence) -> Pruned:
+    tree, n_classes = model.tree, len(model.class_keys)
+    weights = tree.stats.sum(axis=1)
+    errors = (weights - tree.stats.max(axis=1)).tolist()
+    as_leaf = [_leaf_bits(*counts, n_classes) for counts in zip(weights.tolist(), errors, strict=True)]
+    as_grown, fewest = as_leaf.copy(), as_leaf.copy()
+    cut = tree.is_leaf.copy()
+    for node in reversed(range(tree.n_nodes)):
+        if children := tree.children(node):
+            own = _test_bits(model, node, weights[node])
+            as_grown[node] = own + sum(as_grown[child] for child in children)
+            kept = own + sum(fewest[child] for child in children)
+            cut[node] = as_leaf[node] <= kept + 1e-9
+            fewest[node] = min(as_leaf[node], kept)
+    return subtree(model, cut, bits={"before": as_grown[0], "after": fewest[0]})
+
+
+def _leaf_bits(weight: float, errors: float, n_classes: int) -> float:
+    which_rows = (lgamma(weight + 1) - lgamma(errors + 1) - lgamma(weight - errors + 1)) / log(2)
+    return 1 + log2(n_classes) + log2(weight + 1) + which_rows + errors * log2(max(n_classes - 1, 1))
+
+
+def _test_bits(model: TreeModel, node: int, weight: float) -> float:
+    test = model.tree.nodes[node]
+    bits = 1 + log2(len(model.features))
+    if test["test"] == Test.THRESHOLD:
+        bits += log2(max(weight - 1, 1))
+    elif test["test"] == Test.SUBSET:
+        bits += log2(2 ** (len(model.features[test["feature"]].categories) - 1) - 1)
+    return bits

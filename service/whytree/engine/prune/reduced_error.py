@@ -1,0 +1,28 @@
+"""Reduced-error pruning: a subtree stays only if it beats a leaf on the validation set."""
+
+import numpy as np
+
+from whytree.engine.model.models import TreeModel
+from whytree.engine.prune._ledger import Ledger
+from whytree.engine.prune._links import link_strengths
+from whytree.engine.prune.method import Evidence, Pruned, subtree
+from whytree.engine.prune.sequence import Sequence, last_within
+
+
+def prune(model: TreeModel, evidence: Evidence, *, tolerance: float) -> Pruned:
+    validation = evidence.validation
+    assert validation is not None
+    ledger = Ledger(model, validation)
+    cut = ledger.collapse_where_no_worse()
+    if tolerance == 0:
+        return subtree(model, cut, tuned=True)
+
+    # The tolerance is one budget for the whole tree, spent first where a leaf saved costs least.
+    remaining = model.tree.nodes.copy()
+    remaining["n_children"][cut] = 0
+    strengths = link_strengths(remaining, ledger.whole_row_losses())
+    order = Sequence.by_strength(model, strengths).order
+    sequence = Sequence(model, order[~cut[order]])
+    losses = ledger.collapse(sequence.order) / validation.weights.sum()
+    limit = (np.sqrt(losses[0]) + tolerance) ** 2 if model.is_regression else losses[0] + tolerance
+    return subtree(model, cut | sequence.flags_at(last_within(losses, limit)), tuned=True)

@@ -1,0 +1,73 @@
+"""Nested subtrees, from a whole tree down to its root, and their scores."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whytree.engine.measure.impurity import node_impurities
+from whytree.engine.model.arrays import Flags, Floats, Positions
+from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.sample import Sample
+from whytree.engine.prune._ledger import Ledger
+from whytree.engine.prune._links import link_strengths
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """Step k is the tree once the first k nodes of `order`, children before parents, have become leaves."""
+
+    model: TreeModel
+    order: Positions
+
+    @classmethod
+    def by_strength(cls, model: TreeModel, strengths: Floats) -> "Sequence":
+        """Weakest first. No node may be stronger than its parent."""
+        deepest_first = np.flatnonzero(~model.tree.is_leaf)[::-1]
+        return cls(model, deepest_first[np.argsort(strengths[deepest_first], kind="stable")])
+
+    def losses(self, sample: Sample) -> Floats:
+        return Ledger(self.model, sample).collapse(self.order)
+
+    def n_nodes(self) -> Positions:
+        tree = self.model.tree
+        return tree.n_nodes - np.cumsum(np.append(0, tree.nodes["n_children"][self.order]), dtype=np.intp)
+
+    def flags_at(self, step: int) -> Flags:
+        flags = np.zeros(self.model.tree.n_nodes, dtype=bool)
+        flags[self.order[:step]] = True
+        return flags
+
+    def at(self, step: int) -> TreeModel:
+        return replace(self.model, tree=self.model.tree.cut(self.flags_at(step)))
+
+
+def alphas(model: TreeModel) -> Floats:
+    """The price of a leaf at which each node collapses, with the mean impurity of the leaves as the cost."""
+    tree = model.tree
+    return link_strengths(tree.nodes, node_impurities(tree, model.impurity) * tree.weight / tree.weight[0])
+
+
+def last_within(losses: Floats, limit: float) -> int:
+    """The smallest tree whose loss is at most `limit`, rounding aside."""
+    return int(np.flatnonzero(losses <= limit + 1e-12 * losses.max())[-1])
+
+
+def row_losses(model: Model, sample: Sample) -> Floats:
+    """Unweighted: 1 for a wrong class, or the squared error."""
+    outputs, _ = model.predict(sample.values)
+    if model.is_regression:
+        return np.square(outputs[:, 0] - sample.targets)
+    losses: Floats = (model.decide(outputs) != sample.targets).astype(np.float64)
+    return losses
+
+
+def metric_of(model: Model) -> str:
+    return "rmse" if model.is_regression else "accuracy"
+
+
+def as_score(model: Model, mean_loss: float) -> float:
+    return float(np.sqrt(mean_loss) if model.is_regression else 1 - mean_loss)
+
+
+def score(model: Model, sample: Sample) -> float:
+    return as_score(model, np.average(row_losses(model, sample), weights=sample.weights))
