@@ -163,3 +163,14 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("score_id", "position", name=op.f("pk_score_chunks")),
     )
+    op.create_table(
+        "evaluations",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("version_id", ROW_ID, nullable=False),
+        sa.Column("document", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_evaluations_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_evaluations")),
+    )
+    op.create_index(op.f("ix_evaluations_version_id"), "evaluations", ["version_id"], unique=False)

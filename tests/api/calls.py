@@ -1,6 +1,7 @@
 """The calls that most tests of the service begin with."""
 
 from pathlib import Path
+from random import Random
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WEATHER = (EXAMPLES / "weather.csv").read_bytes()
@@ -47,3 +48,27 @@ def rules_of(client, model="m", version="latest", **params):
 
 def codes(document):
     return [warning["code"] for warning in document["warnings"]]
+
+
+def message(document, code):
+    return next(warning["message"] for warning in document["warnings"] if warning["code"] == code)
+
+
+def store(client, rows, **params):
+    """The id of a dataset with these rows."""
+    return client.post("/datasets", json={"rows": rows}, params=params).json()["id"]
+
+
+def prune(client, model="m", **fields):
+    return succeeded(client.post("/prune", json={"model": model, **fields}))
+
+
+def evaluate(client, dataset, model="m", **fields):
+    return succeeded(client.post("/evaluate", json={"model": model, "dataset": dataset, **fields}))
+
+
+def noisy_rows(n, *, seed):
+    """`y` says whether `a` is above a half, wrongly in a fifth of the rows."""
+    draw = Random(seed).random
+    points = [(round(draw(), 6), round(draw(), 6)) for _ in range(n)]
+    return [{"a": a, "b": b, "y": "yes" if (a > 0.5) != (draw() < 0.2) else "no"} for a, b in points]

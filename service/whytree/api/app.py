@@ -5,7 +5,19 @@ from importlib.metadata import version
 import flask_smorest
 from flask import Flask, request
 
-from whytree.api import datasets, health, jobs, models, prediction, reference, rules, scoring, training
+from whytree.api import (
+    datasets,
+    evaluation,
+    health,
+    jobs,
+    models,
+    prediction,
+    pruning,
+    reference,
+    rules,
+    scoring,
+    training,
+)
 from whytree.api.bodies import OrjsonProvider, WholeRequest
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.schemas import ProblemSchema
@@ -16,6 +28,8 @@ from whytree.problems import Invalid
 BLUEPRINTS = [
     datasets.blueprint,
     training.blueprint,
+    pruning.blueprint,
+    evaluation.blueprint,
     models.blueprint,
     rules.blueprint,
     prediction.blueprint,

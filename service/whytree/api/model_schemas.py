@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from marshmallow import fields, validate
+from marshmallow import INCLUDE, fields, validate
 
 from whytree.api.schemas import Schema, Time, WarningSchema, about
-from whytree.engine.algorithms import TASKS
+from whytree.engine.prune.methods import TASKS
 
 _OPS = ("=", "in", "not in", "<=", ">", "between", "missing", "present")
 _SCALAR = ["string", "number", "boolean"]
@@ -92,6 +92,32 @@ class FeatureSchema(Schema):
     used = fields.Boolean(required=True, metadata=about("Whether the model tests it."))
 
 
+class StageSchema(Schema):
+    leaves = fields.Integer(required=True, metadata=about("Leaves, or the rules of a rule list."))
+    score = fields.Float(required=True, allow_none=True)
+
+
+class CurvePointSchema(Schema):
+    nodes = fields.Integer(required=True)
+    train = fields.Float(required=True, allow_none=True)
+    validation = fields.Float(required=True, allow_none=True)
+
+
+class PruningSchema(Schema):
+    """A method adds figures of its own."""
+
+    class Meta:
+        unknown = INCLUDE
+
+    method = fields.String(required=True)
+    validation = nullable(fields.String, "The id of the validation set.")
+    metric = fields.String(required=True, metadata=about("What a score is: `accuracy` or `rmse`."))
+    scored_on = fields.String(required=True, metadata=about("The rows that `before` and `after` come from."))
+    before = fields.Nested(StageSchema, required=True)
+    after = fields.Nested(StageSchema, required=True)
+    curve = fields.List(fields.Nested(CurvePointSchema), required=True)
+
+
 class VersionSchema(OfVersionSchema):
     parent = nullable(fields.Integer, "The version that this one was pruned from.")
     kind = fields.String(required=True, metadata=about("`tree`, `rules` or `ensemble`."))
@@ -104,6 +130,14 @@ class VersionSchema(OfVersionSchema):
     params = fields.Dict(required=True, metadata=about("Every value in force, defaults included."))
     dataset = nullable(fields.String, "The id of the dataset that it was trained on.")
     validation = nullable(fields.String, "The id of its validation set.")
+    validation_fraction = nullable(fields.Float, "The share of `dataset` that training did not see.")
+    folds = fields.Integer(allow_none=True)
+    pruning = fields.Nested(PruningSchema, required=True, allow_none=True)
+    tuned_on = fields.List(
+        fields.String(),
+        required=True,
+        metadata=about("The `sha256` of each dataset that it or an ancestor was pruned or stopped against."),
+    )
     ignore = fields.List(fields.String())
     weight = fields.String(allow_none=True)
     seed = fields.Integer()

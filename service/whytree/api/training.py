@@ -9,16 +9,18 @@ from whytree.api.bodies import json_body
 from whytree.api.forms import load_text_fields
 from whytree.api.jobs import StartQuery, starts_job
 from whytree.api.routing import Blueprint, current_service
-from whytree.api.schemas import Integer, Name, Schema, Text, VersionRef, about, load
+from whytree.api.schemas import Integer, Name, Number, Schema, Text, VersionRef, about, load
 from whytree.api.uploads import FILE_SCHEMA, ReadOptionsSchema, is_multipart, read_options, uploaded_file
-from whytree.engine.algorithms import ALGORITHMS, TASKS
-from whytree.engine.prune.methods import METHODS
+from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.prune.methods import METHODS, TASKS
 from whytree.operations import training
 from whytree.operations.jobs import Prepare
 from whytree.problems import Invalid, suggestion
 from whytree.tables.reading import cells_from_rows, read_cells
 
 blueprint = Blueprint("Training", "Each training adds a version to a model.")
+
+_MOST_FOLDS = 100
 
 
 def _check_algorithm(name: str) -> None:
@@ -56,6 +58,17 @@ class TrainSchema(ReadOptionsSchema):
     weight = fields.String(
         allow_none=True, metadata=about("A column that says how many rows each counts as.")
     )
+    validation = Name(allow_none=True, metadata=about("A stored dataset to score on and prune against."))
+    validation_fraction = Number(
+        allow_none=True,
+        validate=validate.Range(0, 1, min_inclusive=False, max_inclusive=False),
+        metadata=about("The share of rows to hold out and store as the validation set."),
+    )
+    folds = Integer(
+        allow_none=True,
+        validate=validate.Range(2, _MOST_FOLDS),
+        metadata=about("Also cross-validate with this many folds."),
+    )
     seed = Integer(validate=validate.Range(0), metadata=about("For every random draw; 0 by default."))
     description = Text(allow_none=True)
 
@@ -65,6 +78,8 @@ class TrainSchema(ReadOptionsSchema):
             raise ValidationError("Name the column to predict.", "target")
         if "features" in data and "ignore" in data:
             raise ValidationError("Give 'features' or 'ignore', not both.", "ignore")
+        if data.get("validation") is not None and data.get("validation_fraction") is not None:
+            raise ValidationError("Give 'validation' or 'validation_fraction', not both.", "validation")
         if not isinstance(data.get("rows", []), list):
             raise ValidationError("Must be a list of objects.", "rows")
 

@@ -9,19 +9,43 @@ from sqlalchemy.orm import Session
 from whytree.engine.measure.leaks import leaking_features
 from whytree.engine.measure.metrics import evaluate
 from whytree.engine.model.sample import Sample
-from whytree.engine.train import Recipe, train
+from whytree.engine.progress import portion
+from whytree.engine.train import cross_validate, train
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
 from whytree.operations.datasets import find_dataset, load_frame, store_table
+from whytree.operations.flattery import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA, overlap_notices
 from whytree.operations.jobs import Prepare
-from whytree.operations.samples import columns_needed, training_sample
+from whytree.operations.samples import (
+    Labelled,
+    bound_sample,
+    columns_needed,
+    held_out_rows,
+    notices_for,
+    training_sample,
+)
+from whytree.operations.splitting import part_table
 from whytree.operations.training_plan import Request, TrainingPlan, column_types, plan_training
 from whytree.operations.versions import get_version, new_version
 from whytree.problems import Notice, notice
 from whytree.tables.inference import type_cells
-from whytree.tables.table import Cells, ReadOptions
+from whytree.tables.table import Cells, ReadOptions, Table
 
 _FITTING_SHARE = 0.9
+# The fields of a plan that its version repeats.
+ECHOED = (
+    "algorithm",
+    "params",
+    "dataset",
+    "validation",
+    "validation_fraction",
+    "folds",
+    "ignore",
+    "weight",
+    "seed",
+    "description",
+    "like",
+)
 
 
 def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions] | None) -> Prepare:
@@ -36,7 +60,8 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
 
     def add(session: Session) -> tuple[Payload, list[str]]:
         dataset = find_dataset(session, request["dataset"]) if table is None else store_table(session, table)
-        return asdict(plan_training(request, dataset, like)), [dataset.id]
+        plan = plan_training(session, request, dataset, like)
+        return asdict(plan), list(filter(None, [plan.dataset, plan.validation]))
 
     return add
 
@@ -44,28 +69,77 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     plan = TrainingPlan(**payload)
     with service.database.read() as session:
-        frame = load_frame(session, find_dataset(session, plan.dataset), columns_needed(plan))
-    sample, warnings = training_sample(frame, plan)
-    del frame
+        training, validation, held_out = _load(session, plan)
+        overlap = overlap_notices(session, training, validation, weight=plan.weight) if validation else []
+    sample, unseen = training.sample, validation.sample if validation else None
+    share = _FITTING_SHARE / (1 + (plan.folds or 0))
     started = time.perf_counter()
-    recipe = Recipe(plan.algorithm, plan.params, plan.seed)
-    model = train(sample, recipe, progress=lambda done: progress(done * _FITTING_SHARE))
+    trained = train(sample, plan.recipe, validation=unseen, progress=portion(progress, 0, share))
     fit_seconds = time.perf_counter() - started
-    unproven = "These figures come from the training rows, and flatter the model. Hold some rows out."
+    model, report, folded = trained.model, trained.pruning(), None
+    if plan.folds is not None:
+        folded = cross_validate(
+            sample,
+            plan.recipe,
+            plan.folds,
+            validation=unseen,
+            progress=portion(progress, share, _FITTING_SHARE),
+        )
     making: dict[str, Any] = {
-        **{name: getattr(plan, name) for name in ("algorithm", "params", "dataset")},
-        "validation": None,
-        **{name: getattr(plan, name) for name in ("ignore", "weight", "seed", "description", "like")},
-        "metrics": {"train": evaluate(model, sample), "validation": None, "cross_validation": None},
+        **{name: getattr(plan, name) for name in ECHOED},
+        "metrics": {
+            "train": evaluate(model, sample),
+            "validation": evaluate(model, unseen) if unseen else None,
+            "cross_validation": folded,
+        },
         "timings": {"fit_seconds": round(fit_seconds, 6)},
         "warnings": [
             *plan.warnings,
-            *warnings,
+            *training.warnings,
             *_target_notices(sample),
-            notice("no_held_out_score", unproven),
+            *(notices_for(model, validation) if validation else []),
+            *overlap,
+            *([TUNED_ON_THIS_DATA] if trained.tuned else []),
+            *([] if validation or folded else [NO_HELD_OUT_SCORE]),
         ],
     }
-    return new_version(plan.model, model, making)
+    add_version = new_version(plan.model, model, making)
+
+    def commit(session: Session) -> dict[str, Any]:
+        # Held-out rows are stored with the version or not at all, so only now do they have an id.
+        if held_out is not None:
+            making["validation"] = store_table(session, held_out).id
+        making["pruning"] = report and {**report, "validation": making["validation"]}
+        making["tuned_on"] = [find_dataset(session, making["validation"]).sha256] if trained.tuned else []
+        return add_version(session)
+
+    return commit
+
+
+def _load(session: Session, plan: TrainingPlan) -> tuple[Labelled, Labelled | None, Table | None]:
+    """The training rows, the validation rows, and those as a table where they are yet to be stored."""
+    dataset = find_dataset(session, plan.dataset)
+    names = columns_needed(plan.features, plan.target, plan.weight)
+    frame = load_frame(session, dataset, names)
+    held = held_out_rows(frame, plan.target, plan.task, plan.validation_fraction, plan.seed)
+    training = training_sample(frame, plan, ~held)
+    among, table = None, None
+    if plan.validation is not None:
+        frame = load_frame(session, find_dataset(session, plan.validation), names)
+    elif plan.validation_fraction is not None:
+        among, table = held, part_table(load_frame(session, dataset).filter(held), dataset)
+    else:
+        return training, None, None
+    validation = bound_sample(
+        frame,
+        training.sample.features,
+        training.sample.target,
+        dataset=plan.validation or plan.dataset,
+        weight=plan.weight,
+        noun="Validation rows",
+        among=among,
+    )
+    return training, validation, table
 
 
 def _target_notices(sample: Sample) -> list[Notice]:

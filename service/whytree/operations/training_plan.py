@@ -1,13 +1,17 @@
 """Checks a training request against a dataset's column profiles, and settles all that it leaves open."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from sqlalchemy.orm import Session
 
 from whytree.engine.algorithms import ALGORITHMS, default_algorithm
 from whytree.engine.model.columns import ColumnType
 from whytree.engine.parameters import Params
-from whytree.operations.datasets import find_column
-from whytree.problems import Invalid, Notice, notice
+from whytree.engine.train import Recipe
+from whytree.operations.datasets import find_column, find_dataset
+from whytree.problems import Invalid, Notice, listing, nearest, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.table import Profile
 
@@ -19,7 +23,7 @@ _LARGEST_TARGET = 1e100
 _LARGEST_WEIGHT = 1e12
 _MOST_WHOLE_CLASSES = 20
 # Fields that a version records as they were in force, and that `like` reuses.
-_REUSED = ("target", "task", "algorithm", "weight", "seed")
+_REUSED = ("target", "task", "algorithm", "weight", "seed", "folds")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +39,18 @@ class TrainingPlan:
     features: list[str]
     ignore: list[str]
     weight: str | None
+    validation: str | None
+    validation_fraction: float | None
+    folds: int | None
     seed: int
     description: str | None
     like: int | None
     types: dict[str, ColumnType]
     warnings: list[Notice] = field(default_factory=list)
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.algorithm, self.params, self.seed)
 
 
 def column_types(version: dict[str, Any]) -> dict[str, ColumnType]:
@@ -47,7 +58,9 @@ def column_types(version: dict[str, Any]) -> dict[str, ColumnType]:
     return types | {version["target"]: version["target_type"]}
 
 
-def plan_training(request: Request, dataset: Dataset, like: dict[str, Any] | None) -> TrainingPlan:
+def plan_training(
+    session: Session, request: Request, dataset: Dataset, like: dict[str, Any] | None
+) -> TrainingPlan:
     """`like` is the document of the version whose settings fill in what the request leaves out."""
     settings = _reused(request, like) | request
     target = find_column(dataset, settings["target"], field="target")
@@ -57,11 +70,16 @@ def plan_training(request: Request, dataset: Dataset, like: dict[str, Any] | Non
     task = settings.get("task") or _task_for(target, target_type)
     _check_target(dataset, target, target_type, task)
     if (weight := settings.get("weight")) is not None:
-        _check_weight(find_column(dataset, weight, field="weight"), target)
+        _check_weight(find_column(dataset, weight, field="weight"), target, "weight")
     algorithm = settings.get("algorithm") or default_algorithm(task)
     inherited = like["params"] if like and (like["algorithm"], like["task"]) == (algorithm, task) else None
     features, warnings = _features(settings, dataset)
-    return TrainingPlan(
+    validation = None
+    if settings.get("validation") is not None:
+        validation = find_dataset(session, settings["validation"])
+        check_scorable(validation, features, target["name"], task=task, weight=weight, field="validation")
+    _check_enough_rows(settings, dataset.n_rows - target["missing"])
+    plan = TrainingPlan(
         model=settings["model"],
         dataset=dataset.id,
         target=target["name"],
@@ -71,18 +89,67 @@ def plan_training(request: Request, dataset: Dataset, like: dict[str, Any] | Non
         features=features,
         ignore=settings.get("ignore", []),
         weight=weight,
+        validation=validation.id if validation else None,
+        validation_fraction=settings.get("validation_fraction"),
+        folds=settings.get("folds"),
         seed=settings.get("seed", 0),
         description=settings.get("description"),
         like=like["version"] if like else None,
         types=types,
         warnings=warnings,
     )
+    plan.recipe.check(has_validation=validation is not None or plan.validation_fraction is not None)
+    return plan
+
+
+def check_scorable(
+    dataset: Dataset, features: Sequence[str], target: str, *, task: str, weight: str | None, field: str
+) -> None:
+    """Refuses the dataset in the request's `field` if a model with these columns cannot be scored on it."""
+    profiles: dict[str, Profile] = {column["name"]: column for column in dataset.columns}
+    needed = [target, *features]
+    if lacking := [name for name in needed if name not in profiles]:
+        match = nearest(lacking[0], profiles.keys() - needed)
+        hint = f" Is '{match}' meant to be '{lacking[0]}'?" if match else ""
+        detail = (
+            f"Dataset '{dataset.name or dataset.id}' lacks {listing(lacking, most=20)}. To be scored it "
+            f"needs the target and every column that the model may test, under the same names.{hint}"
+        )
+        raise Invalid("missing_column", detail, field=field)
+    if profiles[target]["missing"] == dataset.n_rows:
+        detail = (
+            f"No row of dataset '{dataset.name or dataset.id}' has a value for '{target}' to score against."
+        )
+        raise Invalid("no_rows", detail, field=field)
+    if task == "regression":
+        _check_magnitude(profiles[target], field)
+    if weight in profiles:
+        _check_weight(profiles[weight], profiles[target], field)
+
+
+def _check_enough_rows(settings: Request, n_rows: int) -> None:
+    if (fraction := settings.get("validation_fraction")) is not None:
+        n_held = round(n_rows * fraction)
+        if not 0 < n_held < n_rows:
+            detail = (
+                f"Holding out {fraction:g} of {n_rows:,} rows leaves none to "
+                f"{'train' if n_held else 'validate'} on. Choose another share, or send more rows."
+            )
+            raise Invalid("too_few_rows", detail, field="validation_fraction")
+        n_rows -= n_held
+    if (settings.get("folds") or 0) > n_rows:
+        detail = f"{n_rows:,} training rows cannot fill {settings['folds']} folds. Ask for fewer."
+        raise Invalid("too_many_folds", detail, field="folds")
 
 
 def _reused(request: Request, like: dict[str, Any] | None) -> Request:
     if like is None:
         return {}
     reused = {name: like[name] for name in _REUSED}
+    if not request.keys() & {"validation", "validation_fraction"}:
+        # A share is taken afresh from the new data.
+        held_out = "validation" if like["validation_fraction"] is None else "validation_fraction"
+        reused[held_out] = like[held_out]
     if request.get("target", like["target"]) != like["target"]:
         del reused["task"]
     if "ignore" not in request:
@@ -109,16 +176,19 @@ def _check_target(dataset: Dataset, target: Profile, target_type: ColumnType, ta
     if task == "regression" and target_type != "numeric":
         detail = f"Regression needs a numeric target, and '{name}' is {target_type}. Choose classification."
         raise Invalid("unsupported_task", detail, field="task")
-    if (
-        task == "regression"
-        and target["type"] == "numeric"
-        and max(map(abs, _range(target))) > _LARGEST_TARGET
-    ):
-        detail = f"'{name}' has values beyond ±{_LARGEST_TARGET:g}, the limit for a target. Rescale it."
-        raise Invalid("target_too_large", detail, field="target")
+    if task == "regression":
+        _check_magnitude(target, "target")
 
 
-def _check_weight(weight: Profile, target: Profile) -> None:
+def _check_magnitude(target: Profile, field: str) -> None:
+    if target["type"] == "numeric" and max(map(abs, _range(target))) > _LARGEST_TARGET:
+        detail = (
+            f"'{target['name']}' has values beyond ±{_LARGEST_TARGET:g}, the limit for a target. Rescale it."
+        )
+        raise Invalid("target_too_large", detail, field=field)
+
+
+def _check_weight(weight: Profile, target: Profile, field: str) -> None:
     if weight["name"] == target["name"]:
         fault = "is the target"
     elif weight["missing"]:
@@ -133,7 +203,7 @@ def _check_weight(weight: Profile, target: Profile) -> None:
         "invalid_weight",
         f"'{weight['name']}' {fault}. Weights are numbers from 0 to {_LARGEST_WEIGHT:g} in a column of their "
         "own, one in every row and not all 0.",
-        field="weight",
+        field=field,
     )
 
 

@@ -1,0 +1,57 @@
+"""The routes that score a version against labelled rows."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import fields
+
+from whytree.api.bodies import json_response
+from whytree.api.jobs import starts_job
+from whytree.api.model_schemas import OfVersionSchema, nullable
+from whytree.api.routing import Blueprint, current_service
+from whytree.api.schemas import Name, PageQuery, Schema, Time, VersionRef, WarningSchema, about, page_schema
+from whytree.operations import evaluation
+from whytree.operations.jobs import Prepare
+from whytree.operations.lookup import LATEST
+
+blueprint = Blueprint("Evaluation", "How a version does on labelled rows.")
+
+
+class EvaluateSchema(Schema):
+    model = Name(required=True)
+    version = VersionRef("The version to evaluate.", load_default=LATEST)
+    dataset = Name(required=True, metadata=about("It needs the target and the columns that the model tests."))
+
+
+class RuleFiguresSchema(Schema):
+    id = fields.String(required=True)
+    support = fields.Float(required=True, metadata=about("The dataset's rows that it decides, by weight."))
+    confidence = nullable(fields.Float, "The share of those rows that have the predicted class.")
+
+
+class EvaluationSchema(OfVersionSchema):
+    id = fields.String(required=True)
+    dataset = fields.String(required=True)
+    metrics = fields.Dict(required=True)
+    rules = fields.List(fields.Nested(RuleFiguresSchema), required=True)
+    warnings = fields.List(fields.Nested(WarningSchema), required=True)
+    created_at = Time(required=True)
+
+
+@blueprint.post("/evaluate")
+@blueprint.arguments(EvaluateSchema)
+@starts_job(blueprint, "evaluate")
+def evaluate(asked: dict[str, Any]) -> Prepare:
+    """Evaluate a version on a stored dataset
+
+    The job's `result` is the evaluation, which is kept with the version.
+    """
+    return evaluation.prepare(**asked)
+
+
+@blueprint.get("/models/<name>/versions/<ref>/evaluations")
+@blueprint.arguments(PageQuery, location="query")
+@blueprint.response(200, page_schema(EvaluationSchema))
+def list_evaluations(query: dict[str, Any], name: str, ref: str) -> Response:
+    """List a version's evaluations, newest first"""
+    return json_response(evaluation.list_evaluations(current_service(), name, ref, **query))

@@ -1,0 +1,47 @@
+"""The route that prunes."""
+
+from typing import Any
+
+from marshmallow import ValidationError, fields
+
+from whytree.api.jobs import starts_job
+from whytree.api.routing import Blueprint
+from whytree.api.schemas import Name, Schema, Text, VersionRef, about
+from whytree.engine.prune.methods import METHODS
+from whytree.operations import pruning
+from whytree.operations.jobs import Prepare
+from whytree.operations.lookup import LATEST
+from whytree.problems import suggestion
+
+blueprint = Blueprint("Pruning", "Pruning adds a smaller child of a version, and leaves that one as it is.")
+
+
+def _check_method(name: str) -> None:
+    if name not in METHODS:
+        raise ValidationError(f"There is no method '{name}'. {suggestion(name, METHODS)}")
+
+
+class PruneSchema(Schema):
+    model = Name(required=True)
+    version = VersionRef("The version to prune.", load_default=LATEST)
+    method = fields.String(
+        load_default="reduced_error",
+        validate=_check_method,
+        metadata=about("GET /algorithms describes them.", enum=list(METHODS)),
+    )
+    validation = Name(
+        allow_none=True, metadata=about("A stored dataset; by default the version's own, and null for none.")
+    )
+    params = fields.Dict(load_default=dict, metadata=about("The method's own."))
+    description = Text(allow_none=True)
+
+
+@blueprint.post("/prune")
+@blueprint.arguments(PruneSchema)
+@starts_job(blueprint, "prune")
+def prune(asked: dict[str, Any]) -> Prepare:
+    """Prune a version
+
+    The job's `result` is the child version, whose `pruning` says what was gained.
+    """
+    return pruning.prepare(asked)

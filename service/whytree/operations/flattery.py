@@ -1,0 +1,75 @@
+"""Warnings for figures that look better than new rows will bear out."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from whytree.operations.datasets import find_dataset, iter_frames
+from whytree.operations.samples import Labelled
+from whytree.problems import Notice, notice
+from whytree.store.datasets import Dataset
+from whytree.tables.parsing import column_of, to_text
+
+NO_HELD_OUT_SCORE = notice(
+    "no_held_out_score",
+    "These figures come from the training rows, and flatter the model. Hold some rows out with "
+    "'validation', 'validation_fraction' or 'folds'.",
+)
+TUNED_ON_THIS_DATA = notice(
+    "tuned_on_this_data",
+    "The model was pruned or stopped early against these rows, so their figures flatter it. For a fair "
+    "figure, POST /evaluate with other rows.",
+)
+
+
+def overlap_notices(
+    session: Session, training: Labelled, scored: Labelled, *, weight: str | None
+) -> list[Notice]:
+    """Rows are the same if they agree in every column that both datasets have, the weight aside."""
+    ours, theirs = _row_hashes(
+        session, find_dataset(session, training.dataset), find_dataset(session, scored.dataset), weight
+    )
+    n_shared = int(theirs.gather(scored.rows).is_in(ours.gather(training.rows).implode()).sum())
+    if n_shared == 0:
+        return []
+    message = (
+        f"{n_shared:,} of the {len(scored.rows):,} rows scored also occur in the training data, so the "
+        "figures may flatter the model."
+    )
+    return [notice("overlap", message)]
+
+
+def was_tuned_on(session: Session, tuned_on: Sequence[str], dataset: Dataset) -> bool:
+    """Whether the dataset has one of these hashes, or the rows of a stored one that has, in any order."""
+    if dataset.sha256 in tuned_on:
+        return True
+    alike = select(Dataset).where(Dataset.sha256.in_(tuned_on), Dataset.n_rows == dataset.n_rows)
+    for other in {each.sha256: each for each in session.scalars(alike)}.values():
+        ours, theirs = _row_hashes(session, other, dataset, None)
+        if ours.sort().equals(theirs.sort()):
+            return True
+    return False
+
+
+def _row_hashes(
+    session: Session, first: Dataset, second: Dataset, without: str | None
+) -> tuple[pl.Series, pl.Series]:
+    """A 64-bit hash of each row's shared columns. One that the two type differently is compared as text."""
+    types = {column["name"]: column["type"] for column in first.columns if column["name"] != without}
+    as_text = {
+        column["name"]: column["type"] != types[column["name"]]
+        for column in second.columns
+        if column["name"] in types
+    }
+
+    def of_chunk(frame: pl.DataFrame) -> pl.Series:
+        cells = (to_text(column_of(frame, name)) if text else frame[name] for name, text in as_text.items())
+        return pl.DataFrame({str(place): column for place, column in enumerate(cells)}).hash_rows()
+
+    def of_dataset(dataset: Dataset) -> pl.Series:
+        return pl.concat(map(of_chunk, iter_frames(session, dataset, list(as_text))))
+
+    ours = of_dataset(first)
+    return ours, ours if first.id == second.id else of_dataset(second)

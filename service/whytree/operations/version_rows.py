@@ -1,0 +1,87 @@
+"""A stored version at work in a job: its model, the rows it learnt from, and other rows in its terms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from whytree.engine.model import stored
+from whytree.engine.model.columns import Column
+from whytree.engine.model.models import Model
+from whytree.operations.datasets import find_dataset, load_frame
+from whytree.operations.flattery import overlap_notices
+from whytree.operations.samples import Labelled, bound_sample, columns_needed, held_out_rows
+from whytree.operations.training_plan import check_scorable, column_types
+from whytree.problems import NotFound, Notice
+from whytree.store.datasets import Dataset
+from whytree.store.versions import Version
+from whytree.tables.parsing import retype
+
+
+@dataclass(frozen=True)
+class OpenedVersion:
+    document: dict[str, Any]
+    model: Model
+
+    def training_rows(self, session: Session, features: tuple[Column, ...]) -> Labelled | None:
+        """None where the version was not trained here. With no `features`, it only finds the rows."""
+        version = self.document
+        if version["dataset"] is None:
+            return None
+        names = columns_needed([feature.name for feature in features], version["target"], version["weight"])
+        frame = load_frame(session, find_dataset(session, version["dataset"]), names)
+        held = held_out_rows(
+            frame, version["target"], version["task"], version["validation_fraction"], version["seed"]
+        )
+        return bound_sample(
+            retype(frame, column_types(version)),
+            features,
+            self.model.target,
+            dataset=version["dataset"],
+            weight=version["weight"],
+            noun="Rows",
+            among=~held,
+        )
+
+    def rows_to_score(self, session: Session, dataset: Dataset, *, noun: str) -> Labelled:
+        """Columns that the model never tests are not read, so nothing in them can be at fault."""
+        weight = self.document["weight"]
+        frame = load_frame(
+            session, dataset, columns_needed(_tested(self.document), self.model.target.name, weight)
+        )
+        return bound_sample(
+            frame, self.model.features, self.model.target, dataset=dataset.id, weight=weight, noun=noun
+        )
+
+    def overlap(self, session: Session, training: Labelled | None, scored: Labelled) -> list[Notice]:
+        return overlap_notices(session, training, scored, weight=self.document["weight"]) if training else []
+
+
+def open_version(session: Session, version_id: int) -> OpenedVersion:
+    version = pinned_version(session, version_id)
+    return OpenedVersion(version.document, stored.loads(version.content))
+
+
+def pinned_version(session: Session, version_id: int, *, lock: bool = False) -> Version:
+    """The version that a request named when it arrived. With `lock`, it outlasts the transaction."""
+    if (version := session.get(Version, version_id, with_for_update=lock or None)) is None:
+        raise NotFound("version_not_found", "The version was deleted before the job ended. Choose another.")
+    return version
+
+
+def find_scorable(session: Session, version: dict[str, Any], ref: str, *, field: str) -> Dataset:
+    """The dataset that the request's `field` names, if the version can be scored on it."""
+    dataset = find_dataset(session, ref)
+    check_scorable(
+        dataset,
+        _tested(version),
+        version["target"],
+        task=version["task"],
+        weight=version["weight"],
+        field=field,
+    )
+    return dataset
+
+
+def _tested(version: dict[str, Any]) -> list[str]:
+    return [feature["name"] for feature in version["features"] if feature["used"]]
