@@ -1,7 +1,7 @@
 """Accuracy and size on a folder of real tables with fixed folds, beside the results of other tools.
 
-WHYTREE_TEST_DATA names the folder. It holds `reference.csv` and `tables/`, with an `index.json` that gives each
-table's file, target, task and categorical columns. Column `fold` is the test fold.
+WHYTREE_TEST_DATA names the folder. It holds `reference.csv` and `tables/`, with an `index.json` that gives
+each table's file, target, task and categorical columns. Column `fold` is the test fold.
 """
 
 import csv
@@ -21,6 +21,7 @@ import polars as pl
 from benchmarks.harness import Target, print_table
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.measure.metrics import evaluate
+from whytree.engine.model.columns import ColumnType
 from whytree.engine.model.sample import Sample
 from whytree.engine.train import Recipe, train
 from whytree.tables.encoding import encode, encode_classes
@@ -65,7 +66,7 @@ def data_folder() -> Path:
 
 def folds_of(entry: dict[str, Any]) -> Iterator[tuple[Sample, Sample]]:
     """Training and test rows. As in the service, a category that only the test rows have is missing."""
-    types = dict.fromkeys(entry["categorical"], "categorical")
+    types: dict[str, ColumnType] = dict.fromkeys(entry["categorical"], "categorical")
     frame = read_table(data_folder() / "tables" / entry["file"], ReadOptions(types=types)).frame
     names = [name for name in frame.columns if name not in (entry["target"], "fold")]
     for fold in frame["fold"].unique().sort():
@@ -140,7 +141,7 @@ def run(_n_rounds: int) -> list[Target]:
         for learner in learners:
             if goal := learner.goals.get(task):
                 mean = overall(ours[learner.name])
-                is_met = mean.score >= goal.score and (goal.size is None or mean.size <= goal.size)
+                is_met = mean.score >= goal.score and (goal.size is None or (mean.size or 0) <= goal.size)
                 targets.append(
                     Target(f"{learner.name}: {metric} {shown(mean)} against {shown(goal)}", is_met)
                 )

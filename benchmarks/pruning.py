@@ -1,5 +1,6 @@
 """Pruning a large tree, its report included, beside the time that scikit-learn takes to grow it."""
 
+from collections.abc import Callable
 from functools import partial
 from statistics import median
 
@@ -36,14 +37,12 @@ def run(n_rounds: int) -> list[Target]:
     small = train(training, _recipe(pruning="none", max_leaves=1000)).model
     methods = {f"`{name}`": name for name in METHODS if name != "rule"}
     peer = DecisionTreeClassifier(random_state=0)
-    runs = race(
-        {
-            PEER: lambda: f"{peer.fit(cells[:N_TRAINING], labels[:N_TRAINING]).get_n_leaves():,}",
-            **{shown: partial(_pruned, full, name, training, validation) for shown, name in methods.items()},
-            RULES: partial(_pruned, small, "rule", training, validation.take(np.arange(10_000))),
-        },
-        n_rounds,
-    )
+    contenders: dict[str, Callable[[], object]] = {
+        PEER: lambda: f"{peer.fit(cells[:N_TRAINING], labels[:N_TRAINING]).get_n_leaves():,}",
+        **{shown: partial(_pruned, full, name, training, validation) for shown, name in methods.items()},
+        RULES: partial(_pruned, small, "rule", training, validation.take(np.arange(10_000))),
+    }
+    runs = race(contenders, n_rounds)
     seconds = {name: [each.seconds for each in rounds] for name, rounds in runs.items()}
     shares = {name: ratios(seconds[name], seconds[PEER]) for name in runs}
     rows = [

@@ -60,7 +60,7 @@ def test_overrides_come_from_the_query_or_the_form(client):
     [
         ({"content": b""}, 422, "no rows"),
         ({"content": b'{"rows": ['}, 400, "not valid JSON"),
-        ({"content": b"[" * 1010 + b"]" * 1010}, 400, "not valid JSON"),
+        ({"content": b"[" * 2000 + b"]" * 2000}, 400, "not valid JSON"),
         ({"content": WEATHER, "params": {"nmae": "w"}}, 422, "Did you mean 'name'"),
         ({"content": WEATHER, "params": {"name": "a b"}}, 422, "valid name"),
         ({"content": WEATHER, "params": {"type": "Wind"}}, 422, "column:type"),

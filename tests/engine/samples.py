@@ -13,7 +13,8 @@ import pytest
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.model.rules import rule_book
 from whytree.engine.model.sample import Sample
-from whytree.engine.train import Recipe, train
+from whytree.engine.train import Recipe, prune, train
+from whytree.tables.binding import RowBinder
 from whytree.tables.encoding import encode, encode_classes
 from whytree.tables.reading import read_table
 from whytree.tables.table import ReadOptions
@@ -21,9 +22,29 @@ from whytree.tables.table import ReadOptions
 PROJECT = Path(__file__).parents[2]
 
 
-def fit(sample, algorithm, *, seed=0, **params):
+def recipe_for(sample, algorithm, seed=0, **params):
     task = "regression" if sample.is_regression else "classification"
-    return train(sample, Recipe(algorithm, ALGORITHMS[algorithm].resolve(task, params), seed))
+    return Recipe(algorithm, ALGORITHMS[algorithm].resolve(task, params), seed)
+
+
+def fit(sample, algorithm, *, seed=0, validation=None, **params):
+    """`cart` is left unpruned unless a method is named."""
+    params = {"pruning": "none"} | params if algorithm == "cart" else params
+    return train(sample, recipe_for(sample, algorithm, seed, **params), validation=validation).model
+
+
+def pruned(model, training, method, validation=None, **params):
+    """Any trees that the method grows besides are `cart`'s."""
+    recipe = recipe_for(training, "cart", pruning=method, **params)
+    return prune(model, recipe, training=training, validation=validation)
+
+
+def held_out(sample, rows):
+    """More rows with the columns of `sample`, as tuples."""
+    columns = [*sample.features, sample.target]
+    named = [{column.name: cell for column, cell in zip(columns, row, strict=True)} for row in rows]
+    values = RowBinder(columns).bind(named).values
+    return replace(sample, values=values[:-1], targets=values[-1], weights=np.ones(len(rows)))
 
 
 def rule_texts(model):

@@ -3,12 +3,10 @@ import csv
 import numpy as np
 import pytest
 
-from tests.engine.samples import data_folder, fit, from_rows, real_sample, rule_texts
+from tests.engine.samples import data_folder, fit, from_rows, pruned, real_sample, rule_texts
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import NODE, assemble
 from whytree.engine.model.tree import Test as Kind
-from whytree.engine.prune import pessimistic
-from whytree.engine.prune.method import Evidence
 
 J48_OPTIONS = {"default": {}, "-S": {"subtree_raising": False}, "-U": {"pruning": "none"}}
 
@@ -57,9 +55,9 @@ def test_of_two_equally_heavy_children_the_last_is_raised():
         impurity="entropy",
         tree=assemble(nodes, np.zeros(0), counts, regression=False),
     )
-    pruned = pessimistic.prune(model, Evidence(training=sample), confidence=0.25, subtree_raising=True).model
-    assert rule_texts(pruned) == ["IF last = n THEN y = n", "IF last = y THEN y = y"]
-    assert pruned.tree.weight.tolist() == [40, 20, 20]
+    raised = pruned(model, sample, "pessimistic").model
+    assert rule_texts(raised) == ["IF last = n THEN y = n", "IF last = y THEN y = y"]
+    assert raised.tree.weight.tolist() == [40, 20, 20]
 
 
 def test_c45_sees_a_column_on_a_tiny_scale():

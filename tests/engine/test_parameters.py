@@ -17,7 +17,7 @@ TREE_LEARNERS = ("id3", "c45", "cart", "stump")
         ("cart", "regression", {"criterion": "gini"}, "'gini' is for classification"),
         ("cart", "classification", {"criterion": "variance"}, "'variance' is for regression"),
         ("cart", "regression", {"pruning": "pessimistic"}, "'pessimistic' is for classification"),
-        ("id3", "classification", {"confidence": 0.1}, "goes with pruning 'pessimistic'"),
+        ("id3", "classification", {"confidence": 0.1}, "goes with pruning 'rule', 'pessimistic'"),
         ("c45", "classification", {"max_dept": 3}, "Did you mean 'max_depth'"),
         ("c45", "classification", {"missing": "fractionl"}, "Did you mean 'fractional'"),
         ("c45", "classification", {"confidence": 0.6}, "at most 0.5"),
@@ -43,18 +43,39 @@ def test_inherited_values_give_way_and_lapse():
     assert (params["max_depth"], params["pruning"], "confidence" in params) == (4, "none", False)
 
 
-def parameter_table():
+def shown(value):
+    return "null" if value is None else str(value).lower()
+
+
+def parameter_tables():
     defaults = [ALGORITHMS[name].resolve("classification", {}) for name in TREE_LEARNERS]
-    parameters = ALGORITHMS["c45"].parameters_for("classification") + list(METHODS["pessimistic"].parameters)
-    lines = [["Parameter", "Meaning", "Range", *(f"`{name}`" for name in TREE_LEARNERS)], ["---"] * 7]
-    for each in parameters:
-        values = [str(params.get(each.name, "")).lower() for params in defaults]
-        if each.default is None:
-            values = [value.replace("none", "no limit") for value in values]
-        lines.append([f"`{each.name}`", each.meaning, each.range.replace("'", "`"), *values])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    growth = [["Parameter", "Meaning", "Range", *(f"`{name}`" for name in TREE_LEARNERS)]]
+    for each in ALGORITHMS["c45"].parameters_for("classification"):
+        growth.append(
+            [
+                f"`{each.name}`",
+                each.meaning,
+                each.range.replace("'", "`"),
+                *(shown(params[each.name]) for params in defaults),
+            ]
+        )
+    pruning = [["Pruning", "Parameter", "Meaning", "Range", "Default"]] + [
+        [
+            f"`{method.name}`",
+            f"`{each.name}`",
+            each.meaning,
+            each.range.replace("'", "`"),
+            shown(each.default),
+        ]
+        for method in METHODS.values()
+        for each in method.parameters
+    ]
+    return "\n".join(
+        "".join(f"| {' | '.join(line)} |\n" for line in (header, ["---"] * len(header), *lines))
+        for header, *lines in (growth, pruning)
+    )
 
 
 def test_the_manual_lists_every_parameter_as_it_is():
-    table = parameter_table()
-    assert table in (PROJECT / "docs/learners.md").read_text(), f"docs/learners.md should hold:\n{table}"
+    tables = parameter_tables()
+    assert tables in (PROJECT / "docs/learners.md").read_text(), f"docs/learners.md should hold:\n{tables}"

@@ -155,7 +155,7 @@ ALGORITHMS = {
         ),
         Algorithm(
             name="cart",
-            summary="Binary tests and category subsets, by Gini impurity or variance, with cost-complexity pruning.",
+            summary="Binary tests and category subsets by Gini or variance, with cost-complexity pruning.",
             defaults={"criterion": "gini", "categorical": "subset", "pruning": "cost_complexity"},
         ),
         Algorithm(name="stump", summary="The single best test.", fixed={"max_depth": 1}),

@@ -63,7 +63,7 @@ class Trained:
     _pruning: tuple[str, TreeModel, Pruned, Evidence] | None = None
 
     def pruning(self) -> dict[str, Any] | None:
-        """What pruning bought. It is worked out on request, since the folds of a cross-validation need none."""
+        """What pruning bought. Worked out on request, since the folds of a cross-validation need none."""
         return self._pruning and report(*self._pruning)
 
 

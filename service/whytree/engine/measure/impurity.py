@@ -38,7 +38,7 @@ def _credit(model: Model) -> Floats:
 
 
 def importances(model: Model) -> dict[str, float]:
-    """Each feature's share, the largest first: of the impurity that tests remove, or the rows that rules decide."""
+    """Shares of the impurity that tests remove, or of the rows that rules decide; the largest first."""
     credit = _credit(model)
     shares = credit / (credit.sum() or 1)
     ranked = np.argsort(-shares, kind="stable")

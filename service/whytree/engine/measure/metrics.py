@@ -109,7 +109,7 @@ def _cutoffs(scores: Floats, is_positive: Flags, weights: Floats) -> list[Metric
 
 
 def summarise(folds: list[Metrics]) -> Metrics:
-    """Each single figure's mean over the folds where it is defined, and its standard deviation as `spread`."""
+    """Each figure's mean over the folds where it is defined, and its standard deviation as `spread`."""
     names = [name for name, figure in folds[0].items() if figure is None or isinstance(figure, float)]
     figures = {name: [fold[name] for fold in folds if fold[name] is not None] for name in names}
     return {

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whytree.engine.measure.folds import fold_numbers
-from whytree.engine.model.arrays import Floats, Positions
+from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.prune.method import Evidence, Pruned, subtree
@@ -42,25 +42,33 @@ def prune(
             chosen_by = "cross_validation"
             # Each subtree is best over a range of alphas, and is tried at the geometric middle of it.
             middles = np.append(np.sqrt(breaks[:-1]) * np.sqrt(breaks[1:]), np.inf)
-            trials = _fold_trials(evidence, cv_folds) if len(breaks) > 1 else []
-            alpha = float(breaks[_best(trials, middles, one_se)]) if trials else 0.0
+            training = evidence.require_training("Choosing alpha by cross-validation")
+            trials = _fold_trials(training, evidence, cv_folds) if len(breaks) > 1 else []
+            alpha = float(breaks[_best(trials, middles, one_se, _n_deals(training))]) if trials else 0.0
     cut = strengths <= alpha * _SLACK
     return subtree(model, cut, tuned=chosen_by == "validation", alpha=alpha, chosen_by=chosen_by)
 
 
-def _fold_trials(evidence: Evidence, n_folds: int) -> list[_Trial]:
-    training = evidence.require_training("Choosing alpha by cross-validation")
+def _fold_trials(training: Sample, evidence: Evidence, n_folds: int) -> list[_Trial]:
     n_folds = min(n_folds, training.n_rows)
-    folds = fold_numbers(training, n_folds, evidence.seed)
+    deals = [
+        fold_numbers(training, n_folds, evidence.seed + 1000 * deal) for deal in range(_n_deals(training))
+    ]
 
-    def trial(fold: int) -> _Trial:
-        held = folds == fold
+    def trial(held: Flags) -> _Trial:
         return _Trial(evidence.regrow(training.weights * ~held), training.take(np.flatnonzero(held)))
 
-    return list(in_threads(trial, range(n_folds), evidence.progress))
+    return list(
+        in_threads(trial, [folds == fold for folds in deals for fold in range(n_folds)], evidence.progress)
+    )
 
 
-def _best(trials: list[_Trial], prices: Floats, one_se: bool) -> int:
+def _n_deals(training: Sample) -> int:
+    """On a small table one deal into folds chooses by luck, and more deals cost little."""
+    return max(1, min(3, 10_000 // training.n_rows))
+
+
+def _best(trials: list[_Trial], prices: Floats, one_se: bool, n_deals: int = 1) -> int:
     """The place of the highest price among those with the least loss, or within a standard error of it."""
     losses = np.sum([trial.losses[trial.steps(prices)] for trial in trials], axis=0)
     best = last_within(losses, losses.min())
@@ -71,4 +79,4 @@ def _best(trials: list[_Trial], prices: Floats, one_se: bool) -> int:
     )
     weights = np.concatenate([trial.held_out.weights for trial in trials])
     squares = np.dot(weights, np.square(each - np.average(each, weights=weights)))
-    return last_within(losses, losses.min() + np.sqrt(squares))
+    return last_within(losses, losses.min() + np.sqrt(squares * n_deals))

@@ -79,7 +79,7 @@ METHODS = {
         ),
         Method(
             "cost_complexity",
-            "CART's: cuts the weakest links, up to a price per leaf that is given or chosen on held-out rows.",
+            "CART's: cuts the weakest links, up to a price per leaf, given or chosen on held-out rows.",
             cost_complexity.prune,
             (_ALPHA, _ONE_SE, _CV_FOLDS),
             TASKS,

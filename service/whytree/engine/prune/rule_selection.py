@@ -27,7 +27,7 @@ def unpack(bits: Bits) -> Positions:
 def select(
     covers: Sequence[Bits], labels: Sequence[int], defaults: Positions, sample: Sample
 ) -> tuple[list[int], int]:
-    """The places of the rules that stay, and the default, one of `defaults`: fewest errors, then fewest rules."""
+    """The places of the rules that stay, and which of `defaults` leaves the fewest errors, then rules."""
     known = sample.targets >= 0
     frequency = np.bincount(sample.labels[known], sample.weights[known], sample.n_classes)
     tried = sorted(set(defaults.tolist()), key=lambda label: (-frequency[label], label))[
