@@ -25,11 +25,14 @@ class Settings:
     host: str = _setting("127.0.0.1", "The address to listen on.")
     port: int = _setting(8000, "The port to listen on; 0 takes a free one.", least=0, most=65535)
     workers: int = _setting(2, "Processes that answer requests.", least=1)
-    threads: int = _setting(16, "Requests that each of those processes can have open at once.", least=1)
+    threads: int = _setting(48, "Requests that each of those processes can have open at once.", least=1)
     job_workers: int = _setting(2, "Jobs that can run at once.", least=1)
     job_attempts: int = _setting(3, "How often a job whose process dies is started before it fails.", least=1)
     job_lease_seconds: int = _setting(
         15, "How long a worker may stay silent before its job is given to another.", least=1
+    )
+    stale_seconds: int = _setting(
+        3600, "How long predictions go on from the last known aliases and keys in a database outage.", least=0
     )
     max_body_mb: int = _setting(1024, "The largest request body, in MiB.", least=1)
 

@@ -1,35 +1,35 @@
-"""The versions that a web worker keeps ready to predict with.
-
-Asking the database what a name points at would cost more than the prediction. So an answer is trusted for a
-short, fixed time, and whoever changes a name waits that time out before reporting the change.
-"""
+"""The versions that a web worker keeps ready to predict with."""
 
 import threading
-import time
 from collections import OrderedDict
 
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from whytree.engine.explain.paths import Explainer
 from whytree.engine.model import stored
 from whytree.operations.lookup import find_model, find_version_id
+from whytree.operations.recent import Recent
+from whytree.problems import NotFound
 from whytree.store.database import Database
 from whytree.store.versions import Version
 from whytree.tables.binding import RowBinder
 
 _MOST_VERSIONS = 64
 _MOST_NODES = 4_000_000
-_MOST_NAMES = 10_000
 
 
 class LoadedVersion:
     def __init__(self, session: Session, model_name: str, version_id: int) -> None:
         self.id = version_id
         self.model_name = model_name
-        self.number, content = session.execute(
+        found = session.execute(
             select(Version.number, Version.content).where(Version.id == version_id)
-        ).one()
+        ).first()
+        if found is None:
+            raise NotFound("version_not_found", f"That version of '{model_name}' has just been deleted.")
+        self.number, content = found
         self.model = stored.loads(content)
         self.n_nodes = self.model.size()["nodes"]
         self.used_features = self.model.used_features()
@@ -38,32 +38,40 @@ class LoadedVersion:
 
 
 class Catalog:
-    def __init__(self, database: Database, *, trust_seconds: float) -> None:
+    def __init__(self, database: Database, recent: Recent) -> None:
         self._database = database
-        self._trust_seconds = trust_seconds
-        self._names: dict[tuple[str, str | None], tuple[float, int]] = {}
+        self._recent = recent
         self._loaded: OrderedDict[int, LoadedVersion] = OrderedDict()
         self._lock = threading.Lock()
 
     def get(self, model_name: str, ref: str | None) -> LoadedVersion:
-        now = time.monotonic()
-        read_at, version_id = self._names.get((model_name, ref), (0.0, 0))
-        if now - read_at < self._trust_seconds and (version := self._loaded.get(version_id)):
-            return version
-        with self._database.read() as session:
-            version_id = find_version_id(session, find_model(session, model_name), ref)
-            version = self._loaded.get(version_id) or LoadedVersion(session, model_name, version_id)
+        return self.last_known(model_name, ref)[0]
+
+    def last_known(self, model_name: str, ref: str | None) -> tuple[LoadedVersion, bool]:
+        """The version, and whether the database was out of reach to confirm that `ref` still names it."""
+        try:
+            version_id, is_stale = self._recent.get(
+                (model_name, ref),
+                lambda session: find_version_id(session, find_model(session, model_name), ref),
+            )
+        except OperationalError:
+            for each in list(self._loaded.values()):
+                if (each.model_name, str(each.number)) == (model_name, ref):
+                    return each, True
+            raise
         with self._lock:
-            if len(self._names) >= _MOST_NAMES:
-                self._names.clear()
-            self._names[model_name, ref] = (now, version_id)
+            if (version := self._loaded.get(version_id)) is not None:
+                self._loaded.move_to_end(version_id)
+                return version, is_stale
+        with self._database.read() as session:
+            version = LoadedVersion(session, model_name, version_id)
+        with self._lock:
             self._keep(version)
-        return version
+        return version, is_stale
 
     def _keep(self, version: LoadedVersion) -> None:
         """Makes room by dropping the versions that have gone unused the longest."""
         self._loaded[version.id] = version
-        self._loaded.move_to_end(version.id)
         while len(self._loaded) > 1 and (
             len(self._loaded) > _MOST_VERSIONS
             or sum(each.n_nodes for each in self._loaded.values()) > _MOST_NODES

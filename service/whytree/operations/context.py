@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from whytree.jobs.queue import JobQueue
 from whytree.operations.catalog import Catalog
+from whytree.operations.recent import Recent
 from whytree.settings import Settings
 from whytree.store.database import Database
 
@@ -18,7 +19,10 @@ class Service:
         self.settings = settings
         self.database = Database(settings.database_url)
         self.queue = JobQueue(settings)
-        self.catalog = Catalog(self.database, trust_seconds=self.CACHE_SECONDS)
+        self.recent = Recent(
+            self.database, trust_seconds=self.CACHE_SECONDS, stale_seconds=settings.stale_seconds
+        )
+        self.catalog = Catalog(self.database, self.recent)
         # The web server replaces this, so that calls which wait can answer before it stops.
         self.is_stopping: Callable[[], bool] = lambda: False
 
