@@ -1,4 +1,4 @@
-"""Estimates a rule's accuracy and drops the conditions that it can do without. A set of rows is a bit array."""
+"""Estimates a rule's accuracy and drops the conditions that it can spare. A set of rows is a bit array."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
@@ -16,7 +16,7 @@ cdef extern from *:
 
 
 cdef class Judge:
-    """With a `confidence` it judges by the pessimistic bound; without, by Laplace's (right + 1) / (all + 2)."""
+    """With a `confidence` it judges by the pessimistic bound, else by (right + 1) / (all + 2)."""
 
     cdef const double[::1] weights
     cdef bint unweighted, pessimistic
@@ -46,8 +46,8 @@ cdef class Judge:
     def generalise(self, const uint64_t[:, ::1] conditions, const uint64_t[::1] right):
         """The conditions that stay, and the rule's estimated accuracy. One always stays.
 
-        `conditions[i]` are the rows that meet condition i, and `right` those that have the rule's class. Each
-        round drops the condition whose loss leaves the best estimate, unless that is below the present one.
+        `conditions[i]` are the rows that meet condition i, and `right` those that have the rule's class.
+        Each round drops the condition that leaves the best estimate, unless that is below the present one.
         """
         cdef Py_ssize_t[::1] kept = np.arange(conditions.shape[0])
         cdef Py_ssize_t n_kept = conditions.shape[0], word, i, weakest

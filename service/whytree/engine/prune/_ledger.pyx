@@ -1,8 +1,9 @@
 """Keeps a tree's exact loss on a sample while nodes are collapsed into leaves, without predicting again.
 
 The loss is the weight of the wrong answers, or the weighted squared error. A row that follows one path adds
-to the loss of just one leaf, so such *whole* rows are summed per node once. A row that a missing value *splits*
-is judged by a blend of leaves, so it is listed at every node that it reaches, and its blend is kept up to date.
+to the loss of just one leaf, so such *whole* rows are summed per node once. A row that a missing value
+*splits* is judged by a blend of leaves, so it is listed at every node that it reaches, and its blend is kept
+up to date.
 """
 
 from libc.stdint cimport int32_t

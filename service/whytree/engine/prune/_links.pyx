@@ -1,9 +1,9 @@
 """Breiman's weakest-link sequence, in one pass from the bottom up.
 
-A *cluster* is a set of tests that fall together. It saves some cost for the leaves that it adds, and falls when
-the price of a leaf, alpha, reaches the ratio of the two. A node's own test starts a cluster. Any cluster below
-that would outlast it cannot, so the two are joined. The clusters below a node wait in a skew heap, strongest
-on top, which makes the whole sequence O(n log n) where finding one weakest link after another is O(n²).
+A *cluster* is a set of tests that fall together. It saves some cost for the leaves that it adds, and falls
+when the price of a leaf, alpha, reaches the ratio of the two. A node's own test starts a cluster. A cluster
+below cannot outlast it, so one that would is joined to it. The clusters below a node wait in a skew heap,
+strongest on top, which makes the sequence O(n log n) where finding one weakest link after another is O(n²).
 """
 
 from libc.stdint cimport int32_t
