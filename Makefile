@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 ARGS ?=
+COMPOSE ?= $(shell docker compose version >/dev/null 2>&1 && echo docker compose || echo docker-compose)
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
@@ -15,7 +16,7 @@ PACKAGE := .venv/.package
 KERNELS := .venv/.kernels
 DEV := .venv/.dev
 
-.PHONY: run test test-packaging lint bench constraints clean prerequisites
+.PHONY: run test test-postgres test-packaging test-containers check-compose lint bench constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -24,8 +25,17 @@ run: $(KERNELS)
 test: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
+test-postgres: $(KERNELS) $(DEV)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres tests/api tests/runtime $(ARGS)
+
 test-packaging: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses 2 tests/packaging $(ARGS)
+
+test-containers: $(KERNELS) $(DEV)
+	$(BIN)/pytest tests/containers $(ARGS)
+
+check-compose:
+	$(COMPOSE) config --quiet
 
 # cython-lint looks for pycodestyle on the PATH.
 lint: $(KERNELS) $(DEV)

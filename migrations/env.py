@@ -2,5 +2,10 @@
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.configure(
+    connection=context.config.attributes["connection"],
+    render_as_batch=True,
+    # On PostgreSQL, Huey keeps tables of its own beside ours.
+    include_name=lambda name, *_: not str(name).startswith("huey_"),
+)
 context.run_migrations()

@@ -5,6 +5,7 @@ import subprocess
 import httpx
 import pytest
 
+from tests.postgres import Postgres
 from tests.servers import WHYTREE, Server, environment
 from whytree.api.app import create_app
 from whytree.operations.context import Service
@@ -13,22 +14,45 @@ from whytree.store.migrate import migrate
 from whytree.store.schema import metadata
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="use a throwaway PostgreSQL instead of SQLite")
+
+
 @pytest.fixture(scope="session")
-def shared_home(tmp_path_factory):
+def new_storage(request, tmp_path_factory):
+    """Returns the settings of an empty database, on SQLite or, with --postgres, on PostgreSQL."""
+    if request.config.getoption("--postgres"):
+        with Postgres() as server:
+            yield lambda: {"home": tmp_path_factory.mktemp("home"), "database_url": server.new_database()}
+    else:
+        yield lambda: {"home": tmp_path_factory.mktemp("home")}
+
+
+@pytest.fixture
+def postgres(request):
+    """A server of this test's own, which it may stop. Such a test runs only with --postgres."""
+    if not request.config.getoption("--postgres"):
+        pytest.skip("runs in `make test-postgres`")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_storage(new_storage):
     """A migrated database with a real job worker on it."""
-    home = tmp_path_factory.mktemp("home")
-    database = Service(Settings(home=home)).database
+    storage = new_storage()
+    database = Service(Settings(**storage)).database
     migrate(database)
     database.disconnect()
-    with subprocess.Popen([*WHYTREE, "worker"], env=environment(home=home)) as worker:
-        yield home
+    with subprocess.Popen([*WHYTREE, "worker"], env=environment(**storage)) as worker:
+        yield storage
         worker.terminate()
 
 
 @pytest.fixture
-def service(shared_home):
+def service(shared_storage):
     """The service behind `client`, with every table empty."""
-    service = Service(Settings(home=shared_home))
+    service = Service(Settings(**shared_storage))
     with service.database.write() as session:
         for table in reversed(metadata.sorted_tables):
             session.execute(table.delete())
@@ -49,12 +73,12 @@ def client(app):
 
 
 @pytest.fixture
-def start_server(tmp_path):
+def start_server(new_storage):
     """Starts a real `whytree serve`. Keywords are settings, such as `workers=3`."""
-    servers = []
+    servers, storage = [], new_storage()
 
     def start(**options):
-        servers.append(Server(tmp_path / "home", **options))
+        servers.append(Server(**storage | options))
         return servers[-1]
 
     yield start

@@ -33,7 +33,7 @@ def serve(**options: Any) -> None:
 
 @main.command()
 def worker() -> None:
-    """Run one more job worker beside `whytree serve`."""
+    """Run one job worker, on the same database as `whytree serve`."""
     from whytree import serve as server
 
     with _problems_as_messages():

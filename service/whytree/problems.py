@@ -32,11 +32,18 @@ class Problem(Exception):
     status = 500
 
     def __init__(
-        self, code: str, detail: str, *, field: str | None = None, errors: Sequence[FieldError] = ()
+        self,
+        code: str,
+        detail: str,
+        *,
+        field: str | None = None,
+        errors: Sequence[FieldError] = (),
+        retry_after: int | None = None,
     ) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
+        self.retry_after = retry_after  # in seconds
         self.errors = list(errors)
         if field is not None:
             self.errors.append({"field": field, "message": detail})
@@ -71,6 +78,10 @@ class TooLarge(Problem):
 
 class Invalid(Problem):
     status = 422
+
+
+class TooMany(Problem):
+    status = 429
 
 
 class Unavailable(Problem):

@@ -41,7 +41,7 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     """Run until told to stop. `announce` gets the service's address once it accepts connections."""
     stop = StopRequest()
     with _listen(settings.host, settings.port) as listener:
-        service = _prepare(settings)
+        service = _prepare(settings, stop)
         web = partial(_run_web, create_app(service), service, listener)
         job = partial(_run_jobs, service, listener)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -51,10 +51,10 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
 
 def work(settings: Settings) -> None:
     """Run jobs, one at a time, until told to stop."""
-    worker_for(_prepare(settings)).run()
+    worker_for(_prepare(settings, StopRequest())).run()
 
 
-def _prepare(settings: Settings) -> Service:
+def _prepare(settings: Settings, stop: StopRequest) -> Service:
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
@@ -66,13 +66,28 @@ def _prepare(settings: Settings) -> Service:
     )
     try:
         service = Service(settings)
+        _wait_for_database(service, stop)
         migrate(service.database)
     except (OSError, DatabaseError) as error:
         reason = error.orig if isinstance(error, DatabaseError) else error.strerror
+        if settings.database_url:
+            detail = f"Cannot use the database that WHYTREE_DATABASE_URL names: {reason}"
+            raise Unavailable("database_unavailable", detail) from error
         detail = f"Cannot keep data in '{settings.home}': {reason}. Set WHYTREE_HOME to another folder."
         raise Unavailable("home_unusable", detail) from error
     service.database.disconnect()
     return service
+
+
+def _wait_for_database(service: Service, stop: StopRequest) -> None:
+    seconds = service.settings.database_wait_seconds
+    deadline = time.monotonic() + seconds
+    if service.database.is_away():
+        log.warning(f"waiting up to {seconds} s for the database (WHYTREE_DATABASE_WAIT_SECONDS)")
+    while not stop and time.monotonic() < deadline and service.database.is_away():
+        time.sleep(0.2)
+    if stop:
+        sys.exit(0)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -4,15 +4,18 @@ import os
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
 
 from environs import Env, EnvError, validate
 
 from whytree.problems import Invalid
 
 
-def _setting(default: object, meaning: str, *, least: int | None = None, most: int | None = None) -> Any:
-    return field(default=default, metadata={"meaning": meaning, "least": least, "most": most})
+def _setting(
+    default: object, meaning: str, *, least: int | None = None, most: int | None = None, secret: bool = False
+) -> Any:
+    return field(
+        default=default, repr=not secret, metadata={"meaning": meaning, "least": least, "most": most}
+    )
 
 
 def variable_of(setting: str) -> str:
@@ -21,12 +24,16 @@ def variable_of(setting: str) -> str:
 
 @dataclass(frozen=True)
 class Settings:
-    home: Path = _setting(Path("whytree-data"), "The folder that holds all data.")  # noqa: RUF009
+    home: Path = _setting(Path("whytree-data"), "The folder that holds all data on SQLite.")  # noqa: RUF009
+    database_url: str = _setting("", "A PostgreSQL database to use instead.", secret=True)
+    database_wait_seconds: int = _setting(60, "How long the start waits for PostgreSQL to answer.", least=0)
     host: str = _setting("127.0.0.1", "The address to listen on.")
     port: int = _setting(8000, "The port to listen on; 0 takes a free one.", least=0, most=65535)
     workers: int = _setting(2, "Processes that answer requests.", least=1)
     threads: int = _setting(48, "Requests that each of those processes can have open at once.", least=1)
-    job_workers: int = _setting(2, "Jobs that can run at once.", least=1)
+    job_workers: int = _setting(
+        2, "Jobs that `whytree serve` runs at once; 0 leaves them to others.", least=0
+    )
     job_attempts: int = _setting(3, "How often a job whose process dies is started before it fails.", least=1)
     job_lease_seconds: int = _setting(
         15, "How long a worker may stay silent before its job is given to another.", least=1
@@ -34,6 +41,9 @@ class Settings:
     stale_seconds: int = _setting(
         3600, "How long predictions go on from the last known aliases and keys in a database outage.", least=0
     )
+    job_timeout_seconds: int = _setting(3600, "How long a job may run; 0 for no limit.", least=0)
+    job_memory_mb: int = _setting(0, "The memory a job's process may hold, in MiB; 0 for no limit.", least=0)
+    max_queued_jobs: int = _setting(1000, "Jobs that may wait in line before more are refused.", least=1)
     max_body_mb: int = _setting(1024, "The largest request body, in MiB.", least=1)
 
     @classmethod
@@ -53,7 +63,3 @@ class Settings:
             except EnvError as error:
                 raise Invalid("invalid_setting", str(error)) from error
         return cls(**values)
-
-    @property
-    def database_url(self) -> str:
-        return f"sqlite:///{quote(str(self.home.resolve()))}/whytree.db"

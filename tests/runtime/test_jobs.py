@@ -14,20 +14,20 @@ from whytree.settings import Settings
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    return tmp_path_factory.mktemp("jobs")
+def storage(new_storage):
+    return new_storage()
 
 
 @pytest.fixture(scope="module")
-def client(home):
-    server = Server(home, COMMAND, job_lease_seconds=2)
+def client(storage):
+    server = Server(command=COMMAND, job_lease_seconds=2, **storage)
     yield server.client
     server.stop()
 
 
 @pytest.fixture
-def service(client, home):
-    service = Service(Settings(home=home))
+def service(client, storage):
+    service = Service(Settings(**storage))
     yield service
     service.database.disconnect()
 

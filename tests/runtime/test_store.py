@@ -33,7 +33,9 @@ def add_version(session, **columns):
 
 def test_the_migrations_build_exactly_the_declared_tables(service):
     with service.database.read() as session:
-        assert compare_metadata(MigrationContext.configure(session.connection()), metadata) == []
+        not_hueys = {"include_name": lambda name, *_: not str(name).startswith("huey_")}
+        found = MigrationContext.configure(session.connection(), opts=not_hueys)
+        assert compare_metadata(found, metadata) == []
 
 
 @pytest.mark.parametrize("name", ["my data", "100%25", "what?", "données#1"])

@@ -37,7 +37,10 @@ def status_response(status: int, reason: str, detail: str) -> Response:
 
 
 def _refusal(problem: Problem) -> Response:
-    return problem_response(problem.document())
+    response = problem_response(problem.document())
+    if problem.retry_after is not None:
+        response.headers["Retry-After"] = str(problem.retry_after)
+    return response
 
 
 def _refuse_nul_in_path() -> None:

@@ -1,31 +1,52 @@
 """The queue that wakes workers. It carries job ids only, so a lost or doubled message does no harm."""
 
+import sqlite3
+import time
 from functools import cached_property
 from typing import Any
 
 import orjson
-from huey import SqliteHuey
+import psycopg
+from huey import PostgresHuey, SqliteHuey
 
 from whytree.settings import Settings
+from whytree.store import postgres
+from whytree.store.database import Database
+
+# Huey talks to the drivers itself, so SQLAlchemy does not wrap these.
+QUEUE_ERRORS = (sqlite3.OperationalError, psycopg.OperationalError)
+
+_POLL_SECONDS = 0.01
+_LISTEN_SECONDS = 0.25
 
 
 class JobQueue:
     """Connects on first use, so one made before a fork is safe to use after it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, database: Database) -> None:
         self._path = settings.home.resolve() / "queue.db"
+        self._database = database
 
     @cached_property
     def _storage(self) -> Any:
-        # No fsync: the sweep resends whatever a power cut loses.
-        return SqliteHuey("whytree", filename=str(self._path), fsync=False).storage
+        # Huey makes its tables here, which two processes cannot do at once.
+        with self._database.write():
+            if self._database.is_sqlite:
+                # No fsync: the sweep resends whatever a power cut loses.
+                return SqliteHuey("whytree", filename=str(self._path), fsync=False).storage
+            dsn = postgres.connection_text(self._database.engine.url)
+            return PostgresHuey("whytree", dsn=dsn, read_timeout=_LISTEN_SECONDS).storage
 
     def send(self, job_id: str) -> None:
+        """Call it outside a transaction."""
         self._storage.enqueue(orjson.dumps(job_id))
 
     def receive(self) -> str | None:
-        message = self._storage.dequeue()
-        return None if message is None else str(orjson.loads(message))
+        """The next id, or None after a short wait for one."""
+        if (message := self._storage.dequeue()) is not None:
+            return str(orjson.loads(message))
+        time.sleep(_POLL_SECONDS)
+        return None
 
     def waiting(self) -> set[str]:
         return {orjson.loads(message) for message in self._storage.enqueued_items()}

@@ -19,7 +19,6 @@ from whytree.settings import Settings
 from whytree.store.database import Database
 from whytree.store.jobs import Job
 
-IDLE_SECONDS = 0.01
 WATCH_SECONDS = 0.1
 SWEEP_SECONDS = 1.0
 
@@ -45,9 +44,7 @@ class Worker:
                 if time.monotonic() >= next_sweep:
                     self.sweep()
                     next_sweep = time.monotonic() + SWEEP_SECONDS
-                if (job_id := self._queue.receive()) is None:
-                    time.sleep(IDLE_SECONDS)
-                else:
+                if (job_id := self._queue.receive()) is not None:
                     self._take(job_id, stop)
             except OperationalError as error:
                 log.error("database unavailable", reason=str(error.orig))

@@ -15,10 +15,9 @@ class Service:
     CACHE_SECONDS = 0.1
 
     def __init__(self, settings: Settings) -> None:
-        settings.home.mkdir(parents=True, exist_ok=True)
         self.settings = settings
-        self.database = Database(settings.database_url)
-        self.queue = JobQueue(settings)
+        self.database = Database(settings)
+        self.queue = JobQueue(settings, self.database)
         self.recent = Recent(
             self.database, trust_seconds=self.CACHE_SECONDS, stale_seconds=settings.stale_seconds
         )

@@ -1,6 +1,5 @@
 """Starting jobs, waiting for them and cancelling them."""
 
-import sqlite3
 import time
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
@@ -10,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.jobs import states
+from whytree.jobs.queue import QUEUE_ERRORS
 from whytree.jobs.work import Payload
 from whytree.operations.context import Service
 from whytree.problems import Conflict, NotFound
@@ -38,7 +38,7 @@ def submit(service: Service, kind: str, prepare: Prepare, idempotency_key: str |
         session.add_all(JobDataset(job_id=job.id, dataset_id=each) for each in set(dataset_ids))
     try:
         service.queue.send(job.id)
-    except sqlite3.Error as error:
+    except QUEUE_ERRORS as error:
         log.warning("job left for the sweep to send", job=job.id, reason=str(error))
     return job.id
 

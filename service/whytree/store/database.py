@@ -1,14 +1,22 @@
-"""Connections and transactions."""
+"""Connections and transactions.
+
+On SQLite and PostgreSQL alike, a read sees one moment of the database throughout, and writers take turns.
+So an operation may check and then write, with no thought for what others do in between.
+"""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from urllib.parse import quote
 
 import orjson
-from sqlalchemy import Connection, create_engine, event, func, select
+from sqlalchemy import URL, Connection, create_engine, event, func, select
 from sqlalchemy.orm import Session
 
+from whytree.settings import Settings
+from whytree.store import postgres
 from whytree.store.base import utc_now
 
 BUSY_SECONDS = 60
@@ -17,7 +25,14 @@ BUSY_SECONDS = 60
 class Database:
     """Rows stay readable after their session ends, except for deferred columns that were not loaded."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self.is_sqlite = not settings.database_url
+        url: URL | str
+        if self.is_sqlite:
+            settings.home.mkdir(parents=True, exist_ok=True)
+            url = f"sqlite:///{quote(str(settings.home.resolve()))}/whytree.db"
+        else:
+            url = postgres.parse_url(settings.database_url)
         self.engine = create_engine(
             url,
             json_serializer=_json_text,
@@ -26,22 +41,41 @@ class Database:
             max_overflow=-1,
             # Errors are logged, and parameters hold people's data.
             hide_parameters=True,
+            # A connection from before a restart of the server is replaced instead of failing a request.
+            pool_pre_ping=not self.is_sqlite,
         )
-        if self.engine.dialect.name == "sqlite":
+        if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
-        self._writer = self.engine.execution_options(writes=True)
+            self._reader = self.engine
+            self._writer = self.engine.execution_options(writes=True)
+        else:
+            event.listen(self.engine, "connect", postgres.configure)
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            # A writer's snapshot would date from before its wait for the lock.
+            self._writer = self.engine.execution_options(isolation_level="READ COMMITTED")
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with Session(self.engine) as session:
+        with Session(self._reader) as session:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """Commits at the end, unless an error passes. SQLite has one writer at a time: be brief."""
+    def write(self, *, in_turn: bool = True) -> Iterator[Session]:
+        """Commits at the end, unless an error passes. Other writers wait meanwhile: be brief.
+
+        A write that rests on nothing it has read, such as one conditional UPDATE, need not be `in_turn`.
+        PostgreSQL then lets it pass the others.
+        """
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
+            connection = session.connection()
+            if in_turn and not self.is_sqlite:
+                postgres.take_write_lock(connection, patience_seconds=BUSY_SECONDS)
             yield session
+
+    def is_away(self) -> bool:
+        """Whether the database's server is down or still starting."""
+        return not self.is_sqlite and postgres.is_away(self.engine.url)
 
     def disconnect(self) -> None:
         """Close the idle connections, as a process must before it forks. The next use reconnects."""
@@ -63,9 +97,22 @@ def _json_text(value: object) -> str:
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # _begin_sqlite starts transactions, not the driver
     connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
-    connection.execute("PRAGMA journal_mode = WAL")
+    _use_write_ahead_log(connection)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # Of two processes that switch a new file at once, one is refused without regard to the busy timeout.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def _begin_sqlite(connection: Connection) -> None:

@@ -7,11 +7,20 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from whytree.problems import Unavailable
 from whytree.store.database import Database
 
 
 def migrate(database: Database) -> None:
+    """Any number of processes may call this at once: the write lock lets one in at a time."""
     with database.write() as session:
+        found = MigrationContext.configure(session.connection()).get_current_revision()
+        if found is not None and found not in _revisions():
+            raise Unavailable(
+                "database_too_new",
+                f"The database was written by a newer release of Whytree: its schema is '{found}', and this "
+                f"release knows them up to '{_revisions()[0]}'. Upgrade Whytree, or restore an older backup.",
+            )
         config = _config()
         config.attributes["connection"] = session.connection()
         command.upgrade(config, "head")
@@ -19,12 +28,13 @@ def migrate(database: Database) -> None:
 
 def is_migrated(database: Database) -> bool:
     with database.read() as session:
-        return MigrationContext.configure(session.connection()).get_current_revision() == _head()
+        return MigrationContext.configure(session.connection()).get_current_revision() == _revisions()[0]
 
 
 @cache
-def _head() -> str | None:
-    return ScriptDirectory.from_config(_config()).get_current_head()
+def _revisions() -> list[str]:
+    """Newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
 
 
 def _config() -> Config:
