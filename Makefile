@@ -16,7 +16,7 @@ PACKAGE := .venv/.package
 KERNELS := .venv/.kernels
 DEV := .venv/.dev
 
-.PHONY: run test test-postgres test-packaging test-containers check-compose lint bench constraints clean prerequisites
+.PHONY: run test test-postgres test-faults test-packaging test-containers check-compose lint bench constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -27,6 +27,10 @@ test: $(KERNELS) $(DEV)
 
 test-postgres: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres tests/api tests/runtime $(ARGS)
+
+# KILLS and SEED, from the command line or the environment, vary the run.
+test-faults: $(KERNELS) $(DEV)
+	$(BIN)/pytest --numprocesses 2 -rP --show-capture stdout tests/faults $(ARGS)
 
 test-packaging: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses 2 tests/packaging $(ARGS)

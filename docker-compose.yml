@@ -1,0 +1,60 @@
+# PostgreSQL, the API and job workers. See docs/deploying.md.
+#
+# The database has no network and so needs no password: the others reach it by a socket in a shared volume.
+
+x-whytree: &whytree
+  build: .
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges"]
+  init: true
+  restart: unless-stopped
+  # Requests under way get 10 seconds to finish.
+  stop_grace_period: 20s
+  volumes:
+    - socket:/run/postgresql
+  depends_on:
+    database:
+      condition: service_healthy
+
+x-settings: &settings
+  WHYTREE_DATABASE_URL: postgresql://whytree@/whytree?host=/run/postgresql
+
+services:
+  database:
+    image: ${POSTGRES_IMAGE:-postgres:17}
+    network_mode: none
+    restart: unless-stopped
+    stop_grace_period: 60s
+    environment:
+      POSTGRES_USER: whytree
+      POSTGRES_HOST_AUTH_METHOD: trust
+    volumes:
+      - database:/var/lib/postgresql/data
+      - socket:/run/postgresql
+    healthcheck:
+      # By TCP, because the temporary server of a first start already answers on the socket.
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "whytree"]
+      interval: 2s
+      retries: 60
+
+  web:
+    <<: *whytree
+    environment:
+      <<: *settings
+      WHYTREE_JOB_WORKERS: "0"
+      WHYTREE_ADMIN_KEY: ${WHYTREE_ADMIN_KEY:-}
+    ports:
+      - "127.0.0.1:${WHYTREE_PORT:-8000}:8000"
+
+  worker:
+    <<: *whytree
+    command: [worker]
+    network_mode: none
+    environment: *settings
+    healthcheck:
+      disable: true
+
+volumes:
+  database:
+  socket:

@@ -1,0 +1,248 @@
+"""The last commit, built and run by podman as docs/deploying.md describes, on stand-in base images."""
+
+import json
+import os
+import re
+import secrets
+import socket
+import ssl
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.servers import eventually
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+IMAGE = "localhost/whytree-test"
+ADMIN_KEY = secrets.token_urlsafe(32)
+PENGUINS = (ROOT / "examples" / "penguins.csv").read_bytes()
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout
+
+
+def podman(*arguments, **options):
+    return run("podman", *arguments, **options).decode().strip()
+
+
+def succeeds(*arguments):
+    return subprocess.run(["podman", *arguments], capture_output=True).returncode == 0
+
+
+@pytest.fixture(scope="module", autouse=True)
+def clone(tmp_path_factory):
+    """A checkout of the last commit, from which IMAGE has been built."""
+    folder = tmp_path_factory.mktemp("clone")
+    run("git", "clone", "--quiet", ROOT, folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CONTAINERS_CONF", str(HERE / "containers.conf"))
+        run(HERE / "stand-ins.sh")
+        podman(
+            *("build", "--format=docker", "--layers", "--network=host", "--ulimit=nofile=4096:4096"),
+            f"--volume={ssl.get_default_verify_paths().cafile}:/etc/ssl/certs/ca-certificates.crt:ro",
+            "--build-arg=PYTHON_IMAGE=localhost/whytree-stand-in-python",
+            *("--tag", IMAGE, folder),
+        )
+        yield folder
+
+
+@pytest.fixture
+def api():
+    """An administrator's client for a free port on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"http://127.0.0.1:{probe.getsockname()[1]}"
+    headers = {"Authorization": f"Bearer {ADMIN_KEY}", "Connection": "close"}
+    with httpx.Client(base_url=url, headers=headers, timeout=90, trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def name():
+    """For a container, its volume or a compose project."""
+    return f"whytree-test-{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def compose(clone, api, name):
+    environment = os.environ | {
+        "POSTGRES_IMAGE": "localhost/whytree-stand-in-postgres",
+        "WHYTREE_IMAGE": IMAGE,
+        "WHYTREE_PORT": str(api.base_url.port),
+        "WHYTREE_ADMIN_KEY": ADMIN_KEY,
+    }
+
+    def compose(*arguments, **options):
+        return run(
+            *(sys.executable, "-m", "podman_compose", "--in-pod=false", "--project-name", name),
+            "--podman-run-args=--read-only-tmpfs=false",
+            *("--file", clone / "docker-compose.yml", "--file", HERE / "override.yml", *arguments),
+            env=environment,
+            timeout=180,
+            **options,
+        )
+
+    yield compose
+    if left := containers_of(name):
+        podman("rm", "--force", "--depend", "--volumes", "--ignore", *left)
+    podman("volume", "rm", "--force", f"{name}_database", f"{name}_socket")
+
+
+@pytest.fixture
+def start_alone(name):
+    """Starts the image by itself, in place of any earlier container, on the same volume."""
+
+    def start(*options):
+        podman("rm", "--force", "--volumes", "--ignore", name)
+        podman(
+            *("run", "--detach", "--name", name, "--init", "--read-only", "--read-only-tmpfs=false"),
+            *("--cap-drop=ALL", f"--volume={name}:/data", *options, IMAGE),
+        )
+
+    yield start
+    podman("rm", "--force", "--volumes", "--ignore", name)
+    podman("volume", "rm", "--force", name)
+
+
+def containers_of(project, service=None):
+    labels = [f"project={project}", *([f"service={service}"] if service else [])]
+    return podman("ps", "-aq", *(f"--filter=label=com.docker.compose.{label}" for label in labels)).split()
+
+
+def wait_until_ready(api):
+    def is_ready():
+        try:
+            return api.get("/ready").status_code == 200
+        except httpx.TransportError:
+            return False
+
+    eventually(is_ready, seconds=120)
+
+
+def train_and_prune(api, model="sex"):
+    fields = {"model": model, "target": "sex", "algorithm": "cart", "validation_fraction": "0.3"}
+    fields["params"] = '{"pruning": "none"}'
+    trained = api.post("/train?wait=60", data=fields, files={"file": ("penguins.csv", PENGUINS)})
+    assert trained.status_code == 201, trained.text
+    pruned = api.post("/prune?wait=60", json={"model": model, "method": "reduced_error"})
+    assert pruned.status_code == 201, pruned.text
+
+
+def predictions(api):
+    """What the full and the pruned version say of one penguin, with their explanations."""
+    columns = PENGUINS.decode().splitlines()[0].split(",")
+    row = dict.fromkeys(set(columns) - {"sex"}) | {"species": "Gentoo", "body_mass_g": 5800}
+    answers = [api.post("/predict", json={"model": "sex", "version": n, "row": row}).json() for n in (1, 2)]
+    assert [answer.get("prediction") for answer in answers] == ["male", "male"], answers
+    return [(answer["probabilities"], answer["explanation"]) for answer in answers]
+
+
+def assert_confined(container):
+    def shell(script):
+        return podman("exec", container, "sh", "-c", script)
+
+    assert shell("id -u") == "10001"
+    assert shell("findmnt --noheadings --output OPTIONS /").startswith("ro,")
+    assert shell("grep CapBnd /proc/1/status").split()[1] == "0" * 16
+    assert shell("for tool in cc gcc clang ld cython; do command -v $tool || true; done") == ""
+    assert shell("touch /tmp/probe && findmnt --noheadings --output FSTYPE /tmp") != "tmpfs"
+
+
+def test_the_stack_keeps_its_models_through_a_restart_and_a_restore(compose, api, name):
+    def up():
+        compose("up", "--detach", "--no-build", "--scale", "worker=3")
+        wait_until_ready(api)
+
+    up()
+    (web,), workers = containers_of(name, "web"), containers_of(name, "worker")
+    assert len(workers) == 3
+    train_and_prune(api)
+    before = predictions(api)
+    assert succeeds("healthcheck", "run", web)
+    for container in [web, *workers]:
+        assert_confined(container)
+        assert podman("inspect", "--format={{.RestartCount}}", container) == "0"
+    (database,) = containers_of(name, "database")
+    assert podman("inspect", "--format={{.HostConfig.NetworkMode}}", database) == "none"
+
+    compose("restart")
+    wait_until_ready(api)
+    assert predictions(api) == before
+
+    backup = compose("exec", "-T", "database", "pg_dump", "-U", "whytree", "--format=custom")
+
+    # An upgrade replaces every container and keeps the volumes.
+    compose("down")
+    assert containers_of(name) == []
+    up()
+    assert predictions(api) == before
+    train_and_prune(api, "later")
+
+    compose("stop", "web", "worker")
+    compose("exec", "-T", "database", "dropdb", "-U", "whytree", "whytree")
+    compose("exec", "-T", "database", "createdb", "-U", "whytree", "whytree")
+    compose("exec", "-T", "database", "pg_restore", "-U", "whytree", "-1", "-d", "whytree", input=backup)
+    up()
+    assert predictions(api) == before
+    assert api.get("/models/later").status_code == 404
+    train_and_prune(api, "later")
+    assert api.get("/metrics").status_code == 200
+    assert httpx.get(api.base_url.join("/models"), trust_env=False).status_code == 401
+
+
+def test_one_container_keeps_its_models_when_replaced_and_restored(start_alone, api, name, tmp_path):
+    def start():
+        settings = {"HOST": "127.0.0.1", "PORT": api.base_url.port, "ADMIN_KEY": ADMIN_KEY}
+        start_alone("--network=host", *(f"--env=WHYTREE_{key}={value}" for key, value in settings.items()))
+        wait_until_ready(api)
+
+    start()
+    assert_confined(name)
+    train_and_prune(api)
+    before = predictions(api)
+
+    copy = "import sqlite3; sqlite3.connect('whytree.db').backup(sqlite3.connect('/tmp/backup.db'))"
+    podman("exec", name, "python", "-c", copy)
+    podman("cp", f"{name}:/tmp/backup.db", tmp_path / "backup.db")
+
+    podman("stop", name)
+    assert podman("inspect", "--format={{.State.ExitCode}}", name) == "0"
+    start()
+    assert predictions(api) == before
+    train_and_prune(api, "later")
+
+    podman("stop", name)
+    podman(
+        *("run", "--rm", "-i", "--network=none", f"--volume={name}:/data", "--entrypoint=sh", IMAGE),
+        *("-c", "rm -f whytree.db-wal whytree.db-shm && cat > whytree.db"),
+        input=(tmp_path / "backup.db").read_bytes(),
+    )
+    start()
+    assert predictions(api) == before
+    assert api.get("/models/later").status_code == 404
+    train_and_prune(api, "later")
+
+
+def test_with_no_settings_the_image_is_healthy_and_needs_the_key_it_prints(start_alone, name):
+    def status_of_models(headers):
+        script = (
+            "import http.client, json, sys; c = http.client.HTTPConnection('127.0.0.1', 8000);"
+            "c.request('GET', '/models', headers=json.loads(sys.argv[1])); print(c.getresponse().status)"
+        )
+        return podman("exec", name, "python", "-c", script, json.dumps(headers))
+
+    start_alone("--network=none")
+    eventually(lambda: succeeds("healthcheck", "run", name), seconds=120)
+    (key,) = re.findall(r"wt_[\w-]+", podman("logs", name, stderr=subprocess.STDOUT))
+    assert status_of_models({}) == "401"
+    assert status_of_models({"Authorization": f"Bearer {key}"}) == "200"
+
+
+def test_the_health_check_fails_when_nothing_serves(start_alone, name):
+    start_alone("--network=none", '--entrypoint=["sleep", "600"]')
+    assert podman("inspect", "--format={{.State.Status}}", name) == "running"
+    assert not succeeds("healthcheck", "run", name)
