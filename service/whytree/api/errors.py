@@ -10,6 +10,7 @@ from werkzeug.exceptions import NotFound as NoRoute
 
 from whytree.api.bodies import json_response
 from whytree.api.routing import current_service
+from whytree.operations.readiness import is_disk_full, note_full_disk
 from whytree.problems import NotFound, Problem, TooLarge, Unavailable, nearest
 
 PROBLEM_TYPE = "application/problem+json"
@@ -18,9 +19,10 @@ log = structlog.get_logger()
 
 
 def handle_errors(app: Flask) -> None:
-    app.register_error_handler(Problem, _refusal)
+    app.register_error_handler(Problem, refusal)
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(OperationalError, _database_error)
+    app.register_error_handler(OSError, _system_error)
     app.register_error_handler(Exception, _fault)
     app.before_request(_refuse_nul_in_path)
 
@@ -33,10 +35,10 @@ def status_response(status: int, reason: str, detail: str) -> Response:
     """The problem for a fault in HTTP itself, whose code is its reason phrase."""
     problem = Problem(reason.lower().replace(" ", "_"), detail)
     problem.status = status
-    return _refusal(problem)
+    return refusal(problem)
 
 
-def _refusal(problem: Problem) -> Response:
+def refusal(problem: Problem) -> Response:
     response = problem_response(problem.document())
     if problem.retry_after is not None:
         response.headers["Retry-After"] = str(problem.retry_after)
@@ -53,11 +55,11 @@ def _http_error(error: HTTPException) -> Response:
     if isinstance(error, NoRoute):
         match = nearest(request.path, (rule.rule for rule in current_app.url_map.iter_rules()), likeness=0.7)
         hint = f"Did you mean '{match}'?" if match else "GET /docs lists the routes."
-        return _refusal(NotFound("route_not_found", f"There is nothing at '{request.path}'. {hint}"))
+        return refusal(NotFound("route_not_found", f"There is nothing at '{request.path}'. {hint}"))
     if isinstance(error, RequestEntityTooLarge):
         limit = current_service().settings.max_body_mb
         detail = f"The body is larger than {limit} MiB. Send less, or raise WHYTREE_MAX_BODY_MB."
-        return _refusal(TooLarge("body_too_large", detail))
+        return refusal(TooLarge("body_too_large", detail))
     detail, headers = error.description or error.name, {}
     if isinstance(error, MethodNotAllowed):
         headers["Allow"] = ", ".join(sorted(error.valid_methods or ()))
@@ -69,12 +71,16 @@ def _http_error(error: HTTPException) -> Response:
 
 def _database_error(error: OperationalError) -> Response:
     log.error("database unavailable", reason=str(error.orig))
+    if is_disk_full(error):
+        return refusal(note_full_disk(current_service()))
     detail = "The database cannot be used just now. Try again shortly; the service's log has the reason."
-    return _refusal(Unavailable("database_unavailable", detail))
+    return refusal(Unavailable("database_unavailable", detail, retry_after=5))
+
+
+def _system_error(error: OSError) -> Response:
+    return refusal(note_full_disk(current_service())) if is_disk_full(error) else _fault(error)
 
 
 def _fault(error: Exception) -> Response:
     log.error("request failed", method=request.method, route=str(request.url_rule), exc_info=error)
-    return _refusal(
-        Problem("internal_error", "The request met a fault in Whytree. The service's log has it.")
-    )
+    return refusal(Problem("internal_error", "The request met a fault in Whytree. The service's log has it."))

@@ -10,6 +10,7 @@ from werkzeug.datastructures import CombinedMultiDict
 from whytree.api.bodies import json_body, json_response
 from whytree.api.forms import load_text_fields
 from whytree.api.model_schemas import ConditionSchema, OfVersionSchema, by_class, label, nullable
+from whytree.api.monitoring import note_predictions
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import Boolean, Name, Schema, VersionRef, WarningSchema, about, load
 from whytree.api.uploads import TABLE_CONTENT, ReadOptionsSchema, is_multipart, read_options, uploaded_file
@@ -115,7 +116,7 @@ class PredictionSchema(OfVersionSchema, AnswerSchema):
 _JSON_REQUEST = PredictSchema()
 
 
-@blueprint.post("/predict")
+@blueprint.post("/predict", role="predict")
 @blueprint.doc(
     parameters=[{"in": "query", "schema": PredictTableQuery(partial=True)}],
     requestBody={
@@ -141,10 +142,13 @@ def predict() -> Response:
     if request.query_string or is_multipart():
         return _predict_table()
     asked = load(_JSON_REQUEST, json_body())
-    version = current_service().catalog.get(asked["model"], asked["version"])
+    version, is_stale = current_service().catalog.last_known(asked["model"], asked["version"])
     rows = asked.get("rows") or [asked["row"]]
+    note_predictions(version.model_name, version.number, len(rows))
     bound = version.binder.bind(rows)
-    warnings = row_warnings(version, bound, rows.__getitem__, allow_absent=asked["allow_absent"])
+    warnings = row_warnings(
+        version, bound, rows.__getitem__, allow_absent=asked["allow_absent"], is_stale=is_stale
+    )
     if _wants_csv():
         return _csv(answer_table(version, cells_from_rows(rows, ReadOptions()).frame, bound, warnings))
     found = answers(version, bound, warnings, explain=asked["explain"] is not False)
@@ -154,11 +158,14 @@ def predict() -> Response:
 def _predict_table() -> Response:
     sent = CombinedMultiDict([request.args, request.form]) if is_multipart() else request.args
     asked = load_text_fields(PredictTableQuery(), sent)
-    version = current_service().catalog.get(asked["model"], asked["version"])
+    version, is_stale = current_service().catalog.last_known(asked["model"], asked["version"])
     with uploaded_file() as path:
         cells = read_cells(path, read_options(asked))
+    note_predictions(version.model_name, version.number, cells.frame.height)
     bound = bind_frame(cells.frame, version.model.features)
-    warnings = row_warnings(version, bound, lambda _: cells.frame.columns, allow_absent=asked["allow_absent"])
+    warnings = row_warnings(
+        version, bound, lambda _: cells.frame.columns, allow_absent=asked["allow_absent"], is_stale=is_stale
+    )
     if _wants_csv():
         if cells.warnings:  # a table has nowhere else to show what is said of the whole file
             warnings[0] = [*cells.warnings, *warnings.get(0, ())]

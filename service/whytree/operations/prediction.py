@@ -12,6 +12,7 @@ from whytree.tables.binding import Bound
 KeysOf = Callable[[int], Iterable[str]]
 
 _MOST_CHARACTERS_QUOTED = 100
+_STALE = notice("database_unavailable", "The database is out of reach, so this is the last known version.")
 
 
 def answers(
@@ -24,11 +25,13 @@ def answers(
 
 
 def row_warnings(
-    version: LoadedVersion, bound: Bound, keys_of: KeysOf, *, allow_absent: bool
+    version: LoadedVersion, bound: Bound, keys_of: KeysOf, *, allow_absent: bool, is_stale: bool = False
 ) -> dict[int, list[Notice]]:
     """The warnings by row. Refuses if an answer would rest on a feature that was not sent."""
     features = version.model.features
     warnings: dict[int, list[Notice]] = defaultdict(list)
+    for row in range(bound.values.shape[1] if is_stale else 0):
+        warnings[row].append(_STALE)
     for (row, feature), value in bound.unseen.items():
         name = features[feature].name
         message = (

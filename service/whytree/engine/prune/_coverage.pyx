@@ -46,7 +46,7 @@ cdef class Judge:
     def generalise(self, const uint64_t[:, ::1] conditions, const uint64_t[::1] right):
         """The conditions that stay, and the rule's estimated accuracy. One always stays.
 
-        `conditions[i]` are the rows that meet condition i, and `right` those that have the rule's class.
+        `conditions[i]` are the rows that meet condition i, and `right` those of the rule's class.
         Each round drops the condition that leaves the best estimate, unless that is below the present one.
         """
         cdef Py_ssize_t[::1] kept = np.arange(conditions.shape[0])
