@@ -25,11 +25,22 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_datasets_sha256"), "datasets", ["sha256"], unique=False)
     op.create_table(
+        "keys",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.CheckConstraint("role IN ('predict', 'train', 'admin')", name=op.f("ck_keys_role")),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_keys")),
+        sa.UniqueConstraint("sha256", name=op.f("uq_keys_sha256")),
+    )
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_digest", sa.Text(), nullable=True),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("n_crashes", sa.Integer(), nullable=False),

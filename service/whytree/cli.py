@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from whytree.problems import Problem
 from whytree.settings import Settings
+
+if TYPE_CHECKING:
+    from whytree.operations.context import Service
 
 
 @click.group()
@@ -28,7 +31,13 @@ def serve(**options: Any) -> None:
     given = {name: value for name, value in options.items() if value is not None}
     with _problems_as_messages():
         settings = replace(Settings.from_environment(), **given)
-        server.serve(settings, lambda url: click.echo(f"Whytree is serving at {url} (reference: {url}/docs)"))
+        server.serve(settings, _announce)
+
+
+def _announce(url: str, first_key: str | None) -> None:
+    click.echo(f"Whytree is serving at {url} (reference: {url}/docs)")
+    if first_key:
+        click.echo(f"The admin key, shown only this once: {first_key}")
 
 
 @main.command()
@@ -38,6 +47,57 @@ def worker() -> None:
 
     with _problems_as_messages():
         server.work(Settings.from_environment())
+
+
+@main.group()
+def keys() -> None:
+    """Make, list and revoke keys. This works on the database itself, so it needs no key."""
+
+
+@keys.command("create")
+@click.argument("name")
+@click.option("--role", required=True, help="predict, train or admin.")
+def create_key(**asked: str) -> None:
+    """Make a key and print it, this once."""
+    from whytree.api.keys import KeyRequestSchema
+    from whytree.api.schemas import load
+    from whytree.operations import keys
+
+    with _stored_service() as service:
+        click.echo(keys.create_key(service, **load(KeyRequestSchema(), asked))["key"])
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """Print each key's role, day of making and name."""
+    from whytree.operations import keys
+
+    with _stored_service() as service:
+        for key in keys.list_keys(service, limit=2**30, cursor=None).items:
+            click.echo(f"{key.role:8} {key.created_at:%Y-%m-%d}  {key.name}")
+
+
+@keys.command("revoke")
+@click.argument("name")
+def revoke_key(name: str) -> None:
+    """Revoke a key. A running service refuses it from then on."""
+    from whytree.operations import keys
+
+    with _stored_service() as service:
+        keys.revoke_key(service, name)
+
+
+@contextmanager
+def _stored_service() -> Iterator["Service"]:
+    from whytree.jobs.processes import StopRequest
+    from whytree.serve import prepare
+
+    with _problems_as_messages():
+        settings = Settings.from_environment()
+        if not settings.database_url and not settings.home.exists():
+            # Run in the wrong folder, the command would make a key that no service knows.
+            click.echo(f"Starting a new database in '{settings.home.resolve()}' (WHYTREE_HOME).", err=True)
+        yield prepare(settings, StopRequest())
 
 
 @contextmanager

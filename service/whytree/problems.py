@@ -64,6 +64,14 @@ class Malformed(Problem):
     status = 400
 
 
+class Unauthorized(Problem):
+    status = 401
+
+
+class Forbidden(Problem):
+    status = 403
+
+
 class NotFound(Problem):
     status = 404
 

@@ -1,13 +1,17 @@
 """What an operator can set. A field `name` is read from the environment variable WHYTREE_NAME."""
 
 import os
+import re
 from dataclasses import dataclass, field, fields
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Self
 
 from environs import Env, EnvError, validate
 
-from whytree.problems import Invalid
+from whytree.problems import Invalid, nearest
+
+LOG_LEVELS = ("info", "warning", "error")
 
 
 def _setting(
@@ -20,6 +24,13 @@ def _setting(
 
 def variable_of(setting: str) -> str:
     return f"WHYTREE_{setting.upper()}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 @dataclass(frozen=True)
@@ -43,8 +54,27 @@ class Settings:
     )
     job_timeout_seconds: int = _setting(3600, "How long a job may run; 0 for no limit.", least=0)
     job_memory_mb: int = _setting(0, "The memory a job's process may hold, in MiB; 0 for no limit.", least=0)
+    job_niceness: int = _setting(
+        10, "How far jobs give way to requests for the CPU, up to 19.", least=0, most=19
+    )
     max_queued_jobs: int = _setting(1000, "Jobs that may wait in line before more are refused.", least=1)
     max_body_mb: int = _setting(1024, "The largest request body, in MiB.", least=1)
+    admin_key: str = _setting("", "The key named `admin`: 16 characters or more.", secret=True)
+    log_level: str = _setting("info", "`info`, `warning` or `error`. Only `info` logs every request.")
+
+    def __post_init__(self) -> None:
+        if self.admin_key and not re.fullmatch("[!-~]{16,}", self.admin_key):
+            detail = (
+                "WHYTREE_ADMIN_KEY must be 16 or more ASCII characters, without spaces. "
+                "`openssl rand -hex 24` makes a good one."
+            )
+            raise Invalid("invalid_setting", detail)
+        if self.log_level not in LOG_LEVELS:
+            raise Invalid("invalid_setting", f"WHYTREE_LOG_LEVEL must be one of: {', '.join(LOG_LEVELS)}.")
+
+    @property
+    def is_loopback(self) -> bool:
+        return is_loopback(self.host)
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -62,4 +92,18 @@ class Settings:
                 )
             except EnvError as error:
                 raise Invalid("invalid_setting", str(error)) from error
+        # A key read from a file tends to bring a line end along.
+        values["admin_key"] = values.get("admin_key", cls.admin_key).strip()
+        values["log_level"] = values.get("log_level", cls.log_level).lower()
         return cls(**values)
+
+
+def unknown_variables() -> dict[str, str | None]:
+    """The WHYTREE_ variables that set nothing, each with the one that it most resembles."""
+    prefix, known = variable_of(""), [setting.name.upper() for setting in fields(Settings)]
+    names = [variable.removeprefix(prefix) for variable in sorted(os.environ) if variable.startswith(prefix)]
+    return {
+        prefix + name: (match := nearest(name, known)) and prefix + match
+        for name in names
+        if name not in known and not name.startswith("TEST_")
+    }

@@ -3,6 +3,7 @@
 Everything around that job is real: the route, the queue, the workers and the database.
 """
 
+import ctypes
 import os
 import signal
 import sys
@@ -23,7 +24,7 @@ COMMAND = (sys.executable, __file__)
 blueprint = Blueprint("Scripted", "A job for tests.")
 
 
-@blueprint.post("/scripted")
+@blueprint.post("/scripted", role="train")
 @starts_job(blueprint, "scripted")
 def start():
     script = json_body()
@@ -42,6 +43,9 @@ def run(service, script, progress):
         with Path(script["pids"]).open("a") as pids:
             pids.write(f"{os.getpid()} {os.getppid()}\n")
     progress(0.5)
+    ballast = b"x" * script.get("mebibytes", 0) * 2**20
+    if script.get("stuck"):
+        ctypes.PyDLL(None).sleep(600)  # compiled code that keeps the GIL
     while "until" in script and not Path(script["until"]).exists():
         time.sleep(0.01)
     if script.get("die"):
@@ -55,7 +59,7 @@ def run(service, script, progress):
         number = next_version_number(session, script["counter"])
         if script.get("refuse") == "in the commit":
             raise Conflict("refused", "Refused in the commit.")
-        return {"number": number, "committing_at": time.time()}
+        return {"number": number, "committing_at": time.time(), "held": len(ballast), "nice": os.nice(0)}
 
     return commit
 

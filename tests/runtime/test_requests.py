@@ -31,13 +31,13 @@ class Echo(schemas.Schema):
 blueprint = Blueprint("Echo", "Routes for these tests.")
 
 
-@blueprint.post("/echo")
+@blueprint.post("/echo", role="train")
 @blueprint.arguments(Echo)
 def echo(body):
     return body
 
 
-@blueprint.get("/bug")
+@blueprint.get("/bug", role="train")
 def bug():
     raise KeyError("private value")
 

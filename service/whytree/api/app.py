@@ -10,6 +10,8 @@ from whytree.api import (
     evaluation,
     health,
     jobs,
+    keys,
+    metrics,
     models,
     prediction,
     pruning,
@@ -18,8 +20,10 @@ from whytree.api import (
     scoring,
     training,
 )
+from whytree.api.access import guard
 from whytree.api.bodies import OrjsonProvider, WholeRequest
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
+from whytree.api.monitoring import monitor
 from whytree.api.schemas import ProblemSchema
 from whytree.operations.context import Service
 from whytree.problems import Invalid
@@ -35,7 +39,9 @@ BLUEPRINTS = [
     prediction.blueprint,
     scoring.blueprint,
     jobs.blueprint,
+    keys.blueprint,
     health.blueprint,
+    metrics.blueprint,
     reference.blueprint,
 ]
 
@@ -74,10 +80,13 @@ def create_app(service: Service) -> Flask:
             "info": {"description": "Turns a table into a decision that can be explained."},
         },
     )
+    api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
     for blueprint in BLUEPRINTS:
         api.register_blueprint(blueprint)
+    guard(app, service, BLUEPRINTS)
     app.extensions["openapi"] = api.spec
     _refuse_stray_queries(app, api)
+    monitor(app, service.settings)
     return app
 
 

@@ -22,7 +22,7 @@ _ROWS = {
 }
 
 
-@blueprint.post("/datasets")
+@blueprint.post("/datasets", role="train")
 @blueprint.doc(
     parameters=[{"in": "query", "schema": schemas.UploadQuery}],
     requestBody={"required": True, "content": {**TABLE_CONTENT, "application/json": {"schema": _ROWS}}},
@@ -42,7 +42,7 @@ def add_dataset() -> tuple[Dataset, int, dict[str, str]]:
     return dataset, 201 if is_new else 200, {"Location": f"/datasets/{dataset.id}"}
 
 
-@blueprint.get("/datasets")
+@blueprint.get("/datasets", role="train")
 @blueprint.arguments(PageQuery, location="query")
 @blueprint.response(200, page_schema(schemas.DatasetSchema))
 def list_datasets(query: dict[str, Any]) -> Page[Dataset]:
@@ -50,14 +50,14 @@ def list_datasets(query: dict[str, Any]) -> Page[Dataset]:
     return datasets.list_datasets(current_service(), **query)
 
 
-@blueprint.get("/datasets/<ref>")
+@blueprint.get("/datasets/<ref>", role="train")
 @blueprint.response(200, schemas.DatasetSchema)
 def get_dataset(ref: str) -> Dataset:
     """Look at a dataset's columns and how it was read"""
     return datasets.get_dataset(current_service(), ref)
 
 
-@blueprint.delete("/datasets/<ref>")
+@blueprint.delete("/datasets/<ref>", role="admin")
 @blueprint.response(204)
 def delete_dataset(ref: str) -> None:
     """Delete a dataset
@@ -67,7 +67,7 @@ def delete_dataset(ref: str) -> None:
     datasets.delete_dataset(current_service(), ref)
 
 
-@blueprint.get("/datasets/<ref>/rows")
+@blueprint.get("/datasets/<ref>/rows", role="train")
 @blueprint.doc(**also_answers("text/csv"))
 @blueprint.arguments(schemas.RowsQuery, location="query")
 @blueprint.response(200, schemas.RowPageSchema)
@@ -81,7 +81,7 @@ def get_rows(query: dict[str, Any], ref: str) -> Page[Any] | Response:
     return datasets.page_of_rows(service, ref, **query)
 
 
-@blueprint.post("/datasets/<ref>/split")
+@blueprint.post("/datasets/<ref>/split", role="train")
 @blueprint.arguments(schemas.SplitSchema)
 @blueprint.response(201, schemas.PartsSchema)
 def split_dataset(asked: dict[str, Any], ref: str) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def split_dataset(asked: dict[str, Any], ref: str) -> dict[str, Any]:
     return {"datasets": splitting.split_dataset(current_service(), ref, **asked)}
 
 
-@blueprint.get("/datasets/<ref>/gains")
+@blueprint.get("/datasets/<ref>/gains", role="train")
 @blueprint.arguments(schemas.GainsQuery, location="query")
 @blueprint.response(200, schemas.GainsSchema)
 def get_gains(query: dict[str, Any], ref: str) -> dict[str, Any]:
@@ -97,7 +97,7 @@ def get_gains(query: dict[str, Any], ref: str) -> dict[str, Any]:
     return datasets_statistics.gains(current_service(), ref, **query)
 
 
-@blueprint.get("/datasets/<ref>/contingency")
+@blueprint.get("/datasets/<ref>/contingency", role="train")
 @blueprint.arguments(schemas.ContingencyQuery, location="query")
 @blueprint.response(200, schemas.ContingencySchema)
 def get_contingency(query: dict[str, Any], ref: str) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class EvaluationSchema(OfVersionSchema):
     created_at = Time(required=True)
 
 
-@blueprint.post("/evaluate")
+@blueprint.post("/evaluate", role="train")
 @blueprint.arguments(EvaluateSchema)
 @starts_job(blueprint, "evaluate")
 def evaluate(asked: dict[str, Any]) -> Prepare:
@@ -49,7 +49,7 @@ def evaluate(asked: dict[str, Any]) -> Prepare:
     return evaluation.prepare(**asked)
 
 
-@blueprint.get("/models/<name>/versions/<ref>/evaluations")
+@blueprint.get("/models/<name>/versions/<ref>/evaluations", role="predict")
 @blueprint.arguments(PageQuery, location="query")
 @blueprint.response(200, page_schema(EvaluationSchema))
 def list_evaluations(query: dict[str, Any], name: str, ref: str) -> Response:

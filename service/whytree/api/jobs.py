@@ -1,16 +1,19 @@
 """The job routes, and the answer of every route that starts a job."""
 
+import hashlib
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from flask import Response
+import orjson
+from flask import Response, g, request
 from marshmallow import EXCLUDE, fields, validate
 
-from whytree.api.bodies import json_response
+from whytree.api.bodies import json_response, parse_json
 from whytree.api.errors import problem_response
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import PageQuery, ProblemSchema, Schema, Text, Time, page_schema
+from whytree.api.uploads import is_multipart
 from whytree.operations import jobs
 from whytree.problems import Conflict
 from whytree.store.jobs import STATES, Job
@@ -78,12 +81,26 @@ def starts_job(
         @wraps(view)
         def start(*args: Any, wait: float, idempotency_key: str | None = None, **kwargs: Any) -> Response:
             service = current_service()
-            job_id = jobs.submit(service, kind, view(*args, **kwargs), idempotency_key)
+            prepare = view(*args, **kwargs)
+            idempotency = jobs.Idempotency(idempotency_key, _request_digest()) if idempotency_key else None
+            job_id = jobs.submit(service, kind, prepare, idempotency)
             return _outcome(jobs.get_job(service, job_id, wait=wait))
 
         return start
 
     return decorate
+
+
+def _request_digest() -> str:
+    """What the request asks for, once its view has read it. The order of its fields plays no part."""
+    upload = g.get("upload_sha256")
+    asked = {
+        "path": request.path,
+        "query": {name: values for name, values in request.args.lists() if name != "wait"},
+        "form": dict(request.form.lists()) if is_multipart() else None,
+        "body": upload or parse_json(request.get_data() or b"{}"),
+    }
+    return hashlib.sha256(orjson.dumps(asked, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 def _outcome(job: Job) -> Response:
@@ -98,7 +115,7 @@ def _outcome(job: Job) -> Response:
     return response
 
 
-@blueprint.get("/jobs")
+@blueprint.get("/jobs", role="train")
 @blueprint.arguments(JobsQuery, location="query")
 @blueprint.response(200, page_schema(JobSchema))
 def list_jobs(query: dict[str, Any]) -> Page[Job]:
@@ -106,7 +123,7 @@ def list_jobs(query: dict[str, Any]) -> Page[Job]:
     return jobs.list_jobs(current_service(), **query)
 
 
-@blueprint.get("/jobs/<job_id>")
+@blueprint.get("/jobs/<job_id>", role="train")
 @blueprint.arguments(WaitQuery, location="query")
 @blueprint.response(200, JobSchema)
 def get_job(query: dict[str, Any], job_id: str) -> Job:
@@ -117,7 +134,7 @@ def get_job(query: dict[str, Any], job_id: str) -> Job:
     return jobs.get_job(current_service(), job_id, wait=query["wait"])
 
 
-@blueprint.post("/jobs/<job_id>/cancel")
+@blueprint.post("/jobs/<job_id>/cancel", role="train")
 @blueprint.response(200, JobSchema)
 def cancel_job(job_id: str) -> Job:
     """Cancel a job

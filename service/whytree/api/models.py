@@ -56,7 +56,7 @@ class AliasSchema(OfVersionSchema):
     previous = fields.Integer(allow_none=True, metadata=about("After a move, where it pointed before."))
 
 
-@blueprint.get("/models")
+@blueprint.get("/models", role="predict")
 @blueprint.arguments(PageQuery, location="query")
 @blueprint.response(200, page_schema(ModelSchema))
 def list_models(query: dict[str, Any]) -> Page[dict[str, Any]]:
@@ -64,14 +64,14 @@ def list_models(query: dict[str, Any]) -> Page[dict[str, Any]]:
     return models.list_models(current_service(), **query)
 
 
-@blueprint.get("/models/<name>")
+@blueprint.get("/models/<name>", role="predict")
 @blueprint.response(200, ModelSchema)
 def get_model(name: str) -> dict[str, Any]:
     """Look at a model's latest version and aliases"""
     return models.get_model(current_service(), name)
 
 
-@blueprint.patch("/models/<name>")
+@blueprint.patch("/models/<name>", role="admin")
 @blueprint.arguments(ModelChangeSchema)
 @blueprint.response(200, ModelSchema)
 def change_model(changes: dict[str, Any], name: str) -> dict[str, Any]:
@@ -79,7 +79,7 @@ def change_model(changes: dict[str, Any], name: str) -> dict[str, Any]:
     return models.change_model(current_service(), name, changes)
 
 
-@blueprint.delete("/models/<name>")
+@blueprint.delete("/models/<name>", role="admin")
 @blueprint.response(204)
 def delete_model(name: str) -> None:
     """Delete a model with all its versions
@@ -89,7 +89,7 @@ def delete_model(name: str) -> None:
     models.delete_model(current_service(), name)
 
 
-@blueprint.get("/models/<name>/versions")
+@blueprint.get("/models/<name>/versions", role="predict")
 @blueprint.arguments(PageQuery, location="query")
 @blueprint.response(200, page_schema(VersionSchema))
 def list_versions(query: dict[str, Any], name: str) -> Response:
@@ -97,14 +97,14 @@ def list_versions(query: dict[str, Any], name: str) -> Response:
     return json_response(versions.list_versions(current_service(), name, **query))
 
 
-@blueprint.get("/models/<name>/versions/<ref>")
+@blueprint.get("/models/<name>/versions/<ref>", role="predict")
 @blueprint.response(200, VersionSchema)
 def get_version(name: str, ref: str) -> Response:
     """Look at how a version was made and how it scored"""
     return json_response(versions.get_version(current_service(), name, ref))
 
 
-@blueprint.delete("/models/<name>/versions/<ref>")
+@blueprint.delete("/models/<name>/versions/<ref>", role="admin")
 @blueprint.response(204)
 def delete_version(name: str, ref: str) -> None:
     """Delete a version
@@ -114,14 +114,14 @@ def delete_version(name: str, ref: str) -> None:
     versions.delete_version(current_service(), name, ref)
 
 
-@blueprint.get("/models/<name>/aliases/<alias>")
+@blueprint.get("/models/<name>/aliases/<alias>", role="predict")
 @blueprint.response(200, AliasSchema)
 def get_alias(name: str, alias: str) -> dict[str, Any]:
     """See which version an alias points at"""
     return models.get_alias(current_service(), name, alias)
 
 
-@blueprint.put("/models/<name>/aliases/<alias>")
+@blueprint.put("/models/<name>/aliases/<alias>", role="admin")
 @blueprint.arguments(AliasMoveSchema)
 @blueprint.response(200, AliasSchema)
 def move_alias(move: dict[str, Any], name: str, alias: str) -> dict[str, Any]:
@@ -136,7 +136,7 @@ def move_alias(move: dict[str, Any], name: str, alias: str) -> dict[str, Any]:
     return models.move_alias(current_service(), name, alias, **move)
 
 
-@blueprint.delete("/models/<name>/aliases/<alias>")
+@blueprint.delete("/models/<name>/aliases/<alias>", role="admin")
 @blueprint.response(204)
 def delete_alias(name: str, alias: str) -> None:
     """Remove an alias"""

@@ -36,7 +36,7 @@ class PruneSchema(Schema):
     description = Text(allow_none=True)
 
 
-@blueprint.post("/prune")
+@blueprint.post("/prune", role="train")
 @blueprint.arguments(PruneSchema)
 @starts_job(blueprint, "prune")
 def prune(asked: dict[str, Any]) -> Prepare:

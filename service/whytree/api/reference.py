@@ -25,14 +25,14 @@ _LIMITS = {
 }
 
 
-@blueprint.get("/openapi.json")
+@blueprint.get("/openapi.json", role="anyone")
 @blueprint.alt_response(200, schema={"type": "object"}, description="An OpenAPI 3.1 document.")
 def openapi() -> Response:
     """Fetch the OpenAPI file"""
     return json_response(_spec())
 
 
-@blueprint.get("/docs")
+@blueprint.get("/docs", role="anyone")
 @blueprint.alt_response(200, schema={"type": "string"}, content_type="text/html", description="The page.")
 def docs() -> Response:
     """Read the API reference"""

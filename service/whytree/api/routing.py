@@ -1,7 +1,7 @@
 """The blueprint that every group of routes is built on."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, TypeVar
 
 import flask_smorest
 import marshmallow
@@ -14,6 +14,7 @@ from whytree.operations.context import Service
 from whytree.problems import Invalid
 
 View = TypeVar("View", bound=Callable[..., Any])
+Role = Literal["anyone", "predict", "train", "admin"]
 
 
 def current_service() -> Service:
@@ -53,14 +54,26 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
 
     def __init__(self, name: str, description: str) -> None:
         super().__init__(name, __name__, description=description)
+        self.roles: dict[str, Role] = {}
+
+    def add_url_rule(self, *args: Any, role: Role | None = None, **options: Any) -> None:
+        """Note the least role that may call the route. `access.guard` refuses a route without one."""
+        super().add_url_rule(*args, **options)
+        if role is None:
+            return
+        endpoint = self._endpoints[-1]
+        self.roles[endpoint] = role
+        for method in options.get("methods", ["GET"]):
+            described = self._docs[endpoint][method.lower()].setdefault("manual_doc", {})
+            described["security"] = [] if role == "anyone" else [{"key": [role]}]
 
     if TYPE_CHECKING:  # flask-smorest has no annotations
 
-        def get(self, rule: str, **options: Any) -> Callable[[View], View]: ...
-        def post(self, rule: str, **options: Any) -> Callable[[View], View]: ...
-        def put(self, rule: str, **options: Any) -> Callable[[View], View]: ...
-        def patch(self, rule: str, **options: Any) -> Callable[[View], View]: ...
-        def delete(self, rule: str, **options: Any) -> Callable[[View], View]: ...
+        def get(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
+        def post(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
+        def put(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
+        def patch(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
+        def delete(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
         def arguments(self, schema: Any, **options: Any) -> Callable[[View], View]: ...
         def response(self, status: int, schema: Any = None, **options: Any) -> Callable[[View], View]: ...
         def alt_response(self, status: int, name: Any = None, **options: Any) -> Callable[[View], View]: ...

@@ -33,7 +33,7 @@ class TreeQuery(Schema):
     format = fields.String(load_default="json", validate=validate.OneOf(["json", "text"]))
 
 
-@blueprint.get("/models/<name>/versions/<ref>/rules")
+@blueprint.get("/models/<name>/versions/<ref>/rules", role="predict")
 @blueprint.doc(**also_answers("text/plain", "text/csv"))
 @blueprint.arguments(RulesQuery, location="query")
 @blueprint.response(200, RulesSchema)
@@ -42,7 +42,7 @@ def get_rules(query: dict[str, Any], name: str, ref: str) -> Response:
     return _rules(name, ref, **query)
 
 
-@blueprint.get("/models/<name>/rules")
+@blueprint.get("/models/<name>/rules", role="predict")
 @blueprint.doc(**also_answers("text/plain", "text/csv"))
 @blueprint.arguments(RulesQuery, location="query")
 @blueprint.response(200, RulesSchema)
@@ -51,7 +51,7 @@ def get_default_rules(query: dict[str, Any], name: str) -> Response:
     return _rules(name, None, **query)
 
 
-@blueprint.get("/models/<name>/versions/<ref>/tree")
+@blueprint.get("/models/<name>/versions/<ref>/tree", role="predict")
 @blueprint.doc(**also_answers("text/plain"))
 @blueprint.arguments(TreeQuery, location="query")
 @blueprint.response(200, TreeSchema)

@@ -29,7 +29,7 @@ class ScoresQuery(Schema):
     )
 
 
-@blueprint.post("/score")
+@blueprint.post("/score", role="train")
 @blueprint.arguments(ScoreSchema)
 @starts_job(blueprint, "score")
 def score(asked: dict[str, Any]) -> Prepare:
@@ -40,7 +40,7 @@ def score(asked: dict[str, Any]) -> Prepare:
     return scoring.prepare(current_service(), **asked)
 
 
-@blueprint.get("/scores/<score_id>")
+@blueprint.get("/scores/<score_id>", role="train")
 @blueprint.doc(**also_answers(_CSV, _PARQUET))
 @blueprint.arguments(ScoresQuery, location="query")
 @blueprint.response(200)
@@ -54,7 +54,7 @@ def get_scores(query: dict[str, Any], score_id: str) -> Response:
     return send_file(scoring.as_parquet(service, found), _PARQUET, download_name=f"{found.id}.parquet")
 
 
-@blueprint.delete("/scores/<score_id>")
+@blueprint.delete("/scores/<score_id>", role="admin")
 @blueprint.response(204)
 def delete_scores(score_id: str) -> None:
     """Delete the answers"""

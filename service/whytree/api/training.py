@@ -119,7 +119,7 @@ class AlgorithmsSchema(Schema):
     )
 
 
-@blueprint.post("/train")
+@blueprint.post("/train", role="train")
 @blueprint.doc(
     requestBody={
         "required": True,
@@ -157,7 +157,7 @@ def train(**overrides: Any) -> Prepare:
         return training.prepare(current_service(), asked, (read_cells(path, options), options))
 
 
-@blueprint.get("/algorithms")
+@blueprint.get("/algorithms", role="predict")
 @blueprint.response(200, AlgorithmsSchema)
 def list_algorithms() -> dict[str, Any]:
     """List the algorithms and pruning methods, with each parameter's default, range and meaning"""

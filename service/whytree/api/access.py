@@ -1,0 +1,91 @@
+"""Who may call what: the check that every request passes before its route is run."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from flask import Flask, Request, Response, request
+
+from whytree.api.errors import problem_response
+from whytree.api.routing import Blueprint
+from whytree.operations.context import Service
+from whytree.operations.keys import Caller, callers, digest_of
+from whytree.problems import Forbidden, Unauthorized
+from whytree.settings import is_loopback
+from whytree.store.keys import ROLES
+
+# Where the WSGI environ holds the request's `Caller`.
+CALLER = "whytree.caller"
+
+_LOCAL_USER = Caller(None, "admin")
+_READING = ("GET", "HEAD", "OPTIONS")
+
+
+def guard(app: Flask, service: Service, blueprints: Iterable[Blueprint]) -> None:
+    """Enforce the roles that the routes declare. Call it once all of them are registered."""
+    roles = {f"{each.name}.{endpoint}": role for each in blueprints for endpoint, role in each.roles.items()}
+    if undeclared := [rule.rule for rule in app.url_map.iter_rules() if rule.endpoint not in roles]:
+        raise TypeError(f"These routes declare no role: {', '.join(undeclared)}")
+    may_be_open = service.settings.is_loopback and not service.settings.admin_key
+
+    @app.before_request
+    def check() -> Response | None:
+        asked: Request = request._get_current_object()  # type: ignore[attr-defined]  # the proxy is slow
+        # Without a rule, the answer is a 404 or 405 that says no more than the reference does.
+        if asked.url_rule is None or (needed := roles[asked.url_rule.endpoint]) == "anyone":
+            return None
+        environ, known = asked.environ, callers(service)
+        if may_be_open and not known:
+            _refuse_other_sites(environ)
+            environ[CALLER] = _LOCAL_USER
+            return None
+        secret = _presented_key(environ)
+        if (caller := known.get(digest_of(secret))) is None:
+            return _challenge(was_sent=bool(secret))
+        environ[CALLER] = caller
+        if ROLES.index(caller.role) < ROLES.index(needed):
+            detail = (
+                f"This needs the role '{needed}', and the key '{caller.name}' has '{caller.role}'. "
+                "Use another key."
+            )
+            raise Forbidden("role_too_low", detail)
+        return None
+
+
+def _presented_key(environ: dict[str, Any]) -> str:
+    header: str = environ.get("HTTP_AUTHORIZATION", "")
+    scheme, _, secret = header.partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def _challenge(*, was_sent: bool) -> Response:
+    if was_sent:
+        problem = Unauthorized("invalid_key", "The key is unknown or revoked. Ask an admin for a new one.")
+    else:
+        problem = Unauthorized("key_required", "This needs a key. Send it as 'Authorization: Bearer KEY'.")
+    response = problem_response(problem.document())
+    response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _refuse_other_sites(environ: dict[str, Any]) -> None:
+    """Any web page can make its visitor's browser call loopback, directly or by pointing its name there."""
+    host = environ.get("HTTP_HOST", "localhost")  # a browser always sends one
+    if not _names_this_machine(host):
+        detail = (
+            "Without keys, Whytree answers only at localhost or a loopback address. "
+            "To reach it by another name, make a key with `whytree keys create`."
+        )
+        raise Forbidden("foreign_host", detail)
+    if environ["REQUEST_METHOD"] not in _READING and (
+        environ.get("HTTP_SEC_FETCH_SITE", "none") not in ("same-origin", "none")
+        or environ.get("HTTP_ORIGIN") not in (None, f"http://{host}", f"https://{host}")
+    ):
+        detail = "A page of another site may not write to a service without keys. Call it from a program."
+        raise Forbidden("cross_site_request", detail)
+
+
+@lru_cache(maxsize=16)
+def _names_this_machine(host_header: str) -> bool:
+    return is_loopback(re.sub(r":\d+$", "", host_header).removeprefix("[").removesuffix("]"))

@@ -1,0 +1,69 @@
+"""Each request's id, log line and counts. This wraps the WSGI call, which costs less than Flask's hooks."""
+
+import random
+import re
+import time
+from collections.abc import Iterable
+from contextvars import ContextVar
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from flask import Flask
+
+from whytree import logs
+from whytree.api.access import CALLER
+from whytree.api.metrics import Metrics
+from whytree.settings import Settings
+
+_METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
+_is_usable_id = re.compile(r"[A-Za-z0-9._-]{1,64}").fullmatch
+_entry: ContextVar[dict[str, Any]] = ContextVar("entry")
+
+
+def note_predictions(model: str, version: int, n_rows: int) -> None:
+    """Have the current request's log line and counts say what it predicted."""
+    _entry.get().update(model=model, version=version, rows=n_rows)
+
+
+def monitor(app: Flask, settings: Settings) -> None:
+    answer = app.wsgi_app
+    metrics = app.extensions["metrics"] = Metrics()
+    logs_requests = settings.log_level == "info"
+
+    def monitored(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        started = time.perf_counter()
+        request_id = environ.get("HTTP_X_REQUEST_ID")
+        if not request_id or not _is_usable_id(request_id):
+            request_id = random.randbytes(12).hex()  # `random` reseeds itself in a forked process
+        entry: dict[str, Any] = {}
+
+        def begin(status_line: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
+            seconds, status = time.perf_counter() - started, int(status_line[:3])
+            # The pattern, never the path or the query: those hold whatever the caller typed.
+            rule = getattr(environ.get("werkzeug.request"), "url_rule", None)
+            route = "(unknown)" if rule is None else rule.rule
+            method = environ["REQUEST_METHOD"] if environ["REQUEST_METHOD"] in _METHODS else "(other)"
+            metrics.count_request(method, route, status, seconds)
+            if "rows" in entry and status == 200:
+                metrics.count_predictions(entry["model"], entry["version"], entry["rows"])
+            if logs_requests:
+                caller = environ.get(CALLER)
+                details = {
+                    "method": method,
+                    "route": route,
+                    "status": status,
+                    "ms": int(seconds * 1e6) / 1e3,
+                    "caller": caller and caller.name,
+                    "address": environ.get("REMOTE_ADDR"),
+                }
+                logs.write_entry("info", "request", details | entry)
+            return start_response(status_line, [*headers, ("X-Request-ID", request_id)], exc_info)
+
+        _entry.set(entry)
+        before = logs.request_id.set(request_id)
+        try:
+            return answer(environ, begin)
+        finally:
+            logs.request_id.reset(before)
+
+    app.wsgi_app = monitored  # type: ignore[method-assign]
