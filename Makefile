@@ -16,7 +16,7 @@ PACKAGE := .venv/.package
 KERNELS := .venv/.kernels
 DEV := .venv/.dev
 
-.PHONY: run test test-postgres test-faults test-packaging test-containers check-compose lint bench constraints clean prerequisites
+.PHONY: run test test-postgres test-faults test-openapi test-packaging test-containers check-compose lint bench constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -31,6 +31,9 @@ test-postgres: $(KERNELS) $(DEV)
 # KILLS and SEED, from the command line or the environment, vary the run.
 test-faults: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses 2 -rP --show-capture stdout tests/faults $(ARGS)
+
+test-openapi: $(KERNELS) $(DEV)
+	$(BIN)/pytest tests/conformance $(ARGS)
 
 test-packaging: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses 2 tests/packaging $(ARGS)

@@ -16,6 +16,8 @@ WHYTREE = (sys.executable, "-m", "whytree")
 
 def environment(**settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("WHYTREE_")}
+    # On a busy machine, jobs that gave way to every other test would crawl.
+    settings.setdefault("job_niceness", 0)
     return inherited | {variable_of(name): str(value) for name, value in settings.items()}
 
 

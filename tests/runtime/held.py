@@ -26,10 +26,10 @@ def have_ended(*pids):
 class HeldJob:
     """A job that keeps running until it is released."""
 
-    def __init__(self, client, folder):
+    def __init__(self, client, folder, **script):
         self._pids, self._gate = folder / "pids", folder / "gate"
         self._pids.touch()
-        self.script = {"counter": str(folder), "pids": str(self._pids), "until": str(self._gate)}
+        self.script = {"counter": str(folder), "pids": str(self._pids), "until": str(self._gate), **script}
         self.answer = client.post(
             "/scripted?wait=0", json=self.script, headers={"Idempotency-Key": folder.name}
         )

@@ -1,5 +1,6 @@
 """Receiving a table: its bytes, and the options that say how to read them."""
 
+import hashlib
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 import marshmallow
-from flask import Request, request
+from flask import Request, g, request
 from marshmallow import ValidationError, fields, validate
 from werkzeug.datastructures import CombinedMultiDict
 
@@ -110,6 +111,9 @@ def uploaded_file() -> Iterator[Path]:
         path = Path(folder, "upload")
         with path.open("wb") as file:
             shutil.copyfileobj(source, file)
+        if "Idempotency-Key" in request.headers:
+            with path.open("rb") as file:
+                g.upload_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         yield path
 
 

@@ -6,9 +6,11 @@ import signal
 import socket
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from typing import ClassVar, NoReturn
+
+import psutil
+import structlog
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -43,7 +45,7 @@ class Child:
     def __init__(self, function: Callable[[], None], *, when_orphaned: signal.Signals) -> None:
         self._lifeline, childs_end = socket.socketpair()
         self._lifelines.add(self._lifeline)
-        self._exit_code: int | None = None
+        self.exit_code: int | None = None
         sys.stdout.flush()
         # Held back, or one that arrived just after the fork would go to the parent's handler and be lost.
         signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
@@ -66,7 +68,8 @@ class Child:
                 self._lifelines.pop().close()
             self._lifelines.add(lifeline)
             # Out of the terminal's reach, so that on Ctrl-C the parent decides who stops, and how.
-            os.setsid()
+            # Not a new session: Linux shares the CPU evenly among those, whatever their niceness.
+            os.setpgid(0, 0)
             threading.Thread(target=watch_parent, daemon=True).start()
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
@@ -75,38 +78,45 @@ class Child:
         except SystemExit as leaving:
             code = leaving.code if isinstance(leaving.code, int) else 0
         except BaseException:
-            traceback.print_exc()
+            structlog.get_logger().exception("process failed")
         finally:
             os._exit(code)
 
     def has_ended(self, *, within: float = 0.0) -> bool:
         """Wait up to `within` seconds for the child to end."""
-        if self._exit_code is None:
+        if self.exit_code is None:
             is_leaving = select.select([self._lifeline], [], [], within)[0]
             self._collect(0 if is_leaving else os.WNOHANG)
-        return self._exit_code is not None
+        return self.exit_code is not None
 
     def send(self, number: signal.Signals) -> None:
-        if self._exit_code is None:
+        if self.exit_code is None:
             os.kill(self.pid, number)
 
     def kill(self) -> None:
-        if self._exit_code is None:
+        if self.exit_code is None:
             os.kill(self.pid, signal.SIGKILL)
             self._collect(0)
+
+    def resident_bytes(self) -> int:
+        """The memory that a child which has not ended holds, counting what it shares with its parent."""
+        try:
+            return int(psutil.Process(self.pid).memory_info().rss)
+        except psutil.ZombieProcess:
+            return 0
 
     @property
     def failure(self) -> str | None:
         """How the child ended, to follow its name in a sentence; None if it ended well."""
-        if not self._exit_code:
+        if not self.exit_code:
             return None
-        if self._exit_code < 0:
-            return f"was ended by signal {-self._exit_code} ({signal.strsignal(-self._exit_code)})"
-        return f"exited with status {self._exit_code}"
+        if self.exit_code < 0:
+            return f"was ended by signal {-self.exit_code} ({signal.strsignal(-self.exit_code)})"
+        return f"exited with status {self.exit_code}"
 
     def _collect(self, options: int) -> None:
         pid, status = os.waitpid(self.pid, options)
         if pid:
-            self._exit_code = os.waitstatus_to_exitcode(status)
+            self.exit_code = os.waitstatus_to_exitcode(status)
             self._lifelines.remove(self._lifeline)
             self._lifeline.close()

@@ -77,10 +77,7 @@ def record_crash(session: Session, claim: Claim, reason: str, *, most_crashes: i
     if n_crashes is None or n_crashes < most_crashes:
         release(session, claim)
         return
-    detail = (
-        f"The job was given up after attempt {n_crashes} (WHYTREE_JOB_ATTEMPTS): {reason}. "
-        "Check that the machine has enough memory for it, then send it again."
-    )
+    detail = f"The job was given up after attempt {n_crashes} (WHYTREE_JOB_ATTEMPTS): {reason}"
     fail(session, claim, Problem("job_crashed", detail))
 
 

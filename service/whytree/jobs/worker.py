@@ -1,26 +1,32 @@
 """The process that takes jobs from the queue, one at a time, and runs each in a child that it can kill."""
 
 import mmap
+import os
 import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 import structlog
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
-from whytree.jobs import states
+from whytree.jobs import attempt, states
 from whytree.jobs.processes import Child, StopRequest
-from whytree.jobs.queue import JobQueue
+from whytree.jobs.queue import QUEUE_ERRORS, JobQueue
 from whytree.jobs.states import Claim
-from whytree.jobs.work import Progress, Work
-from whytree.problems import Problem
+from whytree.jobs.work import Work
+from whytree.problems import Invalid, Problem
 from whytree.settings import Settings
 from whytree.store.database import Database
-from whytree.store.jobs import Job
 
 WATCH_SECONDS = 0.1
 SWEEP_SECONDS = 1.0
+
+# The change of state that a worker owes a job once its process is gone.
+Ending = Callable[[Session, Claim], None]
 
 log = structlog.get_logger()
 
@@ -29,11 +35,12 @@ class Worker:
     def __init__(
         self, settings: Settings, database: Database, queue: JobQueue, kinds: Mapping[str, Work]
     ) -> None:
+        self._settings = settings
         self._database = database
         self._queue = queue
         self._kinds = kinds
         self._lease = timedelta(seconds=settings.job_lease_seconds)
-        self._most_crashes = settings.job_attempts
+        self._trusts_leases_from = 0.0
 
     def run(self) -> None:
         """Work until told to stop. A job that is running then goes back in line."""
@@ -47,18 +54,18 @@ class Worker:
                 if (job_id := self._queue.receive()) is not None:
                     self._take(job_id, stop)
             except OperationalError as error:
-                log.error("database unavailable", reason=str(error.orig))
-                time.sleep(SWEEP_SECONDS)
+                self._sit_out(error.orig)
+            except QUEUE_ERRORS as error:
+                self._sit_out(error)
 
     def sweep(self) -> None:
         """Take back the jobs of dead workers, and send a message for each queued job that lacks one."""
         with self._database.read() as session:
             any_expired = bool(states.expired_claims(session))
-        if any_expired:
+        if any_expired and time.monotonic() >= self._trusts_leases_from:
             with self._database.write() as session:
                 for claim in states.expired_claims(session):
-                    reason = "its worker stopped answering"
-                    states.record_crash(session, claim, reason, most_crashes=self._most_crashes)
+                    self._crash(session, claim, reason="its worker stopped answering")
         with self._database.read() as session:
             queued = states.queued_ids(session)
         waiting = self._queue.waiting()
@@ -66,8 +73,14 @@ class Worker:
             if job_id not in waiting:
                 self._queue.send(job_id)
 
+    def _sit_out(self, error: BaseException | None) -> None:
+        log.error("database unavailable", reason=str(error))
+        time.sleep(SWEEP_SECONDS)
+        # Nobody could renew a lease meanwhile, so the living get time to do so.
+        self._trusts_leases_from = time.monotonic() + self._lease.total_seconds()
+
     def _take(self, job_id: str, stop: StopRequest) -> None:
-        with self._database.write() as session:
+        with self._database.write(in_turn=False) as session:
             claim = states.claim(session, job_id, self._lease)
         if claim is None:
             return
@@ -78,57 +91,72 @@ class Worker:
             if share > progress[0]:
                 progress[0] = min(share, 1.0)
 
+        def perform() -> None:
+            os.nice(self._settings.job_niceness)
+            attempt.perform(self._database, self._kinds, claim, report)
+
         self._database.disconnect()
-        child = Child(lambda: self._perform(claim, report), when_orphaned=signal.SIGKILL)
+        child = Child(perform, when_orphaned=signal.SIGKILL)
         try:
-            self._watch(child, claim, progress, stop)
+            ending = self._watch(child, claim, progress, stop)
         finally:
-            failure = child.failure
             child.kill()
-        if failure is None and not stop:
-            return
-        with self._database.write() as session:
-            if stop:
-                states.release(session, claim)
-            else:
-                log.warning("job crashed", job=job_id, reason=failure)
-                reason = f"its process {failure}"
-                states.record_crash(session, claim, reason, most_crashes=self._most_crashes)
-        self._queue.send(job_id)
+        if ending is not None:
+            self._store(ending, claim, stop)
+            self._queue.send(job_id)
 
-    def _watch(self, child: Child, claim: Claim, progress: "memoryview[float]", stop: StopRequest) -> None:
+    def _watch(
+        self, child: Child, claim: Claim, progress: "memoryview[float]", stop: StopRequest
+    ) -> Ending | None:
         """Keep the lease and the progress fresh until the child ends or is no longer wanted."""
-        stored_progress, renewed_at = 0.0, time.monotonic()
+        stored_progress = 0.0
+        started_at = renewed_at = time.monotonic()
         while not child.has_ended(within=WATCH_SECONDS) and not stop:
-            with self._database.read() as session:
-                if not states.is_held(session, claim):
-                    return
-            is_due = time.monotonic() - renewed_at > self._lease.total_seconds() / 5
-            if is_due or progress[0] - stored_progress >= 0.01:
-                stored_progress, renewed_at = progress[0], time.monotonic()
-                with self._database.write() as session:
-                    states.renew(session, claim, self._lease, stored_progress)
+            if (problem := self._broken_limit(child, time.monotonic() - started_at)) is not None:
+                return partial(states.fail, problem=problem)
+            # The work goes on through an outage. It can store nothing unless the claim still holds.
+            with suppress(OperationalError):
+                with self._database.read() as session:
+                    if not states.is_held(session, claim):
+                        return None
+                is_due = time.monotonic() - renewed_at > self._lease.total_seconds() / 5
+                if is_due or progress[0] - stored_progress >= 0.01:
+                    share = progress[0]
+                    with self._database.write(in_turn=False) as session:
+                        states.renew(session, claim, self._lease, share)
+                    stored_progress, renewed_at = share, time.monotonic()
+        if stop or child.exit_code == attempt.LOST_DATABASE:
+            return states.release
+        if child.exit_code == attempt.CANNOT_STORE:
+            return partial(self._crash, reason="its outcome could not be stored", scarce="disk space")
+        return partial(self._crash, reason=f"its process {child.failure}") if child.failure else None
 
-    def _perform(self, claim: Claim, progress: Progress) -> None:
-        """The child's whole life."""
-        try:
-            with self._database.read() as session:
-                job = session.get_one(Job, claim.job_id)
-            work = self._kinds[job.kind]
-            commit = work.run(job.payload, progress)
-            with self._database.write() as session:
-                if not states.succeed(session, claim, commit(session), added_version=work.adds_version):
-                    session.rollback()
-            return
-        except Problem as refusal:
-            problem = refusal
-        except OperationalError:
-            raise  # not the job's fault: as a crash, it is tried again
-        except MemoryError:
-            problem = Problem("out_of_memory", "The job ran out of memory. Use fewer rows or columns.")
-        except Exception:
-            log.exception("job failed", job=claim.job_id)
-            detail = f"The job met a fault in Whytree. The service's log has it under job {claim.job_id}."
-            problem = Problem("internal_error", detail)
-        with self._database.write() as session:
-            states.fail(session, claim, problem)
+    def _broken_limit(self, child: Child, seconds: float) -> Problem | None:
+        if 0 < (most := self._settings.job_timeout_seconds) < seconds:
+            detail = (
+                f"The job ran for more than {most} s. Ask for less, or raise WHYTREE_JOB_TIMEOUT_SECONDS."
+            )
+            return Invalid("job_timed_out", detail)
+        if 0 < (most := self._settings.job_memory_mb) < child.resident_bytes() / 2**20:
+            detail = (
+                f"The job took more than {most} MiB of memory. "
+                "Use fewer rows or columns, or raise WHYTREE_JOB_MEMORY_MB."
+            )
+            return Invalid("job_out_of_memory", detail)
+        return None
+
+    def _crash(self, session: Session, claim: Claim, *, reason: str, scarce: str = "memory") -> None:
+        log.warning("job crashed", job=claim.job_id, reason=reason)
+        explanation = f"{reason}. Check that there is enough {scarce} for it, then send it again."
+        states.record_crash(session, claim, explanation, most_crashes=self._settings.job_attempts)
+
+    def _store(self, ending: Ending, claim: Claim, stop: StopRequest) -> None:
+        """Keeps trying through an outage. A worker that must stop leaves the job to its lease."""
+        while True:
+            try:
+                with self._database.write(in_turn=False) as session:
+                    return ending(session, claim)
+            except OperationalError as error:
+                if stop:
+                    raise
+                self._sit_out(error.orig)

@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import structlog
-from sqlalchemy import select
+from sqlalchemy import func, select
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from whytree.jobs import states
 from whytree.jobs.queue import QUEUE_ERRORS
 from whytree.jobs.work import Payload
 from whytree.operations.context import Service
-from whytree.problems import Conflict, NotFound
+from whytree.problems import Conflict, NotFound, TooMany
 from whytree.store.database import database_time
 from whytree.store.jobs import ACTIVE_STATES, Job, JobDataset
 from whytree.store.paging import Page, page_of
@@ -26,19 +28,30 @@ _LONGEST_COMMIT = timedelta(seconds=10)
 log = structlog.get_logger()
 
 
-def submit(service: Service, kind: str, prepare: Prepare, idempotency_key: str | None = None) -> str:
+@dataclass(frozen=True)
+class Idempotency:
+    """The caller's key, and a digest that tells a retry from another request under that key."""
+
+    key: str
+    request_digest: str
+
+
+def submit(service: Service, kind: str, prepare: Prepare, idempotency: Idempotency | None = None) -> str:
     """Add a job and return its id. `prepare` runs in the same transaction, and not at all for a retry."""
     with service.database.write() as session:
-        if idempotency_key is not None and (first := _first_try(session, kind, idempotency_key)):
+        if idempotency is not None and (first := _first_try(session, idempotency)):
             return first
+        _check_room(session, service.settings.max_queued_jobs)
         payload, dataset_ids = prepare(session)
-        job = Job(kind=kind, payload=payload, idempotency_key=idempotency_key)
+        job = Job(kind=kind, payload=payload)
+        if idempotency is not None:
+            job.idempotency_key, job.request_digest = idempotency.key, idempotency.request_digest
         session.add(job)
         session.flush()
         session.add_all(JobDataset(job_id=job.id, dataset_id=each) for each in set(dataset_ids))
     try:
         service.queue.send(job.id)
-    except QUEUE_ERRORS as error:
+    except (OperationalError, *QUEUE_ERRORS) as error:
         log.warning("job left for the sweep to send", job=job.id, reason=str(error))
     return job.id
 
@@ -47,7 +60,7 @@ def get_job(service: Service, job_id: str, *, wait: float = 0.0) -> Job:
     """The job once it has ended, or as it stands after `wait` seconds."""
     started = time.monotonic()
     while (waited := time.monotonic() - started) < wait and _is_active(service, job_id):
-        if service.is_stopping():
+        if service.needs_thread_back():
             break
         # Look often at first, since most jobs are short.
         time.sleep(min(0.005 + waited / 20, 0.1, wait - waited))
@@ -76,7 +89,7 @@ def list_jobs(
 
 
 def cancel_job(service: Service, job_id: str) -> Job:
-    with service.database.write() as session:
+    with service.database.write(in_turn=False) as session:
         states.cancel(session, job_id)
     job = get_job(service, job_id)
     if job.state != "cancelled":
@@ -84,12 +97,24 @@ def cancel_job(service: Service, job_id: str) -> Job:
     return job
 
 
-def _first_try(session: Session, kind: str, idempotency_key: str) -> str | None:
-    first = session.scalar(select(Job).where(Job.idempotency_key == idempotency_key))
+def _check_room(session: Session, most: int) -> None:
+    if session.execute(select(func.count()).where(Job.state == "queued")).scalar_one() >= most:
+        detail = (
+            f"The queue is full: it holds {most} (WHYTREE_MAX_QUEUED_JOBS). "
+            "Try again shortly, or start more workers."
+        )
+        raise TooMany("queue_full", detail, retry_after=5)
+
+
+def _first_try(session: Session, idempotency: Idempotency) -> str | None:
+    first = session.scalar(select(Job).where(Job.idempotency_key == idempotency.key))
     if first is None:
         return None
-    if first.kind != kind:
-        detail = f"This Idempotency-Key already started the {first.kind} job '{first.id}'. Use a new key."
+    if first.request_digest != idempotency.request_digest:
+        detail = (
+            f"This Idempotency-Key came with another request, which started the {first.kind} job "
+            f"'{first.id}'. Use a new key."
+        )
         raise Conflict("idempotency_key_reused", detail)
     return first.id
 

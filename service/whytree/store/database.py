@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import orjson
 from sqlalchemy import URL, Connection, create_engine, event, func, select
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from whytree.settings import Settings
@@ -76,6 +77,12 @@ class Database:
     def is_away(self) -> bool:
         """Whether the database's server is down or still starting."""
         return not self.is_sqlite and postgres.is_away(self.engine.url)
+
+    def lost_connection(self, error: OperationalError) -> bool:
+        """Whether the server was out of reach, rather than refusing a statement."""
+        return not self.is_sqlite and (
+            error.connection_invalidated or not getattr(error.orig, "sqlstate", None)
+        )
 
     def disconnect(self) -> None:
         """Close the idle connections, as a process must before it forks. The next use reconnects."""

@@ -1,0 +1,162 @@
+"""Seeded kills under mixed load. The seed fixes the faults and their order; the timing is the machine's."""
+
+import itertools
+import os
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from random import Random
+from threading import Event
+
+import httpx
+import pytest
+from sqlalchemy import func, select
+
+from tests.api.calls import noisy_rows, rules_of, store, succeeded
+from tests.faults.deployment import Deployment
+from tests.postgres import Postgres
+from tests.servers import eventually
+from whytree.settings import Settings
+from whytree.store.database import Database
+from whytree.store.evaluations import Evaluation
+from whytree.store.jobs import Job
+from whytree.store.scores import Score
+
+N_KILLS = int(os.environ.get("KILLS", "50"))
+SEED = int(os.environ.get("SEED", "0"))
+ROWS = noisy_rows(3000, seed=0)
+REQUESTS = {
+    "train": {
+        "model": "m",
+        "target": "y",
+        "dataset": "rows",
+        "algorithm": "cart",
+        "params": {"pruning": "none"},
+    },
+    "prune": {"model": "m", "version": 1, "method": "reduced_error", "validation": "other"},
+    "evaluate": {"model": "m", "version": 1, "dataset": "other"},
+    "score": {"model": "m", "version": 1, "dataset": "rows"},
+}
+ADDS_VERSION = ("train", "prune")
+
+
+class Load:
+    """Callers who retry, as the manual tells them to."""
+
+    def __init__(self, deployment):
+        self._deployment = deployment
+        self.is_over = Event()
+        self.acknowledged = {}
+
+    def run_jobs(self, caller):
+        random = Random(f"{SEED} {caller}")
+        with httpx.Client(timeout=30, trust_env=False) as client:
+            for count in itertools.takewhile(lambda _: not self.is_over.is_set(), itertools.count()):
+                kind, key = random.choice(list(REQUESTS)), f"{caller}-{count}"
+                body = REQUESTS[kind] | ({"description": key} if kind in ADDS_VERSION else {})
+                job = self._call(
+                    client, "POST", f"/{kind}?wait=0", json=body, headers={"Idempotency-Key": key}
+                )
+                self.acknowledged[key] = job
+                deadline = time.monotonic() + 120
+                while self._call(client, "GET", f"/jobs/{job['id']}?wait=5")["finished_at"] is None:
+                    assert time.monotonic() < deadline, f"job {job['id']} never ended"
+
+    def wait_for_another_job(self):
+        n_before = len(self.acknowledged)
+        eventually(lambda: len(self.acknowledged) > n_before, 60)
+
+    def predict(self):
+        """How many predictions were made by the newest version."""
+        with httpx.Client(timeout=30, trust_env=False) as client:
+            count = 0
+            while not self.is_over.wait(0.1):
+                self._call(client, "POST", "/predict", json={"model": "m", "row": {"a": 0.9, "b": 0.5}})
+                count += 1
+        return count
+
+    def _call(self, client, method, path, **options):
+        def answered():
+            try:
+                answer = client.request(method, self._deployment.web.url + path, **options)
+            except httpx.TransportError:
+                return None
+            assert answer.is_success or answer.status_code == 503, answer.text
+            return answer.is_success and answer.json()
+
+        return eventually(answered, 60)
+
+
+@pytest.fixture(params=["SQLite", "PostgreSQL"])
+def deployed(request, tmp_path):
+    with ExitStack() as stack:
+        postgres = stack.enter_context(Postgres()) if request.param == "PostgreSQL" else None
+        storage = {"home": tmp_path, "database_url": postgres.new_database() if postgres else ""}
+        deployment, database = Deployment(Random(SEED), postgres, **storage), Database(Settings(**storage))
+        stack.callback(deployment.stop)
+        stack.callback(database.disconnect)
+        yield deployment, database
+
+
+def contents(client, kind, result):
+    """All that a job stored, which must not depend on what happened to it on the way."""
+    if kind in ADDS_VERSION:
+        asked = {
+            "model": "m",
+            "version": result["version"],
+            "rows": [{"a": row["a"], "b": row["b"]} for row in ROWS[:20]],
+        }
+        predicted = [each["prediction"] for each in client.post("/predict", json=asked).json()["predictions"]]
+        return result["fingerprint"], rules_of(client, version=result["version"]), predicted
+    return client.get(result["url"]).text if kind == "score" else (result["metrics"], result["rules"])
+
+
+def test_no_acknowledged_job_is_lost_and_none_takes_effect_twice_or_in_part(deployed):
+    deployment, database = deployed
+    client = deployment.web.client
+    store(client, ROWS, name="rows")
+    store(client, noisy_rows(1000, seed=1), name="other")
+    undisturbed = {
+        kind: contents(client, kind, succeeded(client.post(f"/{kind}?wait=60", json=body)))
+        for kind, body in REQUESTS.items()
+    }
+
+    random, load = Random(SEED), Load(deployment)
+    faults = list(itertools.islice(itertools.cycle(deployment.faults), N_KILLS))
+    random.shuffle(faults)
+    with ThreadPoolExecutor(4) as pool:
+        callers = [pool.submit(load.predict), *(pool.submit(load.run_jobs, caller) for caller in range(3))]
+        try:
+            for fault in faults:
+                deployment.busy_worker()
+                time.sleep(random.uniform(0, 0.6))
+                fault()
+                load.wait_for_another_job()
+        finally:
+            load.is_over.set()
+            n_predictions, *_ = [caller.result() for caller in callers]
+
+    client = deployment.web.client
+    with database.read() as session:
+        jobs = {job.id: job for job in session.scalars(select(Job))}
+        n_stored = [session.scalar(select(func.count(table.id))) for table in (Evaluation, Score)]
+    assert len(jobs) == len(load.acknowledged) + len(REQUESTS)
+    for job in (jobs[told["id"]] for told in load.acknowledged.values()):
+        assert job.state == "succeeded", job.error
+        assert contents(client, job.kind, job.result) == undisturbed[job.kind]
+    n_jobs = Counter(job.kind for job in jobs.values())
+    assert n_stored == [n_jobs["evaluate"], n_jobs["score"]]
+    versions = client.get("/models/m/versions?limit=10000").json()["items"]
+    assert [version["version"] for version in versions] == list(
+        range(1, n_jobs["train"] + n_jobs["prune"] + 1)
+    )
+    assert Counter(version["description"] for version in versions[2:]) == Counter(
+        key for key, job in load.acknowledged.items() if job["kind"] in ADDS_VERSION
+    )
+    n_reruns = sum(job.attempt - 1 for job in jobs.values())
+    assert n_reruns > 0, "no kill met a running job"
+    print(
+        f"\n{dict(Counter(fault.__name__ for fault in faults))}: {len(load.acknowledged)} jobs acknowledged, "
+        f"{n_reruns} reruns, {len(versions)} versions, {n_predictions} predictions"
+    )

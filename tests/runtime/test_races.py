@@ -1,0 +1,74 @@
+"""Callers who act at the same moment, on either database."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from sqlalchemy import func, select
+
+from tests.api.calls import WEATHER, train_tennis, upload
+from whytree.settings import Settings
+from whytree.store.database import Database
+from whytree.store.datasets import DatasetChunk
+from whytree.store.migrate import is_migrated, migrate
+
+
+def at_once(*calls):
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(lambda call: call(), calls))
+
+
+def statuses(answers):
+    return sorted(answer.status_code for answer in answers)
+
+
+def test_replicas_may_migrate_a_new_database_at_once(new_storage):
+    settings = Settings(**new_storage())
+    replicas = [Database(settings) for _ in range(6)]
+    at_once(*(partial(migrate, database) for database in replicas))
+    assert is_migrated(replicas[0])
+    for database in replicas:
+        database.disconnect()
+
+
+def test_of_uploads_under_one_name_exactly_one_is_stored(client):
+    assert statuses(at_once(*[partial(upload, client, name="same")] * 6)) == [200] * 5 + [201]
+    others = [partial(upload, client, WEATHER.replace(b"Hot", b"H%d" % n), name="other") for n in range(6)]
+    assert statuses(at_once(*others)) == [201] + [409] * 5
+
+
+def test_a_dataset_is_either_deleted_or_trained_on(client):
+    for name in "abcde":
+        upload(client, name=name)
+        asked = {"model": "m", "target": "Play", "dataset": name}
+        answers = at_once(
+            partial(client.post, "/train", json=asked), partial(client.delete, f"/datasets/{name}")
+        )
+        assert [answer.status_code for answer in answers] in ([201, 409], [404, 204])
+
+
+def test_a_version_deleted_under_a_job_leaves_no_fault(client):
+    for _ in range(4):
+        version = train_tennis(client)["version"]
+        asked = {"model": "tennis", "version": version, "dataset": "weather"}
+        evaluated, deleted = at_once(
+            partial(client.post, "/evaluate", json=asked),
+            partial(client.delete, f"/models/tennis/versions/{version}"),
+        )
+        assert (evaluated.status_code in (201, 404, 409), deleted.status_code) == (True, 204)
+
+
+def test_a_read_keeps_seeing_rows_that_are_deleted_meanwhile(client, service):
+    upload(client, name="weather")
+    chunks = select(func.count()).select_from(DatasetChunk)
+    with service.database.read() as session:
+        assert session.scalar(chunks) == 1
+        assert client.delete("/datasets/weather").status_code == 204
+        assert session.scalar(chunks) == 1
+
+
+def test_a_nul_in_a_cell_or_a_name_is_never_a_fault(client):
+    rows = [{"x\0": side, "y": f"{side}\0!"} for side in "ab" * 10]
+    for asked in ({"rows": rows}, {"rows": [{"x": row["x\0"], "y": row["y"]} for row in rows]}):
+        assert client.post("/train", json={"model": "m", "target": "y", **asked}).status_code < 500
+    for path in ("/datasets/a%00", "/models/m/versions/1/rules?prediction=a%00", "/datasets?cursor=%00"):
+        assert client.get(path).status_code < 500
