@@ -23,9 +23,13 @@ from gunicorn.app.base import BaseApplication
 from sqlalchemy.exc import DatabaseError
 
 from whytree.api.app import create_app
+from whytree.api.capacity import Gate
 from whytree.api.errors import status_response
+from whytree.api.metrics import shared_between_processes
 from whytree.jobs.processes import Child, StopRequest
+from whytree.logs import start_logging
 from whytree.operations.context import Service
+from whytree.operations.keys import provide_first_key
 from whytree.operations.kinds import worker_for
 from whytree.problems import Unavailable
 from whytree.settings import Settings
@@ -37,33 +41,26 @@ GRACE_SECONDS = 10
 log = structlog.get_logger()
 
 
-def serve(settings: Settings, announce: Callable[[str], None]) -> None:
-    """Run until told to stop. `announce` gets the service's address once it accepts connections."""
+def serve(settings: Settings, announce: Callable[[str, str | None], None]) -> None:
+    """Run until told to stop. `announce` gets the service's address, and the first key if it was made now."""
     stop = StopRequest()
-    with _listen(settings.host, settings.port) as listener:
-        service = _prepare(settings, stop)
+    with _listen(settings.host, settings.port) as listener, shared_between_processes():
+        service = prepare(settings, stop)
         web = partial(_run_web, create_app(service), service, listener)
         job = partial(_run_jobs, service, listener)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        announce(f"http://{host}:{listener.getsockname()[1]}")
+        announce(f"http://{host}:{listener.getsockname()[1]}", provide_first_key(service))
+        service.database.disconnect()
         _supervise([web, *[job] * settings.job_workers], stop, listener)
 
 
 def work(settings: Settings) -> None:
     """Run jobs, one at a time, until told to stop."""
-    worker_for(_prepare(settings, StopRequest())).run()
+    worker_for(prepare(settings, StopRequest())).run()
 
 
-def _prepare(settings: Settings, stop: StopRequest) -> Service:
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            # The default traceback shows local variables, which hold people's data.
-            structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback),
-        ],
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
-    )
+def prepare(settings: Settings, stop: StopRequest) -> Service:
+    start_logging(settings)
     try:
         service = Service(settings)
         _wait_for_database(service, stop)
@@ -129,14 +126,19 @@ def _run_jobs(service: Service, listener: socket.socket) -> None:
 
 
 def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
+    monitor = app.extensions["monitor"]  # outermost, so that what the gate turns away is logged and counted
+    gate = monitor.inner = Gate(monitor.inner, service.settings.threads)
+
     def follow(worker: Any) -> None:
-        service.is_stopping = lambda: not worker.alive
+        service.needs_thread_back = lambda: not worker.alive or gate.is_crowded()
+        service.recent.keep_fresh()
 
     options = {
         "bind": f"fd://{listener.detach()}",
         "worker_class": "gthread",
         "workers": service.settings.workers,
         "threads": service.settings.threads,
+        "on_starting": _share_log,
         "post_worker_init": follow,
         "graceful_timeout": GRACE_SECONDS,
         "control_socket_disable": True,
@@ -145,6 +147,11 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
     # gunicorn answers a request that it cannot parse in HTML, and has no setting to change that.
     gunicorn_util.write_error = _write_problem
     _Gunicorn(app, options).run()
+
+
+def _share_log(arbiter: Any) -> None:
+    arbiter.log.error_log.handlers.clear()
+    arbiter.log.error_log.propagate = True
 
 
 def _write_problem(client: socket.socket, status: int, reason: str, message: str) -> None:

@@ -4,8 +4,10 @@ Other requests can hold a thread for long: they wait for a job, or send or fetch
 that wait give way once half of the threads are held, and past three quarters new ones are turned away.
 """
 
+import socket
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.wsgi import ClosingIterator
@@ -33,12 +35,16 @@ class Gate:
             path == "/predict" and 0 < len(environ.get("CONTENT_LENGTH", "")) <= _SMALL_BODY_DIGITS
         ):
             return self._app(environ, start_response)
+        client = environ.get("gunicorn.socket")
         if not self._enter():
+            if client is not None and environ["REQUEST_METHOD"] == "POST":
+                with suppress(OSError):  # gunicorn would keep this thread to read the rest of the body
+                    client.shutdown(socket.SHUT_RD)
             detail = (
                 "The service is busy with other long requests. Try again shortly, or raise WHYTREE_THREADS."
             )
             return refusal(TooMany("service_busy", detail, retry_after=1))(environ, start_response)
-        if client := environ.get("gunicorn.socket"):
+        if client is not None:
             client.settimeout(STALL_SECONDS)  # gunicorn would wait for a stalled client for ever
         try:
             return ClosingIterator(self._app(environ, start_response), self._leave)
