@@ -23,7 +23,7 @@ from whytree.api import (
 from whytree.api.access import guard
 from whytree.api.bodies import OrjsonProvider, WholeRequest
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
-from whytree.api.monitoring import monitor
+from whytree.api.monitoring import Monitor
 from whytree.api.schemas import ProblemSchema
 from whytree.operations.context import Service
 from whytree.problems import Invalid
@@ -86,7 +86,7 @@ def create_app(service: Service) -> Flask:
     guard(app, service, BLUEPRINTS)
     app.extensions["openapi"] = api.spec
     _refuse_stray_queries(app, api)
-    monitor(app, service.settings)
+    app.wsgi_app = app.extensions["monitor"] = Monitor(app.wsgi_app, service.settings)  # type: ignore[method-assign]
     return app
 
 

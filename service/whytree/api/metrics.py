@@ -106,6 +106,6 @@ def metrics() -> Response:
     if folder := os.environ.get(_FOLDER_VARIABLE):
         counted = MultiProcessCollector(None, folder)  # type: ignore[no-untyped-call]
     else:
-        counted = current_app.extensions["metrics"].registry
+        counted = current_app.extensions["monitor"].metrics.registry
     text = generate_latest(counted) + generate_latest(_Jobs(current_service()))
     return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -6,9 +6,7 @@ import time
 from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
-from wsgiref.types import StartResponse, WSGIEnvironment
-
-from flask import Flask
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from whytree import logs
 from whytree.api.access import CALLER
@@ -25,12 +23,13 @@ def note_predictions(model: str, version: int, n_rows: int) -> None:
     _entry.get().update(model=model, version=version, rows=n_rows)
 
 
-def monitor(app: Flask, settings: Settings) -> None:
-    answer = app.wsgi_app
-    metrics = app.extensions["metrics"] = Metrics()
-    logs_requests = settings.log_level == "info"
+class Monitor:
+    def __init__(self, inner: WSGIApplication, settings: Settings) -> None:
+        self.inner = inner
+        self.metrics = Metrics()
+        self._logs_requests = settings.log_level == "info"
 
-    def monitored(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = time.perf_counter()
         request_id = environ.get("HTTP_X_REQUEST_ID")
         if not request_id or not _is_usable_id(request_id):
@@ -43,10 +42,10 @@ def monitor(app: Flask, settings: Settings) -> None:
             rule = getattr(environ.get("werkzeug.request"), "url_rule", None)
             route = "(unknown)" if rule is None else rule.rule
             method = environ["REQUEST_METHOD"] if environ["REQUEST_METHOD"] in _METHODS else "(other)"
-            metrics.count_request(method, route, status, seconds)
+            self.metrics.count_request(method, route, status, seconds)
             if "rows" in entry and status == 200:
-                metrics.count_predictions(entry["model"], entry["version"], entry["rows"])
-            if logs_requests:
+                self.metrics.count_predictions(entry["model"], entry["version"], entry["rows"])
+            if self._logs_requests:
                 caller = environ.get(CALLER)
                 details = {
                     "method": method,
@@ -62,8 +61,6 @@ def monitor(app: Flask, settings: Settings) -> None:
         _entry.set(entry)
         before = logs.request_id.set(request_id)
         try:
-            return answer(environ, begin)
+            return self.inner(environ, begin)
         finally:
             logs.request_id.reset(before)
-
-    app.wsgi_app = monitored  # type: ignore[method-assign]
