@@ -11,6 +11,7 @@ import errno
 import signal
 import socket
 import sys
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -146,12 +147,18 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
     }
     # gunicorn answers a request that it cannot parse in HTML, and has no setting to change that.
     gunicorn_util.write_error = _write_problem
+    # It also waits up to 2 s for a client to hang up, in the one thread that hands out all requests.
+    gunicorn_util.close_graceful = partial(_in_background, gunicorn_util.close_graceful)
     _Gunicorn(app, options).run()
 
 
 def _share_log(arbiter: Any) -> None:
     arbiter.log.error_log.handlers.clear()
     arbiter.log.error_log.propagate = True
+
+
+def _in_background(close: Callable[[socket.socket], None], client: socket.socket) -> None:
+    threading.Thread(target=close, args=(client,), daemon=True).start()
 
 
 def _write_problem(client: socket.socket, status: int, reason: str, message: str) -> None:

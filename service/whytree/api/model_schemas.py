@@ -94,6 +94,7 @@ class FeatureSchema(Schema):
 
 class StageSchema(Schema):
     leaves = fields.Integer(required=True, metadata=about("Leaves, or the rules of a rule list."))
+    nodes = fields.Integer(required=True)
     score = fields.Float(required=True, allow_none=True)
 
 

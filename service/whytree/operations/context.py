@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from math import inf
 
 from whytree.jobs.queue import JobQueue
 from whytree.operations.catalog import Catalog
@@ -22,8 +23,9 @@ class Service:
             self.database, trust_seconds=self.CACHE_SECONDS, stale_seconds=settings.stale_seconds
         )
         self.catalog = Catalog(self.database, self.recent)
-        # The web server replaces this, so that calls which wait can answer before it stops.
-        self.is_stopping: Callable[[], bool] = lambda: False
+        self.disk_was_full_at = -inf
+        # The web server replaces this: calls that wait answer early when it stops or runs short of threads.
+        self.needs_thread_back: Callable[[], bool] = lambda: False
 
     def settle(self) -> None:
         """Wait until every web worker knows of what has been committed. Call it outside a transaction."""
