@@ -1,4 +1,6 @@
 import os
+import signal
+import sys
 
 import pytest
 
@@ -37,6 +39,16 @@ def test_cancelling_ends_compiled_code(limited, tmp_path):
     process, _ = job.processes()
     assert limited.post(f"{job.url}/cancel").json()["state"] == "cancelled"
     eventually(lambda: have_ended(process))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="rests on Linux's signal for a parent's death")
+def test_compiled_code_does_not_outlive_its_worker(limited, tmp_path):
+    job = HeldJob(limited, tmp_path, stuck=True)
+    process, worker = job.processes()
+    eventually(lambda: limited.get(job.url).json()["progress"])
+    os.kill(worker, signal.SIGKILL)
+    eventually(lambda: have_ended(process))
+    limited.post(f"{job.url}/cancel")
 
 
 def test_a_full_queue_refuses_new_jobs_but_not_retries(limited, tmp_path):

@@ -1,5 +1,6 @@
 """Forked children that never outlive their parent."""
 
+import ctypes
 import os
 import select
 import signal
@@ -13,6 +14,7 @@ import psutil
 import structlog
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_PR_SET_PDEATHSIG = 1
 
 
 class StopRequest:
@@ -71,6 +73,8 @@ class Child:
             # Not a new session: Linux shares the CPU evenly among those, whatever their niceness.
             os.setpgid(0, 0)
             threading.Thread(target=watch_parent, daemon=True).start()
+            if sys.platform == "linux":  # that thread cannot run while compiled code keeps the GIL
+                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(orphaned))
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
             function()
