@@ -17,7 +17,7 @@ from whytree.api.routing import parser
 from whytree.api.schemas import Schema, Text
 from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, listing
-from whytree.tables.table import Format, ReadOptions
+from whytree.tables.table import DateOrder, DecimalMark, Format, ReadOptions
 
 _TYPES = get_args(ColumnType)
 FILE_SCHEMA = {"type": "string", "contentMediaType": "application/octet-stream"}
@@ -59,6 +59,15 @@ class ReadOptionsSchema(Schema):
         validate=validate.Range(0, 10_000),
         metadata={"description": "The line with the column names, counted from 1; 0 if there is none."},
     )
+    sheet = Text(metadata={"description": "A workbook's sheet, by name. By default, the first with data."})
+    decimal = fields.String(
+        validate=validate.OneOf(get_args(DecimalMark)),
+        metadata={"description": "The decimal mark. By default, told from the numbers."},
+    )
+    date_order = fields.String(
+        validate=validate.OneOf(get_args(DateOrder)),
+        metadata={"description": "Whether the day or the month comes first in a date such as 01/02/2024."},
+    )
     missing = fields.List(
         fields.String(), metadata={"description": "Text that means missing, besides an empty cell and `?`."}
     )
@@ -76,7 +85,16 @@ def read_options(loaded: Mapping[str, Any]) -> ReadOptions:
             raise Invalid("repeated_field", f"Column '{name}' is given two types. Keep one.", field="type")
     given = {
         key: loaded[key]
-        for key in ("format", "encoding", "delimiter", "header_row", "missing")
+        for key in (
+            "format",
+            "encoding",
+            "delimiter",
+            "header_row",
+            "sheet",
+            "decimal",
+            "date_order",
+            "missing",
+        )
         if key in loaded
     }
     return ReadOptions(types=types, **given)

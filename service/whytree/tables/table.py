@@ -11,6 +11,8 @@ from whytree.problems import Notice
 from whytree.tables.chunks import Chunk
 
 Format = Literal["csv", "json"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,17 +23,27 @@ class ReadOptions:
     encoding: str | None = None
     delimiter: str | None = None
     header_row: int | None = None
+    sheet: str | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
     missing: Sequence[str] = ()
     types: Mapping[str, ColumnType] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A table of any format as String columns. `read_as` holds the decisions taken, as plain data."""
+    """A table of any format as String columns, or as Float64, Boolean and Datetime (ms, UTC) ones where
+    the reader is sure of them. `read_as` holds the decisions taken, as plain data.
+
+    `declared` has the types that the format states. In `machine_written` columns, numbers and dates were
+    real ones in the file, so no guess at a decimal mark or a date order applies.
+    """
 
     frame: pl.DataFrame
     read_as: dict[str, Any]
     warnings: list[Notice]
+    declared: Mapping[str, ColumnType] = field(default_factory=dict)
+    machine_written: frozenset[str] = frozenset()
 
 
 class Frequency(TypedDict):
