@@ -9,3 +9,5 @@ services:
       WHYTREE_PORT: ${WHYTREE_PORT}
   worker:
     image: ${WHYTREE_IMAGE}
+    # podman-compose stops and removes only as many replicas as the file names.
+    scale: 3

@@ -169,8 +169,8 @@ def test_the_stack_keeps_its_models_through_a_restart_and_a_restore(compose, api
     (database,) = containers_of(name, "database")
     assert podman("inspect", "--format={{.HostConfig.NetworkMode}}", database) == "none"
 
-    compose("restart")
-    wait_until_ready(api)
+    compose("stop")
+    up()
     assert predictions(api) == before
 
     backup = compose("exec", "-T", "database", "pg_dump", "-U", "whytree", "--format=custom")
@@ -221,7 +221,8 @@ def test_one_container_keeps_its_models_when_replaced_and_restored(start_alone, 
         *("-c", "rm -f whytree.db-wal whytree.db-shm && cat > whytree.db"),
         input=(tmp_path / "backup.db").read_bytes(),
     )
-    start()
+    podman("start", name)
+    wait_until_ready(api)
     assert predictions(api) == before
     assert api.get("/models/later").status_code == 404
     train_and_prune(api, "later")
