@@ -7,13 +7,14 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import accuracy, full_tree, pruning
+from benchmarks import accuracy, full_tree, pruning, reading
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
 BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "full-tree": full_tree.run,
     "pruning": pruning.run,
+    "reading": reading.run,
     "accuracy": accuracy.run,
 }
 PACKAGES = ("whytree", "numpy", "scikit-learn")

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Generic, TypeVar
 
@@ -49,6 +50,14 @@ def _timed(work: Callable[[], Result]) -> Timed[Result]:
     start, cpu_start = time.perf_counter(), time.process_time()
     result = work()
     return Timed(time.perf_counter() - start, time.process_time() - cpu_start, result)
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has held, on Linux. getrusage would count its parent's too."""
+    (line,) = (
+        line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM")
+    )
+    return int(line.split()[1]) * 1024
 
 
 def ratios(numerators: Sequence[float], denominators: Sequence[float]) -> list[float]:

@@ -59,6 +59,10 @@ class Settings:
     )
     max_queued_jobs: int = _setting(1000, "Jobs that may wait in line before more are refused.", least=1)
     max_body_mb: int = _setting(1024, "The largest request body, in MiB.", least=1)
+    max_json_mb: int = _setting(128, "The largest JSON request, in MiB; larger tables go as files.", least=1)
+    max_predict_rows: int = _setting(100_000, "The most rows in one call of /predict.", least=1)
+    max_classes: int = _setting(1000, "The most classes of a target.", least=2)
+    max_contingency_cells: int = _setting(100_000, "The most cells of a contingency table.", least=1)
     admin_key: str = _setting("", "The key named `admin`: 16 characters or more.", secret=True)
     log_level: str = _setting("info", "`info`, `warning` or `error`. Only `info` logs every request.")
 

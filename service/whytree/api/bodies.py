@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 import orjson
-from flask import Request, Response, request
+from flask import Request, Response, current_app, request
 from flask.json.provider import JSONProvider
 from werkzeug.exceptions import RequestEntityTooLarge
 
@@ -45,6 +45,9 @@ def json_response(document: object, status: int = 200, content_type: str = "appl
 
 def json_body() -> dict[str, Any]:
     """The request's body as a JSON object, whatever its content type."""
+    # Parsed JSON takes many times its size in memory, so it has a lower limit than a file.
+    settings = current_app.extensions["whytree"].settings
+    request.max_content_length = min(settings.max_json_mb, settings.max_body_mb) * 2**20
     raw = request.get_data()
     if not raw:
         raise Malformed("malformed_json", "The request has no body. Send a JSON object.")

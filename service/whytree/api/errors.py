@@ -57,8 +57,9 @@ def _http_error(error: HTTPException) -> Response:
         hint = f"Did you mean '{match}'?" if match else "GET /docs lists the routes."
         return refusal(NotFound("route_not_found", f"There is nothing at '{request.path}'. {hint}"))
     if isinstance(error, RequestEntityTooLarge):
-        limit = current_service().settings.max_body_mb
-        detail = f"The body is larger than {limit} MiB. Send less, or raise WHYTREE_MAX_BODY_MB."
+        limit = (request.max_content_length or 0) // 2**20
+        setting = "BODY" if limit == current_service().settings.max_body_mb else "JSON"
+        detail = f"The body is larger than {limit} MiB. Send less, or raise WHYTREE_MAX_{setting}_MB."
         return refusal(TooLarge("body_too_large", detail))
     detail, headers = error.description or error.name, {}
     if isinstance(error, MethodNotAllowed):

@@ -18,7 +18,7 @@ from whytree.engine.explain.paths import PARTS
 from whytree.operations.answer_table import answer_table
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.prediction import answers, row_warnings
-from whytree.problems import suggestion
+from whytree.problems import TooLarge, suggestion
 from whytree.tables.frame_binding import bind_frame
 from whytree.tables.reading import cells_from_rows, read_cells
 from whytree.tables.table import ReadOptions
@@ -144,7 +144,7 @@ def predict() -> Response:
     asked = load(_JSON_REQUEST, json_body())
     version, is_stale = current_service().catalog.last_known(asked["model"], asked["version"])
     rows = asked.get("rows") or [asked["row"]]
-    note_predictions(version.model_name, version.number, len(rows))
+    _admit(version, len(rows))
     bound = version.binder.bind(rows)
     warnings = row_warnings(
         version, bound, rows.__getitem__, allow_absent=asked["allow_absent"], is_stale=is_stale
@@ -161,7 +161,7 @@ def _predict_table() -> Response:
     version, is_stale = current_service().catalog.last_known(asked["model"], asked["version"])
     with uploaded_file() as path:
         cells = read_cells(path, read_options(asked))
-    note_predictions(version.model_name, version.number, cells.frame.height)
+    _admit(version, cells.frame.height)
     bound = bind_frame(cells.frame, version.model.features)
     warnings = row_warnings(
         version, bound, lambda _: cells.frame.columns, allow_absent=asked["allow_absent"], is_stale=is_stale
@@ -172,6 +172,16 @@ def _predict_table() -> Response:
         return _csv(answer_table(version, cells.frame, bound, warnings))
     found = answers(version, bound, warnings, explain=asked["explain"] is not False)
     return _json(version, {"predictions": found, "warnings": cells.warnings})
+
+
+def _admit(version: LoadedVersion, n_rows: int) -> None:
+    if n_rows > (most := current_service().settings.max_predict_rows):
+        detail = (
+            f"There are {n_rows:,} rows, over the limit of {most:,}. Send them in parts, store them and "
+            "use POST /score, or raise WHYTREE_MAX_PREDICT_ROWS."
+        )
+        raise TooLarge("too_many_rows", detail)
+    note_predictions(version.model_name, version.number, n_rows)
 
 
 def _wants_csv() -> bool:

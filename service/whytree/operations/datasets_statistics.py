@@ -21,9 +21,7 @@ from whytree.tables.parsing import column_of
 from whytree.tables.table import Profile
 from whytree.tables.writing import frame_to_rows
 
-MOST_CLASSES = 1000
 MOST_NUMERIC_CLASSES = 20
-MOST_CONTINGENCY_CELLS = 100_000
 _MOST_GAIN_CELLS = 20_000_000
 # Longer signs come first, so that `<=` is not taken for `<`.
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt, "": operator.eq}
@@ -32,7 +30,9 @@ _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": ope
 def gains(service: Service, ref: str, *, target: str, where: Sequence[str] = ()) -> dict[str, Any]:
     with service.database.read() as session:
         dataset = find_dataset(session, ref)
-        _check_sizes(find_column(dataset, target, field="target"), dataset.columns)
+        _check_sizes(
+            find_column(dataset, target, field="target"), dataset.columns, service.settings.max_classes
+        )
         frame = load_frame(session, dataset)
     chosen = column_of(frame, target).is_not_null().to_numpy()
     for condition in where:
@@ -56,10 +56,10 @@ def contingency(service: Service, ref: str, names: Sequence[str]) -> dict[str, A
         for name in names:
             column = find_column(dataset, name, field="column")
             n_cells *= column["distinct"] + (column["missing"] > 0)
-            if n_cells > MOST_CONTINGENCY_CELLS:
+            if n_cells > (most := service.settings.max_contingency_cells):
                 detail = (
-                    f"With '{name}' there are over {MOST_CONTINGENCY_CELLS:,} combinations of values. "
-                    "Choose fewer columns, or ones with fewer values."
+                    f"With '{name}' there are over {most:,} combinations of values. "
+                    "Choose fewer columns, or raise WHYTREE_MAX_CONTINGENCY_CELLS."
                 )
                 raise Invalid("too_many_cells", detail, field="column")
         frame = load_frame(session, dataset, names)
@@ -74,8 +74,8 @@ def contingency(service: Service, ref: str, names: Sequence[str]) -> dict[str, A
     return {"columns": names, "cells": cells}
 
 
-def _check_sizes(target: Profile, columns: Sequence[Profile]) -> None:
-    most = MOST_NUMERIC_CLASSES if target["type"] == "numeric" else MOST_CLASSES
+def _check_sizes(target: Profile, columns: Sequence[Profile], most_classes: int) -> None:
+    most = MOST_NUMERIC_CLASSES if target["type"] == "numeric" else most_classes
     if target["distinct"] > most:
         detail = (
             f"Gains need a target of classes, but '{target['name']}' has {target['distinct']:,} values; a "

@@ -25,7 +25,7 @@ from whytree.operations.samples import (
     training_sample,
 )
 from whytree.operations.splitting import part_table
-from whytree.operations.training_plan import Request, TrainingPlan, column_types, plan_training
+from whytree.operations.training_plan import Request, TrainingPlan, check_classes, column_types, plan_training
 from whytree.operations.versions import get_version, new_version
 from whytree.problems import Notice, notice
 from whytree.tables.inference import type_cells
@@ -61,6 +61,7 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
     def add(session: Session) -> tuple[Payload, list[str]]:
         dataset = find_dataset(session, request["dataset"]) if table is None else store_table(session, table)
         plan = plan_training(session, request, dataset, like)
+        check_classes(plan, dataset, service.settings.max_classes)
         return asdict(plan), list(filter(None, [plan.dataset, plan.validation]))
 
     return add

@@ -17,7 +17,6 @@ from whytree.tables.table import Profile
 
 Request = dict[str, Any]
 
-MOST_CLASSES = 1000
 # Sums of squares must stay finite.
 _LARGEST_TARGET = 1e100
 _LARGEST_WEIGHT = 1e12
@@ -167,12 +166,6 @@ def _check_target(dataset: Dataset, target: Profile, target_type: ColumnType, ta
     name = target["name"]
     if target["missing"] == dataset.n_rows:
         raise Invalid("no_rows", f"No row has a value for '{name}'. Choose another target.", field="target")
-    if task == "classification" and target["distinct"] > MOST_CLASSES:
-        cure = "Set 'task' to 'regression'" if target_type == "numeric" else "Group its values"
-        detail = (
-            f"'{name}' has {target['distinct']:,} values, over the limit of {MOST_CLASSES:,} classes. {cure}."
-        )
-        raise Invalid("too_many_classes", detail, field="target")
     if task == "regression" and target_type != "numeric":
         detail = f"Regression needs a numeric target, and '{name}' is {target_type}. Choose classification."
         raise Invalid("unsupported_task", detail, field="task")
@@ -186,6 +179,17 @@ def _check_magnitude(target: Profile, field: str) -> None:
             f"'{target['name']}' has values beyond ±{_LARGEST_TARGET:g}, the limit for a target. Rescale it."
         )
         raise Invalid("target_too_large", detail, field=field)
+
+
+def check_classes(plan: TrainingPlan, dataset: Dataset, most: int) -> None:
+    target = find_column(dataset, plan.target, field="target")
+    if plan.task == "classification" and target["distinct"] > most:
+        cure = "Set 'task' to 'regression'" if target["type"] == "numeric" else "Group its values"
+        detail = (
+            f"'{plan.target}' has {target['distinct']:,} values, over the limit of {most:,} classes. "
+            f"{cure}, or raise WHYTREE_MAX_CLASSES."
+        )
+        raise Invalid("too_many_classes", detail, field="target")
 
 
 def _check_weight(weight: Profile, target: Profile, field: str) -> None:

@@ -8,6 +8,8 @@ from typing import IO, NamedTuple
 
 import polars as pl
 
+from whytree.engine.threads import in_threads
+
 _CELLS_PER_CHUNK = 2_000_000
 _MOST_ROWS = 100_000
 
@@ -23,12 +25,14 @@ def to_chunks(frame: pl.DataFrame) -> list[Chunk]:
     numbered = frame.clone()
     numbered.columns = [str(position) for position in range(frame.width)]
     size = _rows_per_chunk(frame.width)
-    chunks = []
-    for place, part in enumerate(numbered.iter_slices(size)):
-        content = io.BytesIO()
-        part.write_parquet(content)
-        chunks.append(Chunk(place * size, part.height, content.getvalue()))
-    return chunks
+
+    def chunk(first_row: int) -> Chunk:
+        part, content = numbered.slice(first_row, size), io.BytesIO()
+        # Zstandard would save a third of the space, at nearly three times the time.
+        part.write_parquet(content, compression="lz4", statistics=False)
+        return Chunk(first_row, part.height, content.getvalue())
+
+    return list(in_threads(chunk, range(0, frame.height, size)))
 
 
 def from_chunk(content: bytes, positions: Mapping[str, int]) -> pl.DataFrame:

@@ -1,11 +1,14 @@
 """What a typed table holds: a profile of each column, and a hash of the whole."""
 
 import hashlib
+from functools import partial
 
+import numpy as np
 import orjson
 import polars as pl
 
 from whytree.engine.model.columns import show_date, show_number
+from whytree.engine.threads import in_threads
 from whytree.tables.parsing import column_of, type_of
 from whytree.tables.table import Profile
 
@@ -15,43 +18,51 @@ _NEARLY_ALL = 0.95
 
 
 def profile(frame: pl.DataFrame, name: str) -> Profile:
-    known = column_of(frame, name).drop_nulls()
-    kind, n_distinct = type_of(known), known.n_unique()
+    series = column_of(frame, name)
+    kind, n_missing = type_of(series), series.null_count()
     found: Profile = {
         "name": name,
         "type": kind,
-        "missing": frame.height - len(known),
-        "distinct": n_distinct,
-        "whole": kind == "numeric" and (known == known.floor()).all(),
-        "looks_like_id": kind == "categorical" and n_distinct >= max(_FEWEST_IDS, _NEARLY_ALL * len(known)),
+        "missing": n_missing,
+        "distinct": 0,
+        "whole": False,
+        "looks_like_id": False,
     }
     if kind in ("categorical", "boolean"):
-        top = known.value_counts().top_k(_N_TOP_VALUES, by=["count", known.name], reverse=[False, True])
+        counts = series.value_counts().drop_nulls()
+        top = counts.top_k(_N_TOP_VALUES, by=["count", series.name], reverse=[False, True])
         ranked = sorted(top.rows(), key=lambda pair: (-pair[1], pair[0]))
         found["top"] = [{"value": value, "count": count} for value, count in ranked]
-    elif known.is_empty():
-        found["min"] = found["max"] = None
-    else:
-        cells = known.to_physical().to_numpy()
-        found["min"], found["max"] = (
-            show_date(end, whole_days=True) if kind == "date" else show_number(end)
-            for end in (cells.min(), cells.max())
-        )
+        found["distinct"] = counts.height
+        found["looks_like_id"] = counts.height >= max(_FEWEST_IDS, _NEARLY_ALL * (len(series) - n_missing))
+        return found
+    values = series.to_physical().unique().drop_nulls().to_numpy()
+    found["distinct"] = len(values)
+    found["whole"] = kind == "numeric" and bool((values == np.floor(values)).all())
+    show = partial(show_date, whole_days=True) if kind == "date" else show_number
+    found["min"], found["max"] = (show(values.min()), show(values.max())) if len(values) else (None, None)
     return found
+
+
+def profiles_of(frame: pl.DataFrame) -> list[Profile]:
+    return list(in_threads(partial(profile, frame), frame.columns))
 
 
 def content_hash(frame: pl.DataFrame) -> str:
     """SHA-256 of the names, types and values, whatever file they came from."""
-    digest = hashlib.sha256()
-    for name in frame.columns:
-        series = column_of(frame, name)
-        digest.update(orjson.dumps([name, type_of(series), len(series)]))
-        digest.update(series.is_null().to_numpy().tobytes())
-        known = series.drop_nulls()
-        if known.dtype == pl.String:
-            digest.update(known.str.len_bytes().to_numpy().astype("<u4").tobytes())
-            digest.update(known.str.join().cast(pl.Binary).item())
-        else:
-            # Adding zero turns -0.0 into 0.0.
-            digest.update((known.to_physical().to_numpy().astype("<f8") + 0.0).tobytes())
-    return digest.hexdigest()
+    return hashlib.sha256(b"".join(in_threads(partial(_column_hash, frame), frame.columns))).hexdigest()
+
+
+def _column_hash(frame: pl.DataFrame, name: str) -> bytes:
+    series = column_of(frame, name)
+    digest = hashlib.sha256(orjson.dumps([name, type_of(series), len(series)]))
+    if series.has_nulls():
+        digest.update(np.packbits(series.is_null().to_numpy()).data)
+        series = series.drop_nulls()
+    if series.dtype == pl.String:
+        digest.update(series.str.len_bytes().to_numpy().astype("<u4").data)
+        digest.update(series.str.join().cast(pl.Binary).item())
+    else:
+        # Adding zero turns -0.0 into 0.0.
+        digest.update(np.add(series.to_physical().to_numpy(), 0.0).astype("<f8", copy=False).data)
+    return digest.digest()
