@@ -7,7 +7,7 @@ import pytest
 from marshmallow import fields
 
 from whytree.api import schemas
-from whytree.api.app import create_app
+from whytree.api.app import BLUEPRINTS, create_app
 from whytree.api.routing import Blueprint
 from whytree.operations.context import Service
 from whytree.settings import Settings
@@ -43,9 +43,9 @@ def bug():
 
 
 @pytest.fixture
-def app(app):
-    app.register_blueprint(blueprint)
-    return app
+def app(service, monkeypatch):
+    monkeypatch.setattr("whytree.api.app.BLUEPRINTS", [*BLUEPRINTS, blueprint])
+    return create_app(service)
 
 
 def problem(answer, status):

@@ -15,7 +15,7 @@ from whytree.problems import Invalid
 from whytree.store.datasets import Dataset
 from whytree.tables.chunks import to_chunks
 from whytree.tables.parsing import column_of, type_of
-from whytree.tables.profiles import content_hash, profile
+from whytree.tables.profiles import content_hash, profiles_of
 from whytree.tables.table import Table
 
 _MOST_NUMERIC_CLASSES = 20
@@ -54,7 +54,7 @@ def divide_in_order(moments: pl.Series, fractions: Sequence[float]) -> list[Posi
 
 def part_table(frame: pl.DataFrame, dataset: Dataset) -> Table:
     """`frame` holds some of the dataset's rows. Its types stay, and so do the doubts about its columns."""
-    profiles = [profile(frame, name) for name in frame.columns]
+    profiles = profiles_of(frame)
     # Among few rows, the values of any column may be all different.
     ids = {column["name"] for column in dataset.columns if column["looks_like_id"]}
     for column in profiles:

@@ -51,7 +51,7 @@ cdef class Judge:
         """
         cdef Py_ssize_t[::1] kept = np.arange(conditions.shape[0])
         cdef Py_ssize_t n_kept = conditions.shape[0], word, i, weakest
-        # By place in `kept`, the rows that only that condition keeps out: their weight, and that of the wrong.
+        # By place in `kept`, the rows that only that condition keeps out: their weight, and the errors.
         cdef double[:, ::1] barred = np.empty((n_kept, 2))
         cdef uint64_t fail_none, fail_one, rows
         cdef double weight, errors, present, best, estimate
