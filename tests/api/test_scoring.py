@@ -48,7 +48,12 @@ def test_order_and_warnings_hold_across_chunks_in_both_formats(client):
     upload(client, many_rows(9), name="many")
     url = succeeded(score(client, "m", "many"))["url"]
     text = client.get(url).content
-    assert text.splitlines() == predicted(client, "m", many_rows(9)).content.splitlines()
+    header, *lines = many_rows(9).splitlines()  # more than /predict takes at once
+    first, rest = (
+        predicted(client, "m", b"\n".join([header, *part])).content.splitlines()
+        for part in (lines[:70_000], lines[70_000:])
+    )
+    assert text.splitlines() == first + rest[1:]
     table = pl.read_parquet(client.get(url, params={"format": "parquet"}).content)
     assert table.equals(pl.read_csv(text, schema=table.schema))
     assert table["warnings"].is_not_null().arg_true().to_list() == [120_000]

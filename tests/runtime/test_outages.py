@@ -1,6 +1,7 @@
 """The database goes away or fills up, and comes back."""
 
 import os
+import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -69,3 +70,15 @@ def test_a_full_disk_refuses_writes_whole_and_predictions_go_on(small_disk, star
     assert upload(client, table, name="large").status_code == 201
     assert train_tennis(client)["version"] == 2
     eventually(lambda: client.get("/ready").status_code == 200)
+
+
+def test_a_job_whose_outcome_does_not_fit_on_the_disk_fails_and_stores_nothing(small_disk, start_server):
+    client = start_server(home=small_disk, database_url="", workers=1, job_attempts=1).client
+    upload(client, b"x,y\n" + b"".join(b"%d,%d.5\n" % (n, n * n) for n in range(12_000)), name="squares")
+    (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 1_500_000))
+    request = {"model": "m", "dataset": "squares", "target": "y", "params": {"pruning": "none"}}
+    assert "disk space" in client.post("/train", json=request).json()["detail"]
+    assert client.get("/models").json()["items"] == []
+    (small_disk / "filler").unlink()
+    request["params"]["max_leaves"] = 10
+    assert client.post("/train", json=request).json()["result"]["version"] == 1
