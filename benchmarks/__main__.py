@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import accuracy, full_tree, pruning, reading
+from benchmarks import accuracy, full_tree, pruning, reading, serving
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
@@ -15,6 +15,7 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "full-tree": full_tree.run,
     "pruning": pruning.run,
     "reading": reading.run,
+    "serving": serving.run,
     "accuracy": accuracy.run,
 }
 PACKAGES = ("whytree", "numpy", "scikit-learn")
