@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from whytree.engine.model.columns import DAY, Column
 from whytree.problems import Invalid
 from whytree.tables.binding import RowBinder
+from whytree.tables.conventions import Hints
 from whytree.tables.frame_binding import bind_frame
-from whytree.tables.json_rows import cells_of_rows
-from whytree.tables.parsing import tidy_cells
-from whytree.tables.reading import table_from_rows
+from whytree.tables.habits import Habits
+from whytree.tables.number_spelling import WITH_COMMA, WITH_POINT
+from whytree.tables.reading import cells_from_rows, table_from_rows
 from whytree.tables.table import ReadOptions
 
 NUMBER = Column("n", "numeric")
@@ -51,12 +52,59 @@ def outcome(bind, *arguments):
 @given(values=st.lists(VALUES, min_size=1, max_size=4))
 def test_rows_text_cells_and_stored_frames_bind_alike(column, values):
     rows = [{column.name: value} for value in values]
-    cells = pl.DataFrame({column.name: tidy_cells(cells_of_rows(rows).frame.to_series().alias(""))})
+    cells = cells_from_rows(rows, ReadOptions()).frame
     expected = outcome(RowBinder([column]).bind, rows)
     assert outcome(bind_frame, cells, [column]) == expected
     # Typing forgets spellings, which only text categories and the wording of a refusal depend on.
-    if column is not CODE and not isinstance(expected, str):
-        assert outcome(bind_frame, table_from_rows(rows, ReadOptions()).frame, [column]) == expected
+    stored = table_from_rows(rows, ReadOptions())
+    # Where it blanked what may be a category, the dataset is refused before it is bound.
+    is_refused = not column.is_ordered and "blanked" in stored.read_as["columns"].get(column.name, {})
+    if column is not CODE and not isinstance(expected, str) and not is_refused:
+        assert outcome(bind_frame, stored.frame, [column]) == expected
+
+
+PIECES = ["1", "234", "0", "999", ",", ".", " ", "'", "-", "\u2212", "$", "EUR", "%", "(", ")", "e", "inf"]
+WRITTEN = st.one_of(
+    st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join),
+    st.from_regex(WITH_POINT, fullmatch=True),
+    st.from_regex(WITH_COMMA, fullmatch=True),
+    st.from_regex(
+        r"(1|02|12|13|31)[/.](1|02|13|Feb)[/.](24|2023)(,? (0|9|12|13):30(:15,5)?( [AP]M)?( UTC|-05)?)?",
+        fullmatch=True,
+    ),
+)
+
+
+@pytest.mark.parametrize(
+    "habits", [Habits(), Habits(("", "?", "-999"), ",", "dmy"), Habits(("", "?", "1"), ".", "mdy")]
+)
+@settings(derandomize=True, max_examples=120, deadline=None)
+@given(text=WRITTEN)
+def test_a_written_value_binds_alike_by_json_and_by_file(habits, text):
+    for column in (NUMBER, DATE, CLASSES):
+        rows = [{column.name: text}]
+        cells = cells_from_rows(rows, ReadOptions()).frame
+        assert outcome(bind_frame, cells, [column], Hints(habits)) == outcome(
+            RowBinder([column], habits).bind, rows
+        )
+
+
+def test_names_and_categories_match_loosely_only_where_one_fits():
+    columns = [Column("Net Pay", "numeric"), Column("c", "categorical", ("AB", "New York", "ab"))]
+    rows = [{"netpay ": 1, "C": value} for value in ("ab", "newyork", "Ab")]
+    expected = ([[1, 1, 1], [2, 1, None]], {(2, 1)})
+    assert (
+        outcome(RowBinder(columns).bind, rows) == outcome(bind_frame, pl.DataFrame(rows), columns) == expected
+    )
+    assert RowBinder(columns).bind([{"netpay": 1, "NETPAY": 2, "c": "ab"}]).absent == {0: [0]}
+    assert RowBinder([Column("a", "numeric"), Column("A", "numeric")]).bind([{"a": 1}]).absent == {0: [1]}
+
+
+def test_infinity_is_missing_with_a_warning():
+    bound = bind_frame(pl.DataFrame({"n": [np.inf, nan, 1]}), [NUMBER])
+    np.testing.assert_array_equal(bound.values, [[nan, nan, 1]])
+    assert [doubt["code"] for doubt in bound.doubts] == ["infinite_values"]
+    assert RowBinder([NUMBER]).bind([{"n": "inf"}]).row_doubts == [(0, *bound.doubts)]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +114,8 @@ def test_rows_text_cells_and_stored_frames_bind_alike(column, values):
         (NUMBER, [None, "", "?", "NA"], nan),
         (CODE, [42, 42.0, "42", "42.0"], 4),
         (CODE, [True, "TRUE", "True"], 6),
-        (CODE, ["NA"], 5),
+        (CODE, ["NA", "n a"], 5),
+        (NUMBER, [1234.5, "1.234,5", "1 234,50 €"], 1234.5),
         (FLAG, [True, "TRUE", "true"], 1),
         (CLASSES, [2.5, "2.50"], 2),
         (DATE, ["1970-01-02", "1970-01-02T01:00+01:00", "1970-01-02 00:00:00.0009"], DAY),
@@ -97,7 +146,7 @@ def test_unseen_and_absent_values_are_missing_and_reported():
 
 
 @pytest.mark.parametrize(
-    "value", ["many", "1,5", True, nan, 10**400, [1], {}], ids=lambda value: str(value)[:9]
+    "value", ["many", "1,5,", True, nan, 10**400, [1], {}], ids=lambda value: str(value)[:9]
 )
 def test_what_is_no_number_is_refused_with_its_row_and_column(value):
     with pytest.raises(Invalid) as refusal:

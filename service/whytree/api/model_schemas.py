@@ -139,6 +139,9 @@ class VersionSchema(OfVersionSchema):
         required=True,
         metadata=about("The `sha256` of each dataset that it or an ancestor was pruned or stopped against."),
     )
+    read_as = fields.Dict(
+        metadata=about("The training file's `missing`, `decimal` and `date_order`, which later rows inherit.")
+    )
     ignore = fields.List(fields.String())
     weight = fields.String(allow_none=True)
     seed = fields.Integer()

@@ -19,6 +19,7 @@ from whytree.operations.answer_table import answer_table
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.prediction import answers, row_warnings
 from whytree.problems import TooLarge, suggestion
+from whytree.tables.conventions import hints_for
 from whytree.tables.frame_binding import bind_frame
 from whytree.tables.reading import cells_from_rows, read_cells
 from whytree.tables.table import ReadOptions
@@ -159,19 +160,21 @@ def _predict_table() -> Response:
     sent = CombinedMultiDict([request.args, request.form]) if is_multipart() else request.args
     asked = load_text_fields(PredictTableQuery(), sent)
     version, is_stale = current_service().catalog.last_known(asked["model"], asked["version"])
+    options = read_options(asked)
     with uploaded_file() as path:
-        cells = read_cells(path, read_options(asked))
+        cells = read_cells(path, options)
     _admit(version, cells.frame.height)
-    bound = bind_frame(cells.frame, version.model.features)
+    bound = bind_frame(cells.frame, version.model.features, hints_for(cells, options, version.habits))
+    of_table = [*cells.warnings, *bound.doubts]
     warnings = row_warnings(
         version, bound, lambda _: cells.frame.columns, allow_absent=asked["allow_absent"], is_stale=is_stale
     )
     if _wants_csv():
-        if cells.warnings:  # a table has nowhere else to show what is said of the whole file
-            warnings[0] = [*cells.warnings, *warnings.get(0, ())]
+        if of_table:  # a table has nowhere else to show what is said of the whole file
+            warnings[0] = [*of_table, *warnings.get(0, ())]
         return _csv(answer_table(version, cells.frame, bound, warnings))
     found = answers(version, bound, warnings, explain=asked["explain"] is not False)
-    return _json(version, {"predictions": found, "warnings": cells.warnings})
+    return _json(version, {"predictions": found, "warnings": of_table})
 
 
 def _admit(version: LoadedVersion, n_rows: int) -> None:

@@ -15,6 +15,7 @@ from whytree.problems import NotFound
 from whytree.store.database import Database
 from whytree.store.versions import Version
 from whytree.tables.binding import RowBinder
+from whytree.tables.habits import Habits
 
 _MOST_VERSIONS = 64
 _MOST_NODES = 4_000_000
@@ -25,15 +26,18 @@ class LoadedVersion:
         self.id = version_id
         self.model_name = model_name
         found = session.execute(
-            select(Version.number, Version.content).where(Version.id == version_id)
+            select(Version.number, Version.content, Version.document["read_as"]).where(
+                Version.id == version_id
+            )
         ).first()
         if found is None:
             raise NotFound("version_not_found", f"That version of '{model_name}' has just been deleted.")
-        self.number, content = found
+        self.number, content, read_as = found
+        self.habits = Habits.of(read_as or {})
         self.model = stored.loads(content)
         self.n_nodes = self.model.size()["nodes"]
         self.used_features = self.model.used_features()
-        self.binder = RowBinder(self.model.features)
+        self.binder = RowBinder(self.model.features, self.habits)
         self.explainer = Explainer(self.model)
 
 

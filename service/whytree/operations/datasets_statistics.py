@@ -16,7 +16,9 @@ from whytree.operations.datasets import find_column, find_dataset, load_frame
 from whytree.problems import Invalid, suggestion
 from whytree.tables import spelling
 from whytree.tables.binding import CategoryCodes
+from whytree.tables.date_spelling import to_moment
 from whytree.tables.encoding import encode, encode_classes
+from whytree.tables.number_spelling import to_number
 from whytree.tables.parsing import column_of
 from whytree.tables.table import Profile
 from whytree.tables.writing import frame_to_rows
@@ -121,7 +123,7 @@ def _meeting(frame: pl.DataFrame, condition: str) -> Flags:
 
 def _cell(column: Column, text: str, condition: str) -> float:
     if column.is_ordered:
-        cell = spelling.to_moment(text) if column.type == "date" else spelling.to_number(text)
+        cell = to_moment(text) if column.type == "date" else to_number(text)
         hint = f"Write it like '{column.name}:<={column.show(column.high)}'."
     else:
         codes = CategoryCodes(column)

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from whytree.operations.datasets import find_dataset, iter_frames
 from whytree.operations.samples import Labelled
+from whytree.operations.scored_frames import profiles_as
 from whytree.problems import Notice, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.parsing import column_of, to_text
@@ -58,18 +59,21 @@ def _row_hashes(
 ) -> tuple[pl.Series, pl.Series]:
     """A 64-bit hash of each row's shared columns. One that the two type differently is compared as text."""
     types = {column["name"]: column["type"] for column in first.columns if column["name"] != without}
-    as_text = {
-        column["name"]: column["type"] != types[column["name"]]
-        for column in second.columns
-        if column["name"] in types
-    }
+    theirs = profiles_as(second, list(types))
+    shared = [name for name in types if name in theirs]
+    as_text = [theirs[name]["type"] != types[name] for name in shared]
 
-    def of_chunk(frame: pl.DataFrame) -> pl.Series:
-        cells = (to_text(column_of(frame, name)) if text else frame[name] for name, text in as_text.items())
+    def of_chunk(frame: pl.DataFrame, names: list[str]) -> pl.Series:
+        cells = (
+            to_text(column_of(frame, name)) if text else frame[name]
+            for name, text in zip(names, as_text, strict=True)
+        )
         return pl.DataFrame({str(place): column for place, column in enumerate(cells)}).hash_rows()
 
-    def of_dataset(dataset: Dataset) -> pl.Series:
-        return pl.concat(map(of_chunk, iter_frames(session, dataset, list(as_text))))
+    def of_dataset(dataset: Dataset, names: list[str]) -> pl.Series:
+        return pl.concat(of_chunk(frame, names) for frame in iter_frames(session, dataset, names))
 
-    ours = of_dataset(first)
-    return ours, ours if first.id == second.id else of_dataset(second)
+    ours = of_dataset(first, shared)
+    return ours, ours if first.id == second.id else of_dataset(
+        second, [theirs[name]["name"] for name in shared]
+    )

@@ -38,6 +38,8 @@ def row_warnings(
             f"Training never saw '{str(value)[:_MOST_CHARACTERS_QUOTED]}' in '{name}'; it counts as missing."
         )
         warnings[row].append(notice("unseen_category", message, name))
+    for row, doubt in bound.row_doubts:
+        warnings[row].append(doubt)
     if allow_absent:
         return warnings
     absent: dict[int, Iterable[int]] = dict(bound.absent)

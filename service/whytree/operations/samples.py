@@ -14,8 +14,10 @@ from whytree.engine.model.sample import Sample
 from whytree.operations.splitting import divide
 from whytree.operations.training_plan import TrainingPlan
 from whytree.problems import Invalid, Notice, listing, notice
+from whytree.tables.conventions import Hints
 from whytree.tables.encoding import as_floats, encode, encode_classes
 from whytree.tables.frame_binding import bind_frame
+from whytree.tables.habits import Habits
 from whytree.tables.parsing import column_of, retype
 
 
@@ -67,6 +69,7 @@ def bound_sample(
     dataset: str,
     weight: str | None,
     noun: str,
+    habits: Habits,
     among: Flags | None = None,
 ) -> Labelled:
     """Rows in the terms of a model's columns. A feature that the frame lacks is missing in every row.
@@ -74,11 +77,13 @@ def bound_sample(
     `noun` is what warnings call the rows, such as "Validation rows".
     """
     among = np.ones(frame.height, dtype=bool) if among is None else among
-    labels = bind_frame(frame, [target])
+    hints = Hints(habits)
+    labels = bind_frame(frame, [target], hints)
     targets = labels.values[0]
     targets[[row for row, _ in labels.unseen]] = -1
     rows, weights, warnings = _usable(frame, target.name, weight, ~np.isnan(targets), among, noun)
-    bound = bind_frame(frame, features)
+    bound = bind_frame(frame, features, hints)
+    warnings += [*labels.doubts, *bound.doubts]
     values = bound.values if len(rows) == frame.height else np.take(bound.values, rows, axis=1)
     kept = np.zeros(frame.height, dtype=bool)
     kept[rows] = True

@@ -8,6 +8,7 @@ import polars as pl
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from whytree.engine.model.columns import Column
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.answer_table import answer_table
 from whytree.operations.catalog import LoadedVersion
@@ -15,11 +16,13 @@ from whytree.operations.context import Service
 from whytree.operations.datasets import find_column, find_dataset, iter_frames
 from whytree.operations.jobs import Prepare
 from whytree.operations.prediction import row_warnings
+from whytree.operations.scored_frames import check_typing, profiles_as
 from whytree.problems import Conflict, NotFound
 from whytree.store.datasets import Dataset
 from whytree.store.scores import Score, ScoreChunk
 from whytree.store.versions import Version
 from whytree.tables.chunks import chunks_to_parquet, from_chunk, to_chunks
+from whytree.tables.conventions import Hints
 from whytree.tables.frame_binding import bind_frame
 from whytree.tables.writing import frames_to_csv
 
@@ -34,8 +37,11 @@ def prepare(service: Service, *, model: str, version: str | None, dataset: str) 
 
     def add(session: Session) -> tuple[Payload, list[str]]:
         stored = find_dataset(session, dataset)
-        for feature in sorted(loaded.used_features):
-            find_column(stored, loaded.model.features[feature].name, field="dataset")
+        present = profiles_as(stored, [feature.name for feature in loaded.model.features])
+        for feature in _tested(loaded):
+            if feature.name not in present:
+                find_column(stored, feature.name, field="dataset")
+        check_typing(stored, _tested(loaded))
         return {"model": model, "version_id": loaded.id, "dataset": stored.id}, [stored.id]
 
     return add
@@ -93,15 +99,21 @@ def _answers(
     session: Session, version: LoadedVersion, dataset: Dataset, progress: Progress
 ) -> Iterator[pl.DataFrame]:
     n_rows = min(_MOST_ROWS, _MOST_PROBABILITIES // (len(version.model.class_keys) + 1))
-    n_done = 0
+    n_done, doubts = 0, check_typing(dataset, _tested(version))
     for stored in iter_frames(session, dataset):
         for frame in stored.iter_slices(n_rows):
-            bound = bind_frame(frame, version.model.features, first_row=n_done)
+            bound = bind_frame(frame, version.model.features, Hints(version.habits), first_row=n_done)
             # `prepare` has seen to it that only untested columns are absent.
             warnings = row_warnings(version, bound, lambda _: (), allow_absent=True)
+            if said := [*(() if n_done else doubts), *bound.doubts]:
+                warnings[0] = [*said, *warnings.get(0, ())]
             yield answer_table(version, frame, bound, warnings)
             n_done += frame.height
             progress(n_done / dataset.n_rows)
+
+
+def _tested(version: LoadedVersion) -> list[Column]:
+    return [version.model.features[place] for place in sorted(version.used_features)]
 
 
 def _find_score(session: Session, score_id: str) -> Score:

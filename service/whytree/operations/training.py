@@ -1,7 +1,7 @@
 """Training: what happens when it is asked for, and the job that does it."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -24,10 +24,12 @@ from whytree.operations.samples import (
     notices_for,
     training_sample,
 )
+from whytree.operations.scored_frames import check_typing, load_as
 from whytree.operations.splitting import part_table
 from whytree.operations.training_plan import Request, TrainingPlan, check_classes, column_types, plan_training
 from whytree.operations.versions import get_version, new_version
 from whytree.problems import Notice, notice
+from whytree.tables.habits import Habits
 from whytree.tables.inference import type_cells
 from whytree.tables.table import Cells, ReadOptions, Table
 
@@ -45,6 +47,7 @@ ECHOED = (
     "seed",
     "description",
     "like",
+    "read_as",
 )
 
 
@@ -56,12 +59,15 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
         cells, options = upload
         reused = column_types(like) if like else {}
         present = {name: kind for name, kind in reused.items() if name in cells.frame.columns}
-        table = type_cells(cells, {**present, **options.types})
+        habits = Habits.of(like["read_as"] if like else {})
+        table = type_cells(cells, replace(options, types={**present, **options.types}), habits)
 
     def add(session: Session) -> tuple[Payload, list[str]]:
         dataset = find_dataset(session, request["dataset"]) if table is None else store_table(session, table)
         plan = plan_training(session, request, dataset, like)
         check_classes(plan, dataset, service.settings.max_classes)
+        if table is not None:  # the same rows may have been stored before, from a file with other habits
+            plan = replace(plan, read_as=asdict(Habits.of(table.read_as)))
         return asdict(plan), list(filter(None, [plan.dataset, plan.validation]))
 
     return add
@@ -124,9 +130,11 @@ def _load(session: Session, plan: TrainingPlan) -> tuple[Labelled, Labelled | No
     frame = load_frame(session, dataset, names)
     held = held_out_rows(frame, plan.target, plan.task, plan.validation_fraction, plan.seed)
     training = training_sample(frame, plan, ~held)
-    among, table = None, None
+    among, table, doubts = None, None, []
     if plan.validation is not None:
-        frame = load_frame(session, find_dataset(session, plan.validation), names)
+        scored = find_dataset(session, plan.validation)
+        doubts = check_typing(scored, [*training.sample.features, training.sample.target])
+        frame = load_as(session, scored, names, names)
     elif plan.validation_fraction is not None:
         among, table = held, part_table(load_frame(session, dataset).filter(held), dataset)
     else:
@@ -138,8 +146,10 @@ def _load(session: Session, plan: TrainingPlan) -> tuple[Labelled, Labelled | No
         dataset=plan.validation or plan.dataset,
         weight=plan.weight,
         noun="Validation rows",
+        habits=Habits.of(plan.read_as),
         among=among,
     )
+    validation.warnings.extend(doubts)
     return training, validation, table
 
 

@@ -1,7 +1,7 @@
 """Checks a training request against a dataset's column profiles, and settles all that it leaves open."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -11,8 +11,10 @@ from whytree.engine.model.columns import ColumnType
 from whytree.engine.parameters import Params
 from whytree.engine.train import Recipe
 from whytree.operations.datasets import find_column, find_dataset
+from whytree.operations.scored_frames import profiles_as
 from whytree.problems import Invalid, Notice, listing, nearest, notice
 from whytree.store.datasets import Dataset
+from whytree.tables.habits import Habits
 from whytree.tables.table import Profile
 
 Request = dict[str, Any]
@@ -45,6 +47,7 @@ class TrainingPlan:
     description: str | None
     like: int | None
     types: dict[str, ColumnType]
+    read_as: dict[str, Any]
     warnings: list[Notice] = field(default_factory=list)
 
     @property
@@ -95,6 +98,7 @@ def plan_training(
         description=settings.get("description"),
         like=like["version"] if like else None,
         types=types,
+        read_as=asdict(Habits.of(dataset.read_as)),
         warnings=warnings,
     )
     plan.recipe.check(has_validation=validation is not None or plan.validation_fraction is not None)
@@ -105,10 +109,10 @@ def check_scorable(
     dataset: Dataset, features: Sequence[str], target: str, *, task: str, weight: str | None, field: str
 ) -> None:
     """Refuses the dataset in the request's `field` if a model with these columns cannot be scored on it."""
-    profiles: dict[str, Profile] = {column["name"]: column for column in dataset.columns}
     needed = [target, *features]
+    profiles = profiles_as(dataset, [*needed, *filter(None, [weight])])
     if lacking := [name for name in needed if name not in profiles]:
-        match = nearest(lacking[0], profiles.keys() - needed)
+        match = nearest(lacking[0], {column["name"] for column in dataset.columns}.difference(needed))
         hint = f" Is '{match}' meant to be '{lacking[0]}'?" if match else ""
         detail = (
             f"Dataset '{dataset.name or dataset.id}' lacks {listing(lacking, most=20)}. To be scored it "

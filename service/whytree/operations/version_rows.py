@@ -11,10 +11,12 @@ from whytree.engine.model.models import Model
 from whytree.operations.datasets import find_dataset, load_frame
 from whytree.operations.flattery import overlap_notices
 from whytree.operations.samples import Labelled, bound_sample, columns_needed, held_out_rows
+from whytree.operations.scored_frames import check_typing, load_as
 from whytree.operations.training_plan import check_scorable, column_types
 from whytree.problems import NotFound, Notice
 from whytree.store.datasets import Dataset
 from whytree.store.versions import Version
+from whytree.tables.habits import Habits
 from whytree.tables.parsing import retype
 
 
@@ -40,18 +42,22 @@ class OpenedVersion:
             dataset=version["dataset"],
             weight=version["weight"],
             noun="Rows",
+            habits=Habits.of(version["read_as"]),
             among=~held,
         )
 
     def rows_to_score(self, session: Session, dataset: Dataset, *, noun: str) -> Labelled:
         """Columns that the model never tests are not read, so nothing in them can be at fault."""
-        weight = self.document["weight"]
-        frame = load_frame(
-            session, dataset, columns_needed(_tested(self.document), self.model.target.name, weight)
+        weight, features, target = self.document["weight"], self.model.features, self.model.target
+        names = columns_needed([feature.name for feature in features], target.name, weight)
+        doubts = check_typing(dataset, [*(features[place] for place in self.model.used_features()), target])
+        frame = load_as(session, dataset, names, columns_needed(_tested(self.document), target.name, weight))
+        habits = Habits.of(self.document["read_as"])
+        scored = bound_sample(
+            frame, features, target, dataset=dataset.id, weight=weight, noun=noun, habits=habits
         )
-        return bound_sample(
-            frame, self.model.features, self.model.target, dataset=dataset.id, weight=weight, noun=noun
-        )
+        scored.warnings.extend(doubts)
+        return scored
 
     def overlap(self, session: Session, training: Labelled | None, scored: Labelled) -> list[Notice]:
         return overlap_notices(session, training, scored, weight=self.document["weight"]) if training else []

@@ -1,7 +1,8 @@
 """JSON rows as a model's cells. Plain Python, because this is the hot path of every prediction."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import nan
 from typing import Any
@@ -10,7 +11,12 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import Column, spell
+from whytree.problems import Notice
 from whytree.tables import spelling
+from whytree.tables.date_spelling import to_moment
+from whytree.tables.habits import NO_HABITS, Habits
+from whytree.tables.names import match_names
+from whytree.tables.number_spelling import EITHER_WAY, to_number
 
 _ABSENT: Any = object()
 
@@ -22,48 +28,66 @@ class Bound:
     `values[column, row]` is C-contiguous, and NaN for whatever is missing, unseen or absent.
     `unseen[row, column]` is the category sent that training never saw.
     `absent[row]` lists the columns that a JSON row has no key for; `absent_columns`, those a frame lacks.
+    `row_doubts` tell how a JSON value was read, with its row; `doubts`, how a frame's columns were.
     """
 
     values: Floats
     unseen: Mapping[tuple[int, int], object]
     absent: dict[int, list[int]]
     absent_columns: tuple[int, ...] = ()
+    row_doubts: Sequence[tuple[int, Notice]] = ()
+    doubts: Sequence[Notice] = ()
 
 
 class CategoryCodes:
-    """Finds a category by its exact text, or else by another spelling of its value where only one fits."""
+    """Finds a category by its exact text, or else by another spelling where only one fits."""
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: Column, habits: Habits = NO_HABITS) -> None:
         self.exact = {spell(label): float(code) for code, label in enumerate(column.categories)}
-        plain = [(spelling.plain_spelling(text), code) for text, code in self.exact.items()]
-        n_sharing = Counter(text for text, _ in plain)
-        self.respelt = {text: code for text, code in plain if text is not None and n_sharing[text] == 1}
+        self._folded = self._unshared(spelling.fold)
+        self._respelt = self._unshared(spelling.plain_spelling)
         self._is_text = column.type == "categorical"
+        self._missing = {*habits.missing, *map(spelling.plain_spelling, habits.missing)} - {None}
 
     def find(self, text: str) -> float | None:
         """The code for tidy text: NaN if it means missing, None if training never saw it."""
         if text in self.exact:
             return self.exact[text]
-        if text in spelling.MISSING or (not self._is_text and text.lower() in spelling.NOT_AVAILABLE):
+        if text in self._missing or (not self._is_text and text.lower() in spelling.NOT_AVAILABLE):
             return nan
-        return self.respelt.get(spelling.plain_spelling(text) or "") if self.respelt else None
+        if (code := self._folded.get(spelling.fold(text))) is not None:
+            return code
+        plain = spelling.plain_spelling(text)
+        return nan if plain in self._missing else self._respelt.get(plain)
+
+    def _unshared(self, respell: Callable[[str], str | None]) -> dict[str | None, float]:
+        spellings = [(respell(text), code) for text, code in self.exact.items()]
+        n_sharing = Counter(text for text, _ in spellings)
+        return {text: code for text, code in spellings if text is not None and n_sharing[text] == 1}
 
 
 class RowBinder:
     """Built once for a model's columns, and safe to share between threads."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, columns: Sequence[Column], habits: Habits = NO_HABITS) -> None:
         self._columns = columns
-        self._codes = [None if column.is_ordered else CategoryCodes(column) for column in columns]
+        self._habits = habits
+        self._names = [column.name for column in columns]
+        self._codes = [None if column.is_ordered else CategoryCodes(column, habits) for column in columns]
         self._plan = [
             (column.name, codes.exact if codes else {}, column.type == "numeric" and column.is_ordered)
             for column, codes in zip(columns, self._codes, strict=True)
         ]
+        self._missing_numbers = habits.missing_numbers()
+        self._is_numeric = np.array([is_numeric for *_, is_numeric in self._plan], dtype=bool)
 
     def bind(self, rows: Sequence[Mapping[str, Any]]) -> Bound:
         cells: list[float] = []
         unseen: dict[tuple[int, int], object] = {}
         absent: dict[int, list[int]] = {}
+        doubts: list[tuple[int, Notice]] = []
+        matches: dict[tuple[str, ...], dict[str, str]] = {}
+        matched_row = None
         plan = self._plan
         for row in rows:
             for name, exact, is_numeric in plan:
@@ -77,23 +101,49 @@ class RowBinder:
                     cells.append(value)
                     continue
                 place, index = divmod(len(cells), len(plan))
+                if value is _ABSENT:
+                    if row is not matched_row:
+                        matched_row, keys = row, tuple(row)
+                        if keys not in matches:
+                            matches[keys] = match_names(self._names, keys)
+                        sent_as = matches[keys]
+                    value = row[sent_as[name]] if name in sent_as else _ABSENT
                 cell: float | None = nan
                 if value is _ABSENT:
                     absent.setdefault(place, []).append(index)
-                elif value is not None and (cell := self._read(value, place, index)) is None:
+                elif value is not None and (cell := self._read(value, place, index, doubts)) is None:
                     unseen[place, index] = value
                 cells.append(nan if cell is None else cell)
         by_row = np.array(cells, dtype=np.float64).reshape(len(rows), len(plan))
-        return Bound(np.ascontiguousarray(by_row.T), unseen, absent)
+        for marker in self._missing_numbers:
+            by_row[(by_row == marker) & self._is_numeric] = nan
+        return Bound(np.ascontiguousarray(by_row.T), unseen, absent, (), doubts)
 
-    def _read(self, value: object, row: int, index: int) -> float | None:
+    def _read(self, value: object, row: int, index: int, doubts: list[tuple[int, Notice]]) -> float | None:
         column, codes = self._columns[index], self._codes[index]
         text = spelling.tidy(spelling.as_text(value, column=column.name, row=row))
         if codes is not None:
             return codes.find(text)
-        cell = spelling.to_number(text) if column.type == "numeric" else spelling.to_moment(text)
-        if cell is not None:
-            return cell
-        if text in spelling.MISSING or text.lower() in spelling.NOT_AVAILABLE:
+        if text in self._habits.missing or text.lower() in spelling.NOT_AVAILABLE:
             return nan
-        raise spelling.unreadable(text, column.type, column=column.name, row=row)
+        if column.type == "date":
+            cell = to_moment(text)
+            cell = to_moment(text, self._habits.date_order) if cell is None else cell
+        else:
+            cell, said = self._read_number(text, column.name, is_text=isinstance(value, str))
+            doubts.extend((row, doubt) for doubt in said)
+        if cell is None:
+            raise spelling.unreadable(text, column.type, column=column.name, row=row)
+        return cell
+
+    def _read_number(self, text: str, name: str, *, is_text: bool) -> tuple[float | None, list[Notice]]:
+        """In JSON a point is taken at its word, so that `"1.234"` and `1.234` route alike."""
+        if text.lower() in spelling.INFINITE:
+            return nan, [spelling.infinite(name)]
+        habit = self._habits.decimal
+        mark = (habit or ".") if "," in text else "."
+        doubts = [spelling.percentages(name)] if "%" in text else []
+        if is_text and ("," in text or habit == ",") and re.match(EITHER_WAY, text):
+            cure = "Send a JSON number to leave no doubt."
+            doubts.append(spelling.ambiguous_number(text, mark, column=name, cure=cure))
+        return to_number(text, mark), doubts

@@ -1,15 +1,21 @@
 """A whole frame as a model's cells. It reads each cell as `RowBinder` would."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column
+from whytree.problems import Notice
+from whytree.tables import spelling
 from whytree.tables.binding import Bound, CategoryCodes
+from whytree.tables.conventions import NO_HINTS, Convention, Hints, settle
+from whytree.tables.doubts import of_values
 from whytree.tables.encoding import as_floats
-from whytree.tables.parsing import column_of, convert, to_text
+from whytree.tables.names import match_names
+from whytree.tables.parsing import column_of, convert, parse, without_markers
 
 
 class _Unseen(Mapping[tuple[int, int], object]):
@@ -33,32 +39,44 @@ class _Unseen(Mapping[tuple[int, int], object]):
         return sum(int(np.count_nonzero(flags)) for flags, _ in self._columns.values())
 
 
-def bind_frame(frame: pl.DataFrame, columns: Sequence[Column], *, first_row: int = 0) -> Bound:
-    """Binds `read_cells`' text or a stored frame. For a chunk, errors count rows from `first_row`."""
+def bind_frame(
+    frame: pl.DataFrame, columns: Sequence[Column], hints: Hints = NO_HINTS, *, first_row: int = 0
+) -> Bound:
+    """Binds `read_cells`' frame or a stored one. For a chunk, errors count rows from `first_row`."""
+    sent_as = match_names((column.name for column in columns), frame.columns)
+    texts = [marker for marker in hints.habits.missing if marker not in spelling.MISSING]
+    numbers = hints.habits.missing_numbers()
+    ordered = {
+        column.name: (without_markers(column_of(frame, sent_as[column.name]), texts, numbers), column.type)
+        for column in columns
+        if column.is_ordered and column.name in sent_as
+    }
+    by_machine = frozenset(name for name in sent_as if sent_as[name] in hints.machine_written)
+    conventions = settle(ordered, replace(hints, machine_written=by_machine))
     values = np.empty((len(columns), frame.height))
-    unseen, absent, present = {}, [], set(frame.columns)
+    unseen, absent = {}, []
+    doubts: list[Notice] = []
     for index, column in enumerate(columns):
-        if column.name not in present:
+        name = column.name
+        if name not in sent_as:
             values[index] = np.nan
             absent.append(index)
-            continue
-        series = column_of(frame, column.name)
-        if column.is_ordered:
-            values[index] = as_floats(convert(series, column.type, name=column.name, first_row=first_row))
-            continue
-        cells = to_text(series)
-        if (flags := _bind_categories(cells, column, values[index])).any():
-            unseen[index] = (flags, cells)
-    return Bound(values, _Unseen(unseen), {}, tuple(absent))
+        elif column.is_ordered:
+            (series, kind), convention = ordered[name], conventions[name]
+            parsed = convert(series, kind, convention, name=name, first_row=first_row)
+            values[index] = as_floats(without_markers(parsed.values, (), numbers))
+            doubts += [*filter(None, [convention.doubt]), *of_values(series, parsed, kind, name)]
+        else:
+            cells = parse(column_of(frame, sent_as[name]), "categorical", Convention()).values
+            if (flags := _bind_categories(cells, CategoryCodes(column, hints.habits), values[index])).any():
+                unseen[index] = (flags, cells)
+    return Bound(values, _Unseen(unseen), {}, tuple(absent), doubts=doubts)
 
 
-def _bind_categories(cells: pl.Series, column: Column, out: Floats) -> Flags:
+def _bind_categories(cells: pl.Series, codes: CategoryCodes, out: Floats) -> Flags:
     """Fills `out` with codes, and flags the rows whose category training never saw."""
-    codes = CategoryCodes(column)
-    found = dict(codes.exact)
-    if codes.respelt:
-        others = cells.filter(~cells.is_in(list(found))).unique()
-        found |= {text: code for text in others if (code := codes.find(text)) is not None}
+    distinct = cells.unique().drop_nulls().to_list()
+    found = {text: code for text in distinct if (code := codes.find(text)) is not None}
     places = cells.cast(pl.Enum(list(found)), strict=False).to_physical().cast(pl.Int64)
     out[:] = np.array([*found.values(), np.nan])[places.fill_null(-1).to_numpy()]
     flags: Flags = (places.is_null() & cells.is_not_null()).to_numpy()

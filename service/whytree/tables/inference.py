@@ -1,39 +1,42 @@
 """The one typing step: text cells of any format become typed columns, with a warning wherever in doubt."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
 from whytree.engine.model.columns import ColumnType
-from whytree.problems import Invalid, Notice, listing, notice, suggestion
-from whytree.tables import spelling
+from whytree.problems import Invalid, Notice, notice, suggestion
+from whytree.tables import doubts, number_spelling, spelling
 from whytree.tables.chunks import to_chunks
-from whytree.tables.parsing import column_of, convert, parse
-from whytree.tables.profiles import content_hash, profile
-from whytree.tables.table import Cells, Table
+from whytree.tables.conventions import Convention, hints_for, settle, trial_cells, unanimous
+from whytree.tables.date_spelling import to_moment
+from whytree.tables.habits import NO_HABITS, Habits
+from whytree.tables.parsing import Parsed, column_of, convert, parse, type_of, without_markers
+from whytree.tables.profiles import content_hash, profiles_of
+from whytree.tables.table import Cells, ReadOptions, Table
 
-_GUESSES: tuple[ColumnType, ...] = ("numeric", "boolean", "date")
-_N_TRIAL_CELLS = 200
-_DRESSED_NUMBER = r"^[-+(\p{Sc}\s]*[0-9][0-9.,'\s]*(?:[%)\p{Sc}\s]*| [\p{L}/]{1,4})$"
-_OTHER_DATE = r"^[0-9]{1,4}[-/. ](?:[0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{1,4}(?:$|[T ])"
+# Up to this many values may be a scale whose odd ones belong to it, as in 0, 1, 2, 3+.
+_MOST_LEVELS = 20
+# Up to this many words may fill much of a column of measurements, as "unknown" does.
+_MOST_STAND_INS = 3
 
 
-def type_cells(cells: Cells, types: Mapping[str, ColumnType]) -> Table:
-    """`types` holds for the columns that it names; the others get the type that fits every cell."""
-    names = cells.frame.columns
-    for name in types:
-        if name not in names:
-            detail = f"There is no column '{name}' to give a type. {suggestion(name, names)}"
-            raise Invalid("unknown_column", detail, field="type")
-    warnings = list(cells.warnings)
-    columns = {}
-    for name in names:
-        text = column_of(cells.frame, name)
-        columns[name] = convert(text, types[name], name=name) if name in types else _infer(text)
-        if name not in types and columns[name].dtype == pl.String:
-            warnings.extend(_doubts(text.drop_nulls(), name))
-    frame = pl.DataFrame(columns)
-    profiles = [profile(frame, name) for name in names]
+@dataclass(frozen=True)
+class _Typed:
+    """`decisions` is the column's entry in `read_as`."""
+
+    values: pl.Series
+    warnings: list[Notice]
+    decisions: dict[str, Any] = field(default_factory=dict)
+
+
+def type_cells(cells: Cells, options: ReadOptions, habits: Habits = NO_HABITS) -> Table:
+    """The typed table, ready to store. `habits` are those of a version that it is to be read like."""
+    frame, read_as, warnings = type_columns(cells, options, habits)
+    profiles = profiles_of(frame)
     for column in profiles:
         if column["looks_like_id"]:
             message = (
@@ -41,63 +44,127 @@ def type_cells(cells: Cells, types: Mapping[str, ColumnType]) -> Table:
                 "Training leaves it out unless `features` names it."
             )
             warnings.append(notice("id_column", message, column["name"]))
-    read_as = {**cells.read_as, "types": dict(types)}
     return Table(frame, content_hash(frame), to_chunks(frame), profiles, read_as, warnings)
 
 
-def _infer(cells: pl.Series) -> pl.Series:
-    for kind in _GUESSES:
-        # The first few cells rule most guesses out cheaply.
-        if len(parse(cells.head(_N_TRIAL_CELLS), kind)[1]):
-            continue
-        values, unread = parse(cells, kind)
-        if len(unread) == 0 and values.count() and not (kind == "numeric" and _has_codes(cells, values)):
-            return values
-    return cells
+def type_columns(
+    cells: Cells, options: ReadOptions, habits: Habits
+) -> tuple[pl.DataFrame, dict[str, Any], list[Notice]]:
+    """The typed frame, its `read_as` and its warnings. Options outrank the types that the format declares."""
+    names = cells.frame.columns
+    for name in options.types:
+        if name not in names:
+            detail = f"There is no column '{name}' to give a type. {suggestion(name, names)}"
+            raise Invalid("unknown_column", detail, field="type")
+    stated = {**cells.declared, **options.types}
+    known_markers = cells.read_as.get("missing", spelling.MISSING)
+    inherited = [marker for marker in habits.missing if marker not in known_markers]
+    markers = [*known_markers, *inherited]
+    numbers = Habits(markers, options.decimal or habits.decimal).missing_numbers()
+    columns = {}
+    for name in names:
+        series = without_markers(column_of(cells.frame, name), inherited, numbers)
+        columns[name] = (series, stated.get(name) or _guess(series))
+    conventions = settle(columns, hints_for(cells, options, habits))
+
+    def type_column(name: str) -> _Typed:
+        found = _type(*columns[name], conventions[name], name, is_stated=name in stated)
+        return replace(found, values=without_markers(found.values, (), numbers))
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        typed = dict(zip(names, pool.map(type_column, names), strict=True))
+    decisions = {name: column.decisions for name, column in typed.items() if column.decisions}
+    read_as = {
+        **cells.read_as,
+        "missing": markers,
+        "decimal": options.decimal or _shared(decisions, "decimal"),
+        "date_order": options.date_order or _shared(decisions, "date_order"),
+        "types": dict(options.types),
+        "columns": decisions,
+    }
+    warnings = [*cells.warnings, *(warning for column in typed.values() for warning in column.warnings)]
+    return pl.DataFrame({name: column.values for name, column in typed.items()}), read_as, warnings
+
+
+def _shared(decisions: Mapping[str, dict[str, Any]], key: str) -> Any:
+    return unanimous(column.get(key) for column in decisions.values())
+
+
+def _guess(series: pl.Series) -> ColumnType:
+    """The type worth trying on the whole column, from a few of its cells."""
+    if series.dtype != pl.String:
+        return type_of(series)
+    trial = trial_cells(series)
+    if trial.str.to_lowercase().is_in(spelling.NOT_AVAILABLE).all():
+        trial = trial_cells(series.filter(~series.str.to_lowercase().is_in(spelling.NOT_AVAILABLE)))
+    texts = [text for text in trial.to_list() if text.lower() not in spelling.NOT_AVAILABLE]
+    n_numbers = sum(number_spelling.to_number(text) is not None for text in texts)
+    if n_numbers * 2 > len(texts):
+        return "numeric"
+    counts: dict[ColumnType, int] = {
+        "numeric": n_numbers,
+        "boolean": sum(text.lower() in spelling.BOOLEANS for text in texts),
+        "date": sum((to_moment(text, "dmy"), to_moment(text, "mdy")) != (None, None) for text in texts),
+    }
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] * 5 > len(texts) else "categorical"
+
+
+def _type(
+    cells: pl.Series, kind: ColumnType, convention: Convention, name: str, *, is_stated: bool
+) -> _Typed:
+    if is_stated or cells.dtype != pl.String:
+        parsed = convert(cells, kind, convention, name=name)
+    elif cells.count() == 0:
+        return _Typed(cells, [notice("empty_column", f"'{name}' has no values.", name)])
+    elif kind == "categorical":
+        return _Typed(cells, [*doubts.of_lookalikes(cells, name), *doubts.of_categories(cells, name)])
+    else:
+        parsed = parse(cells, kind, convention)
+        if (objections := _objections(cells, parsed, kind, convention, name)) is not None:
+            return _Typed(cells, [*objections, *doubts.of_categories(cells, name)])
+    decisions = {
+        "decimal": convention.decimal,
+        "date_order": convention.date_order if kind == "date" else None,
+        "blanked": parsed.values.null_count() - cells.null_count(),
+    }
+    warnings = [*filter(None, [convention.doubt]), *doubts.of_values(cells, parsed, kind, name)]
+    return _Typed(parsed.values, warnings, {key: value for key, value in decisions.items() if value})
+
+
+def _objections(
+    cells: pl.Series, parsed: Parsed, kind: ColumnType, convention: Convention, name: str
+) -> list[Notice] | None:
+    """None if the column can be `kind`, or else what to say of its staying text."""
+    if kind == "numeric" and _has_codes(cells, parsed.values):
+        return [doubts.codes_as_text(name)] if len(parsed.unread) < parsed.values.count() else []
+    if parsed.unread.is_empty():
+        return None
+    if kind == "boolean":
+        return []
+    unread = cells.gather(parsed.unread)
+    if kind == "date" and convention.date_order is None:
+        open_cells = unread.filter(parse(unread, kind, Convention(date_order="dmy")).values.is_not_null())
+        if len(open_cells):
+            return [doubts.ambiguous_dates(open_cells[0], name)]
+    if _are_strays(unread, parsed.values.drop_nulls()):
+        return None
+    is_mostly_read = parsed.values.count() >= len(unread) or parsed.values.n_unique() > _MOST_LEVELS
+    return [doubts.left_as_text(unread, kind, name)] if is_mostly_read else []
+
+
+def _are_strays(unread: pl.Series, values: pl.Series) -> bool:
+    """Whether the cells that could not be read are dirt, and not categories in their own right."""
+    n_unread, n_cells = len(unread), len(unread) + len(values)
+    if n_unread <= max(min(2, n_cells // 5), n_cells // 100):
+        return True
+    if values.n_unique() <= _MOST_LEVELS:
+        return False
+    return n_unread * 10 <= n_cells or unread.n_unique() <= _MOST_STAND_INS
 
 
 def _has_codes(cells: pl.Series, numbers: pl.Series) -> bool:
     """Whether reading these as numbers would lose leading zeros or digits."""
-    large = cells.filter(numbers.abs() >= spelling.FIRST_INEXACT_INTEGER)
-    return cells.str.contains(spelling.LEADING_ZERO).any() or large.str.contains(spelling.INTEGER).any()
-
-
-def _doubts(known: pl.Series, name: str) -> Iterator[Notice]:
-    """Signs that a column left as text was meant as something else."""
-    if known.is_empty():
-        yield notice("empty_column", f"'{name}' has no values.", name)
-        return
-    distinct = known.unique(maintain_order=True)
-    numbers, others = parse(distinct, "numeric")
-    is_date = distinct.str.contains(_OTHER_DATE)
-    if len(others) == 0 and numbers.count():
-        message = (
-            f"'{name}' was read as text, because it holds codes with leading zeros or very many digits. "
-            f"If they are quantities, send `type={name}:numeric`."
-        )
-        yield notice("codes_as_text", message, name)
-    elif is_date.sum() * 2 >= len(distinct):
-        examples = listing(distinct.gather(parse(distinct, "date")[1]).head(3).to_list())
-        message = f"'{name}' looks like dates but was read as text, because of {examples}. Write 2024-12-31."
-        yield notice("dates_as_text", message, name)
-    elif known.str.contains(_DRESSED_NUMBER).sum() * 2 > len(known) or numbers.count() > len(others):
-        message = (
-            f"'{name}' looks like numbers but was read as text, because of "
-            f"{listing(distinct.gather(others).head(3).to_list())}. "
-            "Write numbers as 1234.5, and name any marker for a missing value in `missing`."
-        )
-        yield notice("numbers_as_text", message, name)
-    folded = distinct.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
-    if len(shared := folded.filter(folded.is_duplicated())):
-        message = (
-            f"In '{name}', {listing(distinct.filter(folded == shared[0]).to_list())} were kept as different "
-            "categories. If they are one, spell them alike."
-        )
-        yield notice("similar_categories", message, name)
-    markers = distinct.filter(distinct.str.to_lowercase().is_in([*spelling.NOT_AVAILABLE, "none"])).to_list()
-    if markers:
-        message = (
-            f"In '{name}', {listing(markers)} was kept as a category. "
-            f"If it marks a missing value, send `missing={markers[0]}`."
-        )
-        yield notice("possible_missing_marker", message, name)
+    large = cells.filter(numbers.abs() >= number_spelling.FIRST_INEXACT_INTEGER)
+    has_zeros = (cells.str.contains(number_spelling.LEADING_ZERO) & numbers.is_not_null()).any()
+    return has_zeros or large.str.contains(number_spelling.INTEGER).any()

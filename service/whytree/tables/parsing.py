@@ -1,13 +1,25 @@
 """Whole columns from text to a type and back, by the rules in `spelling`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
-from whytree.engine.model.columns import ColumnType
-from whytree.tables import spelling
+from whytree.engine.model.columns import DAY, ColumnType
+from whytree.tables import date_spelling, number_spelling, spelling
+from whytree.tables.conventions import NO_HINTS, Convention, settle
 
 _CELL = "cell"
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """`unread` has the rows that are neither readable nor missing; `dressed`, cells such as `$5`."""
+
+    values: pl.Series
+    unread: pl.Series
+    n_infinite: int = 0
+    dressed: pl.Series | None = None
 
 
 def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
@@ -31,37 +43,52 @@ def tidy_cells(cells: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
     return _without(cells, cells.is_in([*spelling.MISSING, *missing]))
 
 
-def parse(cells: pl.Series, kind: ColumnType) -> tuple[pl.Series, pl.Series]:
-    """Tidy text as `kind`, and the rows that are neither readable as that nor missing."""
-    if kind == "numeric":
-        values = cells.cast(pl.Float64, strict=False)
-        values = _without(values, ~values.is_finite())
-    elif kind == "boolean":
-        lower = cells.str.to_lowercase()
-        values = _without(lower == "true", ~lower.is_in(list(spelling.BOOLEANS)))
-    else:
-        values = _parse_dates(cells) if kind == "date" else cells
-    unread = (values.is_null() & cells.is_not_null()).arg_true()
-    return values, unread.filter(~cells.gather(unread).str.to_lowercase().is_in(spelling.NOT_AVAILABLE))
+def parse(series: pl.Series, kind: ColumnType, convention: Convention) -> Parsed:
+    """A typed or tidy text column as `kind`."""
+    n_infinite, dressed = 0, None
+    if series.dtype == pl.Float64:
+        n_infinite = int(series.is_infinite().sum())
+        series = _without(series, ~series.is_finite())
+    cells = values = series if type_of(series) == kind else to_text(series)
+    if type_of(cells) != kind:
+        if kind == "numeric":
+            values, dressed = _parse_numbers(cells, convention.decimal or ".")
+        elif kind == "date":
+            values = _parse_dates(cells, convention.date_order)
+        else:
+            values = _by_distinct(cells, _parse_booleans)
+    if values.null_count() == cells.null_count():
+        return Parsed(values, pl.Series(dtype=pl.UInt32), n_infinite, dressed)
+    lost = (values.is_null() & cells.is_not_null()).arg_true()
+    lower = cells.gather(lost).str.to_lowercase()
+    is_infinite = lower.is_in(spelling.INFINITE if kind == "numeric" else ())
+    unread = lost.filter(~is_infinite & ~lower.is_in(spelling.NOT_AVAILABLE))
+    return Parsed(values, unread, int(is_infinite.sum()), dressed)
 
 
-def convert(series: pl.Series, kind: ColumnType, *, name: str, first_row: int = 0) -> pl.Series:
-    """A typed or tidy text column as `kind`; the first cell that cannot be is refused."""
-    if type_of(series) == kind:
-        return series
-    cells = to_text(series)
-    values, unread = parse(cells, kind)
-    if len(unread):
-        raise spelling.unreadable(cells[unread[0]], kind, column=name, row=first_row + unread[0])
-    return values
+def convert(
+    series: pl.Series, kind: ColumnType, convention: Convention, *, name: str, first_row: int = 0
+) -> Parsed:
+    """As `parse`, but the first cell that cannot be read is refused."""
+    parsed = parse(series, kind, convention)
+    if len(parsed.unread):
+        row = parsed.unread[0]
+        raise spelling.unreadable(to_text(series[row : row + 1])[0], kind, column=name, row=first_row + row)
+    return parsed
+
+
+def without_markers(series: pl.Series, texts: Sequence[str], numbers: Sequence[float]) -> pl.Series:
+    """The column with null for the markers of a missing value, as text or as numbers."""
+    markers = {"categorical": texts, "numeric": numbers}.get(type_of(series))
+    return _without(series, series.is_in(markers)) if markers else series
 
 
 def retype(frame: pl.DataFrame, types: Mapping[str, ColumnType]) -> pl.DataFrame:
     """The typed frame with other types for some columns. Names that it lacks are passed over."""
     columns = {name: column_of(frame, name) for name in frame.columns}
-    for name, kind in types.items():
-        if name in columns:
-            columns[name] = convert(columns[name], kind, name=name)
+    asked = {name: (columns[name], kind) for name, kind in types.items() if name in columns}
+    for name, convention in settle(asked, NO_HINTS).items():
+        columns[name] = convert(*asked[name], convention, name=name).values
     return pl.DataFrame(columns)
 
 
@@ -70,7 +97,7 @@ def to_text(series: pl.Series) -> pl.Series:
     cell = pl.col(_CELL)
     kind = type_of(series)
     if kind == "numeric":
-        is_whole = (cell == cell.floor()) & (cell.abs() < spelling.FIRST_INEXACT_INTEGER)
+        is_whole = (cell == cell.floor()) & (cell.abs() < number_spelling.FIRST_INEXACT_INTEGER)
         whole = cell.cast(pl.Int64, strict=False).cast(pl.String)
         return _evaluate(series, pl.when(is_whole).then(whole).otherwise(cell.cast(pl.String)))
     if kind == "date":
@@ -79,20 +106,75 @@ def to_text(series: pl.Series) -> pl.Series:
     return series.cast(pl.String)
 
 
-def _parse_dates(cells: pl.Series) -> pl.Series:
+def _parse_numbers(
+    cells: pl.Series, decimal: number_spelling.DecimalMark
+) -> tuple[pl.Series, pl.Series | None]:
+    """One cast reads the plain cells. Only those that it leaves, also returned, meet the patterns."""
+    plain = cells
+    if decimal == ",":
+        plain = _without(cells, cells.str.contains(".", literal=True)).str.replace(",", ".", literal=True)
+    values, dressed = plain.cast(pl.Float64, strict=False), None
+    if values.null_count() > cells.null_count():
+        rows = (values.is_null() & cells.is_not_null()).arg_true()
+        dressed = cells.gather(rows)
+        numbers = _undress(dressed, decimal)
+        values, dressed = values.scatter(rows, numbers), dressed.filter(numbers.is_not_null())
+    return _without(values, ~values.is_finite()), dressed
+
+
+def _undress(cells: pl.Series, decimal: number_spelling.DecimalMark) -> pl.Series:
+    cell = pl.col(_CELL)
+    point, comma = map(cell.str.contains, (number_spelling.WITH_POINT, number_spelling.WITH_COMMA))
+    bare, gaps = cell.str.strip_chars(number_spelling.DRESS), dict.fromkeys(number_spelling.GROUPING, "")
+    digits = (
+        pl.when(comma if decimal == "," else comma & ~point)
+        .then(bare.str.replace_many({**gaps, ".": "", ",": "."}))
+        .when(point)
+        .then(bare.str.replace_many({**gaps, ",": ""}))
+    )
+    scale = pl.when(cell.str.contains("%", literal=True)).then(pl.lit("e-2")).otherwise(pl.lit(""))
+    sign = pl.when(cell.str.contains(number_spelling.NEGATIVE)).then(-1.0).otherwise(1.0)
+    return _evaluate(cells, (digits + scale).cast(pl.Float64, strict=False) * sign)
+
+
+def _parse_booleans(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().replace_strict(spelling.BOOLEANS, default=None, return_dtype=pl.Boolean)
+
+
+def _parse_dates(cells: pl.Series, order: date_spelling.DateOrder | None) -> pl.Series:
+    """Days and times are read apart, because each repeats far more often than the two together."""
+
+    def parse_days(days: pl.Series) -> pl.Series:
+        return pl.Series([date_spelling.to_day(day, order) for day in days], dtype=pl.Int64) * DAY
+
+    start = cells.str.find(date_spelling.CLOCK_START)
+    if start.count() == 0:
+        return _by_distinct(cells, parse_days).cast(pl.Datetime("ms"))
+    # `start` counts bytes and slices count characters, but they differ only after a day that is unreadable.
+    days = _by_distinct(cells.str.head(pl.lit(start.fill_null(cells.str.len_bytes()))), parse_days)
+    times = _by_distinct(cells.str.slice(pl.lit(start)), _parse_times).set(start.is_null(), 0)
+    moments = days + times
+    in_range = moments.is_between(date_spelling.FIRST_MOMENT, date_spelling.LAST_MOMENT)
+    return _without(moments, ~in_range).cast(pl.Datetime("ms"))
+
+
+def _parse_times(clocks: pl.Series) -> pl.Series:
     def count(part: str) -> pl.Expr:
         return pl.col(part).cast(pl.Int64).fill_null(0)
 
-    day = pl.col("day").str.to_date("%Y-%m-%d", strict=False)
-    zone = (count("zone_hour") * 60 + count("zone_minute")) * pl.when(pl.col("sign") == "-").then(
-        -1
-    ).otherwise(1)
-    minutes = day.cast(pl.Int64) * 1440 + count("hour") * 60 + count("minute") - zone
+    hour, half = pl.col("hour").cast(pl.Int64), pl.col("half")
+    afternoon = half.is_in(["P", "p"]).cast(pl.Int64) * 12
+    hour = pl.when(half.is_null()).then(hour).when(hour <= 12).then(hour % 12 + afternoon)
+    zone = count("zone_hour") * 60 + count("zone_minute")
+    minutes = hour * 60 + count("minute") + pl.when(pl.col("sign") == "-").then(zone).otherwise(-zone)
     milliseconds = pl.col("fraction").str.pad_end(3, "0").str.head(3).cast(pl.Int64).fill_null(0)
-    moment = (minutes * 60 + count("second")) * 1000 + milliseconds
-    in_range = moment.is_between(spelling.FIRST_MOMENT, spelling.LAST_MOMENT) & (day.dt.year() > 0)
-    parts = cells.str.extract_groups(spelling.ISO_DATE).struct.unnest()
-    return parts.select(pl.when(in_range).then(moment).cast(pl.Datetime("ms")).alias(_CELL)).to_series()
+    parts = clocks.str.extract_groups(date_spelling.CLOCK).struct.unnest()
+    return parts.select((minutes * 60 + count("second")) * 1000 + milliseconds).to_series()
+
+
+def _by_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    distinct = cells.unique().drop_nulls()
+    return read(distinct).gather(cells.cast(pl.Enum(distinct)).to_physical()).alias(_CELL)
 
 
 def _without(series: pl.Series, unwanted: pl.Series) -> pl.Series:

@@ -1,0 +1,117 @@
+"""Settling each column's decimal mark and date order, alike in training and in prediction.
+
+An option decides. Then come the column's own cells, the table's other columns, and the training file.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import polars as pl
+
+from whytree.engine.model.columns import ColumnType
+from whytree.problems import Notice
+from whytree.tables import spelling
+from whytree.tables.date_spelling import PROOF_OF, DateOrder
+from whytree.tables.habits import NO_HABITS, Habits
+from whytree.tables.number_spelling import EITHER_WAY, WITH_COMMA, WITH_POINT, DecimalMark
+from whytree.tables.table import Cells, ReadOptions
+
+Choice = TypeVar("Choice")
+
+_N_TRIAL_CELLS = 200
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a table besides its cells."""
+
+    habits: Habits = NO_HABITS
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    has_semicolons: bool = False
+    machine_written: frozenset[str] = frozenset()
+
+
+NO_HINTS = Hints()
+
+
+@dataclass(frozen=True)
+class Convention:
+    """`None` where nothing says and no cell needed a guess. `doubt` tells of a guess."""
+
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    doubt: Notice | None = None
+
+
+def hints_for(cells: Cells, options: ReadOptions, habits: Habits) -> Hints:
+    has_semicolons = cells.read_as.get("delimiter") == ";"
+    return Hints(habits, options.decimal, options.date_order, has_semicolons, cells.machine_written)
+
+
+def settle(columns: Mapping[str, tuple[pl.Series, ColumnType]], hints: Hints) -> dict[str, Convention]:
+    """A convention for each column, given its cells and the type that they are to have."""
+    written = {
+        name: (cells, kind)
+        for name, (cells, kind) in columns.items()
+        if cells.dtype == pl.String and name not in hints.machine_written
+    }
+    marks = {name: _marks_shown(cells) for name, (cells, kind) in written.items() if kind == "numeric"}
+    orders = {name: _order_shown(cells) for name, (cells, kind) in written.items() if kind == "date"}
+    table_mark = unanimous(mark for shown, _ in marks.values() for mark in shown)
+    table_order = unanimous(orders.values()) or hints.habits.date_order
+    # A workbook's date column may hold typed text among its real dates.
+    settled = dict.fromkeys(columns, Convention(date_order=hints.date_order))
+    for name, order in orders.items():
+        settled[name] = Convention(date_order=hints.date_order or order or table_order)
+    for name, (shown, open_cell) in marks.items():
+        mark = hints.decimal or unanimous(shown) or (None if shown else table_mark)
+        settled[name] = Convention(mark) if mark or open_cell is None else _guess(open_cell, name, hints)
+    return settled
+
+
+def unanimous(choices: Iterable[Choice | None]) -> Choice | None:
+    made = {choice for choice in choices if choice is not None}
+    return made.pop() if len(made) == 1 else None
+
+
+def trial_cells(cells: pl.Series) -> pl.Series:
+    """A few known cells from all along the column."""
+    known = cells.drop_nulls()
+    return known.gather_every(len(known) // _N_TRIAL_CELLS + 1)
+
+
+def _marks_shown(cells: pl.Series) -> tuple[list[DecimalMark], str | None]:
+    """The decimal marks that some cell proves, and a cell that could be read with either."""
+    shown, open_cell = _marks_among(trial_cells(cells))
+    return (shown, open_cell) if len(shown) == 1 or len(cells) < _N_TRIAL_CELLS else _marks_among(cells)
+
+
+def _marks_among(cells: pl.Series) -> tuple[list[DecimalMark], str | None]:
+    marked = cells.filter(cells.str.contains("[.,]"))
+    if marked.is_empty():
+        return [], None
+    point, comma = marked.str.contains(WITH_POINT), marked.str.contains(WITH_COMMA)
+    proofs: dict[DecimalMark, pl.Series] = {".": point & ~comma, ",": comma & ~point}
+    open_cells = marked.filter(point & marked.str.contains(EITHER_WAY))
+    return [mark for mark, proof in proofs.items() if proof.any()], next(iter(open_cells.head(1)), None)
+
+
+def _order_shown(cells: pl.Series) -> DateOrder | None:
+    counts = {order: cells.str.contains(proof).sum() for order, proof in PROOF_OF.items()}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def _guess(cell: str, name: str, hints: Hints) -> Convention:
+    """Semicolons go with decimal commas. Elsewhere a point is taken at its word."""
+    habit = hints.habits.decimal
+    mark: DecimalMark
+    if "," in cell:
+        mark = "," if hints.has_semicolons else habit or "."
+    elif hints.has_semicolons or habit == ",":
+        mark = (habit or ".") if hints.has_semicolons else "."
+    else:
+        return Convention(".")
+    cure = f"If that is wrong, send `decimal={'.' if mark == ',' else ','}` with the file."
+    return Convention(mark, doubt=spelling.ambiguous_number(cell, mark, column=name, cure=cure))

@@ -1,0 +1,103 @@
+"""Warnings about how a column was typed."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from whytree.engine.model.columns import ColumnType
+from whytree.problems import Notice, listing, notice
+from whytree.tables import spelling
+from whytree.tables.conventions import trial_cells
+from whytree.tables.date_spelling import SHORT_YEAR
+from whytree.tables.number_spelling import CURRENCY
+from whytree.tables.parsing import Parsed
+
+_LIKE_A_NUMBER = r"^[-+(\p{Sc}\s]*[0-9][0-9.,'\s]*(?:[%)\p{Sc}\s]*| [\p{L}/]{1,4})$"
+_LIKE_A_DATE = r"^[0-9]{1,4}[-/. ](?:[0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{1,4}(?:$|[T ])"
+_NOUNS = {"numeric": "numbers", "date": "dates", "boolean": "true or false"}
+_N_EXAMPLES = 5
+
+
+def of_values(cells: pl.Series, parsed: Parsed, kind: ColumnType, name: str) -> Iterator[Notice]:
+    """What is worth saying of a column that was read as `kind`."""
+    if len(parsed.unread):
+        message = (
+            f"'{name}' was read as {_NOUNS[kind]}. Cells that do not fit count as missing "
+            f"({len(parsed.unread):,} in all): {_examples(cells, parsed.unread)}, counting rows from 0. "
+            f"Correct them, name them in `missing`, or send `type={name}:categorical`."
+        )
+        yield notice("unreadable_cells", message, name)
+    if parsed.n_infinite:
+        yield spelling.infinite(name)
+    if parsed.dressed is not None:
+        if parsed.dressed.str.contains("%", literal=True).any():
+            yield spelling.percentages(name)
+        priced = parsed.dressed.filter(parsed.dressed.str.contains(CURRENCY))
+        signs = priced.str.extract(CURRENCY, 0).unique().sort()
+        if len(signs) > 1:
+            message = f"'{name}' mixes {listing(signs.to_list())}. The amounts were read without conversion."
+            yield notice("mixed_currencies", message, name)
+    if kind == "date" and cells.dtype == pl.String and cells.str.contains(SHORT_YEAR).any():
+        message = f"Two-digit years in '{name}' were read as 1969 to 2068. For others, write all four digits."
+        yield notice("two_digit_years", message, name)
+
+
+def codes_as_text(name: str) -> Notice:
+    message = (
+        f"'{name}' was read as text, because it holds codes with leading zeros or very many digits. "
+        f"If they are quantities, send `type={name}:numeric`."
+    )
+    return notice("codes_as_text", message, name)
+
+
+def ambiguous_dates(cell: str, name: str) -> Notice:
+    message = (
+        f"'{name}' was read as text, because nothing shows whether the day or the month comes first in "
+        f"'{cell}'. Send `date_order=dmy` or `date_order=mdy` to read it as dates."
+    )
+    return notice("ambiguous_dates", message, name)
+
+
+def left_as_text(examples: pl.Series, kind: ColumnType, name: str) -> Notice:
+    shown = [cell[:40] for cell in examples.head(1000).unique(maintain_order=True).head(3)]
+    cure = "Write 2024-12-31" if kind == "date" else "Write numbers as 1234.5"
+    message = (
+        f"'{name}' looks like {_NOUNS[kind]} but was read as text, because of {listing(shown)}. "
+        f"{cure}, and name any marker for a missing value in `missing`."
+    )
+    return notice("dates_as_text" if kind == "date" else "numbers_as_text", message, name)
+
+
+def of_lookalikes(cells: pl.Series, name: str) -> Iterator[Notice]:
+    """Text that was meant as numbers or dates, in a spelling that is not read."""
+    trial = trial_cells(cells)
+    patterns: dict[ColumnType, str] = {"date": _LIKE_A_DATE, "numeric": _LIKE_A_NUMBER}
+    for kind, pattern in patterns.items():
+        alike = trial.filter(trial.str.contains(pattern))
+        if len(alike) * 2 > len(trial):
+            yield left_as_text(alike, kind, name)
+            return
+
+
+def of_categories(cells: pl.Series, name: str) -> Iterator[Notice]:
+    distinct = cells.unique().drop_nulls()
+    lower = distinct.str.to_lowercase()
+    is_ascii = (lower.str.len_bytes() == lower.str.len_chars()).all()
+    folded = (lower if is_ascii else lower.str.normalize("NFKC")).str.strip_suffix(".")
+    if folded.n_unique() < len(folded):
+        alike = distinct.filter(folded == folded.filter(folded.is_duplicated()).min()).sort()
+        message = (
+            f"In '{name}', {listing(alike.to_list())} were kept as different categories. "
+            "If they are one, spell them alike."
+        )
+        yield notice("similar_categories", message, name)
+    if markers := distinct.filter(lower.is_in([*spelling.NOT_AVAILABLE, "none"])).sort().to_list():
+        message = (
+            f"In '{name}', {listing(markers)} was kept as a category. "
+            f"If it marks a missing value, send `missing={markers[0]}`."
+        )
+        yield notice("possible_missing_marker", message, name)
+
+
+def _examples(cells: pl.Series, rows: pl.Series) -> str:
+    return ", ".join(f"'{cells[row][:40]}' in row {row}" for row in rows.head(_N_EXAMPLES))

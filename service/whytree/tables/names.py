@@ -1,0 +1,25 @@
+"""Finding a model's columns among the names that were sent."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from whytree.tables.spelling import fold
+
+
+def match_names(wanted: Iterable[str], sent: Iterable[str]) -> dict[str, str]:
+    """The name sent for each one wanted: itself, or else the only one that fits ignoring case and spaces."""
+    ours, theirs = set(wanted), set(sent)
+    matches = {name: name for name in ours & theirs}
+    if len(matches) < min(len(ours), len(theirs)):
+        offered = _by_fold(theirs - ours)
+        for folded, names in _by_fold(ours - theirs).items():
+            if len(names) == len(offered[folded]) == 1:
+                matches[names[0]] = offered[folded][0]
+    return matches
+
+
+def _by_fold(names: Iterable[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[fold(name)].append(name)
+    return groups

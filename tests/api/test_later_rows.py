@@ -1,0 +1,83 @@
+"""Rows that come after training are read in the version's terms."""
+
+import pytest
+
+from tests.api.calls import codes, evaluate, predict, prune, refused, succeeded, train, upload
+
+GERMAN = "Net Pay;day;y\n" + "".join(
+    f"{n},5;{n}.03.2024;{'high' if n > 10 else 'low'}\n" for n in range(1, 21)
+)
+PLAIN = "Net Pay,day,y\n" + "".join(
+    f"{n}.5,2024-03-{n:02},{'high' if n > 10 else 'low'}\n" for n in range(1, 21)
+)
+
+
+@pytest.fixture
+def trained(client):
+    upload(client, GERMAN, name="german", missing="-999")
+    train(client, dataset="german", features=["Net Pay"])
+    train(client, "dates", dataset="german", features=["day"])
+    return client
+
+
+def observed(answer):
+    return answer["explanation"]["path"][0]["observed"]
+
+
+def by_file(client, content, model="m", **params):
+    answer = client.post("/predict", params={"model": model, **params}, content=content).json()
+    return [observed(each) for each in answer["predictions"]], codes(answer)
+
+
+def test_habits_travel_with_a_version_and_stay_out_of_its_fingerprint(client):
+    german, plain = (
+        succeeded(
+            client.post("/train", data={"model": "m", "target": "y", **options}, files={"file": content})
+        )
+        for content, options in ((GERMAN.encode(), {"missing": "-999"}), (PLAIN.encode(), {}))
+    )
+    assert german["fingerprint"] == plain["fingerprint"]
+    assert german["read_as"] == {"missing": ["", "?", "-999"], "decimal": ",", "date_order": "dmy"}
+    assert plain["read_as"] == {"missing": ["", "?"], "decimal": ".", "date_order": None}
+    assert prune(client, version=1, method="pessimistic")["read_as"] == german["read_as"]
+
+
+def test_a_marker_from_training_is_missing_in_prediction(trained):
+    for value in (-999, "-999", "-999,0"):
+        assert observed(predict(trained, row={"Net Pay": value})) is None
+    assert by_file(trained, "Net Pay,k\n-999.0,a\n3,a\n") == ([None, 3], [])
+
+
+def test_a_file_with_another_decimal_mark_reads_right(trained):
+    assert by_file(trained, 'netpay,k\n"1,234",a\n2.5,a\n') == ([1234, 2.5], [])
+    assert by_file(trained, 'netpay,k\n"1,234",a\n') == ([1.234], ["ambiguous_number"])
+    assert by_file(trained, 'netpay,k\n"1,234",a\n', decimal=".") == ([1234], [])
+    assert codes(predict(trained, row={"Net Pay": "1,234"})) == ["ambiguous_number"]
+
+
+def test_the_training_order_settles_dates_unless_the_file_shows_another(trained):
+    assert observed(predict(trained, "dates", row={"day": "01/02/2024"})) == "2024-02-01"
+    assert by_file(trained, "day,k\n01/02/2024,a\n", "dates")[0] == ["2024-02-01"]
+    assert by_file(trained, "day,k\n01/02/2024,a\n01/13/2024,a\n", "dates")[0] == ["2024-01-02", "2024-01-13"]
+
+
+def test_stored_datasets_are_read_in_the_version_s_terms(trained):
+    upload(
+        trained, "NET PAY,Day,Y\n1,02/03/2024,LOW\n20,12/03/2024,high\n-999,12/03/2024,high\n", name="later"
+    )
+    assert evaluate(trained, "later", "dates")["metrics"]["accuracy"] == 1
+    version = train(trained, "again", dataset="german", features=["day"], validation="later")
+    assert version["metrics"]["validation"]["accuracy"] == 1
+    url = succeeded(trained.post("/score", json={"model": "m", "dataset": "later"}))["url"]
+    assert [line.split(",")[4] for line in trained.get(url).text.splitlines()[1:]] == ["0", "1", "0.5"]
+
+
+def test_cells_that_a_scored_dataset_lost_are_reported_or_refused(trained):
+    rows = "".join(f"{cell},low\n" for cell in (1, 2, 3, 4, "3+"))
+    upload(trained, "Net Pay,y\n" + rows, name="dirty")
+    assert "unreadable_cells" in codes(evaluate(trained, "dirty"))
+    upload(trained, "Net Pay,y\n" + "1,low\n3+,high\n" * 10, name="levels")
+    train(trained, "levels", dataset="levels")
+    for route in ("/evaluate", "/score"):
+        problem = refused(trained.post(route, json={"model": "levels", "dataset": "dirty"}))
+        assert "type=Net Pay:categorical" in problem["detail"]
