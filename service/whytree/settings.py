@@ -58,8 +58,10 @@ class Settings:
         10, "How far jobs give way to requests for the CPU, up to 19.", least=0, most=19
     )
     max_queued_jobs: int = _setting(1000, "Jobs that may wait in line before more are refused.", least=1)
-    max_body_mb: int = _setting(1024, "The largest request body, in MiB.", least=1)
+    max_body_mb: int = _setting(1024, "The largest request body, and table once unpacked, in MiB.", least=1)
     max_json_mb: int = _setting(128, "The largest JSON request, in MiB; larger tables go as files.", least=1)
+    max_rows: int = _setting(10_000_000, "The most rows in an uploaded table.", least=1)
+    max_columns: int = _setting(5000, "The most columns in an uploaded table.", least=1)
     max_predict_rows: int = _setting(100_000, "The most rows in one call of /predict.", least=1)
     max_classes: int = _setting(1000, "The most classes of a target.", least=2)
     max_contingency_cells: int = _setting(100_000, "The most cells of a contingency table.", least=1)

@@ -32,8 +32,8 @@ _ROWS = {
 def add_dataset() -> tuple[Dataset, int, dict[str, str]]:
     """Store a table
 
-    Send CSV or JSON rows as the body, under any content type, or as the multipart field `file`.
-    A name that already holds other content gives 409.
+    Send CSV, xlsx, Parquet, JSON, JSON Lines or ARFF as the body, under any content type, or as the
+    multipart field `file`. A name that already holds other content gives 409.
     """
     options = load_query_and_form(schemas.UploadQuery())
     with uploaded_file() as path:

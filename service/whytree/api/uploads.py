@@ -13,13 +13,24 @@ from flask import Request, g, request
 from marshmallow import ValidationError, fields, validate
 from werkzeug.datastructures import CombinedMultiDict
 
-from whytree.api.routing import parser
+from whytree.api.routing import current_service, parser
 from whytree.api.schemas import Schema, Text
 from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, listing
+from whytree.tables.limits import Limits
 from whytree.tables.table import DateOrder, DecimalMark, Format, ReadOptions
 
 _TYPES = get_args(ColumnType)
+_PLAIN_OPTIONS = (
+    "format",
+    "encoding",
+    "delimiter",
+    "header_row",
+    "sheet",
+    "decimal",
+    "date_order",
+    "missing",
+)
 FILE_SCHEMA = {"type": "string", "contentMediaType": "application/octet-stream"}
 # For OpenAPI: the `content` of a request body that is a table.
 TABLE_CONTENT = {
@@ -57,7 +68,7 @@ class ReadOptionsSchema(Schema):
     delimiter = _Delimiter(metadata={"description": "One character or `tab`. By default, detected."})
     header_row = fields.Integer(
         validate=validate.Range(0, 10_000),
-        metadata={"description": "The line with the column names, counted from 1; 0 if there is none."},
+        metadata={"description": "The line with the names, from 1; 0 if there is none. By default, found."},
     )
     sheet = Text(metadata={"description": "A workbook's sheet, by name. By default, the first with data."})
     decimal = fields.String(
@@ -83,21 +94,8 @@ def read_options(loaded: Mapping[str, Any]) -> ReadOptions:
     for name, kind in (override.rsplit(":", 1) for override in loaded.get("type", ())):
         if types.setdefault(name, kind) != kind:
             raise Invalid("repeated_field", f"Column '{name}' is given two types. Keep one.", field="type")
-    given = {
-        key: loaded[key]
-        for key in (
-            "format",
-            "encoding",
-            "delimiter",
-            "header_row",
-            "sheet",
-            "decimal",
-            "date_order",
-            "missing",
-        )
-        if key in loaded
-    }
-    return ReadOptions(types=types, **given)
+    given = {key: loaded[key] for key in _PLAIN_OPTIONS if key in loaded}
+    return ReadOptions(types=types, limits=Limits.of(current_service().settings), **given)
 
 
 def is_multipart() -> bool:

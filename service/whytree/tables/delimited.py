@@ -1,166 +1,143 @@
-"""CSV and its relatives, from bytes to text cells."""
+"""CSV and its relatives, from UTF-8 text to cells.
+
+Polars reads a regular file where it lies. It passes over stray quotes and short rows without a word, so
+any other file is first rewritten by Python's reader, which knows the line of each fault.
+"""
 
 import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 
-import charset_normalizer
 import clevercsv
-import polars as pl
 
 from whytree.problems import Invalid, Notice, listing, notice
-from whytree.tables import spelling
+from whytree.tables.header import N_HEAD_ROWS, Row, find_header
+from whytree.tables.layout import table_of_grid
+from whytree.tables.limits import Limits
+from whytree.tables.plain_numbers import plain_columns
+from whytree.tables.regular_csv import RegularCsv
 from whytree.tables.table import Cells, ReadOptions
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = [",", ";", "\t", "|"]
 _N_SNIFFED_LINES = 100
 _MOST_SNIFFED_CHARACTERS = 65_536
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_MOST_HEAD_CHARACTERS = 2**20
+_LONGEST_LINE = 2**24
+_SEP_LINE = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*\s*', re.IGNORECASE)
 
 
-def read_delimited(content: bytes, options: ReadOptions) -> Cells:
-    text, encoding = _decode(content, options.encoding)
-    header_row = 1 if options.header_row is None else options.header_row
-    above = re.match(rf"(?:[^\r\n]*+(?:\r\n?|\n|\Z)){{0,{max(header_row - 1, 0)}}}[\r\n]*", text)
-    n_lines_above = len(re.findall(r"\r\n?|\n", above[0])) if above else 0
-    text = text[above.end() if above else 0 :].rstrip("\r\n")
-    if not text.strip():
-        raise Invalid("no_rows", "The file has no rows. Send a header line and at least one row.")
-    delimiter = options.delimiter or _sniff(text)
-    warnings: list[Notice] = []
-    grid = _split_plain(text, delimiter)
+def read_delimited(path: Path, scratch: Path, options: ReadOptions, *, with_numbers: bool) -> Cells:
+    """`with_numbers` lets columns of plain numbers come as Float64, which loses how they were spelt."""
+    stated = _SEP_LINE.fullmatch(next(_lines(path, 1), ""))
+    first_line = max(options.header_row or 1, 2 if stated else 1)
+    lines = _first(_lines(path, first_line), N_HEAD_ROWS, _MOST_HEAD_CHARACTERS)
+    delimiter = options.delimiter or (stated[1] if stated else _sniff(lines))
+    head = list(_rows(lines, delimiter, first_line, strict=False))
+    header = find_header(head, options.header_row)
+    width = len(head[header.place][1])
+    options.limits.check_columns(width)
+    n_names = 1 if header.cells else 0
+    n_header_lines = head[header.place + 1][0] - header.line if header.place + 1 < len(head) else 1
+    sample = [row for _, row in head[header.place + n_names :]]
+    numbers = (
+        plain_columns(sample, header.names(width), options)
+        if with_numbers and delimiter in _DELIMITERS
+        else {}
+    )
+    faults: list[Notice] = []
+    source = RegularCsv(path, delimiter, width, header.line - 1, n_header_lines * n_names)
+    grid = source.read_if_regular(numbers, options.limits) if len(sample) else None
     if grid is None:
-        grid = _split(_regularise(text, delimiter, n_lines_above, warnings), delimiter)
-    grid = _without_trailing_separators(grid)
-    header = grid.row(0) if header_row else [None] * grid.width
-    frame = _without_empty_rows(grid.slice(1) if header_row else grid, warnings)
-    frame.columns = _names(header, n_lines_above + 1)
-    warnings.extend(_layout_doubts(frame, header, options))
-    read_as = {"format": "csv", "encoding": encoding, "delimiter": delimiter, "header_row": header_row}
-    return Cells(frame, read_as, warnings)
+        source = RegularCsv(scratch / "regular", delimiter, width)
+        rows = _rows(_lines(path, header.line), delimiter, header.line, strict=True)
+        faults = _rewrite(islice(rows, n_names, None), source, options.limits)
+        grid = source.read(numbers)
+    frame, warnings = table_of_grid(grid, header)
+    read_as = {"format": "csv", "delimiter": delimiter, "header_row": header.row_number}
+    return Cells(frame, read_as, [*faults, *warnings])
 
 
-def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding is None:
-        match = charset_normalizer.from_bytes(
-            content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-        ).best()
-        if match is None:
-            detail = "The file is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding in `encoding`."
-            raise Invalid("unknown_encoding", detail, field="encoding")
-        encoding = match.encoding
-    try:
-        text = content.decode(encoding)
-        text.encode()  # UTF-7 and the escape codecs can yield lone surrogates
-    except (LookupError, ValueError) as error:
-        detail = f"The file cannot be read as '{encoding}' ({error}). Name another `encoding`."
-        raise Invalid("unknown_encoding", detail, field="encoding") from error
-    if "\0" in text:
-        detail = "The file is not text. Save it as CSV, or name its encoding in `encoding`."
-        raise Invalid("unsupported_format", detail)
-    return text.removeprefix("\ufeff"), encoding
+def _lines(path: Path, first_line: int) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+            if len(line) == _LONGEST_LINE:
+                detail = f"Line {number} is longer than {_LONGEST_LINE:,} characters. Is this a table?"
+                raise Invalid("malformed_csv", detail)
+            if number >= first_line:
+                yield line
 
 
-def _sniff(text: str) -> str:
-    sample = "".join(islice(io.StringIO(text[:_MOST_SNIFFED_CHARACTERS], newline=""), _N_SNIFFED_LINES))
-    first_line = sample.splitlines()[0]
-    candidates = [delimiter for delimiter in _DELIMITERS if delimiter in first_line] or _DELIMITERS
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates)
+def _first(lines: Iterable[str], n_lines: int, n_characters: int) -> list[str]:
+    """The first lines, not counting blank ones at the start."""
+    taken: list[str] = []
+    has_begun = False
+    for line in lines:
+        taken.append(line)
+        has_begun = has_begun or not line.isspace()
+        n_lines -= has_begun
+        n_characters -= len(line)
+        if n_lines == 0 or n_characters < 0:
+            break
+    return taken
+
+
+def _sniff(head: list[str]) -> str:
+    lines = _first(filter(str.strip, head), _N_SNIFFED_LINES, _MOST_SNIFFED_CHARACTERS)
+    sample = "".join(lines)[:_MOST_SNIFFED_CHARACTERS]
+    unquoted = [line for line in re.split(r"[\r\n]+", re.sub(r'"[^"]*"', "x", sample)) if line] or [""]
+    candidates = (
+        [mark for mark in _DELIMITERS if all(mark in line for line in unquoted)]
+        or [mark for mark in _DELIMITERS if sum(mark in line for line in unquoted) * 2 >= len(unquoted)]
+        or [mark for mark in _DELIMITERS if mark in unquoted[0]]
+        or [","]
+    )
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates) if len(candidates) > 1 else None
     return (dialect and dialect.delimiter) or candidates[0]
 
 
-def _split(text: str, delimiter: str) -> pl.DataFrame:
-    return pl.read_csv(text.encode(), separator=delimiter, has_header=False, infer_schema=False)
-
-
-def _split_plain(text: str, delimiter: str) -> pl.DataFrame | None:
-    """The cells, unless quotes or ragged rows call for `_regularise`: Polars passes over such faults."""
-    if '"' in text or text.count("\r") != text.count("\r\n"):
-        return None
-    try:
-        grid = _split(text, delimiter)
-    except pl.exceptions.PolarsError:
-        return None
-    return grid if text.count(delimiter) == grid.height * (grid.width - 1) else None
-
-
-def _regularise(text: str, delimiter: str, n_lines_above: int, warnings: list[Notice]) -> str:
-    """The same rows with standard quoting and one width. Faults are reported with their line."""
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    regular = io.StringIO()
-    writer = csv.writer(regular, delimiter=delimiter)
-    width, short_lines, line = 0, [], n_lines_above + 1
+def _rows(
+    lines: Iterable[str], delimiter: str, first_line: int, *, strict: bool
+) -> Iterator[tuple[int, Row]]:
+    """Each row, with the line on which it starts."""
+    mark = re.escape(delimiter)
+    padded = re.compile(rf'((?:^|{mark}) *+"(?:[^"]|"")*+") *(?={mark}|[\r\n]|$)')
+    unpadded = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
+    reader = csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = first_line
     try:
         for row in reader:
-            width = width or len(row)
-            if any(row[width:]):
-                raise Invalid(
-                    "row_too_long",
-                    f"Line {line} has {len(row)} cells, but the first row has {width}. Quote cells that hold "
-                    f"{delimiter!r}, or set `delimiter`, or `header_row` if the names are on a later line.",
-                )
-            if row:
-                if len(row) < width and any(row):
-                    short_lines.append(line)
-                writer.writerow(row[:width] + [""] * (width - len(row)))
-            line = n_lines_above + reader.line_num + 1
+            yield line, row
+            line = first_line + reader.line_num
     except csv.Error as error:
         detail = f"The row on line {line} cannot be read ({error}). Check that its quotes are closed."
         raise Invalid("malformed_csv", detail) from error
-    if short_lines:
-        message = (
-            f"Some lines have fewer than {width} cells; the rest count as missing: {listing(short_lines)}."
-        )
-        warnings.append(notice("short_rows", message))
-    return regular.getvalue()
 
 
-def _without_trailing_separators(grid: pl.DataFrame) -> pl.DataFrame:
-    width = grid.width
-    while width > 1 and not grid.to_series(width - 1).str.len_bytes().sum():
-        width -= 1
-    return grid[:, :width]
-
-
-def _without_empty_rows(frame: pl.DataFrame, warnings: list[Notice]) -> pl.DataFrame:
-    kept = frame.filter(pl.any_horizontal(pl.all().str.len_bytes() > 0))
-    if kept.height < frame.height:
-        warnings.append(notice("empty_rows", f"Empty rows were left out: {frame.height - kept.height}."))
-    return kept
-
-
-def _names(header: Sequence[str | None], line: int) -> list[str]:
-    names = [spelling.tidy(cell or "") or f"column_{place}" for place, cell in enumerate(header, 1)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise Invalid(
-            "repeated_column",
-            f"Line {line} names {listing(repeated)} more than once. Give each column its own name, "
-            "or send `header_row=0` if the file has no header.",
-        )
-    return names
-
-
-def _layout_doubts(frame: pl.DataFrame, header: Sequence[str | None], options: ReadOptions) -> list[Notice]:
-    doubts = []
-    if options.header_row is None and (
-        numbers := [n for n in frame.columns if spelling.to_number(n) is not None]
-    ):
-        message = (
-            f"The first row was taken as the header, though it holds {listing(numbers)}. "
-            "If it is data, send `header_row=0`."
-        )
-        doubts.append(notice("header_looks_like_data", message))
-    if options.header_row != 0:
-        for name, cell in zip(frame.columns, header, strict=True):
-            if not spelling.tidy(cell or ""):
-                message = f"A column has no name and is called '{name}'. If it numbers the rows, `ignore` it."
-                doubts.append(notice("unnamed_column", message, name))
-    if frame.height and any(cell and _TOTAL.fullmatch(cell.strip()) for cell in frame.row(-1)):
-        doubts.append(notice("totals_row", "The last row looks like totals. If so, remove it from the file."))
-    return doubts
+def _rewrite(rows: Iterable[tuple[int, Row]], target: RegularCsv, limits: Limits) -> list[Notice]:
+    """Writes the rows with standard quoting and one width."""
+    width, short_lines, n_rows, n_added = target.width, [], 0, 0
+    with target.path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=target.delimiter)
+        for line, row in rows:
+            if len(row) > width and "".join(row[width:]).strip():
+                raise Invalid(
+                    "row_too_long",
+                    f"Line {line} has {len(row)} cells, but the first row has {width}. Quote cells that hold "
+                    f"{target.delimiter!r}, or set `delimiter`, "
+                    "or `header_row` if the names are on a later line.",
+                )
+            if len(row) < width:
+                if not "".join(row).strip():
+                    continue
+                short_lines.append(line)
+                n_added += width - len(row)
+                limits.check_unpacked(n_cells=n_added)
+            n_rows += 1
+            limits.check_rows(n_rows)
+            writer.writerow([*row[:width], *[""] * (width - len(row))])
+    if not short_lines:
+        return []
+    message = f"Some lines have fewer than {width} cells; the rest count as missing: {listing(short_lines)}."
+    return [notice("short_rows", message)]

@@ -1,29 +1,28 @@
-"""JSON rows, from bytes or objects to text cells."""
+"""JSON rows and JSON Lines, from a file or from objects to text cells."""
 
 import codecs
 import json
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import orjson
 import polars as pl
 
 from whytree.problems import Invalid, Malformed, listing, notice
+from whytree.tables.limits import Limits
 from whytree.tables.spelling import as_text
-from whytree.tables.table import Cells
+from whytree.tables.table import Cells, Format
+
+_N_BATCH_ROWS = 10_000
 
 
-def read_json(content: bytes) -> Cells:
+def read_json(path: Path, limits: Limits) -> Cells:
     """Reads `{"rows": [...]}`, or the bare list."""
-    try:
-        # orjson is strict about numbers and Unicode; json keeps long integers and shows repeated keys.
-        orjson.loads(content.removeprefix(codecs.BOM_UTF8))
-        document = json.loads(content, object_pairs_hook=_object)
-    except (ValueError, RecursionError) as error:
-        detail = f"The body is not valid JSON: {error}. If it is CSV, send `format=csv`."
-        raise Malformed("malformed_json", detail) from error
+    limits.check_json(path.stat().st_size)
+    document = _parse(path.read_bytes(), "The body")
     if isinstance(document, dict):
         if unknown := [key for key in document if key != "rows"]:
             detail = f"The body takes only 'rows', not {listing(unknown)}. Options go in the query string."
@@ -31,7 +30,50 @@ def read_json(content: bytes) -> Cells:
         document = document.get("rows")
     if not isinstance(document, list):
         raise Invalid("invalid_rows", "`rows` must be a list of objects, one for each row.", field="rows")
-    return cells_of_rows(document)
+    return cells_of_rows(document, limits)
+
+
+def read_json_lines(path: Path, limits: Limits) -> Cells:
+    n_rows = 0
+    for n_rows, _ in enumerate(_lines(path, limits), 1):
+        limits.check_rows(n_rows)
+    rows = (_parse(line, f"Line {number}") for number, line in _lines(path, limits))
+    return _cells(rows, n_rows, "jsonl", limits)
+
+
+def cells_of_rows(rows: Sequence[Any], limits: Limits = Limits()) -> Cells:  # noqa: B008
+    """Columns come in the order their keys first appear."""
+    limits.check_rows(len(rows))
+    return _cells(rows, len(rows), "json", limits)
+
+
+def is_one_row(line: bytes) -> bool:
+    """Whether the line is a flat object, as the first of JSON Lines is."""
+    try:
+        row = orjson.loads(line)
+    except ValueError:
+        return False
+    is_flat = isinstance(row, dict) and not any(isinstance(value, list | dict) for value in row.values())
+    return is_flat and not row.keys() <= {"rows"}
+
+
+def _lines(path: Path, limits: Limits) -> Iterator[tuple[int, bytes]]:
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(limits.json_mb * 2**20 + 1), b""), 1):
+            limits.check_json(len(line))
+            if not line.isspace():
+                yield number, line
+
+
+def _parse(content: bytes, what: str) -> Any:
+    content = content.removeprefix(codecs.BOM_UTF8)
+    try:
+        # orjson is strict about numbers and Unicode; json keeps long integers and shows repeated keys.
+        orjson.loads(content)
+        return _DECODER.decode(content.decode())
+    except (ValueError, RecursionError) as error:
+        detail = f"{what} is not valid JSON: {error}. If it is CSV, send `format=csv`."
+        raise Malformed("malformed_json", detail) from error
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -42,19 +84,41 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def cells_of_rows(rows: Sequence[Any]) -> Cells:
-    """Columns come in the order their keys first appear."""
-    for place, row in enumerate(rows):
-        if not isinstance(row, dict):
-            detail = f"Row {place} (counting from 0) must be an object of column names and values."
-            raise Invalid("invalid_rows", detail, errors=[{"field": "rows", "message": detail, "row": place}])
-    columns, warnings = {}, []
-    for name in dict.fromkeys(chain.from_iterable(rows)):
-        if not name:
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def _cells(rows: Iterable[Any], height: int, format: Format, limits: Limits) -> Cells:
+    columns: dict[str, pl.Series] = {}
+    n_present: Counter[str] = Counter()
+    machine_written, n_rows, remaining = set(), 0, iter(rows)
+    while batch := list(islice(remaining, _N_BATCH_ROWS)):
+        for place, row in enumerate(batch, n_rows):
+            if not isinstance(row, dict):
+                detail = f"Row {place} (counting from 0) must be an object of column names and values."
+                raise Invalid(
+                    "invalid_rows", detail, errors=[{"field": "rows", "message": detail, "row": place}]
+                )
+        n_present.update(chain.from_iterable(batch))
+        if "" in n_present:
             raise Invalid("invalid_rows", "A row has an empty key. Give each column a name.", field="rows")
-        cells = [as_text(row.get(name), column=name, row=place) for place, row in enumerate(rows)]
-        columns[name] = pl.Series(cells, dtype=pl.String)
-        if n_lacking := sum(name not in row for row in rows):
-            message = f"'{name}' is absent from {n_lacking} of {len(rows)} rows, where it counts as missing."
+        limits.check_columns(len(n_present))
+        limits.check_unpacked(n_cells=height * len(n_present))
+        for name in n_present:
+            values = [row.get(name) for row in batch]
+            cells = [as_text(value, column=name, row=place) for place, value in enumerate(values, n_rows)]
+            if name not in columns:
+                columns[name] = pl.Series([""] * n_rows, dtype=pl.String)
+            columns[name].append(pl.Series(cells, dtype=pl.String))
+            if any(isinstance(value, float) for value in values):
+                machine_written.add(name)
+        n_rows += len(batch)
+    warnings = []
+    for name, count in n_present.items():
+        if count < n_rows:
+            message = (
+                f"'{name}' is absent from {n_rows - count} of {n_rows} rows, where it counts as missing."
+            )
             warnings.append(notice("absent_key", message, name))
-    return Cells(pl.DataFrame(columns), {"format": "json"}, warnings)
+    return Cells(
+        pl.DataFrame(columns), {"format": format}, warnings, machine_written=frozenset(machine_written)
+    )

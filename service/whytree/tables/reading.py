@@ -1,61 +1,116 @@
-"""Reading a table: a stage for each format gives text cells, and one typing step serves them all."""
+"""Reading a table: a stage for each format gives cells, and one typing step serves them all."""
 
+import codecs
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 
 from whytree.problems import Invalid
+from whytree.tables.arff_file import read_arff
 from whytree.tables.delimited import read_delimited
+from whytree.tables.habits import Habits
 from whytree.tables.inference import type_cells
-from whytree.tables.json_rows import cells_of_rows, read_json
-from whytree.tables.parsing import column_of, tidy_cells
+from whytree.tables.json_rows import cells_of_rows, is_one_row, read_json, read_json_lines
+from whytree.tables.parquet import read_parquet
+from whytree.tables.parsing import column_of, tidy_cells, to_text, without_markers
 from whytree.tables.spelling import MISSING, tidy
 from whytree.tables.table import Cells, Format, ReadOptions, Table
+from whytree.tables.unpacking import BLOCK_BYTES, as_utf8, decompressed, start_of
+from whytree.tables.workbook import read_workbook
 
-_READERS: dict[Format, Callable[[bytes, ReadOptions], Cells]] = {
-    "csv": read_delimited,
-    "json": lambda content, _: read_json(content),
-}
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[\]{"0-9])')
+_JSON_START = re.compile(rb'\{|\[\s*[\[\]{"0-9]')
+_ARFF_START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _UNSUPPORTED_STARTS = {
-    "a workbook or a zip archive": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "compressed": rb"\x1f\x8b|\x28\xb5\x2f\xfd",
-    "Parquet": rb"PAR1[\x00-\x1f]",
-    "ARFF": rb"(?:\s|%[^\n]*+)*+(?i:@relation)",
+    "an old or password-protected workbook": rb"\xd0\xcf\x11\xe0",
+    "compressed, but not once with gzip": rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY",
 }
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
-    return type_cells(read_cells(path, options), options.types)
+    return type_cells(read_cells(path, options, with_numbers=True), options)
 
 
 def table_from_rows(rows: Sequence[Any], options: ReadOptions) -> Table:
-    return type_cells(cells_from_rows(rows, options), options.types)
+    return type_cells(cells_from_rows(rows, options), options)
 
 
 def cells_from_rows(rows: Sequence[Any], options: ReadOptions) -> Cells:
-    return _tidied(cells_of_rows(rows), options)
+    return _tidied(cells_of_rows(rows, options.limits), options)
 
 
-def read_cells(path: Path, options: ReadOptions) -> Cells:
-    """The table as tidy text with null for missing, for when a model's types decide."""
-    content = path.read_bytes()
-    return _tidied(_READERS[options.format or _format_of(content)](content, options), options)
+def read_cells(path: Path, options: ReadOptions, *, with_numbers: bool = False) -> Cells:
+    """The table's tidy cells, with null for missing.
+
+    Ask for a CSV file's plain numbers as Float64 only where no model's types will apply: to a model,
+    `1.50` may be a category.
+    """
+    with TemporaryDirectory(prefix="whytree-") as folder:
+        scratch = Path(folder)
+        path = decompressed(path, scratch, options.limits)
+        format = options.format or _binary_format(start_of(path, 8))
+        if format == "xlsx":
+            cells = read_workbook(path, options)
+        elif format == "parquet":
+            cells = read_parquet(path, options.limits)
+        else:
+            cells = _read_text(path, scratch, options, with_numbers)
+    if options.sheet is not None and "sheet" not in cells.read_as:
+        raise Invalid("unknown_sheet", "Only a workbook has sheets. Leave out `sheet`.", field="sheet")
+    return _tidied(cells, options)
 
 
-def _format_of(content: bytes) -> Format:
-    for what, start in _UNSUPPORTED_STARTS.items():
-        if re.match(start, content):
-            raise Invalid("unsupported_format", f"The file is {what}. Send it as plain CSV or JSON rows.")
-    return "json" if _JSON_START.match(content) else "csv"
+def _read_text(path: Path, scratch: Path, options: ReadOptions, with_numbers: bool) -> Cells:
+    path, encoding = as_utf8(path, scratch, options.encoding)
+    format = options.format or _text_format(start_of(path, BLOCK_BYTES))
+    if format in ("csv", "tsv"):
+        if format == "tsv":
+            options = replace(options, delimiter=options.delimiter or "\t")
+        cells = read_delimited(path, scratch, options, with_numbers=with_numbers)
+    else:
+        cells = {"json": read_json, "jsonl": read_json_lines, "arff": read_arff}[format](path, options.limits)
+    return replace(cells, read_as={**cells.read_as, "encoding": encoding})
+
+
+def _binary_format(start: bytes) -> Format | None:
+    for what, pattern in _UNSUPPORTED_STARTS.items():
+        if re.match(pattern, start):
+            raise Invalid("unsupported_format", f"The file is {what}. Send it as CSV or xlsx.")
+    if start.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    return "parquet" if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start) else None
+
+
+def _text_format(start: bytes) -> Format:
+    start = start.removeprefix(codecs.BOM_UTF8).lstrip()
+    if _JSON_START.match(start):
+        return "jsonl" if is_one_row(start.partition(b"\n")[0]) else "json"
+    return "arff" if _ARFF_START.match(start) else "csv"
 
 
 def _tidied(cells: Cells, options: ReadOptions) -> Cells:
     if cells.frame.is_empty():
         raise Invalid("no_rows", "The table has no rows. Send at least one row with at least one column.")
     markers = list(dict.fromkeys([*MISSING, *map(tidy, options.missing)]))
-    columns = {name: tidy_cells(column_of(cells.frame, name), markers) for name in cells.frame.columns}
-    return Cells(pl.DataFrame(columns), {**cells.read_as, "missing": markers}, cells.warnings)
+    names = {name: tidy(name) or name for name in cells.frame.columns}
+    if len(set(names.values())) < len(names):  # only their spaces tell some apart
+        names = {name: name for name in names}
+    return replace(
+        cells,
+        frame=pl.DataFrame({new: _tidy(column_of(cells.frame, old), markers) for old, new in names.items()}),
+        read_as={**cells.read_as, "missing": markers},
+        declared={names[name]: kind for name, kind in cells.declared.items()},
+        machine_written=frozenset(names[name] for name in cells.machine_written if name in names),
+    )
+
+
+def _tidy(column: pl.Series, markers: list[str]) -> pl.Series:
+    if column.dtype == pl.String:
+        return tidy_cells(column, markers)
+    if column.dtype == pl.Float64 or len(markers) == len(MISSING):
+        return without_markers(column, (), Habits(markers).missing_numbers())
+    return column.set(to_text(column).is_in(markers).fill_null(False), None)

@@ -9,8 +9,9 @@ import polars as pl
 from whytree.engine.model.columns import ColumnType, Label
 from whytree.problems import Notice
 from whytree.tables.chunks import Chunk
+from whytree.tables.limits import Limits
 
-Format = Literal["csv", "json"]
+Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl", "arff"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 
@@ -28,6 +29,7 @@ class ReadOptions:
     date_order: DateOrder | None = None
     missing: Sequence[str] = ()
     types: Mapping[str, ColumnType] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,94 @@
+"""Weka's ARFF, as cells with the types that it declares."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import arff
+import polars as pl
+
+from whytree.engine.model.columns import ColumnType
+from whytree.problems import Invalid
+from whytree.tables.limits import Limits
+from whytree.tables.spelling import BOOLEANS
+from whytree.tables.table import Cells
+
+_N_BATCH_CELLS = 200_000
+_KEYWORD = re.compile(r"\s*(@relation|@attribute)\s+", re.IGNORECASE)
+_NAME_AND_TYPE = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s{]+)\s*(\w*)(.*)""")
+_TYPES: dict[str, ColumnType] = {
+    "numeric": "numeric",
+    "real": "numeric",
+    "integer": "numeric",
+    "date": "date",
+}
+_JAVA_DATE = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMM": "%b",
+    "MM": "%m",
+    "dd": "%d",
+    "HH": "%H",
+    "mm": "%M",
+    "ss": "%S",
+    "'": "",
+}
+
+
+def read_arff(path: Path, limits: Limits) -> Cells:
+    stated: list[tuple[ColumnType, str]] = []
+    decoder = arff.ArffDecoder()
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            document = decoder.decode(_as_strings(file, stated, limits), return_type=arff.DENSE_GEN)
+            attributes = dict(document["attributes"])
+            frame = _frame(document["data"], len(attributes), limits)
+    except (arff.ArffException, ValueError, IndexError) as error:
+        # The library's own messages fail on a `%` in the data, and lack the line for rows.
+        cause = re.sub(r"\B([A-Z])", r" \1", type(error).__name__).lower()
+        detail = f"Line {decoder._current_line} is not valid ARFF ({cause}). Check it against the attributes."
+        raise Invalid("malformed_file", detail) from error
+    columns, declared = {}, {}
+    for (name, labels), (kind, pattern), cells in zip(attributes.items(), stated, frame, strict=True):
+        is_boolean = isinstance(labels, list) and {str(label).lower() for label in labels} == set(BOOLEANS)
+        declared[name] = "boolean" if is_boolean else kind
+        columns[name] = _dates(cells, pattern) if kind == "date" and pattern else cells
+    return Cells(pl.DataFrame(columns), {"format": "arff"}, [], declared, frozenset(columns))
+
+
+def _as_strings(lines: Iterable[str], stated: list[tuple[ColumnType, str]], limits: Limits) -> Iterator[str]:
+    """Notes each type, and passes numbers and dates on as strings: the library has no dates, and it
+    cuts the fraction off an `integer`."""
+    for line in lines:
+        if not (keyword := _KEYWORD.match(line)):
+            yield line.strip()
+        elif keyword[1].lower() == "@relation":
+            yield "@relation table"
+        elif parts := _NAME_AND_TYPE.match(line, keyword.end()):
+            name, word, rest = parts.groups()
+            stated.append((_TYPES.get(word.lower(), "categorical"), rest.strip().strip("\"'")))
+            limits.check_columns(len(stated))
+            yield f"@attribute {name} {'string' if word.lower() in _TYPES else word + rest.strip()}"
+        else:
+            yield line
+
+
+def _frame(rows: Iterator[list[str | None]], width: int, limits: Limits) -> pl.DataFrame:
+    schema = {f"cell_{place}": pl.String for place in range(width)}
+    batches, n_rows = [pl.DataFrame(schema=schema)], 0
+    while batch := list(islice(rows, _N_BATCH_CELLS // width + 1)):
+        n_rows += len(batch)
+        limits.check_rows(n_rows)
+        limits.check_unpacked(n_cells=n_rows * width)
+        batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    return pl.concat(batches)
+
+
+def _dates(cells: pl.Series, java_pattern: str) -> pl.Series:
+    """As the pattern says if all cells fit it; else the text, for the typing step to read or refuse."""
+    pattern = re.sub("|".join(_JAVA_DATE), lambda part: _JAVA_DATE[part[0]], java_pattern)
+    try:
+        return cells.str.to_datetime(pattern, time_unit="ms")
+    except pl.exceptions.PolarsError:
+        return cells

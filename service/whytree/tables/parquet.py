@@ -1,0 +1,93 @@
+"""A Parquet file, as cells."""
+
+from pathlib import Path
+
+import polars as pl
+
+from whytree.engine.model.columns import ColumnType
+from whytree.problems import Invalid
+from whytree.tables.date_spelling import FIRST_MOMENT, LAST_MOMENT
+from whytree.tables.limits import Limits
+from whytree.tables.number_spelling import FIRST_INEXACT_INTEGER, INTEGER
+from whytree.tables.table import Cells
+
+
+def read_parquet(path: Path, limits: Limits) -> Cells:
+    try:
+        names, frame = _load(path, limits)
+        columns = {name: _cells(column, name) for name, column in zip(names, frame, strict=True)}
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0].replace(str(path), "the file")
+        raise Invalid("malformed_file", f"The file cannot be read as Parquet ({cause}).") from error
+    stored = dict(zip(names, frame, strict=True))
+    declared: dict[str, ColumnType] = {
+        name: "categorical" for name in names if _is_meant_as_text(stored[name])
+    }
+    machine_written = frozenset(name for name in names if not _is_text(stored[name].dtype))
+    return Cells(pl.DataFrame(columns), {"format": "parquet"}, [], declared, machine_written)
+
+
+def _load(path: Path, limits: Limits) -> tuple[list[str], pl.DataFrame]:
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    schema = scan.collect_schema()
+    limits.check_columns(len(schema))
+    for name, dtype in schema.items():
+        if dtype.is_nested():
+            detail = f"Column '{name}' holds lists or records. Give each value a column of its own."
+            raise Invalid("invalid_value", detail, field=name)
+    n_rows = scan.select(pl.len()).collect().item()
+    limits.check_rows(n_rows)
+    n_cells = n_rows * len(schema)
+    limits.check_unpacked(n_cells=n_cells)
+    scan = scan.select(pl.nth(place).alias(f"cell_{place}") for place in range(len(schema)))
+    lengths = [
+        _lengths(pl.nth(place), dtype).cast(pl.Int64).sum()
+        for place, dtype in enumerate(schema.dtypes())
+        if _is_text(dtype)
+    ]
+    if lengths:
+        n_bytes = sum(scan.select(lengths).collect(engine="streaming").row(0))
+        limits.check_unpacked(n_bytes=n_bytes, n_cells=n_cells)
+    return [name or f"column_{place}" for place, name in enumerate(schema, 1)], scan.collect()
+
+
+def _lengths(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Without a cast to String, which would spell out every category."""
+    if dtype == pl.Binary:
+        return cells.bin.size()
+    return cells.str.len_bytes() if dtype == pl.String else cells.cat.len_bytes()
+
+
+def _is_text(dtype: pl.DataType) -> bool:
+    return dtype in (pl.String, pl.Binary, pl.Categorical, pl.Enum)
+
+
+def _is_meant_as_text(column: pl.Series) -> bool:
+    """Categories, or digits that the writer chose not to store as numbers. Other text is typed as in CSV."""
+    if column.dtype == pl.String:
+        return column.count() > 0 and column.str.contains(INTEGER).all()
+    return column.dtype in (pl.Categorical, pl.Enum)
+
+
+def _cells(column: pl.Series, name: str) -> pl.Series:
+    """Typed where nothing is lost or in doubt; else text, for the typing step to judge."""
+    dtype = column.dtype
+    if dtype == pl.Boolean:
+        return column
+    if dtype in (pl.Date, pl.Datetime):
+        moments = column.cast(pl.Datetime("ms")) if dtype == pl.Date else column
+        since_1970 = moments.dt.epoch("ms")
+        if not since_1970.is_between(FIRST_MOMENT, LAST_MOMENT).all():
+            raise Invalid(
+                "invalid_value", f"Column '{name}' has a date outside the years 1 to 9999.", field=name
+            )
+        return since_1970.cast(pl.Datetime("ms"))
+    if dtype == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    if dtype == pl.Float64 or dtype.is_integer():
+        numbers = column.cast(pl.Float64).fill_nan(None)
+        is_exact = numbers.is_finite() if dtype == pl.Float64 else numbers.abs() < FIRST_INEXACT_INTEGER
+        if numbers.count() and is_exact.all():
+            return numbers
+    # By way of text, a Float32's 0.1 stays 0.1.
+    return (column.fill_nan(None) if dtype.is_float() else column).cast(pl.String)
