@@ -18,6 +18,7 @@ def environment(**settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("WHYTREE_")}
     # On a busy machine, jobs that gave way to every other test would crawl.
     settings.setdefault("job_niceness", 0)
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start compiles the whole package again
     return inherited | {variable_of(name): str(value) for name, value in settings.items()}
 
 

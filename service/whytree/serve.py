@@ -142,6 +142,8 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
         "on_starting": _share_log,
         "post_worker_init": follow,
         "graceful_timeout": GRACE_SECONDS,
+        # Longer than clients and proxies keep an idle connection, or a request could meet one being closed.
+        "keepalive": 75,
         "control_socket_disable": True,
         "loglevel": "warning",
     }

@@ -27,7 +27,9 @@ def test_rows_to_predict_are_limited_in_json_and_in_a_file(strict):
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_json_request_is_limited_before_it_is_parsed(strict, chunked):
     body = b"[" * (2**20 + 1)
-    answer = strict.post("/predict", content=iter([body]) if chunked else body)
+    answer = strict.post(
+        "/predict", content=iter([body]) if chunked else body, headers={"Connection": "close"}
+    )
     assert "WHYTREE_MAX_JSON_MB" in refused(answer, 413)["detail"]
 
 
