@@ -72,6 +72,18 @@ def test_stored_datasets_are_read_in_the_version_s_terms(trained):
     assert [line.split(",")[4] for line in trained.get(url).text.splitlines()[1:]] == ["0", "1", "0.5"]
 
 
+@pytest.mark.parametrize("levels", [("1", "NA"), ("1.1", "1.10")])
+def test_categories_that_were_stored_as_numbers_are_refused_where_they_blur(client, levels):
+    content = "k,y\n" + f"{levels[0]},low\n{levels[1]},high\n" * 10
+    upload(client, content, name="text", type="k:categorical")
+    upload(client, content, name="numbers")
+    train(client, dataset="text")
+    assert (
+        refused(client.post("/evaluate", json={"model": "m", "dataset": "numbers"}))["code"]
+        == "typed_differently"
+    )
+
+
 def test_cells_that_a_scored_dataset_lost_are_reported_or_refused(trained):
     rows = "".join(f"{cell},low\n" for cell in (1, 2, 3, 4, "3+"))
     upload(trained, "Net Pay,y\n" + rows, name="dirty")

@@ -71,14 +71,14 @@ def test_awkward_names_and_formulas_survive(client):
 
 def test_a_lacking_tested_column_is_refused_before_any_job(client):
     train_tennis(client)
-    upload(client, b"outlook,Humidity,Wind\nSunny,High,Weak\n", name="new")
-    assert "'Outlook'. Did you mean 'outlook'?" in refused(score(client, "tennis", "new"))["detail"]
+    upload(client, b"Outlok,Humidity,Wind\nSunny,High,Weak\n", name="new")
+    assert "'Outlook'. Did you mean 'Outlok'?" in refused(score(client, "tennis", "new"))["detail"]
     assert client.get("/jobs", params={"kind": "score"}).json()["items"] == []
 
 
 def test_a_late_bad_cell_is_named_by_its_row_and_leaves_nothing(client, service):
     train_on_x(client)
-    upload(client, many_rows("nine"), name="many")
+    upload(client, many_rows("nine"), name="many", type="x:categorical")
     (error,) = refused(score(client, "m", "many"))["errors"]
     assert (error["field"], error["row"]) == ("x", 120_000)
     assert n_stored(service) == 0

@@ -41,7 +41,9 @@ def outcome(cells, **options):
         ([1.0, inf, nan], [1, None, None], ["infinite_values"]),
         (["1", "2", "oops", "4", "5"], [1, 2, None, 4, 5], ["unreadable_cells"]),
         ([*map(str, range(30)), *["unknown"] * 20], [*range(30), *[None] * 20], ["unreadable_cells"]),
-        ([*["1,234"] * 999, "0,5"], [*[1.234] * 999, 0.5], []),
+        ([*["1,234"] * 999, "0,5"], [*[1.234] * 999, 0.5], ["ambiguous_number"]),
+        ([*["1.234"] * 99, "0,5"], [*[1234] * 99, 0.5], ["ambiguous_number"]),
+        (["1,234", "0,5"] * 500, [1.234, 0.5] * 500, []),
     ],
 )
 def test_numbers_are_read_as_people_write_them(cells, numbers, warned):

@@ -17,8 +17,10 @@ from whytree.api.routing import current_service, parser
 from whytree.api.schemas import Schema, Text
 from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, listing
+from whytree.tables.date_spelling import DateOrder
 from whytree.tables.limits import Limits
-from whytree.tables.table import DateOrder, DecimalMark, Format, ReadOptions
+from whytree.tables.number_spelling import DecimalMark
+from whytree.tables.table import Format, ReadOptions
 
 _TYPES = get_args(ColumnType)
 _PLAIN_OPTIONS = (

@@ -15,7 +15,7 @@ from whytree.problems import Invalid, Notice, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.names import match_names
 from whytree.tables.parsing import column_of
-from whytree.tables.spelling import plain_spelling
+from whytree.tables.spelling import NOT_AVAILABLE, plain_spelling
 from whytree.tables.table import Profile
 
 # Warnings of the upload that bear on the values that are scored.
@@ -53,8 +53,10 @@ def check_typing(dataset: Dataset, columns: Sequence[Column]) -> list[Notice]:
             continue
         name = profile["name"]
         spellings = Counter(filter(None, (plain_spelling(spell(label)) for label in column.categories)))
-        if dataset.read_as.get("columns", {}).get(name, {}).get("blanked"):
-            loss = "some of its cells became missing"
+        n_blanked = dataset.read_as.get("columns", {}).get(name, {}).get("blanked")
+        has_marker = any(spell(label).lower() in NOT_AVAILABLE for label in column.categories)
+        if n_blanked or (has_marker and profile["missing"]):
+            loss = "some of its missing cells may have been categories"
         elif max(spellings.values(), default=0) > 1:
             loss = "categories such as 1.1 and 1.10 can no longer be told apart"
         else:

@@ -3,9 +3,9 @@
 An option decides. Then come the column's own cells, the table's other columns, and the training file.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
@@ -20,6 +20,8 @@ from whytree.tables.table import Cells, ReadOptions
 Choice = TypeVar("Choice")
 
 _N_TRIAL_CELLS = 200
+# With more open cells than this to each proof, the proofs may be slips of the hand.
+_MOST_OPEN_PER_PROOF = 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,14 @@ class Convention:
     doubt: Notice | None = None
 
 
+class _Marks(NamedTuple):
+    """The decimal marks that some cell proves, and a cell that could be read with either."""
+
+    shown: Sequence[DecimalMark] = ()
+    open_cell: str | None = None
+    is_thin: bool = False
+
+
 def hints_for(cells: Cells, options: ReadOptions, habits: Habits) -> Hints:
     has_semicolons = cells.read_as.get("delimiter") == ";"
     return Hints(habits, options.decimal, options.date_order, has_semicolons, cells.machine_written)
@@ -59,15 +69,18 @@ def settle(columns: Mapping[str, tuple[pl.Series, ColumnType]], hints: Hints) ->
     }
     marks = {name: _marks_shown(cells) for name, (cells, kind) in written.items() if kind == "numeric"}
     orders = {name: _order_shown(cells) for name, (cells, kind) in written.items() if kind == "date"}
-    table_mark = unanimous(mark for shown, _ in marks.values() for mark in shown)
+    table_mark = unanimous(mark for each in marks.values() if not each.is_thin for mark in each.shown)
     table_order = unanimous(orders.values()) or hints.habits.date_order
     # A workbook's date column may hold typed text among its real dates.
     settled = dict.fromkeys(columns, Convention(date_order=hints.date_order))
     for name, order in orders.items():
         settled[name] = Convention(date_order=hints.date_order or order or table_order)
-    for name, (shown, open_cell) in marks.items():
+    for name, (shown, open_cell, is_thin) in marks.items():
         mark = hints.decimal or unanimous(shown) or (None if shown else table_mark)
-        settled[name] = Convention(mark) if mark or open_cell is None else _guess(open_cell, name, hints)
+        if open_cell is None or hints.decimal or (mark and not (shown and is_thin)):
+            settled[name] = Convention(mark)
+        else:
+            settled[name] = _guess(open_cell, mark, name, hints)
     return settled
 
 
@@ -82,20 +95,26 @@ def trial_cells(cells: pl.Series) -> pl.Series:
     return known.gather_every(len(known) // _N_TRIAL_CELLS + 1)
 
 
-def _marks_shown(cells: pl.Series) -> tuple[list[DecimalMark], str | None]:
-    """The decimal marks that some cell proves, and a cell that could be read with either."""
-    shown, open_cell = _marks_among(trial_cells(cells))
-    return (shown, open_cell) if len(shown) == 1 or len(cells) < _N_TRIAL_CELLS else _marks_among(cells)
+def _marks_shown(cells: pl.Series) -> _Marks:
+    marks = _marks_among(trial_cells(cells))
+    if len(marks.shown) == 1 or len(cells) < _N_TRIAL_CELLS:
+        return marks
+    # Whole numbers are the quickest to rule out.
+    return _marks_among(cells.filter(cells.cast(pl.Int64, strict=False).is_null()))
 
 
-def _marks_among(cells: pl.Series) -> tuple[list[DecimalMark], str | None]:
+def _marks_among(cells: pl.Series) -> _Marks:
     marked = cells.filter(cells.str.contains("[.,]"))
     if marked.is_empty():
-        return [], None
+        return _Marks()
     point, comma = marked.str.contains(WITH_POINT), marked.str.contains(WITH_COMMA)
     proofs: dict[DecimalMark, pl.Series] = {".": point & ~comma, ",": comma & ~point}
     open_cells = marked.filter(point & marked.str.contains(EITHER_WAY))
-    return [mark for mark, proof in proofs.items() if proof.any()], next(iter(open_cells.head(1)), None)
+    return _Marks(
+        [mark for mark, proof in proofs.items() if proof.any()],
+        next(iter(open_cells.head(1)), None),
+        is_thin=(point != comma).sum() * _MOST_OPEN_PER_PROOF < len(open_cells),
+    )
 
 
 def _order_shown(cells: pl.Series) -> DateOrder | None:
@@ -103,15 +122,15 @@ def _order_shown(cells: pl.Series) -> DateOrder | None:
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
-def _guess(cell: str, name: str, hints: Hints) -> Convention:
+def _guess(cell: str, likely: DecimalMark | None, name: str, hints: Hints) -> Convention:
     """Semicolons go with decimal commas. Elsewhere a point is taken at its word."""
     habit = hints.habits.decimal
     mark: DecimalMark
     if "," in cell:
-        mark = "," if hints.has_semicolons else habit or "."
-    elif hints.has_semicolons or habit == ",":
-        mark = (habit or ".") if hints.has_semicolons else "."
-    else:
+        mark = likely or ("," if hints.has_semicolons else habit or ".")
+    elif likely == "." or not (likely or hints.has_semicolons or habit == ","):
         return Convention(".")
+    else:
+        mark = likely or ((habit or ".") if hints.has_semicolons else ".")
     cure = f"If that is wrong, send `decimal={'.' if mark == ',' else ','}` with the file."
     return Convention(mark, doubt=spelling.ambiguous_number(cell, mark, column=name, cure=cure))

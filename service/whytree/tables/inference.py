@@ -66,6 +66,10 @@ def type_columns(
         series = without_markers(column_of(cells.frame, name), inherited, numbers)
         columns[name] = (series, stated.get(name) or _guess(series))
     conventions = settle(columns, hints_for(cells, options, habits))
+    if "delimiter" in cells.read_as:  # the reader has typed some columns, and only those with decimal points
+        for name, (series, _) in columns.items():
+            if series.dtype == pl.Float64 and (trial_cells(series) % 1).sum():
+                conventions[name] = Convention(".")
 
     def type_column(name: str) -> _Typed:
         found = _type(*columns[name], conventions[name], name, is_stated=name in stated)
@@ -126,7 +130,7 @@ def _type(
     decisions = {
         "decimal": convention.decimal,
         "date_order": convention.date_order if kind == "date" else None,
-        "blanked": parsed.values.null_count() - cells.null_count(),
+        "blanked": len(parsed.unread) + parsed.n_infinite,
     }
     warnings = [*filter(None, [convention.doubt]), *doubts.of_values(cells, parsed, kind, name)]
     return _Typed(parsed.values, warnings, {key: value for key, value in decisions.items() if value})
@@ -166,5 +170,6 @@ def _are_strays(unread: pl.Series, values: pl.Series) -> bool:
 def _has_codes(cells: pl.Series, numbers: pl.Series) -> bool:
     """Whether reading these as numbers would lose leading zeros or digits."""
     large = cells.filter(numbers.abs() >= number_spelling.FIRST_INEXACT_INTEGER)
-    has_zeros = (cells.str.contains(number_spelling.LEADING_ZERO) & numbers.is_not_null()).any()
+    # The range holds what starts with a zero and a digit, and is far quicker to test than a pattern.
+    has_zeros = ((cells >= "00") & (cells < "0:") & numbers.is_not_null()).any()
     return has_zeros or large.str.contains(number_spelling.INTEGER).any()

@@ -10,7 +10,7 @@ from typing import Literal
 
 DecimalMark = Literal[".", ","]
 
-LEADING_ZERO = r"^[+-]?0[0-9]"
+LEADING_ZERO = r"^0[0-9]"
 INTEGER = r"^[+-]?[0-9]+$"
 FIRST_INEXACT_INTEGER = 2.0**53
 

@@ -9,11 +9,11 @@ import polars as pl
 from whytree.engine.model.columns import ColumnType, Label
 from whytree.problems import Notice
 from whytree.tables.chunks import Chunk
+from whytree.tables.date_spelling import DateOrder
 from whytree.tables.limits import Limits
+from whytree.tables.number_spelling import DecimalMark
 
 Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl", "arff"]
-DecimalMark = Literal[".", ","]
-DateOrder = Literal["dmy", "mdy"]
 
 
 @dataclass(frozen=True, kw_only=True)
