@@ -25,6 +25,7 @@ CLEAN = HEADER + BODY
         (HEADER + ",(EUR),\n" + BODY, 1, ["units_row"]),
         (CLEAN + "Total,12.5,9\n", 1, ["totals_row"]),
         (CLEAN + ",12.5,9\n", 1, ["totals_row"]),
+        (f"```csv\n{CLEAN}```\n", 2, ["short_rows", "title_rows", "footnote_rows"]),
         (CLEAN + ",,\nSource: land registry,,\n", 1, ["footnote_rows"]),
         (CLEAN.replace("Nîmes", " , ,\nNîmes"), 1, ["empty_rows"]),
     ],
@@ -87,3 +88,9 @@ def test_faults_far_into_a_file_are_found():
     assert read(long).frame["town"].unique().to_list() == ['two\nlines, and "quotes"']
     assert "'100002'" in read(long + "Lyon,1\n").warnings[0]["message"]
     assert "Line 100003" in refusal(long + "Lyon,1\nLyon,1,2,3\n").detail
+
+
+def test_text_in_another_alphabet_asks_for_its_encoding():
+    content = "город,цена\nМосква,1\nКазань,2\n".encode("cp1251")  # noqa: RUF001
+    assert refusal(content).code == "unknown_encoding"
+    assert read(content, encoding="cp1251").frame.columns == ["город", "цена"]

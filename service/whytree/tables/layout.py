@@ -62,7 +62,7 @@ def _without_footnotes(grid: pl.DataFrame, warnings: list[Notice]) -> pl.DataFra
     """Footnotes are phrases that stand alone in the first column of the last rows."""
     notes, n_rows = [], 0
     for first, *others in reversed(_texts(grid.slice(1).tail(_MOST_FOOTNOTES))):
-        is_phrase = first.startswith(("#", "*")) or ": " in first or first.count(" ") > 2
+        is_phrase = first.startswith(("#", "*", "```")) or ": " in first or first.count(" ") > 2
         if not others or any(others) or (first and not is_phrase):
             break
         n_rows += 1

@@ -13,22 +13,21 @@ from whytree.tables.header import Row
 from whytree.tables.spelling import MISSING
 from whytree.tables.table import ReadOptions
 
-_GAPS = list(MISSING)
 # No leading zeros, and too few digits to lose any.
-_WHOLE = r"^-?(?:0|[1-9][0-9]{0,14})$"
-_DECIMAL = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?$"
+_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
+_DECIMAL = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")  # unlike that of 1.234
 
 
 def plain_columns(sample: Sequence[Row], names: Sequence[str], options: ReadOptions) -> dict[int, str]:
     """The places of the columns whose first cells are plain numbers, each with its pattern."""
-    if options.decimal == "," or any(re.match(_DECIMAL, marker.strip()) for marker in options.missing):
+    if options.decimal == "," or any(re.fullmatch(_DECIMAL, marker.strip()) for marker in options.missing):
         return {}
     patterns = {}
     for place, name in enumerate(names):
-        cells = [row[place] for row in sample if place < len(row) and row[place] not in _GAPS]
+        cells = [row[place] for row in sample if place < len(row) and row[place] not in MISSING]
         pattern = _DECIMAL if any(map(_SURE_POINT.fullmatch, cells)) else _WHOLE
-        if cells and name not in options.types and all(map(re.compile(pattern).match, cells)):
+        if cells and name not in options.types and all(map(re.compile(pattern).fullmatch, cells)):
             patterns[place] = pattern
     # One column of decimals stays text, to show the typing step which mark this file uses.
     witness = next((place for place, pattern in patterns.items() if pattern == _DECIMAL), None)
@@ -37,5 +36,5 @@ def plain_columns(sample: Sequence[Row], names: Sequence[str], options: ReadOpti
 
 def as_number(cell: pl.Expr, pattern: str) -> pl.Expr:
     """NaN marks a cell that is neither a plain number nor a gap."""
-    is_plain = cell.str.contains(pattern) | cell.is_in(_GAPS)
-    return pl.when(is_plain.fill_null(True)).then(cell.cast(pl.Float64, strict=False)).otherwise(float("nan"))
+    is_other = ~cell.str.contains(rf"^(?:{pattern}|\??)$")
+    return pl.when(is_other).then(float("nan")).otherwise(cell.cast(pl.Float64, strict=False))

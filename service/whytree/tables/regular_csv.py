@@ -87,5 +87,16 @@ class RegularCsv:
         if b"\r" in block and ((codes[:-1] == _RETURN) & (codes[1:] != _NEWLINE)).any():
             return None
         ends = np.flatnonzero(is_end)
-        n_marks = np.diff(np.searchsorted(np.flatnonzero(is_mark), ends), prepend=0)
+        n_marks = np.diff(_count_before(is_mark, ends), prepend=0)
         return ends if (n_marks == self.width - 1).all() else None
+
+
+def _count_before(flags: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """How many flags are set before each place. Counting 64 at a time is far quicker than listing them."""
+    bits = np.packbits(flags, bitorder="little")
+    words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
+    through_word = np.cumsum(np.bitwise_count(words), dtype=np.int64)[places // 64]
+    counts: np.ndarray = through_word - np.bitwise_count(
+        words[places // 64] >> (places % 64).astype(np.uint64)
+    )
+    return counts

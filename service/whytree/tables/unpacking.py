@@ -41,9 +41,10 @@ def as_utf8(path: Path, scratch: Path, encoding: str | None) -> tuple[Path, str]
     content = path.read_bytes()
     if encoding is None:
         match = charset_normalizer.from_bytes(
-            content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
+            content, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False
         ).best()
-        if match is None:
+        # Judged as a whole: a low threshold gives up at the first stretch that is dense with separators.
+        if match is None or match.chaos >= 1:
             detail = "The file is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding in `encoding`."
             raise Invalid("unknown_encoding", detail, field="encoding")
         encoding = match.encoding
