@@ -163,11 +163,16 @@ def test_real_files_load_as_they_were_published_and_train(client, name):
 
 
 @pytest.mark.parametrize("name", published())
-def test_the_ids_of_real_files_draw_a_warning(request, name):
-    if name in ("Auto.csv", "Heart.csv", "breast-cancer-wisconsin.data"):
-        request.applymarker(
-            pytest.mark.xfail(reason="ids that are numbers or repeat go unnoticed", strict=True)
-        )
+def test_the_ids_of_real_files_draw_a_warning(name):
     table = read((data_folder() / "as-published" / name).read_bytes())
     ids = [column or "column_1" for column, kind in published()[name]["types"].items() if kind == "id"]
     assert [warning["column"] for warning in table.warnings if warning["code"] == "id_column"] == ids
+
+
+def test_row_numbers_are_left_out_and_other_numeric_ids_are_pointed_out():
+    table = read(b",customerId,paid,y\n" + b"".join(b"%d,%d,%d,a\n" % (n, 7 * n, n) for n in range(12)))
+    assert [column["looks_like_id"] for column in table.columns] == [True, False, False, False]
+    assert [each["column"] for each in table.warnings if each["code"] == "id_column"] == [
+        "column_1",
+        "customerId",
+    ]

@@ -51,7 +51,9 @@ class ColumnProfileSchema(Schema):
     missing = fields.Integer(required=True, metadata={"description": "How many rows have no value."})
     distinct = fields.Integer(required=True, metadata={"description": "Different values, missing aside."})
     whole = fields.Boolean(required=True, metadata={"description": "Numeric, with no fractions."})
-    looks_like_id = fields.Boolean(required=True, metadata={"description": "Text, nearly all different."})
+    looks_like_id = fields.Boolean(
+        required=True, metadata={"description": "Left out of training by default."}
+    )
     min = fields.Raw(allow_none=True, metadata={"description": "Of numbers and dates."})
     max = fields.Raw(allow_none=True, metadata={"description": "Of numbers and dates."})
     top = fields.List(fields.Nested(FrequencySchema), metadata={"description": "The commonest categories."})

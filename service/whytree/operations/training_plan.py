@@ -255,6 +255,14 @@ def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Noti
     warnings += [
         warning
         for warning in dataset.warnings
-        if warning["code"] != "id_column" and warning.get("column") in {*chosen, *taken, None}
+        if warning.get("column") in {*chosen, *taken, None} and not _is_settled(warning, dataset)
     ]
     return [column["name"] for column in dataset.columns if column["name"] in chosen], warnings
+
+
+def _is_settled(warning: Notice, dataset: Dataset) -> bool:
+    """An id that is left out by default is in use only because the request named it."""
+    return (
+        warning["code"] == "id_column"
+        and find_column(dataset, warning["column"], field="features")["looks_like_id"]
+    )

@@ -1,19 +1,20 @@
 """The one typing step: text cells of any format become typed columns, with a warning wherever in doubt."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from whytree.engine.model.columns import ColumnType
+from whytree.engine.threads import in_threads
 from whytree.problems import Invalid, Notice, notice, suggestion
 from whytree.tables import doubts, number_spelling, spelling
 from whytree.tables.chunks import to_chunks
 from whytree.tables.conventions import Convention, hints_for, settle, trial_cells, unanimous
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.habits import NO_HABITS, Habits
+from whytree.tables.ids import mark_ids
 from whytree.tables.parsing import Parsed, column_of, convert, parse, type_of, without_markers
 from whytree.tables.profiles import content_hash, profiles_of
 from whytree.tables.table import Cells, ReadOptions, Table
@@ -37,13 +38,7 @@ def type_cells(cells: Cells, options: ReadOptions, habits: Habits = NO_HABITS) -
     """The typed table, ready to store. `habits` are those of a version that it is to be read like."""
     frame, read_as, warnings = type_columns(cells, options, habits)
     profiles = profiles_of(frame)
-    for column in profiles:
-        if column["looks_like_id"]:
-            message = (
-                f"Nearly every value of '{column['name']}' is different, so it looks like an id. "
-                "Training leaves it out unless `features` names it."
-            )
-            warnings.append(notice("id_column", message, column["name"]))
+    warnings += mark_ids(frame, profiles)
     return Table(frame, content_hash(frame), to_chunks(frame), profiles, read_as, warnings)
 
 
@@ -75,8 +70,7 @@ def type_columns(
         found = _type(*columns[name], conventions[name], name, is_stated=name in stated)
         return replace(found, values=without_markers(found.values, (), numbers))
 
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        typed = dict(zip(names, pool.map(type_column, names), strict=True))
+    typed = dict(zip(names, in_threads(type_column, names), strict=True))
     decisions = {name: column.decisions for name, column in typed.items() if column.decisions}
     read_as = {
         **cells.read_as,

@@ -26,7 +26,7 @@ def table_of_grid(grid: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, lis
     if header.cells:
         grid = _without_units(grid, warnings)
         for name in (names[key] for key in grid.columns if key not in named):
-            message = f"A column has no name and is called '{name}'. If it numbers the rows, `ignore` it."
+            message = f"A column has no name and is called '{name}'."
             warnings.append(notice("unnamed_column", message, name))
     grid = _without_totals(grid, warnings)
     return pl.DataFrame({names[key]: grid[key] for key in grid.columns}), warnings

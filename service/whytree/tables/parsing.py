@@ -9,6 +9,7 @@ from whytree.engine.model.columns import DAY, ColumnType
 from whytree.tables import date_spelling, number_spelling, spelling
 from whytree.tables.conventions import NO_HINTS, Convention, settle
 
+_N_TRIAL_CELLS = 10_000
 _CELL = "cell"
 
 
@@ -37,6 +38,14 @@ def type_of(series: pl.Series) -> ColumnType:
 
 def tidy_cells(cells: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
     """Text trimmed and normalised, with null for what is missing."""
+    if len(cells) > _N_TRIAL_CELLS and cells.head(_N_TRIAL_CELLS).n_unique() * 10 < _N_TRIAL_CELLS:
+        distinct = cells.unique()  # far quicker to look over, and usually in order already
+        if _tidied(distinct, missing).equals(distinct):
+            return cells
+    return _tidied(cells, missing)
+
+
+def _tidied(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
     cells = cells.str.strip_chars(spelling.SPACES)
     if (cells.str.len_bytes() != cells.str.len_chars()).any():
         cells = cells.str.normalize("NFC")

@@ -13,8 +13,6 @@ from whytree.tables.parsing import column_of, type_of
 from whytree.tables.table import Profile
 
 _N_TOP_VALUES = 10
-_FEWEST_IDS = 10
-_NEARLY_ALL = 0.95
 
 
 def profile(frame: pl.DataFrame, name: str) -> Profile:
@@ -34,7 +32,6 @@ def profile(frame: pl.DataFrame, name: str) -> Profile:
         ranked = sorted(top.rows(), key=lambda pair: (-pair[1], pair[0]))
         found["top"] = [{"value": value, "count": count} for value, count in ranked]
         found["distinct"] = counts.height
-        found["looks_like_id"] = counts.height >= max(_FEWEST_IDS, _NEARLY_ALL * (len(series) - n_missing))
         return found
     values = series.to_physical().unique().drop_nulls().to_numpy()
     found["distinct"] = len(values)

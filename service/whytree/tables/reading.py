@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from whytree.engine.threads import in_threads
 from whytree.problems import Invalid
 from whytree.tables.arff_file import read_arff
 from whytree.tables.delimited import read_delimited
@@ -99,9 +100,10 @@ def _tidied(cells: Cells, options: ReadOptions) -> Cells:
     names = {name: tidy(name) or name for name in cells.frame.columns}
     if len(set(names.values())) < len(names):  # only their spaces tell some apart
         names = {name: name for name in names}
+    tidied = in_threads(lambda name: _tidy(column_of(cells.frame, name), markers), list(names))
     return replace(
         cells,
-        frame=pl.DataFrame({new: _tidy(column_of(cells.frame, old), markers) for old, new in names.items()}),
+        frame=pl.DataFrame(dict(zip(names.values(), tidied, strict=True))),
         read_as={**cells.read_as, "missing": markers},
         declared={names[name]: kind for name, kind in cells.declared.items()},
         machine_written=frozenset(names[name] for name in cells.machine_written if name in names),
