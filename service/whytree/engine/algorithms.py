@@ -1,10 +1,12 @@
 """The table of algorithms, from which the checks of `params`, `GET /algorithms` and the docs all follow."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from whytree.engine.learn import adaboost, forest
 from whytree.engine.learn.growth import MISSING_POLICIES
+from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.parameters import Parameter, Params, fill, refusal
 from whytree.engine.prune.methods import METHODS, TASKS, methods_for, parameter_names
 from whytree.problems import Invalid, listing
@@ -52,6 +54,31 @@ _GROWTH = (
     Parameter("pruning", "choice", "none", "How the grown tree is pruned."),
 )
 
+# The trees of an ensemble give every row one path, and are not pruned.
+_MEMBER = (
+    *(each for each in _GROWTH if each.name in ("criterion", "categorical")),
+    replace(next(each for each in _GROWTH if each.name == "missing"), choices=MISSING_POLICIES[1:]),
+    *(each for each in _GROWTH if each.name.startswith(("max_", "min_"))),
+    Parameter("n_trees", "integer", 100, "The number of trees.", low=1, high=10_000),
+)
+_MEMBER_DEFAULTS = {"criterion": "gini", "categorical": "subset"}
+_VOTING = Parameter(
+    "voting",
+    "choice",
+    "hard",
+    "Whether trees vote for a class, or average their probabilities.",
+    ("hard", "soft"),
+)
+_MAX_FEATURES = Parameter(
+    "max_features",
+    "number",
+    None,
+    "The features tried at each node: a count, or below 1 a share. If null, √p, or p/3 in regression.",
+    above_low=True,
+)
+_LEARNING_RATE = Parameter("learning_rate", "number", 1, "Scales each tree's weight.", high=2, above_low=True)
+_FOR_CLASSES_ONLY = ("significance", "voting")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Algorithm:
@@ -64,6 +91,8 @@ class Algorithm:
     defaults: Params = field(default_factory=dict)
     fixed: Params = field(default_factory=dict)
     quinlan: bool = False
+    fit: Callable[[Lesson], Fitted] | None = None  # without one, a single tree is grown and pruned
+    takes_monotone: bool = False
 
     def parameters_for(self, task: str) -> list[Parameter]:
         choices = {"criterion": _CRITERIA[task], "pruning": ("none", *methods_for(task))}
@@ -75,7 +104,8 @@ class Algorithm:
                 choices=choices.get(each.name, each.choices),
             )
             for each in self.parameters
-            if each.name not in self.fixed and (each.name, task) != ("significance", "regression")
+            if each.name not in self.fixed
+            and (task == "classification" or each.name not in _FOR_CLASSES_ONLY)
         ]
 
     def resolve(
@@ -157,8 +187,31 @@ ALGORITHMS = {
             name="cart",
             summary="Binary tests and category subsets by Gini or variance, with cost-complexity pruning.",
             defaults={"criterion": "gini", "categorical": "subset", "pruning": "cost_complexity"},
+            takes_monotone=True,
         ),
         Algorithm(name="stump", summary="The single best test.", fixed={"max_depth": 1}),
+        Algorithm(
+            name="bagging",
+            summary="Full trees on bootstrap samples, which vote or are averaged.",
+            parameters=(*_MEMBER, _VOTING),
+            defaults=_MEMBER_DEFAULTS,
+            fit=forest.fit_bagging,
+        ),
+        Algorithm(
+            name="random_forest",
+            summary="Bagging with a random subset of the features at each node.",
+            parameters=(*_MEMBER, _MAX_FEATURES, _VOTING),
+            defaults=_MEMBER_DEFAULTS,
+            fit=forest.fit_random_forest,
+            takes_monotone=True,
+        ),
+        Algorithm(
+            name="adaboost",
+            summary="Small trees in turn, each on rows reweighted towards the mistakes so far.",
+            parameters=(*_MEMBER, _LEARNING_RATE),
+            defaults=_MEMBER_DEFAULTS,
+            fit=adaboost.fit,
+        ),
     )
 }
 

@@ -1,26 +1,27 @@
 """From labelled rows to a model: grow, prune, cross-validate."""
 
-from dataclasses import dataclass, fields
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from whytree.engine.algorithms import ALGORITHMS
-from whytree.engine.learn.growth import Growth, grow
-from whytree.engine.learn.presort import SortedTable
+from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.measure.folds import fold_numbers
 from whytree.engine.measure.metrics import Metrics, evaluate, summarise
 from whytree.engine.model.arrays import Floats
+from whytree.engine.model.columns import spell
 from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.policy import Policy
 from whytree.engine.model.sample import Sample
 from whytree.engine.parameters import Params
 from whytree.engine.progress import Progress, no_progress, portion
 from whytree.engine.prune.early_stopping import stop_early
 from whytree.engine.prune.method import Evidence, Pruned
-from whytree.engine.prune.methods import METHODS
+from whytree.engine.prune.methods import METHODS, parameter_names
 from whytree.engine.prune.report import report
-from whytree.problems import Invalid
+from whytree.engine.steering import Steering
+from whytree.problems import Invalid, listing
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,13 @@ class Recipe:
     algorithm: str
     params: Params
     seed: int = 0
-
-    @property
-    def growth(self) -> Growth:
-        names = {each.name for each in fields(Growth)}
-        if method := METHODS.get(self.params.get("pruning", "none")):
-            names -= {each.name for each in method.parameters}
-        settings = {name: value for name, value in self.params.items() if name in names}
-        return Growth(**settings, quinlan=ALGORITHMS[self.algorithm].quinlan)
+    steering: Steering = field(default_factory=Steering)
 
     def check(self, has_validation: bool) -> None:
         method = METHODS.get(self.params.get("pruning", "none"))
-        if has_validation:
+        if self.steering.monotone:
+            self._check_monotone()
+        if has_validation or ALGORITHMS[self.algorithm].fit is not None:
             return
         if method is not None and method.needs_validation:
             other = "cost_complexity" if self.params.get("criterion") == "variance" else "pessimistic"
@@ -53,13 +49,34 @@ class Recipe:
             detail = "'early_stopping' needs a validation set. Give 'validation' or 'validation_fraction'."
             raise Invalid("no_validation_set", detail, field="validation")
 
+    def _check_monotone(self) -> None:
+        method = METHODS.get(self.params.get("pruning", "none"))
+        if not ALGORITHMS[self.algorithm].takes_monotone:
+            able = [each.name for each in ALGORITHMS.values() if each.takes_monotone]
+            detail = f"'{self.algorithm}' cannot keep to 'monotone'. Choose from {listing(able)}."
+        elif method is not None and not method.keeps_monotone:
+            able = [each.name for each in METHODS.values() if each.keeps_monotone]
+            detail = f"Pruning by '{method.name}' would not keep to 'monotone'. Choose from {listing(able)}."
+        elif self.params.get("numeric", "binary") != "binary":
+            detail = "A test with several intervals cannot keep to 'monotone'. Set 'numeric' to 'binary'."
+        else:
+            return
+        raise Invalid("invalid_monotone", detail, field="monotone")
+
+    def lesson(self, sample: Sample, policy: Policy, validation: Sample | None, progress: Progress) -> Lesson:
+        return Lesson(
+            sample=sample,
+            params=self.params,
+            monotone=self.steering.directions(sample, policy),
+            policy=policy,
+            seed=self.seed,
+            validation=validation,
+            progress=progress,
+        )
+
 
 @dataclass(frozen=True)
-class Trained:
-    """`tuned` says that the validation set steered the model, so that its score there flatters it."""
-
-    model: Model
-    tuned: bool = False
+class Trained(Fitted):
     _pruning: tuple[str, TreeModel, Pruned, Evidence] | None = None
 
     def pruning(self) -> dict[str, Any] | None:
@@ -67,43 +84,31 @@ class Trained:
         return self._pruning and report(*self._pruning)
 
 
-class _Nursery:
-    """Grows trees by one recipe on one sample, which is sorted when the first is asked for."""
-
-    def __init__(self, sample: Sample | None, recipe: Recipe) -> None:
-        self._sample = sample
-        self._recipe = recipe
-
-    @cached_property
-    def _table(self) -> SortedTable:
-        assert self._sample is not None
-        return SortedTable(self._sample)
-
-    def grow(self, weights: Floats, progress: Progress = no_progress) -> TreeModel:
-        growth, sample = self._recipe.growth, self._table.sample
-        return TreeModel(
-            tree=grow(self._table, growth, weights, seed=self._recipe.seed, progress=progress),
-            impurity="entropy" if growth.uses_entropy else growth.criterion,
-            features=sample.features,
-            target=sample.target,
-            priors=sample.priors(),
-        )
+def _grown(recipe: Recipe, lesson: Lesson, weights: Floats, progress: Progress = no_progress) -> TreeModel:
+    # With `pruning: chi_square`, `significance` is the pruner's.
+    pruners = dict.fromkeys(parameter_names(recipe.params["pruning"]) & {"significance"})
+    growth = lesson.growth(quinlan=ALGORITHMS[recipe.algorithm].quinlan, **pruners)
+    tree = lesson.grow(growth, weights, seed=recipe.seed, progress=progress)
+    return TreeModel(**lesson.common, tree=tree, impurity=growth.impurity)
 
 
 def train(
     sample: Sample, recipe: Recipe, *, validation: Sample | None = None, progress: Progress = no_progress
 ) -> Trained:
     recipe.check(validation is not None)
+    policy = recipe.steering.policy(list(map(spell, sample.target.categories)), sample.priors())
+    lesson = recipe.lesson(sample, policy, validation, progress)
+    if (fit := ALGORITHMS[recipe.algorithm].fit) is not None:
+        return Trained(**vars(fit(lesson)))
     pruning = recipe.params["pruning"]
     growing = 1 if pruning == "none" else 0.2 if pruning == "cost_complexity" and not validation else 0.6
-    nursery = _Nursery(sample, recipe)
-    model = nursery.grow(sample.weights, portion(progress, 0, growing))
+    model = _grown(recipe, lesson, sample.weights, portion(progress, 0, growing))
     if stopped := recipe.params["early_stopping"]:
         assert validation is not None
         model = stop_early(model, validation)
     if pruning == "none":
         return Trained(model, stopped)
-    return _pruned(model, recipe, nursery, sample, validation, portion(progress, growing, 1), tuned=stopped)
+    return _pruned(model, recipe, lesson, validation, portion(progress, growing, 1), tuned=stopped)
 
 
 def prune(
@@ -116,25 +121,33 @@ def prune(
 ) -> Trained:
     """Prunes by the method in `recipe`, whose other values are those that the tree was grown with."""
     assert isinstance(model, TreeModel)
-    return _pruned(model, recipe, _Nursery(training, recipe), training, validation, progress, tuned=False)
+    lesson = training and recipe.lesson(training, model.policy, validation, progress)
+    return _pruned(model, recipe, lesson, validation, progress, tuned=False)
 
 
 def _pruned(
     model: TreeModel,
     recipe: Recipe,
-    nursery: _Nursery,
-    training: Sample | None,
+    lesson: Lesson | None,
     validation: Sample | None,
     progress: Progress,
     *,
     tuned: bool,
 ) -> Trained:
+    def regrow(weights: Floats) -> TreeModel:
+        assert lesson is not None
+        return _grown(recipe, lesson, weights)
+
     method = METHODS[recipe.params["pruning"]]
     evidence = Evidence(
-        training=training, validation=validation, regrow=nursery.grow, seed=recipe.seed, progress=progress
+        training=lesson and lesson.sample,
+        validation=validation,
+        regrow=regrow,
+        seed=recipe.seed,
+        progress=progress,
     )
     pruned = method.apply(model, evidence, recipe.params)
-    return Trained(pruned.model, tuned or pruned.tuned, (method.name, model, pruned, evidence))
+    return Trained(pruned.model, tuned or pruned.tuned, _pruning=(method.name, model, pruned, evidence))
 
 
 def cross_validate(

@@ -16,7 +16,7 @@ _NO_NAME = ("column_1", "Unnamed: 0")
 
 
 def mark_ids(frame: pl.DataFrame, profiles: Sequence[Profile]) -> list[Notice]:
-    """Sets `looks_like_id`, in place, where training should leave a column out, and warns of all such columns.
+    """Sets `looks_like_id`, in place, where training should leave a column out, and warns of every id.
 
     Numbers that are all different may as well be prices, so of those only row numbers are left out.
     """

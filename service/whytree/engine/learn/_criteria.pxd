@@ -34,6 +34,7 @@ cdef struct Search:
     bint whole  # every weight is a whole number, and their sum is within `n_log_n`
     # The column:
     const Entry* entries
+    int direction  # 1 or -1 where the mean, or the share of class 1, must rise or fall across a cut
     Py_ssize_t n_known
     double known_weight
     double* known_sums

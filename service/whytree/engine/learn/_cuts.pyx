@@ -51,6 +51,13 @@ cdef inline void offer(Scan* scan, Py_ssize_t i, double purity, double left, dou
         scan.cut_weight = left
 
 
+cdef inline bint goes_wrong_way(const Search* search, const Scan* scan, double left_sum, double left) noexcept nogil:
+    return (
+        search.direction != 0
+        and search.direction * (scan.sums[search.width - 1] * left - left_sum * scan.weight) < 0
+    )
+
+
 cdef Scan scan_one_sum(const Search* search, Scan scan) noexcept nogil:
     """Variance, and two-class Gini, which is twice the variance of the class number."""
     cdef Py_ssize_t last = search.width - 1, i
@@ -64,7 +71,7 @@ cdef Scan scan_one_sum(const Search* search, Scan scan) noexcept nogil:
         case = search.cases + slot_of(entries[i])
         left += case.weight
         left_sum += case.weight * (case.target - search.centre)
-        if is_cut(&scan, entries, i, left):
+        if is_cut(&scan, entries, i, left) and not goes_wrong_way(search, &scan, left_sum, left):
             right = scan.weight - left
             right_sum = total - left_sum
             purity = (left_sum * left_sum * right + right_sum * right_sum * left) / (left * right)
@@ -103,7 +110,7 @@ cdef Scan scan_two_class_entropy(const Search* search, Scan scan) noexcept nogil
         case = search.cases + slot_of(entries[i])
         left += case.weight
         ones += case.weight * case.target
-        if is_cut(&scan, entries, i, left):
+        if is_cut(&scan, entries, i, left) and not goes_wrong_way(search, &scan, ones, left):
             purity = (
                 (n_log_n(search, ones) + n_log_n(search, left - ones) - n_log_n(search, left))
                 + (n_log_n(search, all_ones - ones) + n_log_n(search, all_zeros - (left - ones)))

@@ -172,7 +172,7 @@ cdef class Grower:
             and depth < self.max_depth
             and most_branches >= 2
             and bud.weight >= least(self.min_split)
-            and self.splitter.choose(rows, most_branches, &bud.test)
+            and self.splitter.choose(rows, most_branches, &random, &bud.test)
         ):
             self.settled_weight += bud.weight
             release(rows)

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from whytree.engine.learn._categories cimport Groups
 from whytree.engine.learn._criteria cimport Candidate, Search
@@ -17,12 +17,15 @@ cdef class Splitter:
     cdef const uint8_t[::1] in_average
     cdef bint multiway, by_ratio
     cdef double min_gain
+    cdef const int32_t[::1] directions
+    cdef Py_ssize_t max_features
+    cdef int32_t[::1] untried
     # The test that `choose` found:
     cdef double gain
     cdef double* operands
 
     cdef bint enter(self, const Rows* rows, double* stats) noexcept nogil
-    cdef bint choose(self, const Rows* rows, Py_ssize_t most_branches, Node* node) noexcept nogil
+    cdef bint choose(self, const Rows* rows, Py_ssize_t most_branches, uint64_t* random, Node* node) noexcept nogil
     cdef void enter_column(self, const Rows* rows, Py_ssize_t feature) noexcept nogil
     cdef void search_column(
         self, const Rows* rows, Py_ssize_t feature, Py_ssize_t most_branches

@@ -15,6 +15,7 @@ from whytree.engine.learn._criteria cimport (
     two_way_information,
 )
 from whytree.engine.learn._cuts cimport best_cut
+from whytree.engine.learn._random cimport next_bits
 from whytree.engine.learn._rows cimport Case, is_missing, rank_of, slot_of
 from whytree.engine.model._buffers cimport allocated
 from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, MULTIWAY, PRESENCE, SUBSET, THRESHOLD
@@ -35,6 +36,9 @@ cdef class Splitter:
         self.multiway = growth.categorical == "multiway"
         self.by_ratio = growth.criterion == "gain_ratio"
         self.min_gain = growth.min_gain
+        self.directions = np.array(growth.monotone or [0] * self.values.shape[0], dtype=np.int32)
+        self.max_features = growth.max_features or self.values.shape[0]
+        self.untried = np.empty(self.values.shape[0], dtype=np.int32)
 
         cdef Search* search = &self.search
         cdef Py_ssize_t width = max(table.sample.n_classes, 1)
@@ -94,11 +98,21 @@ cdef class Splitter:
             search.tolerance = (1e-6 if search.quinlan else 1e-11) * weight
         return mixed
 
-    cdef bint choose(self, const Rows* rows, Py_ssize_t most_branches, Node* node) noexcept nogil:
+    cdef bint choose(self, const Rows* rows, Py_ssize_t most_branches, uint64_t* random, Node* node) noexcept nogil:
         """Writes the best test of the node last entered into `node`, if there is one."""
-        cdef Py_ssize_t feature
-        for feature in range(self.values.shape[0]):
+        cdef Py_ssize_t n_untried = self.values.shape[0], n_offers = 0, feature, pick
+        cdef bint sampling = self.max_features < n_untried
+        for feature in range(n_untried):
+            self.untried[feature] = feature
+            self.candidates[feature].test = LEAF
+        # A column with no test to offer does not count, or a node could stop for bad luck.
+        while n_untried and n_offers < self.max_features:
+            pick = next_bits(random) % n_untried if sampling else n_untried - 1
+            feature = self.untried[pick]
+            n_untried -= 1
+            self.untried[pick] = self.untried[n_untried]
             self.search_column(rows, feature, most_branches)
+            n_offers += self.candidates[feature].test != LEAF
         feature = self.winner()
         if feature >= 0:
             self.describe(rows, feature, node)
@@ -109,6 +123,7 @@ cdef class Splitter:
         cdef const Case* case
         cdef Py_ssize_t j
         search.entries = rows.entries + feature * rows.stride
+        search.direction = self.directions[feature]
         search.n_known = rows.n
         search.missing_weight = 0
         memset(search.missing_sums, 0, search.width * sizeof(double))

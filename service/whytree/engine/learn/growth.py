@@ -37,7 +37,13 @@ class Growth:
     min_split: float = 2
     min_gain: float = 0
     significance: float | None = None
+    max_features: int | None = None
+    monotone: tuple[int, ...] = ()
     quinlan: bool = False
+
+    @property
+    def impurity(self) -> str:
+        return "entropy" if self.uses_entropy else self.criterion
 
     @property
     def uses_entropy(self) -> bool:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from whytree.engine.model.arrays import Floats
+from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rule_list import RuleModel
-from whytree.engine.model.tree import SQUARED_ERROR, Tree
+from whytree.engine.model.tree import SQUARED_ERROR, Test, Tree
 
 
 def node_impurities(tree: Tree, measure: str) -> Floats:
@@ -29,11 +30,19 @@ def _credit(model: Model) -> Floats:
     credit = np.zeros(len(model.features))
     if isinstance(model, RuleModel):
         for premise, support in zip(model.premises, model.stats.sum(axis=1), strict=True):
-            credit[[condition.feature for condition in premise]] += support / max(len(premise), 1)
+            for condition in premise:
+                credit[condition.features] += support / len(premise) / len(condition.features)
         return credit
+    if isinstance(model, EnsembleModel):
+        trees = zip(model.trees, model.tree_weights.tolist(), strict=True)
+        return sum((weight * _tree_credit(model, tree, model.impurity) for tree, weight in trees), credit)
     assert isinstance(model, TreeModel)
-    tests = ~model.tree.is_leaf
-    np.add.at(credit, model.tree.nodes["feature"][tests], impurity_removed(model.tree, model.impurity)[tests])
+    return _tree_credit(model, model.steered_tree, model.impurity)
+
+
+def _tree_credit(model: Model, tree: Tree, measure: str) -> Floats:
+    credit, tests = np.zeros(len(model.features)), ~tree.is_leaf
+    np.add.at(credit, tree.nodes["feature"][tests], impurity_removed(tree, measure)[tests])
     return credit
 
 

@@ -75,6 +75,8 @@ def _classification(model: Model, outputs: Floats, targets: Floats, weights: Flo
             "matrix": [[show_weight(count) for count in row] for row in confusion[:-1].tolist()],
         },
     }
+    if model.policy.costs is not None:
+        metrics["mean_cost"] = float((confusion * model.policy.cost_table(n_classes)).sum() / total)
     if n_classes == 2:
         positive = model.positive_class
         metrics["cutoffs"] = _cutoffs(outputs[:, positive], labels == positive, weights)

@@ -10,7 +10,11 @@ from whytree.engine.model.arrays import Floats, Positions
 
 def shuffled(n: int, seed: int) -> Positions:
     """The numbers below n, ordered by their hashes."""
-    return np.argsort(_mixed(np.arange(n, dtype=np.uint64) + _start(seed)))
+    return np.argsort(random_bits(n, seed))
+
+
+def random_bits(n: int, seed: int) -> NDArray[np.uint64]:
+    return _mixed(np.arange(n, dtype=np.uint64) + _start(seed))
 
 
 def shuffled_by_content(columns: Iterable[Floats], seed: int) -> Positions:

@@ -92,6 +92,15 @@ cdef class Router:
         free(visits)
         return outputs_array, leaves_array
 
+    def leaves(self, const double[:, ::1] values, const Py_ssize_t[::1] rows):
+        """The leaves of some rows, in a tree that splits none."""
+        cdef int32_t[::1] leaves = np.empty(rows.shape[0], dtype=np.int32)
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(rows.shape[0]):
+                leaves[i] = self.descend(0, &values[0, rows[i]], values.shape[1])
+        return leaves.base
+
     def reach(self, const double[:, ::1] values, Py_ssize_t row):
         """The leaves that one row reaches, and its share in each."""
         cdef Visit[::1] visits = np.empty(self.nodes.shape[0], dtype=_VISIT)

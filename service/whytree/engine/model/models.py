@@ -1,7 +1,7 @@
 """The kinds of model, and what they all can do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, ClassVar, TypedDict
 
@@ -9,10 +9,8 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label, spell
+from whytree.engine.model.policy import Policy
 from whytree.engine.model.tree import Tree
-
-# Probabilities this close are level, so that the order in which a blend was added up decides nothing.
-TIE = 1e-12
 
 
 class Size(TypedDict):
@@ -32,6 +30,7 @@ class Model(ABC):
     features: tuple[Column, ...]
     target: Column
     priors: tuple[float, ...]
+    policy: Policy = field(default_factory=Policy)
 
     @property
     def is_regression(self) -> bool:
@@ -47,8 +46,7 @@ class Model(ABC):
 
     @property
     def positive_class(self) -> int:
-        """Of two classes the rarer, or the second where they are level."""
-        return 1 - self.majority_class
+        return self.policy.positive_among(self.priors)
 
     @abstractmethod
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
@@ -76,9 +74,8 @@ class Model(ABC):
         return {each.name: getattr(self, each.name) for each in fields(Model)}
 
     def decide(self, outputs: Floats) -> Positions:
-        """The class to answer with for each row of probabilities; the first wins a tie."""
-        labels: Positions = np.argmax(outputs >= outputs.max(axis=1, keepdims=True) - TIE, axis=1)
-        return labels
+        """The class to answer with for each row of probabilities."""
+        return self.policy.decide(outputs)
 
     def labels(self, outputs: Floats) -> list[Label]:
         """The predictions as the API writes them."""
@@ -96,6 +93,11 @@ class TreeModel(Model):
     tree: Tree
     impurity: str
 
+    @cached_property
+    def steered_tree(self) -> Tree:
+        """With the counts that it was grown by, under class weights and costs."""
+        return self.tree if self.policy.stakes is None else self.tree.rescaled(self.policy.steer(self.priors))
+
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
         return self.tree.router.predict(values)
 
@@ -107,7 +109,7 @@ class TreeModel(Model):
         for node in self.reach(values, row)[0].tolist():
             while node and (node := self.tree.parent.item(node)) not in passed:
                 passed.add(node)
-        return set(self.tree.nodes["feature"][list(passed)].tolist())
+        return self.tree.tested_features(list(passed))
 
     def used_features(self) -> set[int]:
         return self.tree.tested_features()

@@ -14,9 +14,12 @@ from numpy.typing import NDArray
 
 from whytree.engine.model.columns import Column
 from whytree.engine.model.conditions import Condition
+from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.policy import Policy
 from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.tree import NODE, Tree, link
+from whytree.engine.threads import in_threads
 
 FORMAT = "whytree-model"
 FORMAT_VERSION = 1
@@ -41,7 +44,15 @@ def loads(content: bytes) -> Model:
         "features": tuple(map(_column, document["features"])),
         "target": _column(document["target"]),
         "priors": tuple(document["priors"]),
+        "policy": _policy(document["policy"]),
     }
+    if document["kind"] == EnsembleModel.kind:
+        return EnsembleModel(
+            **common,
+            **{name: document[name] for name in ("impurity", "combine")},
+            **{name: _array(document[name]) for name in ("base", "tree_weights")},
+            trees=tuple(in_threads(_tree, document["trees"])),
+        )
     if document["kind"] == RuleModel.kind:
         premises = tuple(tuple(map(_condition, premise)) for premise in document["premises"])
         return RuleModel(
@@ -62,12 +73,16 @@ def _serialised(model: Model, pack: Callable[[bytes], str]) -> bytes:
         "features": [asdict(feature) for feature in model.features],
         "target": asdict(model.target),
         "priors": model.priors,
+        "policy": asdict(model.policy),
         **_structure(model),
     }
     return orjson.dumps(document, default=array_document)
 
 
 def _structure(model: Model) -> dict[str, Any]:
+    if isinstance(model, EnsembleModel):
+        own = {name: getattr(model, name) for name in ("impurity", "combine", "base", "tree_weights")}
+        return own | {"trees": [_tree_arrays(tree) for tree in model.trees]}
     if isinstance(model, RuleModel):
         premises = [[_condition_document(each) for each in premise] for premise in model.premises]
         return {"premises": premises, "stats": model.stats, "output": model.output}
@@ -77,6 +92,8 @@ def _structure(model: Model) -> dict[str, Any]:
 
 def _condition_document(condition: Condition) -> dict[str, Any]:
     document: dict[str, Any] = {"feature": condition.feature, "or_missing": condition.or_missing}
+    if condition.terms:
+        document["terms"] = condition.terms
     if condition.categories is not None or condition.admits_no_value:
         return document | {"categories": sorted(condition.categories or ())}
     bounds = {"low": condition.low, "high": condition.high}
@@ -84,7 +101,7 @@ def _condition_document(condition: Condition) -> dict[str, Any]:
 
 
 def _condition(document: dict[str, Any]) -> Condition:
-    condition = Condition(**document)
+    condition = Condition(**document)._replace(terms=tuple(map(tuple, document.get("terms", ()))))
     return (
         condition._replace(categories=frozenset(document["categories"]))
         if "categories" in document
@@ -109,6 +126,16 @@ def _tree(document: dict[str, Any]) -> Tree:
 def _array(document: dict[str, Any]) -> NDArray[Any]:
     raw = zlib.decompress(base64.b64decode(document["data"]))
     return np.frombuffer(raw, np.dtype(document["type"]).newbyteorder("<")).reshape(document["shape"])
+
+
+def _policy(document: dict[str, Any]) -> Policy:
+    weights, costs = document["class_weights"], document["costs"]
+    return Policy(
+        weights and tuple(weights),
+        costs and tuple(map(tuple, costs)),
+        document["positive"],
+        document["cutoff"],
+    )
 
 
 def _column(document: dict[str, Any]) -> Column:

@@ -23,6 +23,12 @@ class Test(IntEnum):
     MULTIWAY = 2  # one branch per category
     SUBSET = 3  # branch 0 for the categories among the operands, branch 1 for the others
     PRESENCE = 4  # branch 0 for any value, branch 1 for none
+    INTERVALS = 5  # the operands are ascending cuts; branch k is above cut k - 1, up to and including cut k
+    OBLIQUE = 6  # a threshold on a weighted sum; the operands are (feature, weight) pairs, `feature` first
+
+
+# A weighted sum of features, as (feature, weight) pairs in the order in which they are added.
+Terms = tuple[tuple[int, float], ...]
 
 
 # As a `missing_branch`: the row goes down all branches, each by its share of the training weight.
@@ -98,8 +104,23 @@ class Tree:
     def sum_over_leaves(self, amounts: Floats) -> Floats:
         return _order.sum_over_leaves(self.nodes, np.ascontiguousarray(amounts, dtype=np.float64))
 
-    def tested_features(self) -> set[int]:
-        return set(np.unique(self.nodes["feature"][~self.is_leaf]).tolist())
+    def terms_of(self, node: int) -> Terms:
+        """Of an oblique test."""
+        pairs = self.operands_of(node).reshape(-1, 2).tolist()
+        return tuple((int(feature), weight) for feature, weight in pairs)
+
+    def tested_features(self, among: list[int] | None = None) -> set[int]:
+        """By every test, or by those at some inner nodes."""
+        nodes = np.flatnonzero(~self.is_leaf) if among is None else np.array(among, dtype=np.intp)
+        sums = nodes[self.nodes["test"][nodes] == Test.OBLIQUE].tolist()
+        summed = {feature for node in sums for feature, _ in self.terms_of(node)}
+        return summed.union(self.nodes["feature"][nodes].tolist())
+
+    def rescaled(self, factors: Floats) -> "Tree":
+        """A classification tree with each class's counts multiplied. Whole counts come back whole."""
+        counts = self.stats * factors
+        counts = np.where(np.isclose(counts, counts.round(), rtol=1e-10, atol=0), counts.round(), counts)
+        return assemble(self.nodes, self.operands, counts, regression=False)
 
     def cut(self, at: Flags) -> "Tree":
         """The subtree in which the flagged nodes are leaves."""

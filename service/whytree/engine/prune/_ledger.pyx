@@ -1,6 +1,6 @@
 """Keeps a tree's exact loss on a sample while nodes are collapsed into leaves, without predicting again.
 
-The loss is the weight of the wrong answers, or the weighted squared error. A row that follows one path adds
+The loss is the weighted cost of the answers, or the weighted squared error. A row that follows one path adds
 to the loss of just one leaf, so such *whole* rows are summed per node once. A row that a missing value
 *splits* is judged by a blend of leaves, so it is listed at every node that it reaches, and its blend is kept
 up to date.
@@ -12,15 +12,18 @@ from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, Node, branch_of
 
 import numpy as np
 
-from whytree.engine.model.models import TIE
+from whytree.engine.model.policy import TIE
 
 
 cdef class Ledger:
     cdef Node[::1] nodes
     cdef const double[::1] operands, node_weight, targets, weights
     cdef const double[:, ::1] output, values
-    cdef bint regression
-    cdef double loss, tie
+    cdef const double[:, ::1] costs, risks
+    cdef const Py_ssize_t[::1] answers
+    cdef bint regression, by_risk
+    cdef Py_ssize_t positive
+    cdef double loss, tie, cutoff
     # Of whole rows: the loss if the node were a leaf, and the loss below it as the tree stands.
     cdef double[::1] as_leaf, below
     # Split rows are numbered by their place in `split_rows`. Node i lists those in first[i]..first[i + 1].
@@ -37,8 +40,10 @@ cdef class Ledger:
         tree = model.tree
         self.nodes = tree.nodes.copy()
         self.operands, self.node_weight, self.output = tree.operands, tree.weight, tree.output
-        self.values, self.targets, self.weights = sample.values, sample.targets, sample.weights
+        self.values, self.targets, self.weights = sample.values, sample.targets, model.policy.weights(sample)
         self.regression, self.tie = model.is_regression, TIE
+        if not self.regression:
+            self.take_policy(model)
         self.reached = np.empty(tree.n_nodes, dtype=np.int32)
         self.reached_share = np.empty(tree.n_nodes)
         self.trial = np.empty(tree.output.shape[1])
@@ -72,17 +77,46 @@ cdef class Ledger:
                 self.change(node, True)
         return self.nodes.base["test"] == LEAF
 
+    cdef take_policy(self, model):
+        policy = model.policy
+        self.costs = np.roll(policy.cost_table(self.output.shape[1]), 1, axis=0)  # an unseen class is -1
+        self.answers = model.decide(model.tree.output)
+        self.positive, self.cutoff = (-1, 0) if policy.cutoff is None else (policy.positive, policy.cutoff)
+        self.by_risk = policy.risks is not None
+        if self.by_risk:
+            self.risks = policy.risks
+
+    cdef inline double merit(self, const double* output, Py_ssize_t label) noexcept nogil:
+        cdef double risk = 0
+        cdef Py_ssize_t actual
+        if not self.by_risk:
+            return output[label]
+        for actual in range(self.output.shape[1]):
+            risk += output[actual] * self.risks[actual, label]
+        return -risk
+
+    cdef Py_ssize_t decide(self, const double* output) noexcept nogil:
+        """As `Policy.decide`."""
+        cdef Py_ssize_t label
+        cdef double best = self.merit(output, 0)
+        if self.positive >= 0:
+            return self.positive if output[self.positive] >= self.cutoff - self.tie else 1 - self.positive
+        for label in range(1, self.output.shape[1]):
+            best = max(best, self.merit(output, label))
+        label = 0
+        while self.merit(output, label) < best - self.tie:
+            label += 1
+        return label
+
     cdef inline double row_loss(self, const double* output, Py_ssize_t row) noexcept nogil:
-        cdef Py_ssize_t label, best = 0
         if self.regression:
             return self.weights[row] * (output[0] - self.targets[row]) ** 2
-        for label in range(1, self.output.shape[1]):
-            if output[label] > output[best]:
-                best = label
-        label = 0
-        while output[label] < output[best] - self.tie:
-            label += 1
-        return self.weights[row] * (label != self.targets[row])
+        return self.weights[row] * self.costs[<Py_ssize_t>self.targets[row] + 1, self.decide(output)]
+
+    cdef inline double leaf_loss(self, int32_t node, Py_ssize_t row) noexcept nogil:
+        if self.regression:
+            return self.row_loss(&self.output[node, 0], row)
+        return self.weights[row] * self.costs[<Py_ssize_t>self.targets[row] + 1, self.answers[node]]
 
     cdef sum_whole_rows(self, const int32_t[::1] leaves):
         cdef Py_ssize_t row
@@ -92,7 +126,7 @@ cdef class Ledger:
             for row in range(leaves.shape[0]):
                 node = leaves[row]
                 while node >= 0:
-                    self.as_leaf[node] += self.row_loss(&self.output[node, 0], row)
+                    self.as_leaf[node] += self.leaf_loss(node, row)
                     node = self.nodes[node].parent
 
     cdef list_split_rows(self):

@@ -77,6 +77,6 @@ def _best(trials: list[_Trial], prices: Floats, one_se: bool, n_deals: int = 1) 
     each = np.concatenate(
         [row_losses(trial.sequence.at(int(trial.steps(prices)[best])), trial.held_out) for trial in trials]
     )
-    weights = np.concatenate([trial.held_out.weights for trial in trials])
+    weights = np.concatenate([trial.sequence.model.policy.weights(trial.held_out) for trial in trials])
     squares = np.dot(weights, np.square(each - np.average(each, weights=weights)))
     return last_within(losses, losses.min() + np.sqrt(squares * n_deals))

@@ -11,7 +11,7 @@ from whytree.engine.prune.method import Evidence, Pruned, subtree
 
 
 def prune(model: TreeModel, _evidence: Evidence) -> Pruned:
-    tree, n_classes = model.tree, len(model.class_keys)
+    tree, n_classes = model.steered_tree, len(model.class_keys)
     weights = tree.stats.sum(axis=1)
     errors = (weights - tree.stats.max(axis=1)).tolist()
     as_leaf = [_leaf_bits(*counts, n_classes) for counts in zip(weights.tolist(), errors, strict=True)]

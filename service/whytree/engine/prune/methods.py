@@ -21,6 +21,7 @@ class Method:
     parameters: tuple[Parameter, ...]
     tasks: tuple[str, ...] = ("classification",)
     needs_validation: bool = False
+    keeps_monotone: bool = True
 
     def apply(self, model: TreeModel, evidence: Evidence, params: Params) -> Pruned:
         return self.prune(model, evidence, **{each.name: params[each.name] for each in self.parameters})
@@ -76,6 +77,7 @@ METHODS = {
             "Turns the leaves into an ordered list of shorter rules.",
             rule.prune,
             (_CONFIDENCE,),
+            keeps_monotone=False,
         ),
         Method(
             "cost_complexity",
@@ -89,6 +91,7 @@ METHODS = {
             "C4.5's: keeps a test only where a confidence bound on the training errors favours it.",
             pessimistic.prune,
             (_CONFIDENCE, _SUBTREE_RAISING),
+            keeps_monotone=False,
         ),
         Method(
             "chi_square",

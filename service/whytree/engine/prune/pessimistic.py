@@ -9,7 +9,10 @@ from whytree.engine.prune.method import Evidence, Pruned
 
 
 def prune(model: TreeModel, evidence: Evidence, *, confidence: float, subtree_raising: bool) -> Pruned:
-    tree = model.tree
+    tree, steer = model.steered_tree, model.policy.steer(model.priors)
     nodes, counts = tree.nodes.copy(), tree.stats.copy()
-    Pruner(nodes, tree.operands, counts, confidence, evidence.training if subtree_raising else None).run()
-    return Pruned(replace(model, tree=assemble(nodes, tree.operands, counts, regression=False)))
+    training = evidence.training if subtree_raising else None
+    steered = training and replace(training, weights=training.weights * steer[training.labels])
+    Pruner(nodes, tree.operands, counts, confidence, steered).run()
+    tree = assemble(nodes, tree.operands, counts, regression=False)
+    return Pruned(replace(model, tree=tree if model.policy.stakes is None else tree.rescaled(1 / steer)))

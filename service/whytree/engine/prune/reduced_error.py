@@ -23,6 +23,6 @@ def prune(model: TreeModel, evidence: Evidence, *, tolerance: float) -> Pruned:
     strengths = link_strengths(remaining, ledger.whole_row_losses())
     order = Sequence.by_strength(model, strengths).order
     sequence = Sequence(model, order[~cut[order]])
-    losses = ledger.collapse(sequence.order) / validation.weights.sum()
+    losses = ledger.collapse(sequence.order) / model.policy.weights(validation).sum()
     limit = (np.sqrt(losses[0]) + tolerance) ** 2 if model.is_regression else losses[0] + tolerance
     return subtree(model, cut | sequence.flags_at(last_within(losses, limit)), tuned=True)

@@ -66,7 +66,9 @@ def _points(sequence: Sequence, samples: dict[str, Sample | None], floor: int) -
     if len(steps) > (most := MOST_POINTS // 2 - 1):
         steps = steps[::-1][np.unique(np.geomspace(1, len(steps), most).round().astype(np.intp)) - 1]
     losses: dict[str, Floats] = {
-        name: sequence.losses(sample) / sample.weights.sum() for name, sample in samples.items() if sample
+        name: sequence.losses(sample) / sequence.model.policy.weights(sample).sum()
+        for name, sample in samples.items()
+        if sample
     }
     return [
         {

@@ -35,14 +35,17 @@ def prune(model: TreeModel, evidence: Evidence, *, confidence: float) -> Pruned:
     training = evidence.require_training("A rule list")
     tuned = evidence.validation is not None
     sample = evidence.validation or training
-    judge = Judge(sample.weights, None if tuned else confidence)
+    steer = np.append(model.policy.steer(model.priors), 1)
+    judge = Judge(sample.weights * steer[sample.labels], None if tuned else confidence)
     distinct: dict[frozenset[Condition], Candidate] = {}
     for each in sorted(_candidates(model, sample, judge, evidence.progress), key=lambda each: -each.accuracy):
         distinct.setdefault(frozenset(each.premise), each)
     rules = list(distinct.values())
     leaves = model.tree.leaves[model.tree.weight[model.tree.leaves] > 0]
     leaf_labels = model.decide(model.tree.output[leaves])
-    kept, default = select([rule.rows for rule in rules], [rule.label for rule in rules], leaf_labels, sample)
+    kept, default = select(
+        [rule.rows for rule in rules], [rule.label for rule in rules], leaf_labels, sample, model.policy
+    )
     rules = [rules[place] for place in kept]
     fallbacks = [model.tree.output[rule.leaf] for rule in rules]
     alike = leaves[leaf_labels == default]

@@ -43,7 +43,7 @@ class Sequence:
 
 def alphas(model: TreeModel) -> Floats:
     """The price of a leaf at which each node collapses, with the mean impurity of the leaves as the cost."""
-    tree = model.tree
+    tree = model.steered_tree
     return link_strengths(tree.nodes, node_impurities(tree, model.impurity) * tree.weight / tree.weight[0])
 
 
@@ -53,21 +53,22 @@ def last_within(losses: Floats, limit: float) -> int:
 
 
 def row_losses(model: Model, sample: Sample) -> Floats:
-    """Unweighted: 1 for a wrong class, or the squared error."""
+    """Unweighted: the cost of the answer, which is 1 for any mistake without `costs`, or the squared error."""
     outputs, _ = model.predict(sample.values)
     if model.is_regression:
         return np.square(outputs[:, 0] - sample.targets)
-    losses: Floats = (model.decide(outputs) != sample.targets).astype(np.float64)
+    losses: Floats = model.policy.cost_table(sample.n_classes)[sample.labels, model.decide(outputs)]
     return losses
 
 
 def metric_of(model: Model) -> str:
-    return "rmse" if model.is_regression else "accuracy"
+    return "rmse" if model.is_regression else "accuracy" if model.policy.costs is None else "mean_cost"
 
 
 def as_score(model: Model, mean_loss: float) -> float:
-    return float(np.sqrt(mean_loss) if model.is_regression else 1 - mean_loss)
+    scores = {"rmse": np.sqrt(mean_loss), "accuracy": 1 - mean_loss, "mean_cost": mean_loss}
+    return float(scores[metric_of(model)])
 
 
 def score(model: Model, sample: Sample) -> float:
-    return as_score(model, np.average(row_losses(model, sample), weights=sample.weights))
+    return as_score(model, np.average(row_losses(model, sample), weights=model.policy.weights(sample)))

@@ -1,0 +1,67 @@
+"""Bagging and random forests: trees on bootstrap samples, which vote or are averaged."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from whytree.engine.learn.growth import Growth
+from whytree.engine.learn.lesson import Fitted, Lesson
+from whytree.engine.measure.metrics import measure
+from whytree.engine.measure.shuffle import random_bits
+from whytree.engine.model.arrays import Floats, Positions
+from whytree.engine.model.ensemble import Combine, EnsembleModel, effect_of
+from whytree.engine.model.tree import Tree
+from whytree.engine.threads import in_threads
+
+
+def fit_bagging(lesson: Lesson) -> Fitted:
+    return _fit(lesson, lesson.growth())
+
+
+def fit_random_forest(lesson: Lesson) -> Fitted:
+    n_features, wanted = len(lesson.sample.features), lesson.params["max_features"]
+    if wanted is None:
+        wanted = n_features / 3 if lesson.sample.is_regression else n_features**0.5
+    elif wanted < 1:
+        wanted *= n_features
+    n_tried = min(max(round(wanted), 1), n_features)
+    return replace(_fit(lesson, lesson.growth(max_features=n_tried)), params={"max_features": n_tried})
+
+
+def _fit(lesson: Lesson, growth: Growth) -> Fitted:
+    sample, n_trees = lesson.table.sample, lesson.params["n_trees"]
+    combine: Combine = "vote" if lesson.params.get("voting") == "hard" else "average"
+    sums = np.zeros((sample.n_rows, max(sample.n_classes, 1)))
+    n_judges, trees = np.zeros(sample.n_rows), []
+    seeds = random_bits(n_trees, lesson.seed).tolist()
+    for tree, left_out, effects in in_threads(
+        partial(_member, lesson, growth, combine), seeds, lesson.progress
+    ):
+        trees.append(tree)
+        sums[left_out] += effects
+        n_judges[left_out] += 1
+    model = EnsembleModel(
+        **lesson.common,
+        trees=tuple(trees),
+        impurity=growth.impurity,
+        combine=combine,
+        base=np.zeros(sums.shape[1]),
+        tree_weights=np.ones(n_trees),
+    )
+    if not (judged := n_judges > 0).any():
+        return Fitted(model)
+    outputs = sums[judged] / n_judges[judged, None]
+    return Fitted(model, out_of_bag=measure(model, outputs, sample.targets[judged], sample.weights[judged]))
+
+
+def _member(lesson: Lesson, growth: Growth, combine: Combine, seed: int) -> tuple[Tree, Positions, Floats]:
+    """A tree, the rows that its bootstrap sample left out, and what it says of them."""
+    sample = lesson.sample
+    draws = (random_bits(sample.n_rows, seed) % np.uint64(sample.n_rows)).astype(np.intp)
+    n_copies = np.bincount(draws, minlength=sample.n_rows)
+    if not n_copies[sample.weights > 0].any():
+        n_copies += 1
+    tree = lesson.grow(growth, sample.weights * n_copies, seed=seed)
+    left_out = np.flatnonzero(n_copies == 0)
+    return tree, left_out, effect_of(tree, combine, 1)[tree.router.leaves(sample.values, left_out)]

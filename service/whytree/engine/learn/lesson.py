@@ -1,0 +1,87 @@
+"""What a learner is given, and what it returns."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from whytree.engine.learn.growth import Growth, grow
+from whytree.engine.learn.monotone import clipped
+from whytree.engine.learn.presort import SortedTable
+from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.model.models import Model
+from whytree.engine.model.policy import Policy
+from whytree.engine.model.sample import Sample
+from whytree.engine.model.tree import Tree
+from whytree.engine.parameters import Params
+from whytree.engine.progress import Progress, no_progress
+from whytree.problems import Notice
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    """`monotone[feature]` is 1, -1 or 0: how the value, or the probability of class 1, must move with it."""
+
+    sample: Sample
+    params: Params
+    monotone: Ints
+    policy: Policy = field(default_factory=Policy)
+    seed: int = 0
+    validation: Sample | None = None
+    progress: Progress = no_progress
+
+    @cached_property
+    def common(self) -> dict[str, Any]:
+        """The fields that any kind of model takes."""
+        sample = self.sample
+        return {
+            "features": sample.features,
+            "target": sample.target,
+            "priors": sample.priors(),
+            "policy": self.policy,
+        }
+
+    @cached_property
+    def steer(self) -> Floats:
+        return self.policy.steer(self.common["priors"])
+
+    @property
+    def log_steer(self) -> Floats:
+        """Take it off scores learnt from `weights`, and they give the probabilities of the rows as they are."""
+        return np.log(self.steer)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The rows' weights, steered by class weights and costs."""
+        return self.steered(self.sample.weights)
+
+    @cached_property
+    def table(self) -> SortedTable:
+        return SortedTable(self.sample)
+
+    def steered(self, weights: Floats) -> Floats:
+        return weights if self.policy.stakes is None else weights * self.steer[self.sample.labels]
+
+    def growth(self, **settled: Any) -> Growth:
+        names = {each.name for each in fields(Growth)}
+        given = {name: value for name, value in self.params.items() if name in names}
+        return Growth(**given | {"monotone": tuple(self.monotone.tolist())} | settled)
+
+    def grow(self, growth: Growth, weights: Floats, *, seed: int, progress: Progress = no_progress) -> Tree:
+        """A tree whose tests are steered, and whose counts are those of `weights`."""
+        tree = grow(self.table, growth, self.steered(weights), seed=seed, progress=progress)
+        if self.policy.stakes is not None:
+            tree = tree.rescaled(1 / self.steer)
+        return clipped(tree, self.monotone) if self.monotone.any() else tree
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`tuned` says that the validation set steered the model. `params` are those that the learner settled."""
+
+    model: Model
+    tuned: bool = False
+    params: Params = field(default_factory=dict)
+    out_of_bag: dict[str, Any] | None = None
+    warnings: list[Notice] = field(default_factory=list)
