@@ -52,9 +52,16 @@ class Learner:
 
 
 LEARNERS = [
+    Learner("bagging"),
+    Learner("random_forest", goals={"classification": Result(0.895, None), "regression": Result(0.83, None)}),
+    Learner("adaboost", goals={"classification": Result(0.885, None)}),
     Learner("c45"),
     Learner("c45", {"pruning": "rule"}, {"classification": Result(0.877, 22)}),
     Learner("cart", goals={"classification": Result(0.884, None), "regression": Result(0.76, None)}),
+    Learner("model_tree", goals={"regression": Result(0.81, None)}),
+    Learner(
+        "gradient_boosting", goals={"classification": Result(0.898, None), "regression": Result(0.83, None)}
+    ),
 ]
 
 

@@ -24,7 +24,11 @@ def nullable(field: type[fields.Field[Any]], meaning: str) -> fields.Field[Any]:
 
 
 class ConditionSchema(Schema):
-    feature = fields.String(required=True)
+    feature = fields.String(metadata=about("The feature tested, unless there are `weights`."))
+    weights = fields.Dict(
+        values=fields.Float(),
+        metadata=about("An oblique test is on the sum of these features times their weights, in this order."),
+    )
     op = fields.String(required=True, validate=validate.OneOf(_OPS))
     value = fields.Raw(
         required=True,
@@ -41,8 +45,26 @@ class ConditionSchema(Schema):
     text = fields.String(required=True)
 
 
+class TermSchema(Schema):
+    feature = fields.String(required=True)
+    coefficient = fields.Float(required=True)
+    categories = fields.List(label("A category."), metadata=about("The input is 1 for these, and else 0."))
+    since = fields.String(metadata=about("The input is the days from this date to the feature's."))
+    if_missing = fields.Float(required=True, metadata=about("The input where the value is missing."))
+    text = fields.String(required=True, metadata=about("The input, as the formula's text names it."))
+
+
+class FormulaSchema(Schema):
+    """In a model tree, the prediction is the intercept plus each term's coefficient times its input."""
+
+    intercept = fields.Float(required=True)
+    terms = fields.List(fields.Nested(TermSchema), required=True)
+    text = fields.String(required=True)
+
+
 class OutcomeSchema(Schema):
-    prediction = label(required=True)
+    prediction = label("A class or a number; null where `formula` has terms.", required=True, allow_none=True)
+    formula = fields.Nested(FormulaSchema)
     probabilities = by_class("The probability of each class.")
     support = fields.Float(required=True, metadata=about("Training rows, by weight."))
     confidence = nullable(fields.Float, "The share of those rows that have the predicted class.")
@@ -61,7 +83,12 @@ class OfVersionSchema(Schema):
     version = fields.Integer(required=True)
 
 
-class RulesSchema(OfVersionSchema):
+class OfTreeSchema(OfVersionSchema):
+    tree = fields.Integer(metadata=about("Of an ensemble, the tree that is shown, from 0."))
+    trees = fields.Integer(metadata=about("How many trees the ensemble has."))
+
+
+class RulesSchema(OfTreeSchema):
     ordered = fields.Boolean(required=True, metadata=about("Whether the first rule that matches decides."))
     total = fields.Integer(required=True, metadata=about("The rules that pass the filters."))
     items = fields.List(fields.Nested(RuleSchema), required=True)
@@ -74,14 +101,14 @@ class NodeSchema(OutcomeSchema):
     depth = fields.Integer(required=True)
     children = fields.List(fields.Integer(), required=True)
     condition = fields.Nested(ConditionSchema, required=True, allow_none=True)
-    feature = nullable(fields.String, "The feature that the node tests.")
+    feature = nullable(fields.String, "The feature that the node tests; null for a leaf or an oblique test.")
     rule = nullable(fields.String, "A leaf's rule.")
     counts = by_class("Training rows of each class, by weight.")
     impurity = fields.Float(required=True)
     gain = nullable(fields.Float, "The drop in impurity from the node to its children.")
 
 
-class TreeSchema(OfVersionSchema):
+class TreeSchema(OfTreeSchema):
     impurity = fields.String(required=True, metadata=about("`entropy`, `gini` or `variance`."))
     nodes = fields.List(fields.Nested(NodeSchema), required=True)
 
@@ -89,7 +116,7 @@ class TreeSchema(OfVersionSchema):
 class FeatureSchema(Schema):
     name = fields.String(required=True)
     type = fields.String(required=True)
-    used = fields.Boolean(required=True, metadata=about("Whether the model tests it."))
+    used = fields.Boolean(required=True, metadata=about("Whether a test or a formula reads it."))
 
 
 class StageSchema(Schema):
@@ -112,7 +139,9 @@ class PruningSchema(Schema):
 
     method = fields.String(required=True)
     validation = nullable(fields.String, "The id of the validation set.")
-    metric = fields.String(required=True, metadata=about("What a score is: `accuracy` or `rmse`."))
+    metric = fields.String(
+        required=True, metadata=about("What a score is: `accuracy`, `mean_cost` or `rmse`.")
+    )
     scored_on = fields.String(required=True, metadata=about("The rows that `before` and `after` come from."))
     before = fields.Nested(StageSchema, required=True)
     after = fields.Nested(StageSchema, required=True)
@@ -144,6 +173,15 @@ class VersionSchema(OfVersionSchema):
     )
     ignore = fields.List(fields.String())
     weight = fields.String(allow_none=True)
+    class_weights = fields.Raw(allow_none=True, metadata={"type": ["string", "object"]})
+    costs = fields.Dict(allow_none=True)
+    monotone = fields.Dict(allow_none=True)
+    positive_class = label("Of two classes, the one that `cutoff` and `monotone` speak of.", allow_none=True)
+    cutoff = fields.Float(allow_none=True)
+    settled = fields.List(
+        fields.String(), metadata=about("The `params` that the learner chose for this table.")
+    )
+    tree_weights = fields.List(fields.Float(), metadata=about("In an ensemble, the say of each tree."))
     seed = fields.Integer()
     description = fields.String(allow_none=True)
     like = fields.Integer(allow_none=True)

@@ -12,6 +12,7 @@ from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import Integer, Name, Number, Schema, Text, VersionRef, about, load
 from whytree.api.uploads import FILE_SCHEMA, ReadOptionsSchema, is_multipart, read_options, uploaded_file
 from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.model.columns import show_number, spell
 from whytree.engine.prune.methods import METHODS, TASKS
 from whytree.operations import training
 from whytree.operations.jobs import Prepare
@@ -26,6 +27,26 @@ _MOST_FOLDS = 100
 def _check_algorithm(name: str) -> None:
     if name not in ALGORITHMS:
         raise ValidationError(f"There is no algorithm '{name}'. {suggestion(name, ALGORITHMS)}")
+
+
+_MOST_STAKE = 1e9
+_WEIGHT_BY_CLASS = fields.Dict(values=Number(validate=validate.Range(1 / _MOST_STAKE, _MOST_STAKE)))
+
+
+class _ClassWeights(fields.Raw):
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if value != "balanced" and not isinstance(value, dict):
+            raise ValidationError('Must be "balanced", or an object of classes and their weights.')
+        return value if value == "balanced" else _WEIGHT_BY_CLASS.deserialize(value)
+
+
+class _ClassName(fields.String):
+    """Loads as the class is spelt in a JSON key."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        if not isinstance(value, str | int | float):
+            raise ValidationError("Must be one of the classes.")
+        return spell(show_number(value) if isinstance(value, float) else value)
 
 
 class TrainQuery(StartQuery, ReadOptionsSchema):
@@ -68,6 +89,33 @@ class TrainSchema(ReadOptionsSchema):
         allow_none=True,
         validate=validate.Range(2, _MOST_FOLDS),
         metadata=about("Also cross-validate with this many folds."),
+    )
+    class_weights = _ClassWeights(
+        allow_none=True,
+        metadata=about(
+            "`balanced`, or how much each class counts: `{class: weight}`.", type=["string", "object"]
+        ),
+    )
+    costs = fields.Dict(
+        values=fields.Dict(values=Number(validate=validate.Range(0, _MOST_STAKE))),
+        allow_none=True,
+        metadata=about("`{actual: {predicted: cost}}`. Any other mistake costs 1."),
+    )
+    monotone = fields.Dict(
+        values=Integer(validate=validate.OneOf([1, -1])),
+        allow_none=True,
+        metadata=about(
+            "`{column: 1 or -1}`: the value, or the positive class's probability, never falls or rises."
+        ),
+    )
+    positive_class = _ClassName(
+        allow_none=True,
+        metadata=about("Of two classes; by default the rarer.", type=["string", "number", "boolean"]),
+    )
+    cutoff = Number(
+        validate=validate.Range(0, 1),
+        allow_none=True,
+        metadata=about("The positive class is predicted where its probability is at least this."),
     )
     seed = Integer(validate=validate.Range(0), metadata=about("For every random draw; 0 by default."))
     description = Text(allow_none=True)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.learn.leaf_formulas import with_formulas
 from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.measure.folds import fold_numbers
 from whytree.engine.measure.metrics import Metrics, evaluate, summarise
@@ -88,8 +89,15 @@ def _grown(recipe: Recipe, lesson: Lesson, weights: Floats, progress: Progress =
     # With `pruning: chi_square`, `significance` is the pruner's.
     pruners = dict.fromkeys(parameter_names(recipe.params["pruning"]) & {"significance"})
     growth = lesson.growth(quinlan=ALGORITHMS[recipe.algorithm].quinlan, **pruners)
-    tree = lesson.grow(growth, weights, seed=recipe.seed, progress=progress)
-    return TreeModel(**lesson.common, tree=tree, impurity=growth.impurity)
+    growing = 0.2 if (fits_formulas := recipe.algorithm == "model_tree") else 1
+    tree = lesson.grow(growth, weights, seed=recipe.seed, progress=portion(progress, 0, growing))
+    model = TreeModel(**lesson.common, tree=tree, impurity=growth.impurity)
+    if fits_formulas:
+        settings = {name: recipe.params[name] for name in ("max_terms", "smoothing")}
+        return with_formulas(
+            model, lesson.sample, weights, **settings, progress=portion(progress, growing, 1)
+        )
+    return model
 
 
 def train(
@@ -121,7 +129,7 @@ def prune(
 ) -> Trained:
     """Prunes by the method in `recipe`, whose other values are those that the tree was grown with."""
     assert isinstance(model, TreeModel)
-    lesson = training and recipe.lesson(training, model.policy, validation, progress)
+    lesson = recipe.lesson(training, model.policy, validation, progress) if training else None
     return _pruned(model, recipe, lesson, validation, progress, tuned=False)
 
 
@@ -140,7 +148,7 @@ def _pruned(
 
     method = METHODS[recipe.params["pruning"]]
     evidence = Evidence(
-        training=lesson and lesson.sample,
+        training=lesson.sample if lesson else None,
         validation=validation,
         regrow=regrow,
         seed=recipe.seed,

@@ -1,13 +1,16 @@
 """Pruning a version into a child: what happens when it is asked for, and the job that does it."""
 
 import time
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from whytree.engine.measure.metrics import evaluate
+from whytree.engine.parameters import Params
 from whytree.engine.progress import portion
 from whytree.engine.prune.methods import child_params
+from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe, prune
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
@@ -35,6 +38,10 @@ _NOT_INHERITED = {
 }
 
 
+def _recipe(parent: dict[str, Any], params: Params) -> Recipe:
+    return Recipe(parent["algorithm"], params, parent["seed"], Steering.among(parent))
+
+
 def prepare(request: Request) -> Prepare:
     def add(session: Session) -> tuple[Payload, list[str]]:
         version = find_version(session, request["model"], request["version"])
@@ -44,7 +51,7 @@ def prepare(request: Request) -> Prepare:
         )
         ref = request.get("validation", parent["validation"])
         validation = None if ref is None else find_scorable(session, parent, ref, field="validation").id
-        Recipe(parent["algorithm"], params, parent["seed"]).check(has_validation=validation is not None)
+        _recipe(parent, params).check(has_validation=validation is not None)
         payload = {
             "version_id": version.id,
             "params": params,
@@ -69,7 +76,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     started = time.perf_counter()
     pruned = prune(
         opened.model,
-        Recipe(parent["algorithm"], payload["params"], parent["seed"]),
+        _recipe(parent, payload["params"]),
         training=training.sample if training else None,
         validation=validation.sample if validation else None,
         progress=portion(progress, 0, _PRUNING_SHARE),
@@ -79,6 +86,8 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     tuned_on = [*parent["tuned_on"], *([dataset.sha256] if dataset and pruned.tuned else [])]
     making: dict[str, Any] = {
         **{name: payload.get(name, parent[name]) for name in ECHOED},
+        **asdict(Steering.among(parent)),
+        "settled": [],
         "folds": None,
         "like": None,
         "metrics": {

@@ -94,20 +94,25 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         )
     making: dict[str, Any] = {
         **{name: getattr(plan, name) for name in ECHOED},
+        **plan.steering,
+        "params": plan.params | trained.params,
+        "settled": [name for name, value in trained.params.items() if value != plan.params.get(name)],
         "metrics": {
             "train": evaluate(model, sample),
             "validation": evaluate(model, unseen) if unseen else None,
             "cross_validation": folded,
+            **({"out_of_bag": trained.out_of_bag} if trained.out_of_bag else {}),
         },
         "timings": {"fit_seconds": round(fit_seconds, 6)},
         "warnings": [
             *plan.warnings,
             *training.warnings,
+            *trained.warnings,
             *_target_notices(sample),
             *(notices_for(model, validation) if validation else []),
             *overlap,
             *([TUNED_ON_THIS_DATA] if trained.tuned else []),
-            *([] if validation or folded else [NO_HELD_OUT_SCORE]),
+            *([] if validation or folded or trained.out_of_bag else [NO_HELD_OUT_SCORE]),
         ],
     }
     add_version = new_version(plan.model, model, making)

@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from whytree.engine.algorithms import ALGORITHMS, default_algorithm
-from whytree.engine.model.columns import ColumnType
+from whytree.engine.model.columns import ColumnType, spell
 from whytree.engine.parameters import Params
+from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe
 from whytree.operations.datasets import find_column, find_dataset
 from whytree.operations.scored_frames import profiles_as
@@ -48,11 +49,12 @@ class TrainingPlan:
     like: int | None
     types: dict[str, ColumnType]
     read_as: dict[str, Any]
+    steering: dict[str, Any]
     warnings: list[Notice] = field(default_factory=list)
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe(self.algorithm, self.params, self.seed)
+        return Recipe(self.algorithm, self.params, self.seed, Steering(**self.steering))
 
 
 def column_types(version: dict[str, Any]) -> dict[str, ColumnType]:
@@ -69,12 +71,14 @@ def plan_training(
     types = column_types(like) if like else {}
     types = {name: kind for name, kind in types.items() if name not in dataset.read_as["types"]}
     target_type = types.get(target["name"], target["type"])
-    task = settings.get("task") or _task_for(target, target_type)
+    task = settings.get("task") or _task_for(target, target_type, settings.get("algorithm"))
     _check_target(dataset, target, target_type, task)
     if (weight := settings.get("weight")) is not None:
         _check_weight(find_column(dataset, weight, field="weight"), target, "weight")
     algorithm = settings.get("algorithm") or default_algorithm(task)
-    inherited = like["params"] if like and (like["algorithm"], like["task"]) == (algorithm, task) else None
+    inherited = None
+    if like and (like["algorithm"], like["task"]) == (algorithm, task):
+        inherited = {name: value for name, value in like["params"].items() if name not in like["settled"]}
     features, warnings = _features(settings, dataset)
     validation = None
     if settings.get("validation") is not None:
@@ -99,8 +103,10 @@ def plan_training(
         like=like["version"] if like else None,
         types=types,
         read_as=asdict(Habits.of(dataset.read_as)),
+        steering=asdict(Steering.among(settings)),
         warnings=warnings,
     )
+    _check_steering(plan, dataset, target)
     plan.recipe.check(has_validation=validation is not None or plan.validation_fraction is not None)
     return plan
 
@@ -153,16 +159,18 @@ def _reused(request: Request, like: dict[str, Any] | None) -> Request:
         # A share is taken afresh from the new data.
         held_out = "validation" if like["validation_fraction"] is None else "validation_fraction"
         reused[held_out] = like[held_out]
-    if request.get("target", like["target"]) != like["target"]:
+    if request.get("target", like["target"]) != like["target"] or request.get("algorithm") == "model_tree":
         del reused["task"]
+    elif request.get("task", like["task"]) == like["task"]:
+        reused |= asdict(Steering.among(like))
     if "ignore" not in request:
         taken = (request.get("target"), request.get("weight"))
         reused["features"] = [feature["name"] for feature in like["features"] if feature["name"] not in taken]
     return reused
 
 
-def _task_for(target: Profile, target_type: ColumnType) -> str:
-    continuous = not target["whole"] or target["distinct"] > _MOST_WHOLE_CLASSES
+def _task_for(target: Profile, target_type: ColumnType, algorithm: str | None) -> str:
+    continuous = algorithm == "model_tree" or not target["whole"] or target["distinct"] > _MOST_WHOLE_CLASSES
     return "regression" if target_type == "numeric" and continuous else "classification"
 
 
@@ -194,6 +202,20 @@ def check_classes(plan: TrainingPlan, dataset: Dataset, most: int) -> None:
             f"{cure}, or raise WHYTREE_MAX_CLASSES."
         )
         raise Invalid("too_many_classes", detail, field="target")
+
+
+def _check_steering(plan: TrainingPlan, dataset: Dataset, target: Profile) -> None:
+    """As far as the profiles tell. The job checks the names of the classes where there are many."""
+    steering = plan.recipe.steering
+    types = {column["name"]: column["type"] for column in dataset.columns} | plan.types
+    ordered = [name for name in plan.features if types[name] in ("numeric", "date")]
+    steering.check_features(ordered, list(set(plan.features).difference(ordered)))
+    steering.check_task(target["distinct"] if plan.task == "classification" else 0)
+    classes = [spell(each["value"]) for each in target.get("top", ())]
+    if target["type"] == "numeric" and target["distinct"] == 2:
+        classes = [str(target["min"]), str(target["max"])]
+    if plan.task == "classification" and len(classes) == target["distinct"]:
+        steering.policy(classes, [1 / len(classes)] * len(classes))
 
 
 def _check_weight(weight: Profile, target: Profile, field: str) -> None:

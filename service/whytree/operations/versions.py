@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.measure.impurity import importances
 from whytree.engine.model import models, stored
+from whytree.engine.model.ensemble import EnsembleModel
 from whytree.jobs.work import Commit
 from whytree.operations.context import Service
 from whytree.operations.lookup import aliases_of, find_model, find_version
@@ -34,6 +35,9 @@ def new_version(
         "target": model.target.name,
         "target_type": model.target.type,
         "classes": None if model.is_regression else list(model.target.categories),
+        "positive_class": model.target.categories[model.positive_class]
+        if len(model.class_keys) == 2
+        else None,
         "features": [
             {"name": feature.name, "type": feature.type, "used": place in used}
             for place, feature in enumerate(model.features)
@@ -42,6 +46,9 @@ def new_version(
         "size": model.size(),
         "importances": importances(model),
     }
+
+    if isinstance(model, EnsembleModel):
+        facts["tree_weights"] = model.tree_weights.tolist()
 
     def commit(session: Session) -> dict[str, Any]:
         number, now = next_version_number(session, name), utc_now()

@@ -1,6 +1,6 @@
 """AdaBoost: each tree learns from rows reweighted towards those that the trees before it got wrong.
 
-Two classes take the classic form, more take SAMME, and regression takes Drucker's AdaBoost.R2 with linear loss.
+Two classes take the classic form, more SAMME, and regression Drucker's AdaBoost.R2 with linear loss.
 """
 
 from dataclasses import replace
@@ -28,7 +28,8 @@ def fit(lesson: Lesson) -> Fitted:
     growth = lesson.growth(max_depth=_default_depth(sample) if depth is None else depth)
     n_choices = max(sample.n_classes, 2)
     weights = lesson.weights / lesson.weights.mean()
-    trees, alphas, warnings = [], [], []
+    trees: list[Tree] = []
+    alphas, warnings = [], []
     for done in range(n_trees := lesson.params["n_trees"]):
         lesson.progress(done / n_trees)
         tree = grow(lesson.table, growth, weights, seed=lesson.seed + done)
@@ -68,7 +69,7 @@ def _default_depth(sample: Sample) -> int:
 def _losses(sample: Sample, outputs: Floats) -> Floats:
     """From 0 to 1 for each row."""
     if not sample.is_regression:
-        return (Policy().decide(outputs) != sample.targets) * 1.0
+        return np.where(Policy().decide(outputs) == sample.targets, 0.0, 1.0)
     misses = np.abs(outputs[:, 0] - sample.targets)
     losses: Floats = misses / (misses.max() or 1)
     return losses

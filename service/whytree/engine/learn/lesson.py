@@ -48,7 +48,7 @@ class Lesson:
 
     @property
     def log_steer(self) -> Floats:
-        """Take it off scores learnt from `weights`, and they give the probabilities of the rows as they are."""
+        """Scores learnt from `weights`, less this, give the probabilities of the rows as they are."""
         return np.log(self.steer)
 
     @cached_property
@@ -66,7 +66,7 @@ class Lesson:
     def growth(self, **settled: Any) -> Growth:
         names = {each.name for each in fields(Growth)}
         given = {name: value for name, value in self.params.items() if name in names}
-        return Growth(**given | {"monotone": tuple(self.monotone.tolist())} | settled)
+        return Growth(**given | settled, monotone=tuple(self.monotone.tolist()))
 
     def grow(self, growth: Growth, weights: Floats, *, seed: int, progress: Progress = no_progress) -> Tree:
         """A tree whose tests are steered, and whose counts are those of `weights`."""

@@ -45,7 +45,9 @@ cdef class Forest:
     def __dealloc__(self):
         free(self.members)
 
-    def add_effects(self, const double[:, ::1] values, double[:, ::1] scores, Py_ssize_t start, Py_ssize_t stop):
+    def add_effects(
+        self, const double[:, ::1] values, double[:, ::1] scores, Py_ssize_t start, Py_ssize_t stop
+    ):
         """Adds every tree's effect to the scores of the rows from `start` to `stop`."""
         cdef const Member* member
         cdef const double* effect

@@ -37,7 +37,7 @@ def effect_of(tree: Tree, combine: Combine, weight: float) -> Floats:
     votes, n_classes = Policy().decide(tree.output), tree.output.shape[1]
     if combine == "weighted_vote" and n_classes == 2:
         return np.where(votes, 2 * weight, -2 * weight)[:, None]
-    return (votes[:, None] == np.arange(n_classes)) * float(weight)
+    return np.where(votes[:, None] == np.arange(n_classes), weight, 0.0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -115,7 +115,8 @@ class EnsembleModel(Model):
 
     def member(self, tree: int) -> TreeModel:
         """One tree as a model of its own, whose rules say what it votes for or adds."""
-        common = self.common() | {"policy": Policy()}
+        common = self.common()
+        common["policy"] = Policy()
         if self.combine == "sum":
             subject = self.target.name
             if not self.is_regression:

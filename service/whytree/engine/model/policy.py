@@ -30,7 +30,9 @@ class Policy:
         if self.costs is None and self.class_weights is None:
             return None
         n_classes = len(self.costs or self.class_weights or ())
-        return self.cost_table(n_classes)[:-1] * np.array(self.class_weights or [1.0] * n_classes)[:, None]
+        weights = np.array(self.class_weights or [1.0] * n_classes)
+        stakes: Floats = self.cost_table(n_classes)[:-1] * weights[:, None]
+        return stakes
 
     @cached_property
     def risks(self) -> Floats | None:
@@ -62,7 +64,7 @@ class Policy:
         return weights
 
     def steer(self, priors: tuple[float, ...]) -> Floats:
-        """What a row of each class counts as while learning: how much getting it wrong loses. It averages 1."""
+        """What a row of each class counts as while learning: the loss from getting it wrong. It averages 1."""
         if self.stakes is None or len(priors) < 2:
             return np.ones(len(priors))
         regrets = (self.stakes - self.stakes.diagonal()[:, None]).sum(axis=1)

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from whytree.engine.model.columns import Column
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.formulas import formula_document, read_formula
+from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.policy import Policy
 from whytree.engine.model.rule_list import RuleModel
@@ -49,8 +51,10 @@ def loads(content: bytes) -> Model:
     if document["kind"] == EnsembleModel.kind:
         return EnsembleModel(
             **common,
-            **{name: document[name] for name in ("impurity", "combine")},
-            **{name: _array(document[name]) for name in ("base", "tree_weights")},
+            impurity=document["impurity"],
+            combine=document["combine"],
+            base=_array(document["base"]),
+            tree_weights=_array(document["tree_weights"]),
             trees=tuple(in_threads(_tree, document["trees"])),
         )
     if document["kind"] == RuleModel.kind:
@@ -58,7 +62,10 @@ def loads(content: bytes) -> Model:
         return RuleModel(
             **common, premises=premises, stats=_array(document["stats"]), output=_array(document["output"])
         )
-    return TreeModel(**common, impurity=document["impurity"], tree=_tree(document["tree"]))
+    common |= {"impurity": document["impurity"], "tree": _tree(document["tree"])}
+    if "formulas" in document:
+        return ModelTree(**common, formulas=tuple(map(read_formula, document["formulas"])))
+    return TreeModel(**common)
 
 
 def _serialised(model: Model, pack: Callable[[bytes], str]) -> bytes:
@@ -87,7 +94,10 @@ def _structure(model: Model) -> dict[str, Any]:
         premises = [[_condition_document(each) for each in premise] for premise in model.premises]
         return {"premises": premises, "stats": model.stats, "output": model.output}
     assert isinstance(model, TreeModel)
-    return {"impurity": model.impurity, "tree": _tree_arrays(model.tree)}
+    own = {"impurity": model.impurity, "tree": _tree_arrays(model.tree)}
+    if isinstance(model, ModelTree):
+        own["formulas"] = list(map(formula_document, model.formulas))
+    return own
 
 
 def _condition_document(condition: Condition) -> dict[str, Any]:

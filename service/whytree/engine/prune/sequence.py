@@ -1,11 +1,12 @@
 """Nested subtrees, from a whole tree down to its root, and their scores."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from whytree.engine.measure.impurity import node_impurities
 from whytree.engine.model.arrays import Flags, Floats, Positions
+from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.prune._ledger import Ledger
@@ -38,12 +39,15 @@ class Sequence:
         return flags
 
     def at(self, step: int) -> TreeModel:
-        return replace(self.model, tree=self.model.tree.cut(self.flags_at(step)))
+        return self.model.cut(self.flags_at(step))
 
 
 def alphas(model: TreeModel) -> Floats:
     """The price of a leaf at which each node collapses, with the mean impurity of the leaves as the cost."""
     tree = model.steered_tree
+    if isinstance(model, ModelTree):
+        errors = np.array([formula.squared_error for formula in model.formulas])
+        return link_strengths(tree.nodes, errors / tree.weight[0])
     return link_strengths(tree.nodes, node_impurities(tree, model.impurity) * tree.weight / tree.weight[0])
 
 
@@ -53,7 +57,7 @@ def last_within(losses: Floats, limit: float) -> int:
 
 
 def row_losses(model: Model, sample: Sample) -> Floats:
-    """Unweighted: the cost of the answer, which is 1 for any mistake without `costs`, or the squared error."""
+    """Unweighted: the cost of the answer, by default 1 for any mistake, or the squared error."""
     outputs, _ = model.predict(sample.values)
     if model.is_regression:
         return np.square(outputs[:, 0] - sample.targets)

@@ -1,0 +1,143 @@
+"""Class weights, costs, cutoffs and monotone features."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.engine.samples import from_rows, predictions, random_sample, real_sample, recipe_for, rule_texts
+from whytree.engine.measure.metrics import evaluate
+from whytree.engine.model.rules import rule_book
+from whytree.engine.model.stored import dumps, loads
+from whytree.engine.prune.methods import METHODS
+from whytree.engine.prune.sequence import Sequence, alphas, score
+from whytree.engine.steering import Steering
+from whytree.engine.train import train
+
+# Of group p, 3 in 10 are bad; of group q, 1 in 10.
+LOANS = from_rows(
+    "group y",
+    [("p", "bad" if n < 3 else "good") for n in range(10)]
+    + [("q", "bad" if n < 1 else "good") for n in range(10)],
+)
+
+
+def steered(sample, algorithm, steering, validation=None, **params):
+    recipe = replace(recipe_for(sample, algorithm, **params), steering=Steering(**steering))
+    return train(sample, recipe, validation=validation)
+
+
+@pytest.mark.parametrize(
+    "steering",
+    [
+        {"costs": {"bad": {"good": 5}}},
+        {"class_weights": {"bad": 5}},
+        {"class_weights": "balanced"},
+        {"cutoff": 0.3},
+    ],
+)
+def test_the_answer_moves_and_the_facts_do_not(steering):
+    model = loads(dumps(steered(LOANS, "id3", steering).model))
+    assert rule_texts(model) == ["IF group = p THEN y = bad", "IF group = q THEN y = good"]
+    rule = rule_book(model).rule(1)
+    assert (rule["support"], rule["confidence"], rule["lift"]) == (10, 0.3, pytest.approx(1.5))
+    assert rule["probabilities"] == {"bad": 0.3, "good": 0.7}
+
+
+def test_the_cutoff_speaks_of_the_class_named():
+    model = steered(LOANS, "id3", {"cutoff": 0.8, "positive_class": "good"}).model
+    assert rule_texts(model) == ["IF group = p THEN y = bad", "IF group = q THEN y = good"]
+
+
+def test_mean_cost_is_a_metric_and_the_score_of_pruning():
+    trained = steered(LOANS, "id3", {"costs": {"bad": {"good": 5}}}, LOANS, pruning="reduced_error")
+    assert evaluate(trained.model, LOANS)["mean_cost"] == pytest.approx((7 * 1 + 1 * 5) / 20)
+    assert (trained.pruning()["metric"], trained.pruning()["after"]["score"]) == (
+        "mean_cost",
+        pytest.approx(0.6),
+    )
+
+
+@pytest.mark.parametrize("method", ["none", "pessimistic", "mdl"])
+def test_a_class_weight_steers_tests_and_pruning_as_row_weights_would(method):
+    sample = random_sample(5, n_rows=300)
+    by_class = steered(sample, "cart", {"class_weights": {"1": 3}}, pruning=method).model
+    by_row = steered(
+        replace(sample, weights=np.where(sample.targets, 1.5, 0.5)), "cart", {}, pruning=method
+    ).model
+    assert (
+        rule_texts(by_class)
+        == rule_texts(by_row)
+        != rule_texts(steered(sample, "cart", {}, pruning=method).model)
+    )
+
+
+@pytest.mark.parametrize(
+    "steering",
+    [{"costs": {"0": {"1": 4}}, "class_weights": {"1": 2}}, {"class_weights": {"0": 3}}, {"cutoff": 0.3}],
+)
+def test_the_curve_scores_split_rows_as_prediction_does(steering):
+    sample = random_sample(7, n_rows=120, gaps=0.4)
+    model = steered(sample, "cart", steering, pruning="none", missing="fractional", max_leaves=12).model
+    sequence = Sequence.by_strength(model, alphas(model))
+    losses = sequence.losses(sample) / model.policy.weights(sample).sum()
+    scores = [score(sequence.at(step), sample) for step in range(len(losses))]
+    assert (model.predict(sample.values)[1] < 0).any()
+    assert (losses if "costs" in steering else 1 - losses) == pytest.approx(scores)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [
+        ("cart", {}),
+        ("c45", {}),
+        ("c45", {"pruning": "rule"}),
+        ("random_forest", {}),
+        ("adaboost", {"max_depth": 1}),
+    ],
+)
+def test_heeding_costs_lowers_the_cost_of_held_out_loans(algorithm, params):
+    whole = real_sample("credit-g")
+    training, held = map(whole.take, np.split(np.arange(1000), [700]))
+    actual = np.array([held.target.show(label) for label in held.targets])
+
+    def mean_cost(steering):
+        predicted = np.array(predictions(steered(training, algorithm, steering, **params).model, held))
+        return np.mean((predicted != actual) * np.where(actual == "bad", 5, 1))
+
+    assert mean_cost({"costs": {"bad": {"good": 5}}}) < mean_cost({}) - 0.05
+
+
+MONOTONE = [("random_forest", {"n_trees": 5}), ("cart", {"pruning": "none", "missing": "fractional"})]
+MONOTONE += [("cart", {"pruning": name}) for name in ("reduced_error", "cost_complexity")]
+
+
+@pytest.mark.parametrize(("algorithm", "params"), MONOTONE)
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_a_monotone_model_is_monotone_on_random_probes(algorithm, params, n_classes):
+    def falls(model, sample, feature):
+        """The largest step down, and up, as the feature rises in each probe."""
+        probes, answers = np.random.default_rng(0).permuted(sample.values, axis=1), []
+        for cell in np.linspace(-3, 5, 40):
+            probes[feature] = cell
+            answers.append(model.predict(probes)[0][:, model.positive_class if n_classes else 0])
+        steps = np.diff(answers, axis=0)
+        return -steps.min(), steps.max()
+
+    free_fall = 0
+    for seed in range(6):
+        sample = random_sample(seed, n_rows=200, n_classes=n_classes, kinds="nncn", gaps=0.2)
+        steering = {"monotone": {"n0": 1, "n1": -1}} | ({"positive_class": seed % 2} if n_classes else {})
+        model = steered(sample, algorithm, steering, sample, **params).model
+        assert max(falls(model, sample, 0)[0], falls(model, sample, 1)[1]) < 1e-12
+        free_fall = max(
+            free_fall, falls(steered(sample, algorithm, {}, sample, **params).model, sample, 0)[0]
+        )
+    assert free_fall > 0.1
+
+
+def test_every_method_that_accepts_a_monotone_tree_only_cuts_it():
+    sample = random_sample(1, n_rows=200)
+    for name in (name for name, method in METHODS.items() if method.keeps_monotone):
+        _, _, pruned, _ = steered(sample, "cart", {"monotone": {"n0": 1}}, sample, pruning=name)._pruning
+        assert pruned.cut is not None
