@@ -7,12 +7,13 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import accuracy, full_tree, pruning, reading, serving
+from benchmarks import accuracy, full_tree, loading, pruning, reading, serving
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
 BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "full-tree": full_tree.run,
+    "loading": loading.run,
     "pruning": pruning.run,
     "reading": reading.run,
     "serving": serving.run,

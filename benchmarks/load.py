@@ -63,13 +63,13 @@ def _serving(command: Sequence[str], environment: Mapping[str, str]) -> Iterator
 
 
 @contextmanager
-def whytree() -> Iterator[httpx.Client]:
-    """One web worker, with a key in force and every request logged."""
+def whytree(home: str | None = None) -> Iterator[httpx.Client]:
+    """One web worker, with a key in force and every request logged. Only a given `home` outlasts it."""
     with (
-        TemporaryDirectory() as home,
+        TemporaryDirectory() as scratch,
         _serving(
             ["whytree", "serve", "--workers=1", "--port={port}"],
-            {"WHYTREE_HOME": home, "WHYTREE_ADMIN_KEY": KEY},
+            {"WHYTREE_HOME": home or scratch, "WHYTREE_ADMIN_KEY": KEY},
         ) as client,
     ):
         yield client

@@ -3,18 +3,25 @@
 from typing import Any
 
 from flask import Response, request
-from marshmallow import ValidationError, fields, validates_schema
+from marshmallow import ValidationError, fields, validate, validates_schema
 from polars import DataFrame
 from werkzeug.datastructures import CombinedMultiDict
 
 from whytree.api.bodies import json_body, json_response
 from whytree.api.forms import load_text_fields
-from whytree.api.model_schemas import ConditionSchema, OfVersionSchema, by_class, label, nullable
+from whytree.api.model_schemas import (
+    ConditionSchema,
+    FormulaSchema,
+    OfVersionSchema,
+    by_class,
+    label,
+    nullable,
+)
 from whytree.api.monitoring import note_predictions
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import Boolean, Name, Schema, VersionRef, WarningSchema, about, load
 from whytree.api.uploads import TABLE_CONTENT, ReadOptionsSchema, is_multipart, read_options, uploaded_file
-from whytree.engine.explain.paths import PARTS
+from whytree.engine.explain.answers import PARTS
 from whytree.operations.answer_table import answer_table
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.prediction import answers, row_warnings
@@ -72,7 +79,7 @@ class PredictTableQuery(PredictOptionsSchema, ReadOptionsSchema):
 
 
 class StepSchema(ConditionSchema):
-    observed = label("The row's value.", required=True, allow_none=True)
+    observed = label("The row's value, or its sum under `weights`.", required=True, allow_none=True)
     assumed = fields.Boolean(metadata=about("The value is missing, and this branch was taken by its weight."))
 
 
@@ -81,6 +88,7 @@ class DecidingRuleSchema(Schema):
     text = fields.String(required=True)
     support = fields.Float(required=True)
     confidence = nullable(fields.Float, "Null in regression, and for a leaf without training rows.")
+    formula = fields.Nested(FormulaSchema)
 
 
 class RouteSchema(Schema):
@@ -94,7 +102,27 @@ class BranchSchema(RouteSchema):
     probabilities = by_class("The leaf's own.")
 
 
+class MemberSchema(RouteSchema):
+    tree = fields.Integer(required=True)
+
+
+class CreditSchema(Schema):
+    """`base` plus the `values` is `output`: the score of the predicted class, or the predicted value."""
+
+    base = fields.Float(required=True)
+    output = fields.Float(required=True)
+    scale = fields.String(
+        required=True, validate=validate.OneOf(["probability", "value", "log_odds", "score"])
+    )
+    values = fields.Dict(values=fields.Float(), required=True, metadata=about("By feature."))
+
+
 class ExplanationSchema(RouteSchema):
+    tree = fields.Integer(metadata=about("In an ensemble, the tree that `path` and `rule` are of, from 0."))
+    contributions = fields.Nested(CreditSchema)
+    shap = fields.Nested(CreditSchema)
+    votes = fields.Dict(values=fields.Integer(), metadata=about("How many trees choose each class."))
+    paths = fields.List(fields.Nested(MemberSchema), metadata=about("One for each tree of an ensemble."))
     branches = fields.List(
         fields.Nested(BranchSchema),
         metadata=about("Where a missing value split the row: the leaves whose weighted blend is the answer."),
@@ -152,7 +180,7 @@ def predict() -> Response:
     )
     if _wants_csv():
         return _csv(answer_table(version, cells_from_rows(rows, ReadOptions()).frame, bound, warnings))
-    found = answers(version, bound, warnings, explain=asked["explain"] is not False)
+    found = answers(version, bound, warnings, explain=asked["explain"])
     return _json(version, {"predictions": found} if "rows" in asked else found[0])
 
 
@@ -173,7 +201,7 @@ def _predict_table() -> Response:
         if of_table:  # a table has nowhere else to show what is said of the whole file
             warnings[0] = [*of_table, *warnings.get(0, ())]
         return _csv(answer_table(version, cells.frame, bound, warnings))
-    found = answers(version, bound, warnings, explain=asked["explain"] is not False)
+    found = answers(version, bound, warnings, explain=asked["explain"])
     return _json(version, {"predictions": found, "warnings": of_table})
 
 

@@ -10,14 +10,21 @@ from whytree.api.model_schemas import RulesSchema, TreeSchema
 from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import PageQuery, Schema, about
 from whytree.engine.export.outline import node_documents, tree_lines
-from whytree.engine.model.models import TreeModel
 from whytree.operations import rules
-from whytree.problems import Invalid
+from whytree.operations.shown import show
 
 blueprint = Blueprint("Rules", "What a version has learned, in forms that people can read.")
 
 
-class RulesQuery(PageQuery):
+class MemberQuery(Schema):
+    tree = fields.Integer(
+        load_default=None,
+        validate=validate.Range(min=0),
+        metadata=about("Which tree of an ensemble, from 0. By default the first."),
+    )
+
+
+class RulesQuery(PageQuery, MemberQuery):
     format = fields.String(
         load_default="json",
         validate=validate.OneOf(["json", "text", "csv"]),
@@ -29,7 +36,7 @@ class RulesQuery(PageQuery):
     sort = fields.String(validate=validate.OneOf(rules.FIGURES), metadata=about("The highest first."))
 
 
-class TreeQuery(Schema):
+class TreeQuery(MemberQuery):
     format = fields.String(load_default="json", validate=validate.OneOf(["json", "text"]))
 
 
@@ -57,26 +64,29 @@ def get_default_rules(query: dict[str, Any], name: str) -> Response:
 @blueprint.response(200, TreeSchema)
 def get_tree(query: dict[str, Any], name: str, ref: str) -> Response:
     """Read a version's tree, as a flat list of nodes or as text"""
-    version = current_service().catalog.get(name, ref)
-    if not isinstance(model := version.model, TreeModel):
-        raise Invalid(
-            "no_tree", f"Version {version.number} is a rule list, which has no tree. Read its rules."
-        )
+    shown = show(current_service().catalog.get(name, ref), query["tree"])
+    model = shown.tree_model()
     if query["format"] == "text":
-        return Response((line + "\n" for line in tree_lines(model)), mimetype="text/plain")
-    nodes = list(node_documents(model))
+        return Response(shown.as_text(tree_lines(model)), mimetype="text/plain")
     return json_response(
-        {"model": name, "version": version.number, "impurity": model.impurity, "nodes": nodes}
+        {**shown.heading(), "impurity": model.impurity, "nodes": list(node_documents(model))}
     )
 
 
 def _rules(
-    name: str, ref: str | None, *, format: str, limit: int, cursor: str | None, **filters: Any
+    name: str,
+    ref: str | None,
+    *,
+    tree: int | None,
+    format: str,
+    limit: int,
+    cursor: str | None,
+    **filters: Any,
 ) -> Response:
     service = current_service()
-    version, wanted = service.catalog.get(name, ref), rules.RuleFilter(**filters)
+    shown, wanted = show(service.catalog.get(name, ref), tree), rules.RuleFilter(**filters)
     if format == "text":
-        return Response(rules.rules_as_text(service, version, wanted), mimetype="text/plain")
+        return Response(rules.rules_as_text(service, shown, wanted), mimetype="text/plain")
     if format == "csv":
-        return Response(rules.rules_as_csv(service, version, wanted), mimetype="text/csv")
-    return json_response(rules.page_of_rules(service, version, wanted, limit=limit, cursor=cursor))
+        return Response(rules.rules_as_csv(service, shown, wanted), mimetype="text/csv")
+    return json_response(rules.page_of_rules(service, shown, wanted, limit=limit, cursor=cursor))

@@ -13,9 +13,7 @@ def answer_table(
     version: LoadedVersion, frame: pl.DataFrame, bound: Bound, warnings: dict[int, list[Notice]]
 ) -> pl.DataFrame:
     model = version.model
-    outputs, deciders = version.explainer.predict_with_rules(bound.values)
-    distinct, places = np.unique(deciders, return_inverse=True)
-    rules = [version.explainer.route(decider).rule for decider in distinct.tolist()]
+    outputs, rules, places, trees = version.answerer.with_rules(bound.values)
     if model.is_regression:
         prediction = pl.Series(outputs[:, 0])
     else:
@@ -28,6 +26,7 @@ def answer_table(
     added = {
         "prediction": prediction,
         **{f"probability_{key}": pl.Series(outputs[:, label]) for label, key in enumerate(model.class_keys)},
+        **({} if trees is None else {"tree": pl.Series(trees)}),
         "rule": pl.Series([rule["id"] for rule in rules]).gather(places),
         "explanation": pl.Series([rule["text"] for rule in rules]).gather(places),
         "version": pl.Series(np.full(frame.height, version.number)),

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from whytree.engine.explain.paths import Explainer
+from whytree.engine.explain.answers import Answerer
 from whytree.engine.model import stored
 from whytree.operations.lookup import find_model, find_version_id
 from whytree.operations.recent import Recent
@@ -38,7 +38,7 @@ class LoadedVersion:
         self.n_nodes = self.model.size()["nodes"]
         self.used_features = self.model.used_features()
         self.binder = RowBinder(self.model.features, self.habits)
-        self.explainer = Explainer(self.model)
+        self.answerer = Answerer(self.model)
 
 
 class Catalog:

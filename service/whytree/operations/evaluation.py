@@ -6,6 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.engine.measure.metrics import evaluate, rule_figures
+from whytree.engine.model.ensemble import EnsembleModel
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
 from whytree.operations.datasets import find_dataset
@@ -44,7 +45,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         "version": opened.document["version"],
         "dataset": dataset.id,
         "metrics": evaluate(opened.model, scored.sample),
-        "rules": rule_figures(opened.model, scored.sample),
+        "rules": [] if isinstance(opened.model, EnsembleModel) else rule_figures(opened.model, scored.sample),
         "warnings": warnings,
     }
 

@@ -16,9 +16,9 @@ _STALE = notice("database_unavailable", "The database is out of reach, so this i
 
 
 def answers(
-    version: LoadedVersion, bound: Bound, warnings: dict[int, list[Notice]], *, explain: bool
+    version: LoadedVersion, bound: Bound, warnings: dict[int, list[Notice]], *, explain: bool | list[str]
 ) -> list[dict[str, Any]]:
-    rows = version.explainer.answers(bound.values, bound.unseen, explain=explain)
+    rows = version.answerer.answers(bound.values, bound.unseen, explain=explain)
     for row, notices in warnings.items():
         rows[row]["warnings"] = notices
     return rows

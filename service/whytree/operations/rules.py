@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import orjson
@@ -9,10 +10,12 @@ from sqlalchemy import ColumnElement, Select, func, select
 
 from whytree.engine.export.outline import rule_line
 from whytree.engine.model.conditions import as_text
+from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
-from whytree.engine.model.rules import rule_book
-from whytree.operations.catalog import LoadedVersion
+from whytree.engine.model.rule_list import RuleModel
+from whytree.engine.model.rules import conclusion, rule_book
 from whytree.operations.context import Service
+from whytree.operations.shown import Shown
 from whytree.problems import Invalid, suggestion
 from whytree.store.paging import read_cursor, write_cursor
 from whytree.store.rules import Rule
@@ -34,80 +37,129 @@ class RuleFilter:
 
 
 def rule_rows(model: Model) -> list[dict[str, Any]]:
+    """None for an ensemble: it may have millions of rules, and they are read a tree at a time."""
+    if isinstance(model, EnsembleModel):
+        return []
     places = {feature.name: f"{place}," for place, feature in enumerate(model.features)}
     return [
         {
             "position": position,
-            "prediction": as_text(rule["prediction"]),
+            "prediction": conclusion(rule),
             **{figure: rule[figure] for figure in FIGURES},
-            "features": "," + "".join([places[condition["feature"]] for condition in rule["conditions"]]),
+            "features": "," + "".join([places[name] for name in _tested(rule)]),
             "document": orjson.dumps(rule).decode(),
         }
         for position, rule in enumerate(rule_book(model).rules())
     ]
 
 
+def _tested(rule: dict[str, Any]) -> list[str]:
+    parts = [*rule["conditions"], *(rule["formula"]["terms"] if "formula" in rule else ())]
+    return [name for each in parts for name in each.get("weights") or [each["feature"]]]
+
+
 def page_of_rules(
-    service: Service, version: LoadedVersion, wanted: RuleFilter, *, limit: int, cursor: str | None
+    service: Service, shown: Shown, wanted: RuleFilter, *, limit: int, cursor: str | None
 ) -> dict[str, Any]:
+    _check(shown, wanted)
     start = 0 if cursor is None else read_cursor(cursor, int)
-    with service.database.read() as session:
-        total = session.execute(select(func.count()).where(*_conditions(version, wanted))).scalar_one()
-        documents = session.scalars(_query(version, wanted).offset(start).limit(limit)).all()
+    if shown.tree is None:
+        with service.database.read() as session:
+            total = session.execute(select(func.count()).where(*_conditions(shown, wanted))).scalar_one()
+            documents = session.scalars(_query(shown, wanted).offset(start).limit(limit)).all()
+    else:
+        derived = _derived(shown.model, wanted)
+        total, documents = len(derived), derived[start : start + limit]
     return {
-        "model": version.model_name,
-        "version": version.number,
-        "ordered": version.explainer.book.ordered,
+        **shown.heading(),
+        "ordered": isinstance(shown.model, RuleModel),
         "total": total,
         "items": [orjson.Fragment(document) for document in documents],
         "next": write_cursor(start + limit) if start + limit < total else None,
     }
 
 
-def rules_as_text(service: Service, version: LoadedVersion, wanted: RuleFilter) -> Iterator[str]:
-    return (rule_line(rule) + "\n" for rule in _read(service, _query(version, wanted)))
+def rules_as_text(service: Service, shown: Shown, wanted: RuleFilter) -> Iterator[str]:
+    return shown.as_text(map(rule_line, _all_rules(service, shown, wanted)))
 
 
-def rules_as_csv(service: Service, version: LoadedVersion, wanted: RuleFilter) -> Iterator[bytes]:
-    header = ["id", "conditions", "prediction", *FIGURES]
-    header += [*(f"probability_{key}" for key in version.model.class_keys), "text"]
+def rules_as_csv(service: Service, shown: Shown, wanted: RuleFilter) -> Iterator[bytes]:
+    lead = {} if shown.tree is None else {"tree": shown.tree}
+    header = [*lead, "id", "conditions", "prediction", *FIGURES]
+    header += [] if shown.model.has_constant_leaves else ["formula"]
+    header += [*(f"probability_{key}" for key in shown.model.class_keys), "text"]
     rows = (
         [
+            *lead.values(),
             rule["id"],
             " AND ".join(condition["text"] for condition in rule["conditions"]) or None,
             *(rule[key] for key in ("prediction", *FIGURES)),
+            *([rule["formula"]["text"]] if "formula" in rule else []),
             *rule.get("probabilities", {}).values(),
             rule["text"],
         ]
-        for rule in _read(service, _query(version, wanted))
+        for rule in _all_rules(service, shown, wanted)
     )
     return rows_to_csv(header, rows)
 
 
-def _read(service: Service, query: Select[str]) -> Iterator[dict[str, Any]]:
+def _all_rules(service: Service, shown: Shown, wanted: RuleFilter) -> Iterator[dict[str, Any]]:
+    _check(shown, wanted)
+    documents = _read(service, _query(shown, wanted)) if shown.tree is None else _derived(shown.model, wanted)
+    return map(orjson.loads, documents)
+
+
+def _read(service: Service, query: Select[str]) -> Iterator[str]:
     with service.database.read() as session:
-        yield from map(orjson.loads, session.scalars(query.execution_options(yield_per=_RULES_PER_READ)))
+        yield from session.scalars(query.execution_options(yield_per=_RULES_PER_READ))
 
 
-def _query(version: LoadedVersion, wanted: RuleFilter) -> Select[str]:
+def _derived(member: Model, wanted: RuleFilter) -> list[str]:
+    """What `_query` would find if the rules of an ensemble's tree were stored."""
+    mark = "," if wanted.feature is None else _mark(member, wanted.feature)
+    rows = [
+        row
+        for row in rule_rows(member)
+        if (wanted.prediction is None or row["prediction"] == as_text(wanted.prediction))
+        and mark in row["features"]
+        and row["support"] >= (wanted.min_support or 0)
+    ]
+    if figure := wanted.sort:
+        rows.sort(key=lambda row: inf if row[figure] is None else -row[figure])
+    return [row["document"] for row in rows]
+
+
+def _query(shown: Shown, wanted: RuleFilter) -> Select[str]:
     order = [getattr(Rule, wanted.sort).desc().nulls_last()] if wanted.sort else []
-    return select(Rule.document).where(*_conditions(version, wanted)).order_by(*order, Rule.position)
+    return select(Rule.document).where(*_conditions(shown, wanted)).order_by(*order, Rule.position)
 
 
-def _conditions(version: LoadedVersion, wanted: RuleFilter) -> list[ColumnElement[bool]]:
-    model = version.model
-    conditions = [Rule.version_id == version.id]
+def _conditions(shown: Shown, wanted: RuleFilter) -> list[ColumnElement[bool]]:
+    conditions = [Rule.version_id == shown.version.id]
     if wanted.prediction is not None:
-        if not model.is_regression:
-            _check_known(wanted.prediction, model.class_keys, field="prediction", noun="class")
         conditions.append(Rule.prediction == as_text(wanted.prediction))
     if wanted.feature is not None:
-        names = [feature.name for feature in model.features]
-        _check_known(wanted.feature, names, field="feature", noun="feature")
-        conditions.append(Rule.features.contains(f",{names.index(wanted.feature)},"))
+        conditions.append(Rule.features.contains(_mark(shown.model, wanted.feature)))
     if wanted.min_support is not None:
         conditions.append(Rule.support >= wanted.min_support)
     return conditions
+
+
+def _mark(model: Model, name: str) -> str:
+    """A feature as a rule's `features` mention it."""
+    return f",{[feature.name for feature in model.features].index(name)},"
+
+
+def _check(shown: Shown, wanted: RuleFilter) -> None:
+    model = shown.model
+    if wanted.prediction is not None and not model.is_regression:
+        _check_known(wanted.prediction, model.class_keys, field="prediction", noun="class")
+    elif wanted.prediction is not None and not shown.version.model.is_regression:
+        detail = "The rules of a boosted tree add to a score, and predict no class. Leave out 'prediction'."
+        raise Invalid("unknown_class", detail, field="prediction")
+    if wanted.feature is not None:
+        names = [feature.name for feature in model.features]
+        _check_known(wanted.feature, names, field="feature", noun="feature")
 
 
 def _check_known(name: str, known: list[str], *, field: str, noun: str) -> None:

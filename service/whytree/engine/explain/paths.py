@@ -11,32 +11,31 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.columns import Column
+from whytree.engine.model.conditions import Condition, observed_sum
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document, rule_book
 
 # By (row, feature): what was sent where training never saw that category.
 Unseen = Mapping[tuple[int, int], object]
 
-PARTS = ("path", "rule", "branches")
-
-_MOST_ROUTES_KEPT = 20_000
+MOST_ROUTES_KEPT = 20_000
 
 
 class Route(NamedTuple):
     """All that rows with the same decider share."""
 
-    steps: list[tuple[Document, int, Column]]
+    steps: list[tuple[Document, Condition, Column]]
     rule: Document
     answer: Document
 
 
 class Explainer:
-    """Built once for a model, and safe to share between threads."""
+    """Built once for a tree or a rule list, and safe to share between threads."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self.book = rule_book(model)
-        self.route = lru_cache(_MOST_ROUTES_KEPT)(self._route)
+        self.route = lru_cache(MOST_ROUTES_KEPT)(self.read_route)
 
     def answers(self, values: Floats, unseen: Unseen, *, explain: bool) -> list[Document]:
         """For each row its prediction, probabilities, an empty list of warnings, and the explanation."""
@@ -47,10 +46,15 @@ class Explainer:
             if decider >= 0:
                 route = self.route(decider)
                 answer = {**route.answer, "warnings": []}
+                if not self.model.has_constant_leaves:
+                    answer["prediction"] = outputs.item(row, 0)
                 if explain:
-                    answer["explanation"] = {"path": _path(route, rows[row], row, unseen), "rule": route.rule}
+                    answer["explanation"] = {
+                        "path": observed_path(route, rows[row], row, unseen),
+                        "rule": route.rule,
+                    }
             else:
-                answer = {**self._answer(outputs[row]), "warnings": []}
+                answer = plain_answers(self.model, outputs[row : row + 1])[0]
                 if explain:
                     answer["explanation"] = self._blend(values, row, outputs[row], unseen)
             answers.append(answer)
@@ -64,22 +68,13 @@ class Explainer:
             deciders[row] = leaves[self._strongest(leaves, shares, outputs[row])]
         return outputs, deciders
 
-    def _route(self, decider: int) -> Route:
+    def read_route(self, decider: int) -> Route:
         rule, features = self.book.rule(decider), self.model.features
         return Route(
-            [
-                (self.book.describe(step), step.feature, features[step.feature])
-                for step in self.book.steps(decider)
-            ],
-            {key: rule[key] for key in ("id", "text", "support", "confidence")},
+            [(self.book.describe(step), step, features[step.feature]) for step in self.book.steps(decider)],
+            {key: rule[key] for key in ("id", "text", "support", "confidence", "formula") if key in rule},
             {key: rule[key] for key in ("prediction", "probabilities") if key in rule},
         )
-
-    def _answer(self, output: Floats) -> Document:
-        answer: Document = {"prediction": self.model.labels(output[None])[0]}
-        if not self.model.is_regression:
-            answer["probabilities"] = dict(zip(self.model.class_keys, output.tolist(), strict=True))
-        return answer
 
     def _strongest(self, leaves: Ints, shares: Floats, output: Floats) -> int:
         """Which of a split row's leaves adds most to the answer."""
@@ -92,17 +87,28 @@ class Explainer:
         cells, branches = values[:, row].tolist(), []
         for leaf, share in zip(leaves.tolist(), shares.tolist(), strict=True):
             route = self.route(leaf)
-            path = _path(route, cells, row, unseen)
+            path = observed_path(route, cells, row, unseen)
             branches.append({"weight": share, "path": path, "rule": route.rule, **route.answer})
         strongest = branches[self._strongest(leaves, shares, output)]
         return {"path": strongest["path"], "rule": strongest["rule"], "branches": branches}
 
 
-def _path(route: Route, cells: list[float], row: int, unseen: Unseen) -> list[Document]:
+def plain_answers(model: Model, outputs: Floats) -> list[Document]:
+    """Answers that are no one rule's."""
+    if model.is_regression:
+        return [{"prediction": label, "warnings": []} for label in model.labels(outputs)]
+    return [
+        {"prediction": label, "probabilities": dict(zip(model.class_keys, row, strict=True)), "warnings": []}
+        for label, row in zip(model.labels(outputs), outputs.tolist(), strict=True)
+    ]
+
+
+def observed_path(route: Route, cells: list[float], row: int, unseen: Unseen) -> list[Document]:
     path = []
-    for described, feature, column in route.steps:
+    for described, condition, column in route.steps:
         step = described.copy()
-        step["observed"] = observed = column.show(cells[feature])
+        feature, terms = condition.feature, condition.terms
+        step["observed"] = observed = observed_sum(terms, cells) if terms else column.show(cells[feature])
         if observed is None:
             step["observed"] = unseen.get((row, feature))
             if not described["or_missing"]:

@@ -1,0 +1,164 @@
+"""A model as a sum of trees (its *addends*), and what the paths of a row through them add up to."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+from libc.stdlib cimport free
+
+from whytree.engine.model._buffers cimport allocated
+from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, OBLIQUE, Node, branch_of
+
+import numpy as np
+
+
+cdef struct Visit:
+    int32_t node
+    double share
+
+
+cdef class Addends:
+    """`effects[t][leaf]` is added to the scores from `first_columns[t]` on."""
+
+    def __init__(self, trees, effects, first_columns):
+        cdef const Node[::1] nodes
+        cdef const double[::1] operands, weight
+        cdef double[::1] share
+        cdef double[:, ::1] expected
+        self.n_addends, self.width, self.arrays = len(trees), effects[0].shape[1], []
+        self.addends = <Addend*>allocated(self.n_addends * sizeof(Addend))
+        for t, tree in enumerate(trees):
+            nodes, operands, weight = tree.nodes, tree.operands, tree.weight
+            share, expected = np.ones(len(nodes)), np.array(effects[t], dtype=np.float64, order="C")
+            self.arrays.append((nodes, operands, weight, share, expected))
+            _average_upwards(nodes, weight, share, expected)
+            self.addends[t] = Addend(
+                &nodes[0], &operands[0], &weight[0], &share[0], &expected[0, 0], len(nodes), first_columns[t]
+            )
+            self.most_nodes = max(self.most_nodes, len(nodes))
+
+    def __dealloc__(self):
+        free(self.addends)
+
+    def at_roots(self):
+        """[addend, column]: what each addend adds on average."""
+        return np.array([arrays[4][0] for arrays in self.arrays])
+
+    def credit(self, const double[:, ::1] values, const Py_ssize_t[::1] columns, const int32_t[::1] only):
+        """[row, feature]: how far the tests on a feature moved the expected score in the row's column.
+
+        `only` names for each row the one addend to walk.
+        """
+        cdef Py_ssize_t n_rows = values.shape[1], row, t
+        credits_array = np.zeros((n_rows, values.shape[0]))
+        cdef double[:, ::1] credits = credits_array
+        cdef Visit* stack = <Visit*>allocated(self.most_nodes * sizeof(Visit))
+        cdef bint walks_all = only is None
+        for row in range(n_rows):
+            for t in range(self.n_addends):
+                if (walks_all or only[row] == t) and self.adds_to(t, columns[row]):
+                    _credit(
+                        self.addends + t, self.width, columns[row], &values[0, row], n_rows, stack,
+                        &credits[row, 0],
+                    )
+        free(stack)
+        return credits_array
+
+    def strongest(
+        self, const double[:, ::1] values, const Py_ssize_t[::1] columns, const double[::1] directions,
+        bint from_root,
+    ):
+        """For each row, the addend that moves its column furthest in its direction, and the leaf there.
+
+        A move is measured from 0, or `from_root`. The heavier leaf wins a tie, then the earlier addend.
+        """
+        cdef Py_ssize_t n_rows = values.shape[1], row, t
+        found_array = np.zeros((2, n_rows), dtype=np.int32)
+        cdef int32_t[:, ::1] found = found_array
+        cdef const Addend* addend
+        cdef const double* expected
+        cdef double push, best, best_weight
+        cdef int32_t leaf
+        for row in range(n_rows):
+            best = best_weight = -INFINITY
+            for t in range(self.n_addends):
+                if not self.adds_to(t, columns[row]):
+                    continue
+                addend = self.addends + t
+                expected = addend.expected + columns[row] - addend.first_column
+                leaf = _leaf(addend, &values[0, row], n_rows)
+                push = directions[row] * (expected[leaf * self.width] - (expected[0] if from_root else 0))
+                if push > best or (push == best and addend.weight[leaf] > best_weight):
+                    best, best_weight = push, addend.weight[leaf]
+                    found[0, row], found[1, row] = t, leaf
+        return found_array[0], found_array[1]
+
+    def tally(self, const double[:, ::1] values, const int32_t[::1] ballots, Py_ssize_t n_classes):
+        """[row, class]: the addends that vote for it. `ballots` has the class of every node, tree by tree."""
+        cdef Py_ssize_t n_rows = values.shape[1], first = 0, row, t
+        votes_array = np.zeros((n_rows, n_classes), dtype=np.int32)
+        cdef int32_t[:, ::1] votes = votes_array
+        for t in range(self.n_addends):
+            for row in range(n_rows):
+                votes[row, ballots[first + _leaf(self.addends + t, &values[0, row], n_rows)]] += 1
+            first += self.addends[t].n_nodes
+        return votes_array
+
+
+cdef void _average_upwards(
+    const Node[::1] nodes, const double[::1] weight, double[::1] share, double[:, ::1] expected
+) noexcept nogil:
+    cdef Py_ssize_t at, child, first, end, j
+    cdef double total
+    for at in range(nodes.shape[0] - 1, -1, -1):
+        if nodes[at].test == LEAF:
+            continue
+        first = nodes[at].first_child
+        end = first + nodes[at].n_children
+        total = 0
+        for child in range(first, end):
+            total += weight[child]
+        for j in range(expected.shape[1]):
+            expected[at, j] = 0
+        for child in range(first, end):
+            share[child] = weight[child] / total if total > 0 else 1.0 / (end - first)
+            for j in range(expected.shape[1]):
+                expected[at, j] += share[child] * expected[child, j]
+
+
+cdef inline int32_t _leaf(const Addend* addend, const double* row, Py_ssize_t stride) noexcept nogil:
+    """For a tree that never splits a row."""
+    cdef int32_t at = 0
+    while addend.nodes[at].test != LEAF:
+        at = addend.nodes[at].first_child + branch_of(addend.nodes + at, addend.operands, row, stride)
+    return at
+
+
+cdef void _credit(
+    const Addend* addend, Py_ssize_t width, Py_ssize_t column, const double* row, Py_ssize_t stride,
+    Visit* stack, double* credits,
+) noexcept nogil:
+    """A test that splits the row earns nothing: the blend of its branches is what was expected before it."""
+    cdef const double* expected = addend.expected + column - addend.first_column
+    cdef const Node* node
+    cdef Py_ssize_t n_waiting = 1
+    cdef int32_t at, branch, child, i
+    cdef double share, move
+    stack[0] = Visit(0, 1.0)
+    while n_waiting:
+        n_waiting -= 1
+        at, share = stack[n_waiting].node, stack[n_waiting].share
+        while addend.nodes[at].test != LEAF:
+            node = addend.nodes + at
+            branch = branch_of(node, addend.operands, row, stride)
+            if branch == EVERY_BRANCH:
+                for child in range(node.first_child, node.first_child + node.n_children):
+                    stack[n_waiting] = Visit(child, share * addend.share[child])
+                    n_waiting += 1
+                break
+            child = node.first_child + branch
+            move = share * (expected[child * width] - expected[at * width])
+            if node.test == OBLIQUE:
+                for i in range(0, node.n_operands, 2):
+                    credits[<Py_ssize_t>addend.operands[node.first_operand + i]] += move / (node.n_operands // 2)
+            else:
+                credits[node.feature] += move
+            at = child

@@ -1,0 +1,66 @@
+"""A tree or an ensemble as a base plus one addend for each tree: the sum that shares of credit divide."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.engine.explain._addends import Addends
+from whytree.engine.model.arrays import Floats, Ints, Positions
+from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.model_tree import ModelTree
+from whytree.engine.model.models import Model, TreeModel
+
+
+class Focus(NamedTuple):
+    """For each row, the score of its answer: `scores` is `signs` times the model's score in `columns`.
+
+    Where a row's answer is that of one tree alone, `only` names the tree.
+    """
+
+    columns: Positions
+    signs: Floats
+    bases: Floats
+    scores: Floats
+    only: Ints | None
+
+
+class Additive:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        if isinstance(model, TreeModel):
+            self.trees = [model.tree]
+            self.scale = "value" if model.is_regression else "probability"
+            self.addends = Addends(self.trees, [_levels(model)], [0])
+            self._bases = self.addends.at_roots()[0]
+            return
+        assert isinstance(model, EnsembleModel)
+        self.trees, self.scale = list(model.trees), model.scale
+        firsts = [model.first_column(place) for place in range(len(self.trees))]
+        self.addends = Addends(self.trees, model.effects, firsts)
+        if model.combine == "median":
+            self._bases = self.addends.at_roots()[:, 0]
+            return
+        self._bases = np.array(model.base, dtype=np.float64)
+        for first, at_root in zip(firsts, self.addends.at_roots(), strict=True):
+            self._bases[first : first + len(at_root)] += at_root
+
+    def focus(self, values: Floats, scores: Floats, outputs: Floats) -> Focus:
+        model, rows = self.model, np.arange(len(outputs))
+        columns = np.zeros_like(rows) if model.is_regression else model.decide(outputs)
+        signs = np.ones(len(rows))
+        if isinstance(model, EnsembleModel) and model.combine == "median":
+            only = model.median_trees(model.leaves(values)).astype(np.int32)
+            return Focus(columns, signs, self._bases[only], outputs[:, 0], only)
+        if self.scale == "log_odds":
+            signs = 2.0 * columns - 1
+            return Focus(np.zeros_like(rows), signs, signs * self._bases[0], signs * scores[:, 0], None)
+        # A probability is quoted as the answer gives it, to the last digit.
+        quoted = scores if self.scale == "score" else outputs
+        return Focus(columns, signs, self._bases[columns], quoted[rows, columns], None)
+
+
+def _levels(model: TreeModel) -> Floats:
+    """What each leaf answers on average."""
+    if isinstance(model, ModelTree):
+        return np.array([[formula.level] for formula in model.formulas])
+    return model.tree.output

@@ -1,0 +1,115 @@
+"""Any model's answers, with the parts of the explanation that were asked for."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.engine.explain.contributions import Contributions
+from whytree.engine.explain.every_path import EveryPath
+from whytree.engine.explain.part import Batch, Part, Subject
+from whytree.engine.explain.paths import Explainer, Unseen, plain_answers
+from whytree.engine.explain.shap import Shap
+from whytree.engine.explain.votes import Votes
+from whytree.engine.model.arrays import Floats, Ints, Positions
+from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.models import Model
+from whytree.engine.model.rules import Document
+from whytree.problems import Invalid, TooLarge, listing
+
+# These come with the answer itself, wherever they apply.
+_GIVEN = ("path", "rule", "branches")
+_ADDED: dict[str, type[Part]] = {
+    "contributions": Contributions,
+    "shap": Shap,
+    "votes": Votes,
+    "paths": EveryPath,
+}
+PARTS = (*_GIVEN, *_ADDED)
+
+
+class Ruled(NamedTuple):
+    """Row i's explanation leads with `rules[places[i]]`, which in an ensemble is of tree `trees[i]`."""
+
+    outputs: Floats
+    rules: list[Document]
+    places: Positions
+    trees: Ints | None
+
+
+class Answerer:
+    """Built once for a model, and safe to share between threads."""
+
+    def __init__(self, model: Model) -> None:
+        self._subject = Subject(model)
+        self._single = None if isinstance(model, EnsembleModel) else Explainer(model)
+        self._parts = {name: part(self._subject) for name, part in _ADDED.items()}
+        self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}
+        self._defaults = {name: part for name, part in self._parts.items() if part.is_default()}
+
+    def answers(self, values: Floats, unseen: Unseen, *, explain: bool | Collection[str]) -> list[Document]:
+        """`explain` is False for no explanation, True for the default one, or the parts to add to that."""
+        parts = {} if explain is False else self._defaults if explain is True else self._chosen(explain)
+        if self._single and not parts:
+            return self._single.answers(values, unseen, explain=explain is not False)
+        _admit(parts, values.shape[1])
+        batch = Batch(self._subject, values, unseen)
+        if self._single:
+            answers = self._single.answers(values, unseen, explain=True)
+        else:
+            answers = self._of_ensemble(batch, explain=explain is not False)
+        for name, part in parts.items():
+            for answer, explained in zip(answers, part.explain(batch), strict=True):
+                answer["explanation"][name] = explained
+        return answers
+
+    def with_rules(self, values: Floats) -> Ruled:
+        if self._single:
+            outputs, deciders = self._single.predict_with_rules(values)
+            distinct, places = np.unique(deciders, return_inverse=True)
+            return Ruled(outputs, [self._single.route(each).rule for each in distinct.tolist()], places, None)
+        batch = Batch(self._subject, values, {})
+        trees, leaves = self._strongest(batch)
+        pairs, places = np.unique(np.column_stack([trees, leaves]), axis=0, return_inverse=True)
+        rules = [self._subject.members.route(*pair).rule for pair in pairs.tolist()]
+        return Ruled(batch.outputs, rules, places, trees)
+
+    def _chosen(self, names: Collection[str]) -> dict[str, Part]:
+        for name in names:
+            if obstacle := self._obstacles.get(name):
+                offered = ["path", "rule", *(each for each in _ADDED if not self._obstacles[each])]
+                cure = f"This version offers {listing(offered, most=len(offered))}."
+                raise Invalid(
+                    "part_not_offered", f"There is no '{name}' here: {obstacle}. {cure}", field="explain"
+                )
+        return self._defaults | {name: part for name, part in self._parts.items() if name in names}
+
+    def _of_ensemble(self, batch: Batch, *, explain: bool) -> list[Document]:
+        answers = plain_answers(self._subject.model, batch.outputs)
+        if explain:
+            members, (trees, leaves) = self._subject.members, self._strongest(batch)
+            led = zip(answers, trees.tolist(), leaves.tolist(), batch.values.T.tolist(), strict=True)
+            for row, (answer, tree, leaf, cells) in enumerate(led):
+                answer["explanation"] = members.explain(tree, leaf, cells, row, batch.unseen)
+        return answers
+
+    def _strongest(self, batch: Batch) -> tuple[Ints, Ints]:
+        """For each row the tree that pushed hardest toward the answer, and its leaf."""
+        model, focus = self._subject.model, batch.focus
+        assert isinstance(model, EnsembleModel)
+        if focus.only is not None:
+            return focus.only, model.leaves(batch.values)[np.arange(len(focus.only)), focus.only]
+        directions = np.copysign(1, focus.scores - focus.bases) if model.is_regression else focus.signs
+        addends = self._subject.additive.addends
+        return addends.strongest(batch.values, focus.columns, directions, from_root=model.is_regression)
+
+
+def _admit(parts: dict[str, Part], n_rows: int) -> None:
+    """One row is always let in."""
+    for name, part in parts.items():
+        if n_rows > 1 and n_rows > (most := max(part.most_rows(), 1)):
+            detail = (
+                f"This version gives '{name}' for at most {most:,} rows in one call, not {n_rows:,}. "
+                "Send them in parts, or ask for less with 'explain'."
+            )
+            raise TooLarge("too_much_to_explain", detail)
