@@ -72,7 +72,7 @@ class Steering:
                     raise _refusal("costs", detail)
         if self.positive_class is not None:
             positive = place(self.positive_class, "positive_class")
-        elif self.cutoff is not None:
+        elif len(classes) == 2:
             positive = Policy().positive_among(tuple(priors))
         return Policy(
             None if class_weights is None else tuple(class_weights),

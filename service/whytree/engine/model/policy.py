@@ -64,7 +64,7 @@ class Policy:
         return weights
 
     def steer(self, priors: tuple[float, ...]) -> Floats:
-        """What a row of each class counts as while learning: the loss from getting it wrong. It averages 1."""
+        """What a row of each class counts as in learning: the loss from missing it, averaging 1."""
         if self.stakes is None or len(priors) < 2:
             return np.ones(len(priors))
         regrets = (self.stakes - self.stakes.diagonal()[:, None]).sum(axis=1)
