@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from whytree.engine.learn import adaboost, forest
+from whytree.engine.learn.boosting import fit as boosting
+from whytree.engine.learn.boosting.settings import PARAMETERS as BOOSTING_PARAMETERS
 from whytree.engine.learn.growth import MISSING_POLICIES
 from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.parameters import Parameter, Params, fill, refusal
@@ -12,6 +14,7 @@ from whytree.engine.prune.methods import METHODS, TASKS, methods_for, parameter_
 from whytree.problems import Invalid, listing
 
 _CRITERIA = {"classification": ("gain", "gain_ratio", "gini"), "regression": ("variance",)}
+_NUMERIC = {"classification": ("binary", "intervals"), "regression": ("binary",)}
 
 _GROWTH = (
     Parameter("criterion", "choice", "gain", "What a test is chosen by."),
@@ -22,7 +25,7 @@ _GROWTH = (
         "One branch per category, or two branches with a subset of the categories each.",
         ("multiway", "subset"),
     ),
-    Parameter("numeric", "choice", "binary", "How a test cuts a number or a date.", ("binary",)),
+    Parameter("numeric", "choice", "binary", "Whether a test cuts a number or a date once, or into ranges."),
     Parameter(
         "missing", "choice", "learned", "Where a row goes when the tested value is missing.", MISSING_POLICIES
     ),
@@ -77,6 +80,16 @@ _MAX_FEATURES = Parameter(
     above_low=True,
 )
 _LEARNING_RATE = Parameter("learning_rate", "number", 1, "Scales each tree's weight.", high=2, above_low=True)
+# One formula answers each row, and it is fitted to the very rows that it would answer.
+_MODEL_TREE = (
+    *(
+        replace(each, choices=("learned", "most_common")) if each.name == "missing" else each
+        for each in _GROWTH
+    ),
+    Parameter("max_terms", "integer", 6, "The most terms in a leaf's formula.", high=100),
+    Parameter("smoothing", "number", 15, "The most rows that a parent's formula counts as in its child's."),
+)
+_TERMS_PER_TEST = Parameter("terms_per_test", "integer", 4, "The most features in an oblique test.", low=2, high=8)
 _FOR_CLASSES_ONLY = ("significance", "voting")
 
 
@@ -95,7 +108,7 @@ class Algorithm:
     takes_monotone: bool = False
 
     def parameters_for(self, task: str) -> list[Parameter]:
-        choices = {"criterion": _CRITERIA[task], "pruning": ("none", *methods_for(task))}
+        choices = {"criterion": _CRITERIA[task], "numeric": _NUMERIC[task], "pruning": ("none", *methods_for(task))}
         defaults = self.defaults | ({"criterion": "variance"} if task == "regression" else {})
         return [
             replace(
@@ -152,6 +165,8 @@ class Algorithm:
             if chosen.get(name, value) != value:
                 raise refusal(name, f"'{self.name}' always has '{name}' {value}. Choose another algorithm.")
         other = TASKS[1 - TASKS.index(task)]
+        if chosen.get("numeric") == "intervals" and task == "regression":
+            raise refusal("numeric", "'intervals' cuts by the entropy of classes. For regression, choose 'binary'.")
         for name, ours, theirs in (
             ("criterion", _CRITERIA[task], _CRITERIA[other]),
             ("pruning", ["none", *methods_for(task)], methods_for(other)),
@@ -191,6 +206,19 @@ ALGORITHMS = {
         ),
         Algorithm(name="stump", summary="The single best test.", fixed={"max_depth": 1}),
         Algorithm(
+            name="oblique",
+            summary="As cart, but a test may also be on a weighted sum of a few numeric features.",
+            parameters=(*_GROWTH, _TERMS_PER_TEST),
+            defaults={"criterion": "gini", "categorical": "subset", "pruning": "cost_complexity"},
+        ),
+        Algorithm(
+            name="model_tree",
+            summary="A regression tree with a short linear formula in each leaf, as in M5.",
+            tasks=("regression",),
+            parameters=_MODEL_TREE,
+            defaults={"categorical": "subset", "max_leaves": 64, "min_leaf": 8, "pruning": "cost_complexity"},
+        ),
+        Algorithm(
             name="bagging",
             summary="Full trees on bootstrap samples, which vote or are averaged.",
             parameters=(*_MEMBER, _VOTING),
@@ -211,6 +239,13 @@ ALGORITHMS = {
             parameters=(*_MEMBER, _LEARNING_RATE),
             defaults=_MEMBER_DEFAULTS,
             fit=adaboost.fit,
+        ),
+        Algorithm(
+            name="gradient_boosting",
+            summary="Small trees in turn, each a step down the log loss or squared error of those before.",
+            parameters=BOOSTING_PARAMETERS,
+            fit=boosting.fit,
+            takes_monotone=True,
         ),
     )
 }

@@ -31,6 +31,8 @@ class Growth:
     criterion: str
     categorical: str
     missing: str
+    numeric: str = "binary"
+    terms_per_test: int = 1  # above 1, tests may be oblique
     max_depth: int | None = None
     max_leaves: int | None = None
     min_leaf: float = 1
@@ -64,7 +66,7 @@ def grow(
 ) -> Tree:
     """Grows a tree on the rows of `table` that have a weight above 0."""
     sample = table.sample
-    _check_magnitudes(sample, weights)
+    check_magnitudes(sample, weights)
     most_nodes = min(MOST_NODES, MOST_COUNTS // max(sample.n_classes, 1))
     grower = Grower(table, growth, weights, seed)
     while grower.advance(_CELLS_BETWEEN_REPORTS) and grower.n_nodes <= most_nodes:
@@ -79,7 +81,7 @@ def grow(
     return _collapsed(tree) if growth.quinlan else tree
 
 
-def _check_magnitudes(sample: Sample, weights: Floats) -> None:
+def check_magnitudes(sample: Sample, weights: Floats) -> None:
     if not 0 < weights.max(initial=0) <= MOST_WEIGHT or weights.sum() > MOST_WEIGHT:
         detail = f"The weights must add up to more than 0 and at most {MOST_WEIGHT:g}. Rescale them."
         raise Invalid("invalid_weight", detail, field="weight")

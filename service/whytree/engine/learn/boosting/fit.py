@@ -1,0 +1,122 @@
+"""`gradient_boosting`: how many rounds to make, and the model that they add up to."""
+
+from dataclasses import asdict
+from functools import partial
+from math import ceil, inf
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.engine.learn.boosting.binning import BinnedTable
+from whytree.engine.learn.boosting.booster import Booster, as_scores
+from whytree.engine.learn.boosting.crew import Crew
+from whytree.engine.learn.boosting.settings import Settings, settle
+from whytree.engine.learn.growth import check_magnitudes
+from whytree.engine.learn.lesson import Fitted, Lesson
+from whytree.engine.measure.folds import fold_numbers
+from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.sample import Sample
+from whytree.engine.model.tree import Tree
+from whytree.engine.parameters import refusal
+from whytree.engine.progress import Progress, portion
+from whytree.engine.threads import in_threads
+
+_N_FOLDS = 5
+_ENOUGH_HELD_OUT = 3000  # rows; a small table holds out several folds to get near this
+_LEAST_DROP = 5e-4  # of the first loss; a round that saves less over the best so far is no better
+_PATIENCE = 2.5  # rounds without a better loss, times the learning rate
+_ROUNDS_AT_ONCE = 10
+
+
+class _Trial(NamedTuple):
+    """A booster, and the rows that it is judged on."""
+
+    booster: Booster
+    rows: Ints
+    weights: Floats
+
+    def loss(self) -> float:
+        return self.booster.loss(self.rows, self.weights)
+
+
+def fit(lesson: Lesson) -> Fitted:
+    sample = lesson.sample
+    check_magnitudes(sample, lesson.weights)
+    settings = settle(lesson)
+    validation = lesson.validation if settings.early_stopping else None
+    table = BinnedTable(sample, validation)
+    n_rounds, progress = settings.n_trees, lesson.progress
+    trees: list[Tree] = []
+    with Crew() as crew:
+        if settings.early_stopping and validation is None:
+            n_rounds = _best_rounds(
+                _folds(lesson, settings, table, crew), settings, portion(progress, 0, 0.6)
+            )
+            progress = portion(progress, 0.6, 1)
+        booster = Booster(lesson, settings, table, table.padded(lesson.weights), crew, lesson.seed)
+        if validation is not None:
+            n_rounds = _best_rounds([_validated(booster, lesson, validation)], settings, progress, trees)
+        else:
+            for done in range(n_rounds):
+                booster.advance(trees)
+                progress((done + 1) / n_rounds)
+    del trees[n_rounds * len(booster.base) :]
+    base = booster.base if sample.is_regression else booster.base - as_scores(lesson.log_steer)
+    model = EnsembleModel(
+        **lesson.common,
+        trees=tuple(trees),
+        impurity="variance",
+        combine="sum",
+        base=base,
+        tree_weights=np.ones(len(trees)),
+    )
+    settled = {name: value for name, value in asdict(settings).items() if lesson.params[name] is None}
+    return Fitted(model, tuned=validation is not None, params=settled | {"n_trees": n_rounds})
+
+
+def _validated(booster: Booster, lesson: Lesson, validation: Sample) -> _Trial:
+    """Rows of a class that training never saw are wrong in every round, and are left out."""
+    rows, weights = np.arange(validation.n_rows), validation.weights
+    if not validation.is_regression:
+        rows = np.flatnonzero((validation.labels >= 0) & (validation.labels < lesson.sample.n_classes))
+        weights = weights[rows] * lesson.steer[validation.labels[rows]]
+    return _Trial(booster, (rows + lesson.sample.n_rows).astype(np.int32), weights)
+
+
+def _folds(lesson: Lesson, settings: Settings, table: BinnedTable, crew: Crew) -> list[_Trial]:
+    folds, trials = fold_numbers(lesson.sample, _N_FOLDS, lesson.seed), []
+    for fold in range(min(ceil(_ENOUGH_HELD_OUT * _N_FOLDS / len(folds)), _N_FOLDS)):
+        held = np.flatnonzero(folds == fold).astype(np.int32)
+        weights = np.where(folds == fold, 0, lesson.weights)
+        if weights.any() and lesson.weights[held].any():
+            booster = Booster(lesson, settings, table, weights, crew, lesson.seed + fold + 1)
+            trials.append(_Trial(booster, held, lesson.weights[held]))
+    if not trials:
+        raise refusal("early_stopping", "There are too few rows to hold any out. Turn 'early_stopping' off.")
+    return trials
+
+
+def _best_rounds(
+    trials: list[_Trial], settings: Settings, progress: Progress, trees: list[Tree] | None = None
+) -> int:
+    """Boosts until the trials' total loss stops falling. A lone trial's trees can be kept in `trees`."""
+
+    def losses(n_rounds: int, trial: _Trial) -> list[float]:
+        found = []
+        for _ in range(n_rounds):
+            trial.booster.advance(trees)
+            found.append(trial.loss())
+        return found
+
+    least_drop = _LEAST_DROP * sum(trial.loss() for trial in trials)
+    patience = max(_PATIENCE / settings.learning_rate, _ROUNDS_AT_ONCE)
+    done, best, lowest = 0, 1, inf
+    while done < settings.n_trees and done - best < patience:
+        work = partial(losses, min(_ROUNDS_AT_ONCE, settings.n_trees - done))
+        for loss in np.sum(list(in_threads(work, trials)), axis=0).tolist():
+            done += 1
+            if loss < lowest - least_drop:
+                best, lowest = done, loss
+        progress(done / settings.n_trees)
+    return best
