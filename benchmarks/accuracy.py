@@ -58,6 +58,7 @@ LEARNERS = [
     Learner("c45"),
     Learner("c45", {"pruning": "rule"}, {"classification": Result(0.877, 22)}),
     Learner("cart", goals={"classification": Result(0.884, None), "regression": Result(0.76, None)}),
+    Learner("oblique"),
     Learner("model_tree", goals={"regression": Result(0.81, None)}),
     Learner(
         "gradient_boosting", goals={"classification": Result(0.898, None), "regression": Result(0.83, None)}

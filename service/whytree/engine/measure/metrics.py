@@ -126,14 +126,15 @@ def summarise(folds: list[Metrics]) -> Metrics:
 def rule_figures(model: Model, sample: Sample) -> list[Metrics]:
     """Each rule's support and confidence on these rows. A row that is split counts by its share in each."""
     book = rule_book(model)
-    _, deciders = model.predict(sample.values)
+    outputs, deciders = model.predict(sample.values)
     rows, shares = np.flatnonzero(deciders >= 0), np.ones(sample.n_rows)
     reached = [(rows, deciders[rows], shares[rows])]
     for row in np.flatnonzero(deciders < 0).tolist():
         leaves, shares = model.reach(sample.values, row)
         reached.append((np.full(len(leaves), row), leaves, shares))
     rows, deciders, shares = map(np.concatenate, zip(*reached, strict=True))
-    weights, answers = sample.weights[rows] * shares, book.outputs[deciders]
+    weights = sample.weights[rows] * shares
+    answers = book.outputs[deciders] if model.has_constant_leaves else outputs[rows]
     support = np.bincount(deciders, weights, len(book.outputs))
     if model.is_regression:
         losses = np.square(answers[:, 0] - sample.targets[rows])

@@ -1,13 +1,13 @@
 """The kinds of model, and what they all can do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypedDict
+from typing import Any, ClassVar, Self, TypedDict
 
 import numpy as np
 
-from whytree.engine.model.arrays import Floats, Ints, Positions
+from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label, spell
 from whytree.engine.model.policy import Policy
 from whytree.engine.model.tree import Tree
@@ -26,6 +26,7 @@ class Model(ABC):
     """`priors` are the classes' shares of the training weight; empty in regression."""
 
     kind: ClassVar[str]
+    has_constant_leaves: ClassVar[bool] = True
 
     features: tuple[Column, ...]
     target: Column
@@ -113,6 +114,10 @@ class TreeModel(Model):
 
     def used_features(self) -> set[int]:
         return self.tree.tested_features()
+
+    def cut(self, at: Flags) -> Self:
+        """The model in which the flagged nodes are leaves."""
+        return replace(self, tree=self.tree.cut(at))
 
     def size(self) -> Size:
         tree = self.tree

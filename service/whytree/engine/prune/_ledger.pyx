@@ -12,6 +12,7 @@ from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, Node, branch_of
 
 import numpy as np
 
+from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.policy import TIE
 
 
@@ -48,7 +49,10 @@ cdef class Ledger:
         self.reached_share = np.empty(tree.n_nodes)
         self.trial = np.empty(tree.output.shape[1])
         outputs, leaves = model.predict(sample.values)
-        self.sum_whole_rows(leaves)
+        if isinstance(model, ModelTree):
+            self.as_leaf = model.node_errors(sample)
+        else:
+            self.sum_whole_rows(leaves)
         self.below = tree.sum_over_leaves(self.as_leaf.base)
         self.loss = self.below[0]
         self.split_rows = np.flatnonzero(leaves < 0)

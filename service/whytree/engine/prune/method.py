@@ -1,7 +1,7 @@
 """What every pruning method is given, and what it returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from whytree.engine.model.arrays import Flags, Floats
@@ -45,7 +45,7 @@ class Pruned:
 
 
 def subtree(model: TreeModel, cut: Flags, *, tuned: bool = False, **findings: Any) -> Pruned:
-    return Pruned(replace(model, tree=model.tree.cut(cut)), findings, tuned, cut)
+    return Pruned(model.cut(cut), findings, tuned, cut)
 
 
 # Called with the tree model, the evidence, and the method's parameters by name.
