@@ -33,10 +33,17 @@ def train_on_x(client):
     train(client, rows=rows * 5)
 
 
-@pytest.mark.parametrize("target", ["species", "body_mass_g"])
-def test_the_csv_is_that_of_predict(client, target):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"target": "species"},
+        {"target": "body_mass_g"},
+        {"target": "body_mass_g", "algorithm": "model_tree", "params": {"pruning": "none", "max_leaves": 4}},
+    ],
+)
+def test_the_csv_is_that_of_predict(client, settings):
     upload(client, PENGUINS, name="penguins")
-    train(client, target=target, dataset="penguins")
+    train(client, dataset="penguins", **settings)
     result = succeeded(score(client, "m", "penguins"))
     rows = client.get("/datasets/penguins/rows", params={"format": "csv"}).content
     assert result["rows"] == 344
