@@ -1,5 +1,7 @@
 """Evaluates rule documents as a caller would, knowing nothing of trees."""
 
+from math import isfinite
+
 OPERATIONS = {
     "=": lambda cell, value: cell == value,
     "in": lambda cell, value: cell in value,
@@ -12,8 +14,20 @@ OPERATIONS = {
 }
 
 
+def observe(condition, row):
+    """The value that a condition is about, or None."""
+    if "weights" not in condition:
+        return row[condition["feature"]]
+    total = 0.0
+    for name, weight in condition["weights"].items():
+        if row[name] is None:
+            return None
+        total += weight * row[name]
+    return total if isfinite(total) else None
+
+
 def holds(condition, row):
-    cell = row[condition["feature"]]
+    cell = observe(condition, row)
     return condition["or_missing"] if cell is None else OPERATIONS[condition["op"]](cell, condition["value"])
 
 

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.api.calls import predict, rules_of, train
-from tests.conditions import holds, matching
+from tests.conditions import holds, matching, observe
 from tests.engine.samples import random_sample, rows_of
 from whytree.engine.learn.growth import MISSING_POLICIES
 
@@ -21,7 +21,7 @@ def check_route(route, row, rules):
     rule = rules[route["rule"]["id"]]
     assert route["rule"].items() <= rule.items()
     for step in route["path"]:
-        assert step["observed"] == row[step["feature"]]
+        assert step["observed"] == observe(step, row)
         assert step["observed"] is None if step.get("assumed") else holds(step, row)
     return rule
 
@@ -58,3 +58,15 @@ def test_the_stored_rules_give_the_answer(client, missing, seed):
         else:
             blend = sum(weight * part for weight, part in parts)
         assert blend == pytest.approx(answer[answered])
+
+
+def test_an_oblique_rule_is_served_with_its_weights_and_found_by_each_feature(client):
+    rows = [{"b": b, "a": a, "y": b + 2 * a > 20} for a in range(11) for b in range(21)]
+    train(client, rows=rows, algorithm="oblique")
+    rules = rules_of(client)
+    assert list(rules[0]["conditions"][0]["weights"].items()) == [("b", 1), ("a", 2)]
+    assert rules_of(client, feature="a") == rules_of(client, feature="b") == rules
+    probes = [{"a": 3, "b": 14.25}, {"a": 9, "b": 9}, {"a": None, "b": 1}]
+    for row, answer in zip(probes, predict(client, rows=probes)["predictions"], strict=True):
+        rule = check_route(answer["explanation"], row, {each["id"]: each for each in rules})
+        assert (matching(rules, row), rule["prediction"]) == ([rule], answer["prediction"])

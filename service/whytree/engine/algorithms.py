@@ -89,7 +89,9 @@ _MODEL_TREE = (
     Parameter("max_terms", "integer", 6, "The most terms in a leaf's formula.", high=100),
     Parameter("smoothing", "number", 15, "The most rows that a parent's formula counts as in its child's."),
 )
-_TERMS_PER_TEST = Parameter("terms_per_test", "integer", 4, "The most features in an oblique test.", low=2, high=8)
+_TERMS_PER_TEST = Parameter(
+    "terms_per_test", "integer", 4, "The most features in an oblique test.", low=2, high=8
+)
 _FOR_CLASSES_ONLY = ("significance", "voting")
 
 
@@ -108,7 +110,11 @@ class Algorithm:
     takes_monotone: bool = False
 
     def parameters_for(self, task: str) -> list[Parameter]:
-        choices = {"criterion": _CRITERIA[task], "numeric": _NUMERIC[task], "pruning": ("none", *methods_for(task))}
+        choices = {
+            "criterion": _CRITERIA[task],
+            "numeric": _NUMERIC[task],
+            "pruning": ("none", *methods_for(task)),
+        }
         defaults = self.defaults | ({"criterion": "variance"} if task == "regression" else {})
         return [
             replace(
@@ -166,7 +172,9 @@ class Algorithm:
                 raise refusal(name, f"'{self.name}' always has '{name}' {value}. Choose another algorithm.")
         other = TASKS[1 - TASKS.index(task)]
         if chosen.get("numeric") == "intervals" and task == "regression":
-            raise refusal("numeric", "'intervals' cuts by the entropy of classes. For regression, choose 'binary'.")
+            raise refusal(
+                "numeric", "'intervals' cuts by the entropy of classes. For regression, choose 'binary'."
+            )
         for name, ours, theirs in (
             ("criterion", _CRITERIA[task], _CRITERIA[other]),
             ("pruning", ["none", *methods_for(task)], methods_for(other)),

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from whytree.engine.measure.impurity import impurity_removed, node_impurities
-from whytree.engine.model.conditions import as_text
 from whytree.engine.model.models import TreeModel
-from whytree.engine.model.rules import Document, TreeRules, show_weight
+from whytree.engine.model.rules import Document, TreeRules, conclusion, show_weight
+from whytree.engine.model.tree import Test
 
 
 def node_documents(model: TreeModel) -> Iterator[Document]:
@@ -14,13 +14,14 @@ def node_documents(model: TreeModel) -> Iterator[Document]:
     impurities = node_impurities(tree, model.impurity).tolist()
     removed = impurity_removed(tree, model.impurity)
     for node, is_leaf in enumerate(tree.is_leaf.tolist()):
+        tests_one = not is_leaf and tree.nodes["test"][node] != Test.OBLIQUE
         document = {
             "id": node,
             "parent": tree.parent.item(node) if node else None,
             "depth": tree.depth.item(node),
             "children": list(tree.children(node)),
             "condition": book.describe(book.branch(node)) if node else None,
-            "feature": None if is_leaf else model.features[tree.nodes["feature"][node]].name,
+            "feature": model.features[tree.nodes["feature"][node]].name if tests_one else None,
             "rule": book.rule_id(node) if is_leaf else None,
             **book.outcome(node),
             "impurity": impurities[node],
@@ -38,7 +39,7 @@ def tree_lines(model: TreeModel) -> Iterator[str]:
         line = "|   " * (tree.depth.item(node) - 1) + book.describe(book.branch(node))["text"] if node else ""
         if tree.is_leaf[node]:
             outcome = book.outcome(node)
-            answer = f"{as_text(outcome['prediction'])}  [{book.rule_id(node)}: {evidence(outcome)}]"
+            answer = f"{conclusion(outcome)}  [{book.rule_id(node)}: {evidence(outcome)}]"
             yield f"{line}: {answer}" if node else answer
         elif node:
             yield line

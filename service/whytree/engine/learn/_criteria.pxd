@@ -6,8 +6,9 @@
 
 from libc.math cimport log2
 from libc.stdint cimport int32_t
+from libc.string cimport memset
 
-from whytree.engine.learn._rows cimport Case, Entry
+from whytree.engine.learn._rows cimport Case, Entry, is_missing, slot_of
 
 # The order of `MISSING_POLICIES` in growth.py.
 cdef enum:
@@ -83,6 +84,34 @@ cdef inline void add_case(const Search* search, double* sums, const Case* case) 
 cdef inline bint places_missing(const Search* search) noexcept nogil:
     """Whether this column has missing values here that join one branch, and so count in a split's purity."""
     return search.missing_weight > 0 and (search.missing == LEARNED or search.missing == MOST_COMMON)
+
+
+cdef inline void enter_entries(Search* search, const Entry* entries, Py_ssize_t n_rows) noexcept nogil:
+    """Makes a sorted list of the node's rows the column that is searched."""
+    cdef const Case* case
+    cdef Py_ssize_t j
+    search.entries = entries
+    search.n_known = n_rows
+    search.missing_weight = 0
+    memset(search.missing_sums, 0, search.width * sizeof(double))
+    while search.n_known and is_missing(entries[search.n_known - 1]):
+        search.n_known -= 1
+        case = search.cases + slot_of(entries[search.n_known])
+        search.missing_weight += case.weight
+        add_case(search, search.missing_sums, case)
+    search.known_weight = search.weight - search.missing_weight
+    for j in range(search.width):
+        search.known_sums[j] = search.sums[j] - search.missing_sums[j]
+
+
+cdef inline double gain_of(const Search* search, double after) noexcept nogil:
+    """Of a test on this column whose branches have the purity `after`."""
+    cdef double before
+    if places_missing(search):
+        before = purity(search, search.sums, search.weight)
+    else:
+        before = purity(search, search.known_sums, search.known_weight)
+    return (after - before) / search.weight if after - before > search.tolerance else 0
 
 
 cdef inline double least(double weight) noexcept nogil:

@@ -9,6 +9,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from whytree.engine.learn._criteria cimport PROBABILISTIC, least
+from whytree.engine.learn._intervals cimport MOST_RANGES
 from whytree.engine.learn._random cimport next_bits, next_fraction
 from whytree.engine.learn._rows cimport Case, Entry, Rows, deal, halve, release, reserve, slot_of
 from whytree.engine.learn._splitter cimport Splitter
@@ -68,7 +69,7 @@ cdef class Grower:
         self.max_leaves = growth.max_leaves or 2**31 - 1
         self.significance = growth.significance or 1
         self.n_stats = table.sample.n_classes or 3
-        self.most_children = table.n_categories.max(initial=2)
+        self.most_children = table.n_categories.max(initial=MOST_RANGES)
         self.branch = <int32_t*>allocated(weights.shape[0] * sizeof(int32_t))
         self.scratch = <Entry*>allocated(3 * n_rows * sizeof(Entry))
         self.shares = <double*>allocated(self.most_children * sizeof(double))

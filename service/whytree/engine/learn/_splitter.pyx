@@ -2,23 +2,35 @@
 
 from libc.math cimport INFINITY
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from whytree.engine.learn._categories cimport Group, best_multiway, best_subset
 from whytree.engine.learn._criteria cimport (
     FRACTIONAL,
     LEARNED,
     add_case,
+    enter_entries,
+    gain_of,
     least,
-    places_missing,
     purity,
     two_way_information,
 )
 from whytree.engine.learn._cuts cimport best_cut
+from whytree.engine.learn._directions cimport MOST_TERMS
+from whytree.engine.learn._intervals cimport MOST_RANGES, best_intervals
 from whytree.engine.learn._random cimport next_bits
-from whytree.engine.learn._rows cimport Case, is_missing, rank_of, slot_of
+from whytree.engine.learn._rows cimport Case, rank_of, slot_of
 from whytree.engine.model._buffers cimport allocated
-from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, MULTIWAY, PRESENCE, SUBSET, THRESHOLD
+from whytree.engine.model._nodes cimport (
+    EVERY_BRANCH,
+    INTERVALS,
+    LEAF,
+    MULTIWAY,
+    OBLIQUE,
+    PRESENCE,
+    SUBSET,
+    THRESHOLD,
+)
 from whytree.engine.model.thresholds cimport midpoint
 
 import numpy as np
@@ -34,6 +46,9 @@ cdef class Splitter:
         ordinary = table.n_categories < 0.3 * total_weight
         self.in_average = (ordinary | ~ordinary.any()).view(np.uint8)
         self.multiway = growth.categorical == "multiway"
+        self.intervals = growth.numeric == "intervals"
+        if growth.terms_per_test > 1:
+            self.combiner = Combiner(table.sample, growth.terms_per_test)
         self.by_ratio = growth.criterion == "gain_ratio"
         self.min_gain = growth.min_gain
         self.directions = np.array(growth.monotone or [0] * self.values.shape[0], dtype=np.int32)
@@ -58,13 +73,15 @@ cdef class Splitter:
         cdef Py_ssize_t most_groups = table.n_categories.max(initial=0) + 1
         self.groups.items = <Group*>allocated(most_groups * sizeof(Group))
         self.groups.sums = <double*>allocated(most_groups * width * sizeof(double))
-        self.operands = <double*>allocated(most_groups * sizeof(double))
+        self.ranges.sums = <double*>allocated(MOST_RANGES * width * sizeof(double))
+        self.operands = <double*>allocated((most_groups + MOST_RANGES + 2 * MOST_TERMS) * sizeof(double))
         self.candidates = <Candidate*>allocated(self.values.shape[0] * sizeof(Candidate))
 
     def __dealloc__(self):
         free(self.search.sums)
         free(self.groups.items)
         free(self.groups.sums)
+        free(self.ranges.sums)
         free(self.operands)
         free(self.candidates)
 
@@ -98,7 +115,9 @@ cdef class Splitter:
             search.tolerance = (1e-6 if search.quinlan else 1e-11) * weight
         return mixed
 
-    cdef bint choose(self, const Rows* rows, Py_ssize_t most_branches, uint64_t* random, Node* node) noexcept nogil:
+    cdef bint choose(
+        self, const Rows* rows, Py_ssize_t most_branches, uint64_t* random, Node* node
+    ) noexcept nogil:
         """Writes the best test of the node last entered into `node`, if there is one."""
         cdef Py_ssize_t n_untried = self.values.shape[0], n_offers = 0, feature, pick
         cdef bint sampling = self.max_features < n_untried
@@ -114,34 +133,38 @@ cdef class Splitter:
             self.search_column(rows, feature, most_branches)
             n_offers += self.candidates[feature].test != LEAF
         feature = self.winner()
+        if self.combiner is not None and self.choose_oblique(rows, feature, node):
+            return True
         if feature >= 0:
-            self.describe(rows, feature, node)
+            self.describe(rows, feature, most_branches, node)
         return feature >= 0
 
+    cdef bint choose_oblique(self, const Rows* rows, Py_ssize_t rival, Node* node) noexcept nogil:
+        """Writes an oblique test, if one beats the candidate of the column `rival`, which may be -1."""
+        cdef const Candidate* best = &self.combiner.best.candidate
+        cdef double bar = self.candidates[rival].gain if rival >= 0 else 0
+        if not self.combiner.beats(&self.search, rows, bar) or best.gain < self.min_gain * (1 - 1e-9):
+            return False
+        if self.by_ratio and bar > 0:
+            if best.gain / best.split_info < bar / self.candidates[rival].split_info:
+                return False
+        self.adopt(best, <Py_ssize_t>self.combiner.best.terms[0], node)
+        node.test = OBLIQUE
+        node.threshold = self.combiner.best.threshold
+        node.n_operands = 2 * self.combiner.best.n_terms
+        memcpy(self.operands, self.combiner.best.terms, node.n_operands * sizeof(double))
+        return True
+
     cdef void enter_column(self, const Rows* rows, Py_ssize_t feature) noexcept nogil:
-        cdef Search* search = &self.search
-        cdef const Case* case
-        cdef Py_ssize_t j
-        search.entries = rows.entries + feature * rows.stride
-        search.direction = self.directions[feature]
-        search.n_known = rows.n
-        search.missing_weight = 0
-        memset(search.missing_sums, 0, search.width * sizeof(double))
-        while search.n_known and is_missing(search.entries[search.n_known - 1]):
-            search.n_known -= 1
-            case = search.cases + slot_of(search.entries[search.n_known])
-            search.missing_weight += case.weight
-            add_case(search, search.missing_sums, case)
-        search.known_weight = search.weight - search.missing_weight
-        for j in range(search.width):
-            search.known_sums[j] = search.sums[j] - search.missing_sums[j]
+        self.search.direction = self.directions[feature]
+        enter_entries(&self.search, rows.entries + feature * rows.stride, rows.n)
 
     cdef void search_column(
         self, const Rows* rows, Py_ssize_t feature, Py_ssize_t most_branches
     ) noexcept nogil:
         cdef Search* search = &self.search
         cdef Candidate* best = self.candidates + feature
-        cdef double lighter, apart, split_info, before
+        cdef double lighter, apart, split_info
         best.test = LEAF
         self.enter_column(rows, feature)
         if search.n_known == 0:
@@ -149,6 +172,8 @@ cdef class Splitter:
         if self.n_categories[feature] == 0:
             if rank_of(search.entries[0]) != rank_of(search.entries[search.n_known - 1]):
                 best_cut(search, best)
+                if self.intervals:
+                    best_intervals(search, &self.ranges, most_branches, best)
         elif rank_of(search.entries[0]) != rank_of(search.entries[rows.n - 1]):
             if not self.multiway:
                 best_subset(search, &self.groups, best)
@@ -165,12 +190,8 @@ cdef class Splitter:
         if best.test == LEAF:
             return
 
-        if places_missing(search):
-            before = purity(search, search.sums, search.weight)
-        else:
-            before = purity(search, search.known_sums, search.known_weight)
-        best.gain = (best.purity - before) / search.weight if best.purity - before > search.tolerance else 0
-        cdef bint unpaid = search.quinlan and best.test == THRESHOLD and best.gain == 0
+        best.gain = gain_of(search, best.purity)
+        cdef bint unpaid = search.quinlan and best.test in (THRESHOLD, INTERVALS) and best.gain == 0
         if unpaid or best.gain < self.min_gain * (1 - 1e-9):
             best.test = LEAF
 
@@ -200,23 +221,37 @@ cdef class Splitter:
                 winner = feature
         return winner
 
-    cdef void describe(self, const Rows* rows, Py_ssize_t feature, Node* node) noexcept nogil:
-        cdef Candidate best = self.candidates[feature]
-        cdef const Group* group
-        cdef Py_ssize_t i
+    cdef void adopt(self, const Candidate* best, Py_ssize_t feature, Node* node) noexcept nogil:
         self.gain = best.gain
-        self.enter_column(rows, feature)
         memset(node, 0, sizeof(Node))
         node.test = best.test
         node.feature = feature
         node.n_children = self.n_categories[feature] if best.test == MULTIWAY else 2
         node.missing_branch = EVERY_BRANCH if self.search.missing == FRACTIONAL else best.missing_branch
+
+    cdef double cut_after(self, const Rows* rows, Py_ssize_t feature, Py_ssize_t entry) noexcept nogil:
+        return midpoint(
+            self.values[feature, rows.row[slot_of(self.search.entries[entry])]],
+            self.values[feature, rows.row[slot_of(self.search.entries[entry + 1])]],
+            self.grids[feature],
+        )
+
+    cdef void describe(
+        self, const Rows* rows, Py_ssize_t feature, Py_ssize_t most_branches, Node* node
+    ) noexcept nogil:
+        cdef Candidate best = self.candidates[feature]
+        cdef const Group* group
+        cdef Py_ssize_t i
+        self.enter_column(rows, feature)
+        self.adopt(&best, feature, node)
         if best.test == THRESHOLD:
-            node.threshold = midpoint(
-                self.values[feature, rows.row[slot_of(self.search.entries[best.cut])]],
-                self.values[feature, rows.row[slot_of(self.search.entries[best.cut + 1])]],
-                self.grids[feature],
-            )
+            node.threshold = self.cut_after(rows, feature, best.cut)
+        elif best.test == INTERVALS:
+            best_intervals(&self.search, &self.ranges, most_branches, &best)  # as for the groups below
+            node.n_children = self.ranges.n
+            node.n_operands = self.ranges.n - 1
+            for i in range(node.n_operands):
+                self.operands[i] = self.cut_after(rows, feature, self.ranges.items[i].stop - 1)
         elif best.test == SUBSET:
             best_subset(&self.search, &self.groups, &best)  # later columns have overwritten the groups
             for i in range(self.groups.n):

@@ -4,6 +4,7 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.tree import SQUARED_ERROR, Test, Tree
@@ -36,13 +37,20 @@ def _credit(model: Model) -> Floats:
     if isinstance(model, EnsembleModel):
         trees = zip(model.trees, model.tree_weights.tolist(), strict=True)
         return sum((weight * _tree_credit(model, tree, model.impurity) for tree, weight in trees), credit)
+    if isinstance(model, ModelTree):
+        return _tree_credit(model, model.tree, model.impurity) + model.formula_credit()
     assert isinstance(model, TreeModel)
     return _tree_credit(model, model.steered_tree, model.impurity)
 
 
 def _tree_credit(model: Model, tree: Tree, measure: str) -> Floats:
-    credit, tests = np.zeros(len(model.features)), ~tree.is_leaf
-    np.add.at(credit, tree.nodes["feature"][tests], impurity_removed(tree, measure)[tests])
+    credit, removed = np.zeros(len(model.features)), impurity_removed(tree, measure)
+    oblique = tree.nodes["test"] == Test.OBLIQUE
+    np.add.at(credit, tree.nodes["feature"][~oblique], removed[~oblique])
+    for node in np.flatnonzero(oblique).tolist():
+        # A sum's features share its credit by how far each one moves it.
+        sways = {each: abs(weight) * model.features[each].spread for each, weight in tree.terms_of(node)}
+        credit[list(sways)] += removed[node] * np.array(list(sways.values())) / (sum(sways.values()) or 1)
     return credit
 
 

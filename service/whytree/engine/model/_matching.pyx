@@ -3,7 +3,7 @@
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, uint8_t
 
-from whytree.engine.model._nodes cimport count_below
+from whytree.engine.model._nodes cimport count_below, weighted_sum
 
 import numpy as np
 
@@ -14,26 +14,30 @@ cdef struct Clause:
     double high
     int32_t feature
     int32_t or_missing
-    int32_t first_category
+    int32_t first_operand
     int32_t n_categories
+    int32_t n_terms
 
 
 cdef class Matcher:
     """Holds arrays that it trusts. Safe to share between threads."""
 
     cdef const Clause[::1] clauses
-    cdef const double[::1] categories
+    cdef const double[::1] operands
 
-    def __init__(self, clauses, categories):
+    def __init__(self, clauses, operands):
         self.clauses = clauses
-        self.categories = categories
+        self.operands = operands
 
-    cdef inline bint admits(self, const Clause* clause, double value) noexcept nogil:
+    cdef inline bint admits(self, const Clause* clause, const double* row, Py_ssize_t stride) noexcept nogil:
+        cdef const double* listed = &self.operands[0] + clause.first_operand
+        cdef double value = row[clause.feature * stride]
+        if clause.n_terms:
+            value = weighted_sum(listed, 2 * clause.n_terms, row, stride)
         if isnan(value):
             return clause.or_missing
         if clause.n_categories < 0:
             return clause.low < value <= clause.high
-        cdef const double* listed = &self.categories[0] + clause.first_category
         cdef int32_t position = count_below(listed, clause.n_categories, value)
         return position < clause.n_categories and listed[position] == value
 
@@ -49,7 +53,7 @@ cdef class Matcher:
             for rule in range(n_conditions.shape[0]):
                 clause = stop
                 stop += n_conditions[rule]
-                while clause != stop and self.admits(clause, values[clause.feature, row]):
+                while clause != stop and self.admits(clause, &values[0, row], values.shape[1]):
                     clause += 1
                 if clause == stop:
                     matches[row] = rule
@@ -61,5 +65,5 @@ cdef class Matcher:
         cdef uint8_t[::1] flags = np.empty(values.shape[1], dtype=np.uint8)
         cdef Py_ssize_t row
         for row in range(values.shape[1]):
-            flags[row] = self.admits(&self.clauses[clause], values[self.clauses[clause].feature, row])
+            flags[row] = self.admits(&self.clauses[clause], &values[0, row], values.shape[1])
         return flags.base.view(bool)

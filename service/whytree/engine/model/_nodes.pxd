@@ -1,7 +1,7 @@
 # The node record, and the one function that sends a row down a branch. Growing, pruning, predicting and
 # explaining all route rows through `branch_of`, which is why they cannot disagree.
 
-from libc.math cimport isnan
+from libc.math cimport NAN, isfinite, isnan
 from libc.stdint cimport int32_t
 
 # These mirror `Test`, `EVERY_BRANCH` and `NODE` in tree.py.
@@ -11,6 +11,8 @@ cdef enum:
     MULTIWAY = 2
     SUBSET = 3
     PRESENCE = 4
+    INTERVALS = 5
+    OBLIQUE = 6
     EVERY_BRANCH = -1
 
 cdef struct Node:
@@ -36,6 +38,17 @@ cdef inline int32_t count_below(const double* ascending, int32_t n, double value
     return low
 
 
+cdef inline double weighted_sum(
+    const double* pairs, int32_t n_operands, const double* row, Py_ssize_t stride
+) noexcept nogil:
+    """Over (feature, weight) pairs, from the first to the last. NaN if a cell is missing or it overflows."""
+    cdef double total = 0
+    cdef int32_t i
+    for i in range(0, n_operands, 2):
+        total += pairs[i + 1] * row[<Py_ssize_t>pairs[i] * stride]
+    return total if isfinite(total) else NAN
+
+
 cdef inline int32_t branch_of(
     const Node* node, const double* operands, const double* row, Py_ssize_t stride
 ) noexcept nogil:
@@ -51,4 +64,9 @@ cdef inline int32_t branch_of(
         return position == node.n_operands or operands[node.first_operand + position] != value
     if node.test == MULTIWAY:
         return <int32_t>value
+    if node.test == INTERVALS:
+        return count_below(operands + node.first_operand, node.n_operands, value)
+    if node.test == OBLIQUE:
+        value = weighted_sum(operands + node.first_operand, node.n_operands, row, stride)
+        return node.missing_branch if isnan(value) else value > node.threshold
     return 0

@@ -1,26 +1,38 @@
-"""Conditions on one feature: the one description behind paths, rules, drawings and exports."""
+"""Conditions on a feature or a sum: the one description behind paths, rules, drawings and exports."""
 
 import json
 import re
 from collections.abc import Iterable, Sequence
-from math import inf
+from math import inf, isfinite
 from typing import Any, NamedTuple
 
-from whytree.engine.model.columns import Column, Label, spell
-from whytree.engine.model.tree import Test, Tree
+from whytree.engine.model.columns import Column, Label, show_number, spell
+from whytree.engine.model.tree import Terms, Test, Tree
 
 _BREAKS_A_LINE = re.compile(r'[\x00-\x1f\x7f\x85\u2028\u2029]|^"| (AND|THEN) ')
 _BREAKS_A_LIST = re.compile(r"[,{}]")
+_BREAKS_A_SUM = re.compile(r"\*|(^| )[-+]( |$)")
+
+# A sum is shown as any number is.
+_SUM = Column("", "numeric")
 
 
 class Condition(NamedTuple):
-    """Holds for a value among `categories` or, where those are None, above `low` and up to `high`."""
+    """Holds for a value among `categories` or, where those are None, above `low` and up to `high`.
+
+    With `terms`, the value is their sum and `feature` is only the first of its `features`.
+    """
 
     feature: int
     or_missing: bool
     low: float = -inf
     high: float = inf
     categories: frozenset[int] | None = None
+    terms: Terms = ()
+
+    @property
+    def features(self) -> list[int]:
+        return [feature for feature, _ in self.terms] or [self.feature]
 
     @property
     def admits_no_value(self) -> bool:
@@ -35,19 +47,24 @@ class Condition(NamedTuple):
             max(self.low, other.low),
             min(self.high, other.high),
             theirs if ours is None else ours if theirs is None else ours & theirs,
+            self.terms,
         )
 
 
-def narrow(region: dict[int, Condition], step: Condition) -> dict[int, Condition]:
-    """Adds a condition, in place, to those that hold by feature."""
-    earlier = region.get(step.feature)
-    region[step.feature] = step if earlier is None else earlier.meet(step)
+# The conditions that hold together, by their feature or their sum.
+Region = dict[int | Terms, Condition]
+
+
+def narrow(region: Region, step: Condition) -> Region:
+    """Adds a condition in place."""
+    earlier = region.get(subject := step.terms or step.feature)
+    region[subject] = step if earlier is None else earlier.meet(step)
     return region
 
 
 def merged(steps: Iterable[Condition]) -> list[Condition]:
-    """One condition for each feature, in order of first mention."""
-    region: dict[int, Condition] = {}
+    """One condition for each feature or sum, in order of first mention."""
+    region: Region = {}
     for step in steps:
         narrow(region, step)
     return list(region.values())
@@ -59,9 +76,13 @@ def branch_condition(tree: Tree, features: Sequence[Column], node: int) -> Condi
     threshold, test, feature, first_child, _, missing_branch, *_ = tree.nodes[parent].item()
     branch = node - first_child
     or_missing = missing_branch == branch
-    if test == Test.THRESHOLD:
+    if test in (Test.THRESHOLD, Test.OBLIQUE):
         low, high = (threshold, inf) if branch else (-inf, threshold)
-        return Condition(feature, or_missing, low, high)
+        terms = tree.terms_of(parent) if test == Test.OBLIQUE else ()
+        return Condition(feature, or_missing, low, high, terms=terms)
+    if test == Test.INTERVALS:
+        bounds = [-inf, *tree.operands_of(parent).tolist(), inf]
+        return Condition(feature, or_missing, bounds[branch], bounds[branch + 1])
     if test == Test.MULTIWAY:
         return Condition(feature, or_missing, categories=frozenset((branch,)))
     every = frozenset(range(len(features[feature].categories)))
@@ -75,8 +96,13 @@ def branch_condition(tree: Tree, features: Sequence[Column], node: int) -> Condi
 
 def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]:
     """The condition as the API writes it."""
-    column = features[condition.feature]
-    name = as_text(column.name)
+    subject: dict[str, Any]
+    if condition.terms:
+        weights = {features[feature].name: show_number(weight) for feature, weight in condition.terms}
+        column, name, subject = _SUM, _sum_text(weights), {"weights": weights}
+    else:
+        column = features[condition.feature]
+        name, subject = as_text(column.name), {"feature": column.name}
     op, value = _operation(condition, column)
     if op in ("missing", "present"):
         text = f"{name} is {op}"
@@ -86,15 +112,26 @@ def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]
         text = f"{name} {op} {{{', '.join(as_text(label, listed=True) for label in value)}}}"
     else:
         text = f"{name} {op} {as_text(value) if op == '=' else value}"
-    if condition.or_missing and column.has_gaps and op != "missing":
+    has_gaps = any(features[feature].has_gaps for feature in condition.features)
+    if condition.or_missing and has_gaps and op != "missing":
         text += " (or missing)"
-    return {
-        "feature": column.name,
-        "op": op,
-        "value": value,
-        "or_missing": condition.or_missing,
-        "text": text,
-    }
+    return {**subject, "op": op, "value": value, "or_missing": condition.or_missing, "text": text}
+
+
+def observed_sum(terms: Terms, cells: Sequence[float]) -> Label | None:
+    """One row's sum as the API writes it. The built-in `sum` rounds differently from a test."""
+    total = 0.0
+    for feature, weight in terms:
+        total += weight * cells[feature]
+    return show_number(total) if isfinite(total) else None
+
+
+def _sum_text(weights: dict[str, int | float]) -> str:
+    text = ""
+    for name, weight in weights.items():
+        shown = json.dumps(name, ensure_ascii=False) if _BREAKS_A_SUM.search(name) else as_text(name)
+        text += (" - " if weight < 0 else " + ") + (shown if abs(weight) == 1 else f"{abs(weight)} * {shown}")
+    return text.removeprefix(" + ").lstrip()
 
 
 def as_text(label: Label, *, listed: bool = False) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +15,23 @@ from whytree.engine.model.models import Model, Size
 
 Premise = tuple[Condition, ...]
 
-# A condition for compiled code. `n_categories` is -1 for a range.
+# A condition for compiled code. `n_categories` is -1 for a range. Operands are as in a tree.
 CLAUSE = np.dtype(
     [("low", np.float64), ("high", np.float64)]
-    + [(name, np.int32) for name in ("feature", "or_missing", "first_category", "n_categories")]
+    + [(name, np.int32) for name in ("feature", "or_missing", "first_operand", "n_categories", "n_terms")],
+    align=True,
 )
 
 
 def matcher_for(conditions: Sequence[Condition]) -> Matcher:
     clauses: NDArray[np.void] = np.empty(len(conditions), CLAUSE)
-    categories: list[int] = []
+    operands: list[float] = []
     for place, each in enumerate(conditions):
         n_categories = -1 if each.categories is None else len(each.categories)
-        clauses[place] = (each.low, each.high, each.feature, each.or_missing, len(categories), n_categories)
-        categories += sorted(each.categories or ())
-    return Matcher(clauses, np.array(categories, dtype=np.float64))
+        layout = (len(operands), n_categories, len(each.terms))
+        clauses[place] = (each.low, each.high, each.feature, each.or_missing, *layout)
+        operands += chain(sorted(each.categories or ()), *each.terms)
+    return Matcher(clauses, np.array(operands, dtype=np.float64))
 
 
 def rows_meeting(condition: Condition, values: Floats) -> Flags:
@@ -64,14 +67,14 @@ class RuleModel(Model):
         for premise in self.premises[: self.predict(cells)[1][0] + 1]:
             clause += len(premise)
             if all(
-                np.isnan(cells[each.feature, 0]) or self._matcher.holds(cells, place)[0]
+                np.isnan(cells[each.features, 0]).any() or self._matcher.holds(cells, place)[0]
                 for place, each in enumerate(premise, clause - len(premise))
             ):
-                features |= {each.feature for each in premise}
+                features |= {feature for each in premise for feature in each.features}
         return features
 
     def used_features(self) -> set[int]:
-        return {condition.feature for premise in self.premises for condition in premise}
+        return {feature for premise in self.premises for each in premise for feature in each.features}
 
     def size(self) -> Size:
         """A rule counts as a leaf, and each of its conditions as one more node."""

@@ -10,7 +10,17 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import show_number
-from whytree.engine.model.conditions import Condition, as_text, branch_condition, describe, merged, narrow
+from whytree.engine.model.conditions import (
+    Condition,
+    Region,
+    as_text,
+    branch_condition,
+    describe,
+    merged,
+    narrow,
+)
+from whytree.engine.model.formulas import describe_formula
+from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.tree import MEAN, SQUARED_ERROR, WEIGHT
@@ -21,6 +31,11 @@ Document = dict[str, Any]
 def show_weight(weight: float) -> int | float:
     """A count of rows, without the noise that adding fractions leaves."""
     return show_number(round(weight, 9))
+
+
+def conclusion(outcome: Document) -> str:
+    """What a leaf or a rule answers, as text."""
+    return outcome["formula"]["text"] if "formula" in outcome else as_text(outcome["prediction"])
 
 
 class RuleBook(ABC):
@@ -87,7 +102,7 @@ class RuleBook(ABC):
     def _rule(self, decider: int, conditions: list[Document]) -> Document:
         outcome = self.outcome(decider)
         premise = " AND ".join([condition["text"] for condition in conditions]) or "TRUE"
-        text = f"IF {premise} THEN {as_text(self.model.target.name)} = {as_text(outcome['prediction'])}"
+        text = f"IF {premise} THEN {as_text(self.model.target.name)} = {conclusion(outcome)}"
         return {"id": self.rule_id(decider), "conditions": conditions, **outcome, "text": text}
 
 
@@ -109,6 +124,15 @@ class TreeRules(RuleBook):
     def rule_id(self, decider: int) -> str:
         return f"R{self._numbers[decider]}"
 
+    def outcome(self, decider: int) -> Document:
+        outcome = super().outcome(decider)
+        if isinstance(self.model, ModelTree):
+            formula, weight = self.model.formulas[decider], self.tree.weight.item(decider)
+            outcome["prediction"] = None if formula.terms else formula.intercept
+            outcome["formula"] = describe_formula(formula, self.model.features)
+            outcome["rmse"] = sqrt(formula.squared_error / weight) if weight > 0 else None
+        return outcome
+
     def branch(self, node: int) -> Condition:
         if (condition := self._branches.get(node)) is None:
             condition = self._branches[node] = branch_condition(self.tree, self.model.features, node)
@@ -121,9 +145,9 @@ class TreeRules(RuleBook):
             decider = self.tree.parent.item(decider)
         return steps[::-1]
 
-    def regions(self) -> Iterator[tuple[int, dict[int, Condition]]]:
+    def regions(self) -> Iterator[tuple[int, Region]]:
         """Every leaf with its conditions by feature. One walk, where `conditions` climbs for each."""
-        trail: list[dict[int, Condition]] = []
+        trail: list[Region] = []
         depths, is_leaf = self.tree.depth.tolist(), self.tree.is_leaf.tolist()
         for node in self.tree.reading_order.tolist():
             del trail[depths[node] :]

@@ -9,6 +9,8 @@ from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import Test
 from whytree.engine.prune.method import Evidence, Pruned, subtree
 
+_BITS_PER_WEIGHT = 8  # a sign and two digits
+
 
 def prune(model: TreeModel, _evidence: Evidence) -> Pruned:
     tree, n_classes = model.steered_tree, len(model.class_keys)
@@ -37,6 +39,11 @@ def _test_bits(model: TreeModel, node: int, weight: float) -> float:
     bits = 1 + log2(len(model.features))
     if test["test"] == Test.THRESHOLD:
         bits += log2(max(weight - 1, 1))
+    elif test["test"] == Test.INTERVALS:
+        bits += int(test["n_operands"]) * log2(max(weight - 1, 1))
+    elif test["test"] == Test.OBLIQUE:
+        n_further = len(model.tree.terms_of(node)) - 1
+        bits += log2(max(weight - 1, 1)) + n_further * (log2(len(model.features)) + _BITS_PER_WEIGHT)
     elif test["test"] == Test.SUBSET:
         bits += log2(2 ** (len(model.features[test["feature"]].categories) - 1) - 1)
     return bits
