@@ -15,6 +15,7 @@ TOOLS := .venv/.tools
 PACKAGE := .venv/.package
 KERNELS := .venv/.kernels
 DEV := .venv/.dev
+BENCH := .venv/.bench
 
 .PHONY: run test test-postgres test-faults test-openapi test-packaging test-containers check-compose lint bench constraints clean prerequisites
 .NOTPARALLEL:
@@ -52,13 +53,13 @@ lint: $(KERNELS) $(DEV)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(KERNELS) $(DEV)
+bench: $(KERNELS) $(DEV) $(BENCH)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 constraints: prerequisites
 	$(PYTHON) -m venv --clear $(SCRATCH)
 	$(SCRATCH)/bin/python -m pip install --quiet --upgrade $(BUILD_TOOLS)
-	$(SCRATCH)/bin/python -m pip install --quiet --no-build-isolation --only-deps '.[dev]'
+	$(SCRATCH)/bin/python -m pip install --quiet --no-build-isolation --only-deps '.[dev,bench]'
 	echo '# Written by `make constraints`.' > $(SCRATCH)/pins
 	$(SCRATCH)/bin/python -m pip list --format freeze >> $(SCRATCH)/pins
 	mv $(SCRATCH)/pins constraints.txt
@@ -98,4 +99,8 @@ $(KERNELS): $(KERNEL_SOURCES) | $(PACKAGE)
 
 $(DEV): $(TOOLS) pyproject.toml
 	$(INSTALL) --no-build-isolation --only-deps '.[dev]'
+	@touch $@
+
+$(BENCH): $(TOOLS) pyproject.toml
+	$(INSTALL) --no-build-isolation --only-deps '.[bench]'
 	@touch $@

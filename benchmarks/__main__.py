@@ -7,19 +7,20 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import accuracy, full_tree, loading, pruning, reading, serving
+from benchmarks import accuracy, boosting, full_tree, loading, pruning, reading, serving
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
 BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "full-tree": full_tree.run,
     "loading": loading.run,
+    "boosting": boosting.run,
     "pruning": pruning.run,
     "reading": reading.run,
     "serving": serving.run,
     "accuracy": accuracy.run,
 }
-PACKAGES = ("whytree", "numpy", "scikit-learn")
+PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu")
 
 
 @click.command()

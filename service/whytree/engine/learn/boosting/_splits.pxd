@@ -1,7 +1,7 @@
 # The best test of one feature, from its histogram.
 #
 # Rows with gradients G and hessians H, in all, are best moved by the *step* -G / (H + l2), kept within their
-# node's bounds. Their *merit* is twice the loss that this step saves, and a test *gains* what it adds in merit.
+# node's bounds. Their *merit* is twice the loss that this step saves; a test *gains* the merit it adds.
 # Bins are put in a line (numbers by size, categories by step), and every cut of the line is tried.
 
 from libc.stdint cimport int32_t, uint8_t

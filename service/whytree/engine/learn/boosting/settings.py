@@ -10,7 +10,7 @@ from math import isqrt
 from whytree.engine.learn.growth import MOST_COUNTS, MOST_NODES
 from whytree.engine.learn.lesson import Lesson
 from whytree.engine.model.sample import Sample
-from whytree.engine.parameters import Parameter, refusal
+from whytree.engine.parameters import Parameter, Params, refusal
 from whytree.problems import Invalid
 
 PARAMETERS = (
@@ -70,7 +70,7 @@ def settle(lesson: Lesson) -> Settings:
     is_large, is_tiny = n_rows >= _LARGE, n_rows < _FEWEST_TO_HOLD_OUT
     can_stop = lesson.validation is not None or not is_tiny
     stops = given.get("early_stopping", can_stop and "n_trees" not in given)
-    defaults = {
+    defaults: Params = {
         "n_trees": 1000 if stops else 100,
         "learning_rate": 0.05 if stops and not is_large else 0.1,
         "max_leaves": min(max(isqrt(n_rows) // 3, 4), 31),
