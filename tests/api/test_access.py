@@ -27,6 +27,7 @@ ROUTES = {
         "GET /models/{name}/versions",
         "GET /models/{name}/versions/{ref}",
         "GET /models/{name}/versions/{ref}/evaluations",
+        "GET /models/{name}/versions/{ref}/export",
         "GET /models/{name}/versions/{ref}/rules",
         "GET /models/{name}/versions/{ref}/tree",
     ],

@@ -8,6 +8,7 @@ from flask import Flask, request
 from whytree.api import (
     datasets,
     evaluation,
+    exports,
     health,
     jobs,
     keys,
@@ -36,6 +37,7 @@ BLUEPRINTS = [
     evaluation.blueprint,
     models.blueprint,
     rules.blueprint,
+    exports.blueprint,
     prediction.blueprint,
     scoring.blueprint,
     jobs.blueprint,

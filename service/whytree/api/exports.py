@@ -1,0 +1,41 @@
+"""The route that hands out a version as a file."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import fields, validate
+
+from whytree.api.routing import Blueprint, also_answers, current_service
+from whytree.api.schemas import Schema, about
+from whytree.engine.export.formats import FORMATS, export
+from whytree.engine.export.options import Options
+
+blueprint = Blueprint("Exports", "A version as a file that gives the same answers elsewhere.")
+
+
+class ExportQuery(Schema):
+    format = fields.String(required=True, validate=validate.OneOf(list(FORMATS)))
+    approximate = fields.Boolean(
+        metadata=about("Send a row that the tree would split between branches down the heaviest one.")
+    )
+    dialect = fields.String(
+        validate=validate.OneOf(["sqlite", "postgresql"]), metadata=about("For `sql`. By default `sqlite`.")
+    )
+    table = fields.String(
+        validate=validate.Length(min=1, max=200),
+        metadata=about("For `sql`: the name of the table to read, unquoted. By default `data`."),
+    )
+
+
+@blueprint.get("/models/<name>/versions/<ref>/export", role="predict")
+@blueprint.doc(**also_answers(*(each.media_type for each in FORMATS.values())))
+@blueprint.arguments(ExportQuery, location="query")
+@blueprint.response(200)
+def export_version(query: dict[str, Any], name: str, ref: str) -> Response:
+    """Download a version in another format"""
+    version, format = current_service().catalog.get(name, ref), query.pop("format")
+    options = Options(model_name=version.model_name, version=version.number, **query)
+    response = Response(export(version.model, format, options), mimetype=FORMATS[format].media_type)
+    filename = f"{version.model_name}-{version.number}.{FORMATS[format].suffix}"
+    response.headers.set("Content-Disposition", "attachment", filename=filename)
+    return response
