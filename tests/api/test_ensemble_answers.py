@@ -96,8 +96,8 @@ def test_a_part_that_a_model_cannot_give_is_refused_with_those_it_can(client, tr
 
 
 def test_too_many_paths_are_refused(client, forest):
-    asked = {"model": "m", "rows": ROWS * 26, "explain": ["paths"]}
-    assert "at most 4,000 rows" in refused(client.post("/predict", json=asked), 413)["detail"]
+    asked = {"model": "m", "rows": ROWS * 13, "explain": ["paths"]}
+    assert "at most 2,000 rows" in refused(client.post("/predict", json=asked), 413)["detail"]
 
 
 def test_an_absent_feature_is_always_refused(client, forest):

@@ -4,7 +4,7 @@ from whytree.engine.explain.part import Batch, Part
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.rules import Document
 
-_MOST_PATHS = 20_000
+_MOST_PATHS = 10_000
 
 
 class EveryPath(Part):
