@@ -19,13 +19,14 @@ from whytree.api.model_schemas import (
 )
 from whytree.api.monitoring import note_predictions
 from whytree.api.routing import Blueprint, current_service
-from whytree.api.schemas import Boolean, Name, Schema, VersionRef, WarningSchema, about, load
+from whytree.api.schemas import Boolean, ClassName, Name, Schema, VersionRef, WarningSchema, about, load
 from whytree.api.uploads import TABLE_CONTENT, ReadOptionsSchema, is_multipart, read_options, uploaded_file
 from whytree.engine.explain.answers import PARTS
+from whytree.engine.explain.part import Wish
 from whytree.operations.answer_table import answer_table
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.prediction import answers, row_warnings
-from whytree.problems import TooLarge, suggestion
+from whytree.problems import Invalid, TooLarge, suggestion
 from whytree.tables.conventions import hints_for
 from whytree.tables.frame_binding import bind_frame
 from whytree.tables.reading import cells_from_rows, read_cells
@@ -54,6 +55,13 @@ class PredictOptionsSchema(Schema):
         metadata=about("False, or a list of parts to add.", type=["boolean", "array"], items={"enum": PARTS}),
     )
     allow_absent = Boolean(load_default=False, metadata=about("Read a feature that was not sent as missing."))
+    desired = ClassName(
+        metadata=about(
+            "The class that `counterfactuals` aim for; by default any other.",
+            type=["string", "number", "boolean"],
+        )
+    )
+    fixed = fields.List(fields.String(), metadata=about("Features that `counterfactuals` cannot change."))
 
 
 class PredictSchema(PredictOptionsSchema):
@@ -180,7 +188,7 @@ def predict() -> Response:
     )
     if _wants_csv():
         return _csv(answer_table(version, cells_from_rows(rows, ReadOptions()).frame, bound, warnings))
-    found = answers(version, bound, warnings, explain=asked["explain"])
+    found = answers(version, bound, warnings, explain=asked["explain"], wish=_wish(asked))
     return _json(version, {"predictions": found} if "rows" in asked else found[0])
 
 
@@ -201,7 +209,7 @@ def _predict_table() -> Response:
         if of_table:  # a table has nowhere else to show what is said of the whole file
             warnings[0] = [*of_table, *warnings.get(0, ())]
         return _csv(answer_table(version, cells.frame, bound, warnings))
-    found = answers(version, bound, warnings, explain=asked["explain"])
+    found = answers(version, bound, warnings, explain=asked["explain"], wish=_wish(asked))
     return _json(version, {"predictions": found, "warnings": of_table})
 
 
@@ -213,6 +221,16 @@ def _admit(version: LoadedVersion, n_rows: int) -> None:
         )
         raise TooLarge("too_many_rows", detail)
     note_predictions(version.model_name, version.number, n_rows)
+
+
+def _wish(asked: dict[str, Any]) -> Wish:
+    given = {name: asked[name] for name in Wish._fields if name in asked}
+    if given and (isinstance(asked["explain"], bool) or "counterfactuals" not in asked["explain"]):
+        name = next(iter(given))
+        raise Invalid(
+            "invalid_request", f"'{name}' steers counterfactuals. Add those to 'explain'.", field=name
+        )
+    return Wish(**given)
 
 
 def _wants_csv() -> bool:

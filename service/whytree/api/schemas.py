@@ -11,6 +11,7 @@ from typing import Any
 import marshmallow
 from marshmallow import ValidationError, fields, validate
 
+from whytree.engine.model.columns import show_number, spell
 from whytree.problems import FieldError, Invalid, suggestion
 
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
@@ -97,6 +98,15 @@ class VersionRef(Name):
         if not isinstance(text, str) or not re.fullmatch(NAME_PATTERN, text):
             raise ValidationError("Must be a version's number, `latest` or an alias.")
         return text
+
+
+class ClassName(fields.String):
+    """Loads as the class is spelt in a JSON key."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        if not isinstance(value, str | int | float):
+            raise ValidationError("Must be one of the classes.")
+        return spell(show_number(value) if isinstance(value, float) else value)
 
 
 def about(meaning: str, **more: Any) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from whytree.api.bodies import json_body
 from whytree.api.forms import load_text_fields
 from whytree.api.jobs import StartQuery, starts_job
 from whytree.api.routing import Blueprint, current_service
-from whytree.api.schemas import Integer, Name, Number, Schema, Text, VersionRef, about, load
+from whytree.api.schemas import ClassName, Integer, Name, Number, Schema, Text, VersionRef, about, load
 from whytree.api.uploads import FILE_SCHEMA, ReadOptionsSchema, is_multipart, read_options, uploaded_file
 from whytree.engine.algorithms import ALGORITHMS
-from whytree.engine.model.columns import show_number, spell
 from whytree.engine.prune.methods import METHODS, TASKS
 from whytree.operations import training
 from whytree.operations.jobs import Prepare
@@ -38,15 +37,6 @@ class _ClassWeights(fields.Raw):
         if value != "balanced" and not isinstance(value, dict):
             raise ValidationError('Must be "balanced", or an object of classes and their weights.')
         return value if value == "balanced" else _WEIGHT_BY_CLASS.deserialize(value)
-
-
-class _ClassName(fields.String):
-    """Loads as the class is spelt in a JSON key."""
-
-    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
-        if not isinstance(value, str | int | float):
-            raise ValidationError("Must be one of the classes.")
-        return spell(show_number(value) if isinstance(value, float) else value)
 
 
 class TrainQuery(StartQuery, ReadOptionsSchema):
@@ -108,7 +98,7 @@ class TrainSchema(ReadOptionsSchema):
             "`{column: 1 or -1}`: the value, or the positive class's probability, never falls or rises."
         ),
     )
-    positive_class = _ClassName(
+    positive_class = ClassName(
         allow_none=True,
         metadata=about("Of two classes; by default the rarer.", type=["string", "number", "boolean"]),
     )

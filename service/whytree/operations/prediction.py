@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from whytree.engine.explain.part import NO_WISH, Wish
 from whytree.operations.catalog import LoadedVersion
 from whytree.problems import FieldError, Invalid, Notice, nearest, notice
 from whytree.tables.binding import Bound
@@ -16,11 +17,16 @@ _STALE = notice("database_unavailable", "The database is out of reach, so this i
 
 
 def answers(
-    version: LoadedVersion, bound: Bound, warnings: dict[int, list[Notice]], *, explain: bool | list[str]
+    version: LoadedVersion,
+    bound: Bound,
+    warnings: dict[int, list[Notice]],
+    *,
+    explain: bool | list[str],
+    wish: Wish = NO_WISH,
 ) -> list[dict[str, Any]]:
-    rows = version.answerer.answers(bound.values, bound.unseen, explain=explain)
+    rows = version.answerer.answers(bound.values, bound.unseen, explain=explain, wish=wish)
     for row, notices in warnings.items():
-        rows[row]["warnings"] = notices
+        rows[row]["warnings"][:0] = notices
     return rows
 
 

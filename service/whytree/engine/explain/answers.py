@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.engine.explain.contributions import Contributions
+from whytree.engine.explain.counterfactuals import Counterfactuals
 from whytree.engine.explain.every_path import EveryPath
-from whytree.engine.explain.part import Batch, Part, Subject
+from whytree.engine.explain.part import NO_WISH, Batch, Part, Subject, Wish
 from whytree.engine.explain.paths import Explainer, Unseen, plain_answers
+from whytree.engine.explain.reason import Reason
 from whytree.engine.explain.shap import Shap
 from whytree.engine.explain.votes import Votes
 from whytree.engine.model.arrays import Floats, Ints, Positions
@@ -24,6 +26,8 @@ _ADDED: dict[str, type[Part]] = {
     "shap": Shap,
     "votes": Votes,
     "paths": EveryPath,
+    "reason": Reason,
+    "counterfactuals": Counterfactuals,
 }
 PARTS = (*_GIVEN, *_ADDED)
 
@@ -47,13 +51,15 @@ class Answerer:
         self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}
         self._defaults = {name: part for name, part in self._parts.items() if part.is_default()}
 
-    def answers(self, values: Floats, unseen: Unseen, *, explain: bool | Collection[str]) -> list[Document]:
+    def answers(
+        self, values: Floats, unseen: Unseen, *, explain: bool | Collection[str], wish: Wish = NO_WISH
+    ) -> list[Document]:
         """`explain` is False for no explanation, True for the default one, or the parts to add to that."""
         parts = {} if explain is False else self._defaults if explain is True else self._chosen(explain)
         if self._single and not parts:
             return self._single.answers(values, unseen, explain=explain is not False)
         _admit(parts, values.shape[1])
-        batch = Batch(self._subject, values, unseen)
+        batch = Batch(self._subject, values, unseen, wish)
         if self._single:
             answers = self._single.answers(values, unseen, explain=True)
         else:
@@ -61,6 +67,8 @@ class Answerer:
         for name, part in parts.items():
             for answer, explained in zip(answers, part.explain(batch), strict=True):
                 answer["explanation"][name] = explained
+        for row, warning in batch.warnings:
+            answers[row]["warnings"].append(warning)
         return answers
 
     def with_rules(self, values: Floats) -> Ruled:

@@ -3,13 +3,38 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from whytree.engine.explain.additive import Additive, Focus
+from whytree.engine.explain.boxes import Boxes
 from whytree.engine.explain.members import Members
 from whytree.engine.explain.paths import Unseen
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
+from whytree.problems import Invalid, Notice, suggestion
+
+
+class Wish(NamedTuple):
+    """What counterfactuals aim for: a class, spelt as a JSON key, and the features that cannot change."""
+
+    desired: str | None = None
+    fixed: Sequence[str] = ()
+
+    def positions(self, model: Model) -> tuple[int | None, set[int]]:
+        names = [feature.name for feature in model.features]
+        if self.desired is not None and self.desired not in model.class_keys:
+            detail = f"There is no class '{self.desired}'. {suggestion(self.desired, model.class_keys)}"
+            raise Invalid("unknown_class", detail, field="desired")
+        for name in set(self.fixed).difference(names):
+            raise Invalid(
+                "unknown_feature", f"There is no feature '{name}'. {suggestion(name, names)}", field="fixed"
+            )
+        desired = None if self.desired is None else model.class_keys.index(self.desired)
+        return desired, set(map(names.index, self.fixed))
+
+
+NO_WISH = Wish()
 
 
 class Subject:
@@ -23,6 +48,10 @@ class Subject:
         return Additive(self.model)
 
     @cached_property
+    def boxes(self) -> Boxes:
+        return Boxes(self.model)
+
+    @cached_property
     def members(self) -> Members:
         assert isinstance(self.model, EnsembleModel)
         return Members(self.model)
@@ -31,16 +60,22 @@ class Subject:
 class Batch:
     """Rows, and the model's outputs for them."""
 
-    def __init__(self, subject: Subject, values: Floats, unseen: Unseen) -> None:
+    def __init__(self, subject: Subject, values: Floats, unseen: Unseen, wish: Wish = NO_WISH) -> None:
         self._subject = subject
         self.values = values
         self.unseen = unseen
+        self.wish = wish
+        self.warnings: list[tuple[int, Notice]] = []
         if isinstance(model := subject.model, EnsembleModel):
             self._scores = model.scores(values)
             self.outputs = model.outputs_of(self._scores)
         else:
             self._scores = self.outputs = model.predict(values)[0]
         self._focus: Focus | None = None
+
+    def observed(self, row: int, feature: int) -> object:
+        shown = self._subject.model.features[feature].show(self.values.item(feature, row))
+        return self.unseen.get((row, feature)) if shown is None else shown
 
     @property
     def focus(self) -> Focus:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf, isfinite
 from typing import Any, NamedTuple
 
@@ -68,6 +68,15 @@ def merged(steps: Iterable[Condition]) -> list[Condition]:
     for step in steps:
         narrow(region, step)
     return list(region.values())
+
+
+def one_sided(conditions: Iterable[Condition]) -> Iterator[Condition]:
+    """A range's two bounds can be dropped one at a time."""
+    for each in conditions:
+        if -inf < each.low < each.high < inf:
+            yield from (each._replace(high=inf), each._replace(low=-inf))
+        else:
+            yield each
 
 
 def branch_condition(tree: Tree, features: Sequence[Column], node: int) -> Condition:

@@ -1,15 +1,14 @@
 """Rule post-pruning: each leaf's rule sheds the conditions it can spare, and the useful rules form a list."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from whytree.engine.model.arrays import Floats
-from whytree.engine.model.conditions import Condition, merged
+from whytree.engine.model.conditions import Condition, merged, one_sided
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.rule_list import Premise, RuleModel, rows_meeting
 from whytree.engine.model.rules import TreeRules
@@ -62,20 +61,11 @@ def _candidates(model: TreeModel, sample: Sample, judge: Judge, progress: Progre
         progress(done / len(tree.leaves))
         if not region or tree.weight[leaf] <= 0:
             continue
-        parts = list(_one_sided(region.values()))
+        parts = list(one_sided(region.values()))
         rows = np.array([meeting(part) for part in parts])
         kept, accuracy = judge.generalise(rows, having(labels[leaf]))
         premise = tuple(merged(parts[place] for place in kept))
         yield Candidate(premise, labels[leaf], leaf, accuracy, np.bitwise_and.reduce(rows[kept]))
-
-
-def _one_sided(conditions: Iterable[Condition]) -> Iterator[Condition]:
-    """A range's two bounds can be dropped one at a time."""
-    for each in conditions:
-        if -inf < each.low < each.high < inf:
-            yield from (each._replace(high=inf), each._replace(low=-inf))
-        else:
-            yield each
 
 
 def _rule_model(
