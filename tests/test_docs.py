@@ -13,9 +13,9 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
 def examples(page):
-    """The commands of the page's console blocks, each with the output shown."""
+    """The commands of the page's console blocks, with their indented further lines and the output shown."""
     for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), flags=re.M | re.S):
-        yield from re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, flags=re.M)
+        yield from re.findall(r"^\$ (.*(?:\n    .*)*)\n((?:(?!\$ ).*\n)*)", block, flags=re.M)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)

@@ -107,3 +107,21 @@ def test_a_csv_answer_keeps_input_columns_that_clash(tennis):
     ]
     assert (line["input_input_rule"], line["rule"]) == ("mine", "R4")
     assert line["warnings"].startswith("unseen_category")
+
+
+def test_a_reason_and_counterfactuals_come_on_request(tennis):
+    asked = {"row": SUNNY, "explain": ["reason", "counterfactuals"], "desired": "Yes"}
+    explanation = predict(tennis, "tennis", **asked, fixed=["Outlook"])["explanation"]
+    assert [each["text"] for each in explanation["reason"]] == ["Outlook = Sunny", "Humidity = High"]
+    assert [each["changes"] for each in explanation["counterfactuals"]] == [{"Humidity": "Normal"}]
+    assert codes(predict(tennis, "tennis", **asked, fixed=["Outlook", "Humidity"])) == ["no_counterfactual"]
+    for change, named in (
+        ({"desired": "yes"}, "'Yes'"),
+        ({"fixed": ["wind"]}, "'Wind'"),
+        ({"explain": True}, "'explain'"),
+    ):
+        assert (
+            named in refused(tennis.post("/predict", json={"model": "tennis", **asked, **change}))["detail"]
+        )
+    train_tennis(tennis, algorithm="bagging")
+    assert "offers 'path'" in refused(tennis.post("/predict", json={"model": "tennis", **asked}))["detail"]

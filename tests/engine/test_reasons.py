@@ -32,6 +32,14 @@ def world(seed, algorithm, params):
     sample = random_sample(
         seed, n_rows=90, n_classes=2 + seed % 2, kinds="ncb" if seed % 3 else "dcb", gaps=0.15
     )
+    rounded = [
+        {name: round(cell, 1) if name == "n0" and cell else cell for name, cell in row.items()}
+        for row in rows_of(sample)
+    ]
+    table = table_from_rows(
+        [row | {"y": y} for row, y in zip(rounded, sample.targets.tolist(), strict=True)], ReadOptions()
+    )
+    sample = from_frame(table.frame, "y")
     model = fit(sample, algorithm, **params)
     choices = []
     for column in model.features:

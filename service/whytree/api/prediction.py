@@ -125,7 +125,23 @@ class CreditSchema(Schema):
     values = fields.Dict(values=fields.Float(), required=True, metadata=about("By feature."))
 
 
+class CounterfactualSchema(Schema):
+    changes = fields.Dict(required=True, metadata=about("The new value of each feature that changes."))
+    prediction = label(required=True)
+    rule = fields.Nested(DecidingRuleSchema, required=True)
+
+
 class ExplanationSchema(RouteSchema):
+    reason = fields.List(
+        fields.Nested(StepSchema),
+        allow_none=True,
+        metadata=about("Conditions that force the class, none of them idle."),
+    )
+    counterfactuals = fields.List(
+        fields.Nested(CounterfactualSchema),
+        allow_none=True,
+        metadata=about("The fewest and smallest changes first."),
+    )
     tree = fields.Integer(metadata=about("In an ensemble, the tree that `path` and `rule` are of, from 0."))
     contributions = fields.Nested(CreditSchema)
     shap = fields.Nested(CreditSchema)

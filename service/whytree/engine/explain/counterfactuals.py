@@ -1,8 +1,8 @@
 """`counterfactuals`: the nearest changes that give another class.
 
 Every leaf of that class is solved: a feature changes only if it fails the leaf's condition, and then to the
-nearest value that meets it. So the search is exact. A number's move counts in standard deviations; a change of
-category, or filling a gap, counts as one.
+nearest value that meets it. So the search is exact. A number's move counts in standard deviations; a change
+of category, or filling a gap, counts as one.
 """
 
 from functools import cached_property
@@ -23,7 +23,7 @@ _MOST_CELLS = 100_000_000
 _MOST_ROWS = 5_000
 _NONE = notice(
     "no_counterfactual",
-    "No change within the range of the training rows gives that class, with the 'fixed' features as they are.",
+    "No change within the range of the training rows, and outside 'fixed', gives that class.",
 )
 _SPLIT = notice(
     "counterfactuals_not_offered",

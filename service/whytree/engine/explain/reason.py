@@ -1,7 +1,7 @@
 """`reason`: the conditions of a row's rule that its class really needs.
 
-Conditions force a class if, between them, they shut out every leaf of another class. Those are dropped, from the
-deepest up, without which that still holds.
+Conditions force a class if, between them, they shut out every leaf of another class. From the deepest up,
+each is dropped if that still holds without it.
 """
 
 import numpy as np
