@@ -158,7 +158,9 @@ cdef void _credit(
             move = share * (expected[child * width] - expected[at * width])
             if node.test == OBLIQUE:
                 for i in range(0, node.n_operands, 2):
-                    credits[<Py_ssize_t>addend.operands[node.first_operand + i]] += move / (node.n_operands // 2)
+                    credits[<Py_ssize_t>addend.operands[node.first_operand + i]] += (
+                        move / (node.n_operands // 2)
+                    )
             else:
                 credits[node.feature] += move
             at = child

@@ -1,13 +1,13 @@
 """Exact path-dependent Shapley values, in one walk over each tree.
 
 Of the rows at a leaf, the tests on feature j let through the share `known[j]` where the row's value is given,
-and `unknown[j]`, by training weight, where it is not. With f_j(t) = t known[j] + (1 - t) unknown[j], a leaf of
-value v gives feature i
+and `unknown[j]`, by training weight, where it is not. With f_j(t) = t known[j] + (1 - t) unknown[j], a leaf
+of value v gives feature i
 
     v * integral from 0 to 1 of (known[i] - unknown[i]) / f_i(t) * (the product of all f_j(t)) dt,
 
-because Shapley's weights are Beta integrals. That is a polynomial of degree below the number of features on the
-path, so Gauss-Legendre points integrate it exactly, and without the cancellation that unwinding a long path
+because Shapley's weights are Beta integrals. That is a polynomial of degree below the number of features on
+the path, so Gauss-Legendre points integrate it exactly, without the cancellation that unwinding a long path
 suffers. The walk carries the product down and the leaves' sum up. Each branch credits its feature with the
 *change* in the quotient, so that only the last test of a feature on a path counts in the end.
 """
@@ -123,7 +123,8 @@ cdef class _Walk:
 
 
 def shapley_values(
-    Addends addends, const double[:, ::1] values, const Py_ssize_t[::1] columns, Py_ssize_t depth, points, weights
+    Addends addends, const double[:, ::1] values, const Py_ssize_t[::1] columns, Py_ssize_t depth,
+    points, weights
 ):
     """[row, feature], for the score in each row's column. `depth` is that of the deepest addend."""
     cdef Py_ssize_t n_rows = values.shape[1], row, t

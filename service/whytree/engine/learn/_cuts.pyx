@@ -51,7 +51,9 @@ cdef inline void offer(Scan* scan, Py_ssize_t i, double purity, double left, dou
         scan.cut_weight = left
 
 
-cdef inline bint goes_wrong_way(const Search* search, const Scan* scan, double left_sum, double left) noexcept nogil:
+cdef inline bint goes_wrong_way(
+    const Search* search, const Scan* scan, double left_sum, double left
+) noexcept nogil:
     return (
         search.direction != 0
         and search.direction * (scan.sums[search.width - 1] * left - left_sum * scan.weight) < 0

@@ -20,12 +20,8 @@ def fit_bagging(lesson: Lesson) -> Fitted:
 
 
 def fit_random_forest(lesson: Lesson) -> Fitted:
-    n_features, wanted = len(lesson.sample.features), lesson.params["max_features"]
-    if wanted is None:
-        wanted = n_features / 3 if lesson.sample.is_regression else n_features**0.5
-    elif wanted < 1:
-        wanted *= n_features
-    n_tried = min(max(round(wanted), 1), n_features)
+    default = 1 / 3 if lesson.sample.is_regression else len(lesson.sample.features) ** 0.5
+    n_tried = lesson.n_features_for(lesson.params["max_features"] or default)
     return replace(_fit(lesson, lesson.growth(max_features=n_tried)), params={"max_features": n_tried})
 
 

@@ -60,6 +60,11 @@ class Lesson:
     def table(self) -> SortedTable:
         return SortedTable(self.sample)
 
+    def n_features_for(self, max_features: float) -> int:
+        """`max_features` is a count or, below 1, a share."""
+        n_features = len(self.sample.features)
+        return min(max(round(max_features * n_features if max_features < 1 else max_features), 1), n_features)
+
     def steered(self, weights: Floats) -> Floats:
         return weights if self.policy.stakes is None else weights * self.steer[self.sample.labels]
 

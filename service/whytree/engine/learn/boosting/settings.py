@@ -80,7 +80,7 @@ def settle(lesson: Lesson) -> Settings:
         "early_stopping": stops,
     }
     tried = given.get("max_features", n_features if is_large or is_tiny else 1 / 3)
-    given["max_features"] = min(max(round(tried * n_features if tried < 1 else tried), 1), n_features)
+    given["max_features"] = lesson.n_features_for(tried)
     settings = Settings(**defaults | given)
     most_rounds = _most_rounds(lesson.sample, settings)
     if given.get("n_trees", 1) > most_rounds:
