@@ -9,6 +9,7 @@ from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import Schema, about
 from whytree.engine.export.formats import FORMATS, export
 from whytree.engine.export.options import Options
+from whytree.engine.export.sql_dialects import DIALECTS
 
 blueprint = Blueprint("Exports", "A version as a file that gives the same answers elsewhere.")
 
@@ -19,7 +20,7 @@ class ExportQuery(Schema):
         metadata=about("Send a row that the tree would split between branches down the heaviest one.")
     )
     dialect = fields.String(
-        validate=validate.OneOf(["sqlite", "postgresql"]), metadata=about("For `sql`. By default `sqlite`.")
+        validate=validate.OneOf(list(DIALECTS)), metadata=about("For `sql`. By default `sqlite`.")
     )
     table = fields.String(
         validate=validate.Length(min=1, max=200),

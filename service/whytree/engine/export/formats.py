@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whytree.engine.export.options import Options
+from whytree.engine.export.pmml import write_pmml
+from whytree.engine.export.sql import write_sql
 from whytree.engine.model.arrays import Positions
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.tree import EVERY_BRANCH, Tree
@@ -28,7 +30,17 @@ class Format:
     can_blend: bool = False
 
 
+def _write_onnx(model: Model, options: Options) -> bytes:
+    # Imported here, so that only a process that writes this format pays for the library's memory.
+    from whytree.engine.export.onnx_model import write_onnx
+
+    return write_onnx(model, options)
+
+
 FORMATS: dict[str, Format] = {
+    "sql": Format("application/sql", "sql", write_sql, ("tree", "rules")),
+    "pmml": Format("application/xml", "pmml", write_pmml, ("tree", "rules")),
+    "onnx": Format("application/octet-stream", "onnx", _write_onnx, ("tree", "ensemble")),
 }
 
 _KINDS = {"tree": "a tree", "rules": "a rule list", "ensemble": "an ensemble"}

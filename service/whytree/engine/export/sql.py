@@ -1,0 +1,130 @@
+"""A tree or a rule list as one SELECT, with a WHEN for each rule.
+
+Nothing is negated, so a comparison with NULL simply fails to match, as a condition on a missing value does.
+"""
+
+from collections.abc import Iterable, Sequence
+from math import inf
+
+from whytree.engine.export.options import Options
+from whytree.engine.export.sql_dialects import DIALECTS, Dialect, quoted
+from whytree.engine.model.columns import DAY, Label, spell
+from whytree.engine.model.conditions import Condition, merged
+from whytree.engine.model.formulas import Formula, Term
+from whytree.engine.model.model_tree import ModelTree
+from whytree.engine.model.models import Model
+from whytree.engine.model.rules import rule_book
+from whytree.problems import Invalid
+
+# In SQLite, a column named `true` would take the place of the keyword.
+_ALWAYS, _NEVER = "1 = 1", "1 = 0"
+# SQLite counts each AND of a chain as one of at most 1,000 levels.
+_LONGEST_CHAIN = 100
+
+
+def write_sql(model: Model, options: Options) -> bytes:
+    dialect, book = DIALECTS[options.dialect], rule_book(model)
+    _refuse_twin_names(model, dialect)
+    writer, deciders = _Writer(model, dialect), book.deciders()
+    premises = [writer.premise(merged(book.steps(decider))) for decider in deciders[:-1]]
+    if isinstance(model, ModelTree):
+        predictions = [writer.formula(model.formulas[leaf]) for leaf in deciders]
+    else:
+        predictions = [writer.label(label) for label in model.labels(book.outputs[deciders])]
+    rules = [dialect.text(book.rule_id(decider)) for decider in deciders]
+    table = quoted(options.table, '"')
+    return (
+        f"-- For {dialect.title}. {options.description}\n"
+        "SELECT\n"
+        "  t.*,\n"
+        f"  {_first_match(premises, predictions)} AS prediction,\n"
+        f"  {_first_match(premises, rules)} AS rule\n"
+        f"FROM {table} AS t\n"
+    ).encode()
+
+
+def _refuse_twin_names(model: Model, dialect: Dialect) -> None:
+    names: dict[bytes, str] = {}
+    used = {model.features[feature].name for feature in model.used_features()}
+    for name in (column.name for column in model.features):
+        twin = names.setdefault(dialect.identity(name), name)
+        if twin != name and used & {twin, name}:
+            detail = (
+                f"{dialect.title} takes '{twin}' and '{name}' for one column. Rename one and train again."
+            )
+            raise Invalid("not_exportable", detail, field="dialect")
+
+
+def _first_match(premises: Sequence[str], results: Sequence[str]) -> str:
+    """The last result has no premise."""
+    whens = [f"    WHEN {when} THEN {then}\n" for when, then in zip(premises, results[:-1], strict=True)]
+    return f"CASE\n{''.join(whens)}    ELSE {results[-1]}\n  END" if whens else results[-1]
+
+
+def _all_of(tests: Sequence[str]) -> str:
+    if len(tests) <= _LONGEST_CHAIN:
+        return " AND ".join(tests) or _ALWAYS
+    starts = range(0, len(tests), _LONGEST_CHAIN)
+    return _all_of([f"({_all_of(tests[start : start + _LONGEST_CHAIN])})" for start in starts])
+
+
+class _Writer:
+    def __init__(self, model: Model, dialect: Dialect) -> None:
+        self._features = model.features
+        self._dialect = dialect
+        self._cells = {feature: dialect.cell(model.features[feature]) for feature in model.used_features()}
+        self._tests: dict[Condition, str] = {}
+
+    def premise(self, conditions: Sequence[Condition]) -> str:
+        for each in conditions:
+            if each not in self._tests:
+                self._tests[each] = self._in_range(each) if each.categories is None else self._in_set(each)
+        return _all_of([self._tests[each] for each in conditions])
+
+    def label(self, label: Label) -> str:
+        if isinstance(label, bool):
+            return self._dialect.booleans[label]
+        if isinstance(label, str):
+            return self._dialect.text(label)
+        return str(label) if isinstance(label, int) else self._dialect.number(label)
+
+    def formula(self, formula: Formula) -> str:
+        number = self._dialect.number
+        products = (f"{number(term.coefficient)} * {self._input(term)}" for term in formula.terms)
+        return " + ".join([number(formula.intercept), *products])
+
+    def _input(self, term: Term) -> str:
+        feature, origin, categories = term.input
+        cell, number = self._cells[feature], self._dialect.number
+        if categories is not None:
+            return f"CASE WHEN {cell} IN ({self._listed(feature, categories)}) THEN 1 ELSE 0 END"
+        value = cell if origin is None else f"({cell} - {number(origin)}) / {DAY}"
+        return f"COALESCE({value}, {number(term.if_missing)})"
+
+    def _in_set(self, condition: Condition) -> str:
+        feature, chosen = condition.feature, condition.categories or frozenset()
+        cell = self._cells[feature]
+        if not condition.or_missing:
+            return f"{cell} IN ({self._listed(feature, chosen)})" if chosen else _NEVER
+        # An unseen category counts as missing, so name those that fail.
+        others = set(range(len(self._features[feature].categories))) - chosen
+        return f"({cell} IS NULL OR {cell} NOT IN ({self._listed(feature, others)}))" if others else _ALWAYS
+
+    def _in_range(self, condition: Condition) -> str:
+        value, number = self._cells[condition.feature], self._dialect.number
+        if condition.terms:
+            products = (f"{number(weight)} * {self._cells[feature]}" for feature, weight in condition.terms)
+            value = self._dialect.finite(f"({' + '.join(products)})")
+        if condition.admits_no_value:
+            return f"{value} IS NULL" if condition.or_missing else _NEVER
+        bounds = ((">", condition.low), ("<=", condition.high))
+        test = " AND ".join(f"{value} {op} {number(bound)}" for op, bound in bounds if abs(bound) != inf)
+        if condition.or_missing:
+            return f"({value} IS NULL OR {test})" if test else _ALWAYS
+        return test or f"{value} IS NOT NULL"
+
+    def _listed(self, feature: int, codes: Iterable[int]) -> str:
+        labels = [self._features[feature].categories[code] for code in sorted(codes)]
+        # SQLite has no booleans: tables hold them as words or as digits.
+        digits = [int(label) for label in labels if isinstance(label, bool)]
+        return ", ".join(self._dialect.text(spell(label)) for label in [*labels, *digits])
