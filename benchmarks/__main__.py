@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import accuracy, boosting, full_tree, loading, pruning, reading, serving
+from benchmarks import accuracy, boosting, full_tree, loading, pruning, reading, recording, serving
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
@@ -18,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "pruning": pruning.run,
     "reading": reading.run,
     "serving": serving.run,
+    "recording": recording.run,
     "accuracy": accuracy.run,
 }
 PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu")

@@ -14,7 +14,7 @@ from benchmarks.tables import numeric_table
 BARE, ONE_ROW, TRAINING = "Bare Flask route", "One row with its path", "The same, while a training runs"
 
 
-def _store(client: httpx.Client, name: str, n_rows: int) -> list[dict[str, Any]]:
+def store_table(client: httpx.Client, name: str, n_rows: int) -> list[dict[str, Any]]:
     """Returns the first thousand rows, without their labels."""
     cells, labels = numeric_table(n_rows)
     frame = pl.DataFrame(cells.round(4))
@@ -33,8 +33,8 @@ def _while_training(client: httpx.Client, request: object) -> Load:
 
 def run(n_rounds: int) -> list[Target]:
     with whytree() as ours, flask_peer("bare_flask") as bare:
-        rows = _store(ours, "small", 20_000)
-        _store(ours, "large", 100_000)
+        rows = store_table(ours, "small", 20_000)
+        store_table(ours, "large", 100_000)
         training = {"model": "tree", "dataset": "small", "target": "y", "algorithm": "cart"}
         ours.post("/train", json=training).raise_for_status()
         one_row = {"model": "tree", "row": rows[0]}

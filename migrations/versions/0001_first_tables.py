@@ -41,6 +41,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("request_digest", sa.Text(), nullable=True),
+        sa.Column("caller", sa.Text(), nullable=True),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("n_crashes", sa.Integer(), nullable=False),
@@ -174,6 +175,43 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("score_id", "position", name=op.f("pk_score_chunks")),
     )
+    op.create_table(
+        "history",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("model_name", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("caller", sa.Text(), nullable=True),
+        sa.Column("version", sa.Integer(), nullable=True),
+        sa.Column("alias", sa.Text(), nullable=True),
+        sa.Column("previous", sa.Integer(), nullable=True),
+        sa.Column("record_decisions", sa.Boolean(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_history")),
+    )
+    op.create_index(op.f("ix_history_model_name_id"), "history", ["model_name", "id"], unique=False)
+    op.create_table(
+        "decisions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("model_name", sa.Text(), nullable=False),
+        sa.Column("version_number", sa.Integer(), nullable=False),
+        sa.Column("version_id", ROW_ID, nullable=True),
+        sa.Column("reference", sa.Text(), nullable=True),
+        sa.Column("caller", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("erased_at", sa.DateTime(), nullable=True),
+        sa.Column("erased_by", sa.Text(), nullable=True),
+        sa.Column("question", sa.Text(), nullable=True),
+        sa.Column("answer", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_decisions_version_id"), ondelete="RESTRICT"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_decisions")),
+    )
+    op.create_index(op.f("ix_decisions_model_name_id"), "decisions", ["model_name", "id"], unique=False)
+    op.create_index(op.f("ix_decisions_version_id"), "decisions", ["version_id"], unique=False)
+    op.create_index(op.f("ix_decisions_reference"), "decisions", ["reference"], unique=False)
+    op.create_index(op.f("ix_decisions_created_at"), "decisions", ["created_at"], unique=False)
     op.create_table(
         "evaluations",
         sa.Column("id", sa.Text(), nullable=False),

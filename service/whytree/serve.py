@@ -30,6 +30,7 @@ from whytree.api.metrics import shared_between_processes
 from whytree.jobs.processes import Child, StopRequest
 from whytree.logs import start_logging
 from whytree.operations.context import Service
+from whytree.operations.decisions import keep_expiring
 from whytree.operations.keys import provide_first_key
 from whytree.operations.kinds import worker_for
 from whytree.problems import Unavailable
@@ -133,6 +134,7 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
     def follow(worker: Any) -> None:
         service.needs_thread_back = lambda: not worker.alive or gate.is_crowded()
         service.recent.keep_fresh()
+        keep_expiring(service)
 
     options = {
         "bind": f"fd://{listener.detach()}",

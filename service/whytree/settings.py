@@ -65,6 +65,9 @@ class Settings:
     max_predict_rows: int = _setting(100_000, "The most rows in one call of /predict.", least=1)
     max_classes: int = _setting(1000, "The most classes of a target.", least=2)
     max_contingency_cells: int = _setting(100_000, "The most cells of a contingency table.", least=1)
+    decision_retention_days: int = _setting(
+        0, "How long recorded decisions are kept; 0 for ever.", least=0, most=36_500
+    )
     admin_key: str = _setting("", "The key named `admin`: 16 characters or more.", secret=True)
     log_level: str = _setting("info", "`info`, `warning` or `error`. Only `info` logs every request.")
 

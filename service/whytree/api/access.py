@@ -13,6 +13,7 @@ from whytree.operations.context import Service
 from whytree.operations.keys import Caller, callers, digest_of
 from whytree.problems import Forbidden, Unauthorized
 from whytree.settings import is_loopback
+from whytree.store.history import acting_key
 from whytree.store.keys import ROLES
 
 # Where the WSGI environ holds the request's `Caller`.
@@ -39,11 +40,13 @@ def guard(app: Flask, service: Service, blueprints: Iterable[Blueprint]) -> None
         if may_be_open and not known:
             _refuse_other_sites(environ)
             environ[CALLER] = _LOCAL_USER
+            acting_key.set(None)
             return None
         secret = _presented_key(environ)
         if (caller := known.get(digest_of(secret))) is None:
             return _challenge(was_sent=bool(secret))
         environ[CALLER] = caller
+        acting_key.set(caller.name)
         if ROLES.index(caller.role) < ROLES.index(needed):
             detail = (
                 f"This needs the role '{needed}', and the key '{caller.name}' has '{caller.role}'. "

@@ -7,6 +7,8 @@ from flask import Flask, request
 
 from whytree.api import (
     datasets,
+    decisions,
+    diffs,
     evaluation,
     exports,
     health,
@@ -37,8 +39,10 @@ BLUEPRINTS = [
     evaluation.blueprint,
     models.blueprint,
     rules.blueprint,
+    diffs.blueprint,
     exports.blueprint,
     prediction.blueprint,
+    decisions.blueprint,
     scoring.blueprint,
     jobs.blueprint,
     keys.blueprint,

@@ -4,14 +4,16 @@ import re
 from typing import Any
 
 from flask import Response
-from marshmallow import fields
+from marshmallow import fields, validate
 
 from whytree.api.bodies import json_response
 from whytree.api.model_schemas import OfVersionSchema, VersionSchema, nullable
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import (
     NAME_PATTERN,
+    Boolean,
     Integer,
+    Moment,
     PageQuery,
     Schema,
     Text,
@@ -20,9 +22,10 @@ from whytree.api.schemas import (
     about,
     page_schema,
 )
-from whytree.operations import models, versions
+from whytree.operations import history, models, versions
 from whytree.operations.lookup import LATEST
 from whytree.problems import Invalid
+from whytree.store.history import EVENTS, Event
 from whytree.store.paging import Page
 
 blueprint = Blueprint(
@@ -42,6 +45,8 @@ class ModelSchema(Schema):
 
 class ModelChangeSchema(Schema):
     description = Text(allow_none=True)
+    record_decisions = Boolean(metadata=about("Commit each prediction before answering it."))
+    reason = Text(allow_none=True, metadata=about("Why `record_decisions` changes, for the history."))
 
 
 class AliasMoveSchema(Schema):
@@ -49,11 +54,28 @@ class AliasMoveSchema(Schema):
     expected = Integer(
         allow_none=True, metadata=about("Move only if it points here now; null if it is unset.")
     )
+    reason = Text(allow_none=True, metadata=about("Why, for the history."))
+
+
+class AliasQuery(Schema):
+    at = Moment("Where it pointed at this time, instead of now.")
 
 
 class AliasSchema(OfVersionSchema):
     alias = fields.String(required=True)
     previous = fields.Integer(allow_none=True, metadata=about("After a move, where it pointed before."))
+    since = Time(metadata=about("With `at`, when it had been moved there."))
+
+
+class EventSchema(Schema):
+    event = fields.String(required=True, validate=validate.OneOf(EVENTS))
+    at = Time(required=True)
+    caller = nullable(fields.String, "The name of the key; null while the service is open.")
+    version = nullable(fields.Integer, "The version added, deleted or pointed at.")
+    alias = nullable(fields.String, "The alias moved or deleted.")
+    previous = nullable(fields.Integer, "Where the alias pointed before.")
+    record_decisions = nullable(fields.Boolean, "What it was changed to.")
+    reason = nullable(fields.String, "The request's `reason`, or a new version's `description`.")
 
 
 @blueprint.get("/models", role="predict")
@@ -75,8 +97,8 @@ def get_model(name: str) -> dict[str, Any]:
 @blueprint.arguments(ModelChangeSchema)
 @blueprint.response(200, ModelSchema)
 def change_model(changes: dict[str, Any], name: str) -> dict[str, Any]:
-    """Describe a model"""
-    return models.change_model(current_service(), name, changes)
+    """Describe a model, or turn the recording of its decisions on or off"""
+    return models.change_model(current_service(), name, **changes)
 
 
 @blueprint.delete("/models/<name>", role="admin")
@@ -84,9 +106,20 @@ def change_model(changes: dict[str, Any], name: str) -> dict[str, Any]:
 def delete_model(name: str) -> None:
     """Delete a model with all its versions
 
-    The answer is 409 while it has aliases. Its version numbers are never given out again.
+    The answer is 409 while it has aliases or recorded decisions. Its version numbers are never reused.
     """
     models.delete_model(current_service(), name)
+
+
+@blueprint.get("/models/<name>/history", role="predict")
+@blueprint.arguments(PageQuery, location="query")
+@blueprint.response(200, page_schema(EventSchema))
+def list_history(query: dict[str, Any], name: str) -> Page[Event]:
+    """List what happened to a model, oldest first
+
+    The history is only ever added to, and outlives the model.
+    """
+    return history.list_history(current_service(), name, **query)
 
 
 @blueprint.get("/models/<name>/versions", role="predict")
@@ -109,15 +142,18 @@ def get_version(name: str, ref: str) -> Response:
 def delete_version(name: str, ref: str) -> None:
     """Delete a version
 
-    The answer is 409 while an alias points at it.
+    The answer is 409 while an alias or a recorded decision points at it.
     """
     versions.delete_version(current_service(), name, ref)
 
 
 @blueprint.get("/models/<name>/aliases/<alias>", role="predict")
+@blueprint.arguments(AliasQuery, location="query")
 @blueprint.response(200, AliasSchema)
-def get_alias(name: str, alias: str) -> dict[str, Any]:
-    """See which version an alias points at"""
+def get_alias(query: dict[str, Any], name: str, alias: str) -> dict[str, Any]:
+    """See which version an alias points at, or pointed at"""
+    if "at" in query:
+        return history.alias_at(current_service(), name, alias, query["at"])
     return models.get_alias(current_service(), name, alias)
 
 

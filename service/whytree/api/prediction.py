@@ -19,14 +19,14 @@ from whytree.api.model_schemas import (
 )
 from whytree.api.monitoring import note_predictions
 from whytree.api.routing import Blueprint, current_service
-from whytree.api.schemas import Boolean, ClassName, Name, Schema, VersionRef, WarningSchema, about, load
+from whytree.api.schemas import Boolean, ClassName, Name, Schema, Text, VersionRef, WarningSchema, about, load
 from whytree.api.uploads import TABLE_CONTENT, ReadOptionsSchema, is_multipart, read_options, uploaded_file
 from whytree.engine.explain.answers import PARTS
-from whytree.engine.explain.part import Wish
 from whytree.operations.answer_table import answer_table
 from whytree.operations.catalog import LoadedVersion
-from whytree.operations.prediction import answers, row_warnings
-from whytree.problems import Invalid, TooLarge, suggestion
+from whytree.operations.prediction import answers, row_warnings, wish_of
+from whytree.operations.recording import recorded_answers
+from whytree.problems import TooLarge, suggestion
 from whytree.tables.conventions import hints_for
 from whytree.tables.frame_binding import bind_frame
 from whytree.tables.reading import cells_from_rows, read_cells
@@ -46,6 +46,10 @@ def _check_explain(explain: Any) -> None:
             raise ValidationError(f"There is no part '{part}'. {suggestion(part, PARTS)}")
 
 
+def _reference(**options: Any) -> Text:
+    return Text(allow_none=True, validate=validate.Length(1, 255), **options)
+
+
 class PredictOptionsSchema(Schema):
     model = Name(required=True)
     version = VersionRef("By default the alias `production`, or else the latest.", load_default=None)
@@ -62,6 +66,8 @@ class PredictOptionsSchema(Schema):
         )
     )
     fixed = fields.List(fields.String(), metadata=about("Features that `counterfactuals` cannot change."))
+    reference = _reference(metadata=about("A label to find the recorded decision by; it goes to every row."))
+    references = fields.List(_reference(), metadata=about("Instead of `reference`, one for each row."))
 
 
 class PredictSchema(PredictOptionsSchema):
@@ -158,6 +164,7 @@ class AnswerSchema(Schema):
     probabilities = by_class("The probability of each class.")
     warnings = fields.List(fields.Nested(WarningSchema))
     explanation = fields.Nested(ExplanationSchema)
+    decision_id = fields.String(metadata=about("Where the model has `record_decisions`."))
 
 
 class PredictionSchema(OfVersionSchema, AnswerSchema):
@@ -202,9 +209,11 @@ def predict() -> Response:
     warnings = row_warnings(
         version, bound, rows.__getitem__, allow_absent=asked["allow_absent"], is_stale=is_stale
     )
-    if _wants_csv():
-        return _csv(answer_table(version, cells_from_rows(rows, ReadOptions()).frame, bound, warnings))
-    found = answers(version, bound, warnings, explain=asked["explain"], wish=_wish(asked))
+    frame = cells_from_rows(rows, ReadOptions()).frame if _wants_csv() else None
+    recorded = recorded_answers(current_service(), version, bound, warnings, asked, rows)
+    if frame is not None:
+        return _csv(answer_table(version, frame, bound, warnings, recorded))
+    found = recorded or answers(version, bound, warnings, explain=asked["explain"], wish=wish_of(asked))
     return _json(version, {"predictions": found} if "rows" in asked else found[0])
 
 
@@ -221,11 +230,12 @@ def _predict_table() -> Response:
     warnings = row_warnings(
         version, bound, lambda _: cells.frame.columns, allow_absent=asked["allow_absent"], is_stale=is_stale
     )
+    recorded = recorded_answers(current_service(), version, bound, warnings, asked, cells)
     if _wants_csv():
         if of_table:  # a table has nowhere else to show what is said of the whole file
             warnings[0] = [*of_table, *warnings.get(0, ())]
-        return _csv(answer_table(version, cells.frame, bound, warnings))
-    found = answers(version, bound, warnings, explain=asked["explain"], wish=_wish(asked))
+        return _csv(answer_table(version, cells.frame, bound, warnings, recorded))
+    found = recorded or answers(version, bound, warnings, explain=asked["explain"], wish=wish_of(asked))
     return _json(version, {"predictions": found, "warnings": of_table})
 
 
@@ -237,16 +247,6 @@ def _admit(version: LoadedVersion, n_rows: int) -> None:
         )
         raise TooLarge("too_many_rows", detail)
     note_predictions(version.model_name, version.number, n_rows)
-
-
-def _wish(asked: dict[str, Any]) -> Wish:
-    given = {name: asked[name] for name in Wish._fields if name in asked}
-    if given and (isinstance(asked["explain"], bool) or "counterfactuals" not in asked["explain"]):
-        name = next(iter(given))
-        raise Invalid(
-            "invalid_request", f"'{name}' steers counterfactuals. Add those to 'explain'.", field=name
-        )
-    return Wish(**given)
 
 
 def _wants_csv() -> bool:

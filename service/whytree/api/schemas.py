@@ -6,6 +6,7 @@ everything is text, use marshmallow's own fields.
 
 import re
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import marshmallow
@@ -144,6 +145,23 @@ class Time(fields.DateTime):
 
     def _serialize(self, value: Any, attr: str | None, obj: Any, **kwargs: Any) -> Any:
         return value
+
+
+class Moment(fields.AwareDateTime):
+    """A time in a query. Without an offset it is in UTC."""
+
+    def __init__(self, meaning: str) -> None:
+        advice = "Must be a time such as 2025-03-01T09:30:00Z. In a URL, write + as %2B."
+        super().__init__(default_timezone=UTC, metadata=about(meaning), error_messages={"invalid": advice})
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> datetime:
+        # A bare date could mean the start or the end of that day.
+        if ":" not in value:
+            raise self.make_error("invalid")
+        try:
+            return super()._deserialize(value.upper(), attr, data, **kwargs).astimezone(UTC)
+        except OverflowError:
+            raise self.make_error("invalid") from None
 
 
 class PageQuery(Schema):

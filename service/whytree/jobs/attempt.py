@@ -14,6 +14,7 @@ from whytree.jobs.states import Claim
 from whytree.jobs.work import Progress, Work
 from whytree.problems import Problem
 from whytree.store.database import Database
+from whytree.store.history import acting_key
 from whytree.store.jobs import Job
 
 # Exit statuses, for endings that the process cannot store itself.
@@ -37,6 +38,7 @@ def _work(database: Database, kinds: Mapping[str, Work], claim: Claim, progress:
     try:
         with database.read() as session:
             job = session.get_one(Job, claim.job_id)
+        acting_key.set(job.caller)
         work = kinds[job.kind]
         commit = work.run(job.payload, progress)
         while database.is_away():  # finished work outlasts an outage

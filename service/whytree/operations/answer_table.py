@@ -1,5 +1,7 @@
 """Answers as a table: the input columns, then the prediction and its rule."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -10,7 +12,11 @@ from whytree.tables.parsing import column_of
 
 
 def answer_table(
-    version: LoadedVersion, frame: pl.DataFrame, bound: Bound, warnings: dict[int, list[Notice]]
+    version: LoadedVersion,
+    frame: pl.DataFrame,
+    bound: Bound,
+    warnings: dict[int, list[Notice]],
+    recorded: list[dict[str, Any]] | None = None,
 ) -> pl.DataFrame:
     model = version.model
     outputs, rules, places, trees = version.answerer.with_rules(bound.values)
@@ -32,6 +38,8 @@ def answer_table(
         "version": pl.Series(np.full(frame.height, version.number)),
         "warnings": pl.Series(messages, dtype=pl.String),
     }
+    if recorded:
+        added["decision_id"] = pl.Series([answer["decision_id"] for answer in recorded])
     taken, inputs = {*frame.columns, *added}, {}
     for name in frame.columns:
         shown = name

@@ -4,11 +4,15 @@ import time
 from collections.abc import Callable
 from math import inf
 
+from sqlalchemy import insert
+
 from whytree.jobs.queue import JobQueue
 from whytree.operations.catalog import Catalog
 from whytree.operations.recent import Recent
 from whytree.settings import Settings
 from whytree.store.database import Database
+from whytree.store.decisions import Decision
+from whytree.store.group_commit import GroupCommit
 
 
 class Service:
@@ -23,6 +27,7 @@ class Service:
             self.database, trust_seconds=self.CACHE_SECONDS, stale_seconds=settings.stale_seconds
         )
         self.catalog = Catalog(self.database, self.recent)
+        self.decisions = GroupCommit(self.database, insert(Decision))
         self.disk_was_full_at = -inf
         # The web server replaces this: calls that wait answer early when it stops or runs short of threads.
         self.needs_thread_back: Callable[[], bool] = lambda: False

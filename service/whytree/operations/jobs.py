@@ -16,6 +16,7 @@ from whytree.jobs.work import Payload
 from whytree.operations.context import Service
 from whytree.problems import Conflict, NotFound, TooMany
 from whytree.store.database import database_time
+from whytree.store.history import acting_key
 from whytree.store.jobs import ACTIVE_STATES, Job, JobDataset
 from whytree.store.paging import Page, page_of
 
@@ -43,7 +44,7 @@ def submit(service: Service, kind: str, prepare: Prepare, idempotency: Idempoten
             return first
         _check_room(session, service.settings.max_queued_jobs)
         payload, dataset_ids = prepare(session)
-        job = Job(kind=kind, payload=payload)
+        job = Job(kind=kind, payload=payload, caller=acting_key.get())
         if idempotency is not None:
             job.idempotency_key, job.request_digest = idempotency.key, idempotency.request_digest
         session.add(job)

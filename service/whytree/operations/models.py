@@ -6,9 +6,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from whytree.operations.context import Service
+from whytree.operations.decisions import refuse_if_decided
 from whytree.operations.lookup import aliases_of, find_model, find_version
 from whytree.problems import Conflict, NotFound, listing, suggestion
 from whytree.store.aliases import Alias
+from whytree.store.history import note
 from whytree.store.models import Model
 from whytree.store.paging import Page, page_of
 from whytree.store.versions import Version
@@ -25,12 +27,17 @@ def get_model(service: Service, name: str) -> dict[str, Any]:
         return _document(session, find_model(session, name))
 
 
-def change_model(service: Service, name: str, changes: dict[str, Any]) -> dict[str, Any]:
+def change_model(service: Service, name: str, *, reason: str | None = None, **changes: Any) -> dict[str, Any]:
     with service.database.write() as session:
         model = find_model(session, name, lock=True)
+        if changes.get("record_decisions", model.record_decisions) != model.record_decisions:
+            is_on = changes["record_decisions"]
+            note(session, name, "record_decisions_changed", record_decisions=is_on, reason=reason)
         for attribute, value in changes.items():
             setattr(model, attribute, value)
-        return _document(session, model)
+        document = _document(session, model)
+    service.settle()
+    return document
 
 
 def delete_model(service: Service, name: str) -> None:
@@ -39,6 +46,11 @@ def delete_model(service: Service, name: str) -> None:
         if aliases := aliases_of(session, model):
             detail = f"Model '{name}' still has the aliases {listing(list(aliases))}. Delete those first."
             raise Conflict("model_in_use", detail)
+        own = Version.model_id == model.id
+        refuse_if_decided(session, own, f"Model '{name}'", "model_in_use")
+        for number in session.scalars(select(Version.number).where(own).order_by(Version.number)).all():
+            note(session, name, "version_deleted", version=number)
+        note(session, name, "model_deleted")
         session.delete(model)
     service.settle()
 
@@ -53,7 +65,7 @@ def get_alias(service: Service, name: str, alias: str) -> dict[str, Any]:
 
 
 def move_alias(
-    service: Service, name: str, alias: str, *, version: str, **guard: int | None
+    service: Service, name: str, alias: str, *, version: str, reason: str | None = None, **guard: int | None
 ) -> dict[str, Any]:
     """With `expected`, only if the alias points at that version now; None there means that it is not set."""
     with service.database.write() as session:
@@ -65,6 +77,9 @@ def move_alias(
             detail = f"Alias '{alias}' {state}, which is not what 'expected' says. Look again, then retry."
             raise Conflict("alias_moved", detail, field="expected")
         session.merge(Alias(model_id=model.id, name=alias, version_id=target.id))
+        note(
+            session, name, "alias_moved", alias=alias, version=target.number, previous=previous, reason=reason
+        )
     service.settle()
     return {"model": name, "alias": alias, "version": target.number, "previous": previous}
 
@@ -72,7 +87,7 @@ def move_alias(
 def delete_alias(service: Service, name: str, alias: str) -> None:
     with service.database.write() as session:
         model = find_model(session, name, lock=True)
-        _pointed_at(session, model, alias)
+        note(session, name, "alias_deleted", alias=alias, previous=_pointed_at(session, model, alias))
         session.delete(session.get_one(Alias, (model.id, alias)))
     service.settle()
 

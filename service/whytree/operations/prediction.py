@@ -1,7 +1,7 @@
 """Answering for rows that are bound to a version's features."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from whytree.engine.explain.part import NO_WISH, Wish
@@ -28,6 +28,16 @@ def answers(
     for row, notices in warnings.items():
         rows[row]["warnings"][:0] = notices
     return rows
+
+
+def wish_of(asked: Mapping[str, Any]) -> Wish:
+    given = {name: asked[name] for name in Wish._fields if name in asked}
+    if given and (isinstance(asked["explain"], bool) or "counterfactuals" not in asked["explain"]):
+        name = next(iter(given))
+        raise Invalid(
+            "invalid_request", f"'{name}' steers counterfactuals. Add those to 'explain'.", field=name
+        )
+    return Wish(**given)
 
 
 def row_warnings(

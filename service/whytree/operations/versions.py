@@ -10,10 +10,12 @@ from whytree.engine.model import models, stored
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.jobs.work import Commit
 from whytree.operations.context import Service
+from whytree.operations.decisions import refuse_if_decided
 from whytree.operations.lookup import aliases_of, find_model, find_version
 from whytree.operations.rules import rule_rows
 from whytree.problems import Conflict, listing
 from whytree.store.base import utc_now
+from whytree.store.history import note
 from whytree.store.models import Model, next_version_number
 from whytree.store.paging import Page, page_of
 from whytree.store.rules import Rule
@@ -72,6 +74,7 @@ def new_version(
         session.flush()
         if rules:
             session.connection().execute(insert(Rule).values(version_id=version.id), rules)
+        note(session, name, "version_added", version=number, reason=making.get("description"))
         return document
 
     return commit
@@ -101,5 +104,8 @@ def delete_version(service: Service, name: str, ref: str) -> None:
                 f"Version {version.number} of '{name}' is {listing(aliases)}. Move or delete the alias first."
             )
             raise Conflict("version_in_use", detail)
+        what = f"Version {version.number} of '{name}'"
+        refuse_if_decided(session, Version.id == version.id, what, "version_in_use")
+        note(session, name, "version_deleted", version=version.number)
         session.delete(version)
     service.settle()

@@ -22,6 +22,7 @@ class Job(Base):
     state: Mapped[str] = mapped_column(Text, default="queued", index=True)
     idempotency_key: Mapped[str | None] = mapped_column(Text, unique=True)
     request_digest: Mapped[str | None] = mapped_column(Text)
+    caller: Mapped[str | None] = mapped_column(Text)
     progress: Mapped[float] = mapped_column(Double, default=0.0)
     # Every claim raises `attempt`, and a worker's writes count only while its attempt is the current one.
     attempt: Mapped[int] = mapped_column(default=0)

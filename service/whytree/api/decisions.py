@@ -1,0 +1,88 @@
+"""The routes for recorded decisions."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import fields
+
+from whytree.api.bodies import json_response
+from whytree.api.model_schemas import OfVersionSchema, by_class, label, nullable
+from whytree.api.prediction import ExplanationSchema
+from whytree.api.routing import Blueprint, current_service
+from whytree.api.schemas import Moment, Name, PageQuery, Text, Time, WarningSchema, about, page_schema
+from whytree.operations import decisions
+
+blueprint = Blueprint(
+    "Decisions", "A model with `record_decisions` commits each prediction before it answers."
+)
+
+
+class DecisionsQuery(PageQuery):
+    model = Name()
+    reference = Text()
+    since = Moment("Only those made at or after this time.")
+    until = Moment("Only those made at or before this time.")
+
+
+class DecidedSchema(OfVersionSchema):
+    id = fields.String(required=True)
+    prediction = label(required=True)
+    probabilities = by_class("The probability of each class.")
+    explanation = fields.Nested(ExplanationSchema, required=True, allow_none=True)
+
+
+class DecisionSchema(DecidedSchema):
+    """Once it is erased, `input`, `options`, `explanation`, `warnings` and `reference` are null."""
+
+    reference = nullable(fields.String, "The label that the request gave.")
+    caller = nullable(fields.String, "The name of the key; null while the service is open.")
+    created_at = Time(required=True)
+    input = nullable(fields.Dict, "The row, with any columns that the model ignores.")
+    options = nullable(fields.Dict, "The request's other fields and, for a file, `read_as`.")
+    warnings = fields.List(fields.Nested(WarningSchema), required=True, allow_none=True)
+    erased_at = Time(required=True, allow_none=True)
+    erased_by = nullable(fields.String, "The name of the key that erased it.")
+
+
+class ReplaySchema(DecidedSchema):
+    """The answer that the same version gives now."""
+
+    same = fields.Boolean(required=True)
+    differences = fields.List(
+        fields.String(), required=True, metadata=about("The fields that differ from the record.")
+    )
+
+
+@blueprint.get("/decisions", role="admin")
+@blueprint.arguments(DecisionsQuery, location="query")
+@blueprint.response(200, page_schema(DecisionSchema))
+def list_decisions(query: dict[str, Any]) -> Response:
+    """List decisions, newest first"""
+    return json_response(decisions.list_decisions(current_service(), **query))
+
+
+@blueprint.get("/decisions/<decision_id>", role="admin")
+@blueprint.response(200, DecisionSchema)
+def get_decision(decision_id: str) -> Response:
+    """Look at what was asked, answered and explained"""
+    return json_response(decisions.get_decision(current_service(), decision_id))
+
+
+@blueprint.post("/decisions/<decision_id>/replay", role="admin")
+@blueprint.response(200, ReplaySchema)
+def replay_decision(decision_id: str) -> Response:
+    """Decide again with the same version, and compare
+
+    Nothing is recorded. An erased decision gives 409.
+    """
+    return json_response(decisions.replay(current_service(), decision_id))
+
+
+@blueprint.delete("/decisions/<decision_id>", role="admin")
+@blueprint.response(204)
+def erase_decision(decision_id: str) -> None:
+    """Erase a decision's input, explanation, warnings and reference
+
+    A marker stays, with the version, the answer, the caller and the time.
+    """
+    decisions.erase(current_service(), decision_id)

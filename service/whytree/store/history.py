@@ -1,0 +1,44 @@
+"""What happened to a model. Rows are only ever added, and are kept by name so that they outlive it."""
+
+from contextvars import ContextVar
+from datetime import datetime
+
+from sqlalchemy import Index, Text
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from whytree.store.base import Base, RowId, UtcTime
+from whytree.store.database import database_time
+
+# The name of the key on whose behalf this request or job runs; None while the service is open.
+acting_key: ContextVar[str | None] = ContextVar("acting_key", default=None)
+
+EVENTS = (
+    "version_added",
+    "version_deleted",
+    "alias_moved",
+    "alias_deleted",
+    "record_decisions_changed",
+    "model_deleted",
+)
+
+
+class Event(Base):
+    __tablename__ = "history"
+    __table_args__ = (Index(None, "model_name", "id"),)
+
+    id: Mapped[int] = mapped_column(RowId, primary_key=True)
+    model_name: Mapped[str] = mapped_column(Text)
+    event: Mapped[str] = mapped_column(Text)
+    at: Mapped[datetime] = mapped_column(UtcTime)
+    caller: Mapped[str | None] = mapped_column(Text)
+    version: Mapped[int | None]
+    alias: Mapped[str | None] = mapped_column(Text)
+    previous: Mapped[int | None]
+    record_decisions: Mapped[bool | None]
+    reason: Mapped[str | None] = mapped_column(Text)
+
+
+def note(session: Session, model_name: str, event: str, **facts: object) -> None:
+    """Call it in the transaction that makes the change."""
+    at = database_time(session)
+    session.add(Event(model_name=model_name, event=event, at=at, caller=acting_key.get(), **facts))
