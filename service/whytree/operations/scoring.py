@@ -17,7 +17,7 @@ from whytree.operations.datasets import find_column, find_dataset, iter_frames
 from whytree.operations.jobs import Prepare
 from whytree.operations.prediction import row_warnings
 from whytree.operations.scored_frames import check_typing, profiles_as
-from whytree.problems import Conflict, NotFound
+from whytree.problems import Conflict, NotFound, Notice
 from whytree.store.datasets import Dataset
 from whytree.store.scores import Score, ScoreChunk
 from whytree.store.versions import Version
@@ -37,14 +37,23 @@ def prepare(service: Service, *, model: str, version: str | None, dataset: str) 
 
     def add(session: Session) -> tuple[Payload, list[str]]:
         stored = find_dataset(session, dataset)
-        present = profiles_as(stored, [feature.name for feature in loaded.model.features])
-        for feature in _tested(loaded):
-            if feature.name not in present:
-                find_column(stored, feature.name, field="dataset")
-        check_typing(stored, _tested(loaded))
+        check_answerable(stored, loaded)
         return {"model": model, "version_id": loaded.id, "dataset": stored.id}, [stored.id]
 
     return add
+
+
+def check_answerable(dataset: Dataset, version: LoadedVersion) -> list[Notice]:
+    """Refuses a dataset that lacks a tested column, and returns the doubts about their values."""
+    present = profiles_as(dataset, [feature.name for feature in version.model.features])
+    for feature in _tested(version):
+        if feature.name not in present:
+            find_column(dataset, feature.name, field="dataset")
+    return check_typing(dataset, _tested(version))
+
+
+def rows_at_once(version: LoadedVersion) -> int:
+    return min(_MOST_ROWS, _MOST_PROBABILITIES // (len(version.model.class_keys) + 1))
 
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
@@ -98,10 +107,9 @@ def as_parquet(service: Service, score: Score) -> IO[bytes]:
 def _answers(
     session: Session, version: LoadedVersion, dataset: Dataset, progress: Progress
 ) -> Iterator[pl.DataFrame]:
-    n_rows = min(_MOST_ROWS, _MOST_PROBABILITIES // (len(version.model.class_keys) + 1))
     n_done, doubts = 0, check_typing(dataset, _tested(version))
     for stored in iter_frames(session, dataset):
-        for frame in stored.iter_slices(n_rows):
+        for frame in stored.iter_slices(rows_at_once(version)):
             bound = bind_frame(frame, version.model.features, Hints(version.habits), first_row=n_done)
             # `prepare` has seen to it that only untested columns are absent.
             warnings = row_warnings(version, bound, lambda _: (), allow_absent=True)

@@ -1,0 +1,227 @@
+"""Where two trees answer differently, found by intersecting their leaves.
+
+Both trees' conditions are first restated over *joint* columns, which are matched by name and hold the
+categories of both. A leaf is then a box with one side for each column, and two leaves meet if all their
+sides do. The first tree's leaves go down the second tree together, so only pairs that meet cost anything.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.engine.model.arrays import Flags, Positions
+from whytree.engine.model.columns import Column, Label, show_number, spell
+from whytree.engine.model.conditions import Condition, Region, describe, narrow
+from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.rules import Document, TreeRules
+from whytree.engine.model.tree import Test
+from whytree.problems import Invalid
+
+# How a version reads a category's text in one of its columns: as a code, or else as NaN or None.
+Reader = Callable[[Column], Callable[[str], float | None]]
+
+_MOST_LEAVES = 20_000
+_MOST_REGIONS = 10_000_000
+
+
+class NoRegions(Invalid):
+    def __init__(self, reason: str) -> None:
+        self.reason = f"Rules and regions cannot be compared, because {reason}."
+        super().__init__("regions_not_offered", f"{self.reason} Give a 'dataset' to compare its rows.")
+
+
+class Regions(NamedTuple):
+    """`total` also counts those that are not listed."""
+
+    listed: list[Document]
+    total: int
+
+
+def answer_key(label: Label) -> str:
+    """Equal for the same answer, even where one version holds it as a number and the other as text."""
+    return spell(show_number(label) if isinstance(label, float) else label)
+
+
+class _Side:
+    """One tree over the joint columns."""
+
+    def __init__(self, model: TreeModel, reader: Reader, joint: Sequence[Column]) -> None:
+        self.tree, self.book = model.tree, TreeRules(model)
+        self.answers = model.labels(model.tree.output)
+        self.keys = list(map(answer_key, self.answers))
+        places = {column.name: place for place, column in enumerate(joint)}
+        self._places = {own: places[model.features[own].name] for own in model.used_features()}
+        self._codes: dict[int, list[float | None]] = {}
+        for own, place in self._places.items():
+            if not (column := model.features[own]).is_ordered:
+                self._codes[own] = list(map(reader(column), map(spell, joint[place].categories)))
+        self._restated = cache(self._restate)
+        self.boxes = {
+            leaf: {self._places[each.feature]: self._restated(each) for each in region.values()}
+            for leaf, region in self.book.regions()
+        }
+
+    def branch(self, node: int) -> Condition:
+        return self._restated(self.book.branch(node))
+
+    def meanings(self) -> dict[int, tuple[frozenset[Condition], str]]:
+        return {leaf: (frozenset(box.values()), self.keys[leaf]) for leaf, box in self.boxes.items()}
+
+    def _restate(self, condition: Condition) -> Condition:
+        restated = condition._replace(feature=self._places[condition.feature])
+        if (own := condition.categories) is None:
+            return restated
+        # A category that only the other version knows goes wherever this one sends a missing value.
+        admitted = (
+            place
+            for place, code in enumerate(self._codes[condition.feature])
+            if (condition.or_missing if code is None or code != code else code in own)
+        )
+        return restated._replace(categories=frozenset(admitted))
+
+
+class _Sides:
+    """What each of a list of boxes admits in one column."""
+
+    def __init__(self, conditions: Sequence[Condition]) -> None:
+        self._or_missing = np.array([each.or_missing for each in conditions])
+        self._low = np.array([each.low for each in conditions])
+        self._high = np.array([each.high for each in conditions])
+        self._bits = cache(_as_bits)
+        self._categories = np.array([self._bits(each.categories) for each in conditions], dtype=object)
+
+    def meeting(self, condition: Condition, among: Positions) -> Flags:
+        meets: Flags
+        if condition.categories is None:
+            meets = np.maximum(self._low[among], condition.low) < np.minimum(
+                self._high[among], condition.high
+            )
+        else:
+            meets = (self._categories[among] & self._bits(condition.categories)).astype(bool)
+        return meets | self._or_missing[among] if condition.or_missing else meets
+
+
+def _as_bits(categories: frozenset[int] | None) -> int:
+    return -1 if categories is None else sum(1 << code for code in categories)
+
+
+class TreeDiff:
+    """Raises `NoRegions` unless both models are trees with ordinary tests and constant leaves."""
+
+    def __init__(self, models: Sequence[Model], readers: Sequence[Reader]) -> None:
+        trees = [_plain_tree(model, name) for model, name in zip(models, ("from", "to"), strict=True)]
+        self._columns = _joint_columns(trees)
+        self._old, self._new = (_Side(*each, self._columns) for each in zip(trees, readers, strict=True))
+
+    def rules(self) -> Document:
+        """A rule is unchanged if it takes the same rows to the same answer, whatever its id and support."""
+        old, new = self._old.meanings(), self._new.meanings()
+        shared = set(old.values()) & set(new.values())
+        return {
+            "added": [self._new.book.rule(leaf) for leaf, meaning in new.items() if meaning not in shared],
+            "removed": [self._old.book.rule(leaf) for leaf, meaning in old.items() if meaning not in shared],
+            "unchanged": len(shared),
+        }
+
+    def regions(self, limit: int, rows: Counter[tuple[int, int]] | None = None) -> Regions:
+        """By `rows` for each pair of leaves, and then by the support of the smaller leaf."""
+        old, new = self._differing_pairs()
+        sizes = np.minimum(self._old.tree.weight[old], self._new.tree.weight[new])
+        counts = np.zeros(len(old), dtype=np.int64)
+        if rows:
+            width = self._new.tree.n_nodes
+            pairs = old * width + new
+            filled = np.flatnonzero(np.isin(pairs, [one * width + other for one, other in rows]))
+            counts[filled] = [rows[divmod(pair, width)] for pair in pairs[filled].tolist()]
+        listed = [
+            self._region(old.item(at), new.item(at)) | ({} if rows is None else {"rows": counts.item(at)})
+            for at in np.lexsort((-sizes, -counts))[:limit].tolist()
+        ]
+        return Regions(listed, len(old))
+
+    def _differing_pairs(self) -> tuple[Positions, Positions]:
+        codes = np.unique(np.array(self._old.keys + self._new.keys, dtype=object), return_inverse=True)[1]
+        old_codes, new_codes = np.split(codes, [self._old.tree.n_nodes])
+        leaves, partners, total = [], [], 0
+        for leaf, met in self._meetings():
+            leaves.append(leaf)
+            partners.append(met[old_codes[met] != new_codes[leaf]])
+            if (total := total + len(partners[-1])) > _MOST_REGIONS:
+                raise NoRegions(f"the trees differ in more than {_MOST_REGIONS:,} regions")
+        return np.concatenate(partners), np.repeat(leaves, list(map(len, partners)))
+
+    def _meetings(self) -> Iterator[tuple[int, Positions]]:
+        """Each leaf of the new tree, with the leaves of the old one that share a possible row with it."""
+        boxes, tree = self._old.boxes, self._new.tree
+        leaves = np.array([leaf for leaf, box in boxes.items() if _has_room(box)], dtype=np.intp)
+
+        @cache
+        def sides(feature: int) -> _Sides:
+            anything = Condition(feature, or_missing=True)
+            return _Sides([boxes[leaf].get(feature, anything) for leaf in leaves.tolist()])
+
+        waiting: list[tuple[int, Region, Positions]] = [(0, {}, np.arange(len(leaves)))]
+        while waiting:
+            node, box, among = waiting.pop()
+            if tree.is_leaf[node]:
+                yield node, leaves[among]
+            for child in reversed(tree.children(node)):
+                step = self._new.branch(child)
+                inner = narrow(box.copy(), step)
+                waiting.append((child, inner, among[sides(step.feature).meeting(inner[step.feature], among)]))
+
+    def _region(self, old: int, new: int) -> Document:
+        box: Region = {}
+        for condition in (*self._old.boxes[old].values(), *self._new.boxes[new].values()):
+            narrow(box, condition)
+        return {
+            "conditions": [
+                describe(each, self._columns) for each in box.values() if self._excludes_any(each)
+            ],
+            "from": self._old.answers[old],
+            "to": self._new.answers[new],
+            "from_rule": self._old.book.rule_id(old),
+            "to_rule": self._new.book.rule_id(new),
+        }
+
+    def _excludes_any(self, condition: Condition) -> bool:
+        if condition.categories is None:
+            return not condition.or_missing or (condition.low, condition.high) != (-inf, inf)
+        n_categories = len(self._columns[condition.feature].categories)
+        return not condition.or_missing or len(condition.categories) < n_categories
+
+
+def _has_room(box: dict[int, Condition]) -> bool:
+    return all(each.or_missing or not each.admits_no_value for each in box.values())
+
+
+def _plain_tree(model: Model, name: str) -> TreeModel:
+    if not isinstance(model, TreeModel):
+        raise NoRegions(f"'{name}' is not a single tree")
+    if not model.has_constant_leaves:
+        raise NoRegions(f"'{name}' has formulas in its leaves")
+    if (model.tree.nodes["test"] == Test.OBLIQUE).any():
+        raise NoRegions(f"'{name}' has oblique tests")
+    if model.tree.n_leaves > _MOST_LEAVES:
+        raise NoRegions(f"'{name}' has more than {_MOST_LEAVES:,} leaves")
+    return model
+
+
+def _joint_columns(models: Sequence[Model]) -> list[Column]:
+    joint: dict[str, Column] = {}
+    for column in (model.features[own] for model in models for own in sorted(model.used_features())):
+        first = joint.get(column.name, column)
+        if first.type != column.type:
+            raise NoRegions(f"'{column.name}' is {first.type} in one version and {column.type} in the other")
+        joint[column.name] = replace(
+            first,
+            categories=tuple(sorted({*first.categories, *column.categories})),
+            has_gaps=first.has_gaps or column.has_gaps,
+            step=min(first.step, column.step),
+        )
+    return list(joint.values())
