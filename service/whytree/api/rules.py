@@ -9,11 +9,15 @@ from whytree.api.bodies import json_response
 from whytree.api.model_schemas import RulesSchema, TreeSchema
 from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import PageQuery, Schema, about
+from whytree.engine.export.dot import tree_dot
 from whytree.engine.export.outline import node_documents, tree_lines
+from whytree.engine.export.svg import tree_svg
 from whytree.operations import rules
 from whytree.operations.shown import show
 
 blueprint = Blueprint("Rules", "What a version has learned, in forms that people can read.")
+
+_DRAWINGS = {"dot": (tree_dot, "text/vnd.graphviz"), "svg": (tree_svg, "image/svg+xml")}
 
 
 class MemberQuery(Schema):
@@ -37,7 +41,7 @@ class RulesQuery(PageQuery, MemberQuery):
 
 
 class TreeQuery(MemberQuery):
-    format = fields.String(load_default="json", validate=validate.OneOf(["json", "text"]))
+    format = fields.String(load_default="json", validate=validate.OneOf(["json", "text", *_DRAWINGS]))
 
 
 @blueprint.get("/models/<name>/versions/<ref>/rules", role="predict")
@@ -59,15 +63,18 @@ def get_default_rules(query: dict[str, Any], name: str) -> Response:
 
 
 @blueprint.get("/models/<name>/versions/<ref>/tree", role="predict")
-@blueprint.doc(**also_answers("text/plain"))
+@blueprint.doc(**also_answers("text/plain", *(media_type for _, media_type in _DRAWINGS.values())))
 @blueprint.arguments(TreeQuery, location="query")
 @blueprint.response(200, TreeSchema)
 def get_tree(query: dict[str, Any], name: str, ref: str) -> Response:
-    """Read a version's tree, as a flat list of nodes or as text"""
+    """Read a version's tree, as a flat list of nodes, as text or as a drawing"""
     shown = show(current_service().catalog.get(name, ref), query["tree"])
     model = shown.tree_model()
     if query["format"] == "text":
         return Response(shown.as_text(tree_lines(model)), mimetype="text/plain")
+    if query["format"] in _DRAWINGS:
+        draw, media_type = _DRAWINGS[query["format"]]
+        return Response(draw(model, shown.title()), mimetype=media_type)
     return json_response(
         {**shown.heading(), "impurity": model.impurity, "nodes": list(node_documents(model))}
     )

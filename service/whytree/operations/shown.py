@@ -23,6 +23,10 @@ class Shown:
         heading = {"model": self.version.model_name, "version": self.version.number}
         return heading if self.tree is None else heading | {"tree": self.tree, "trees": self.n_trees}
 
+    def title(self) -> str:
+        member = "" if self.tree is None else f", tree {self.tree} of 0 to {self.n_trees - 1}"
+        return f"{self.version.model_name}, version {self.version.number}{member}: {self.model.target.name}"
+
     def as_text(self, lines: Iterable[str]) -> Iterator[str]:
         if self.tree is not None:
             yield f"Tree {self.tree} of the ensemble's trees 0 to {self.n_trees - 1}; ?tree= chooses one.\n"

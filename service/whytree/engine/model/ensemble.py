@@ -25,6 +25,7 @@ from whytree.engine.threads import in_threads
 
 Combine = Literal["average", "vote", "weighted_vote", "sum", "median"]
 
+VOTE_DECIMALS = 14
 _ROWS_PER_BLOCK = 4096  # their cells stay in the cache from one tree to the next
 
 
@@ -108,7 +109,7 @@ class EnsembleModel(Model):
             scores = np.exp(scores - scores.max(axis=1, keepdims=True))
         shares: Floats = scores / scores.sum(axis=1, keepdims=True)
         # A hundred hundredths do not add up to exactly 1, nor thirty of them to 0.3.
-        return shares.round(14) if self.combine == "vote" else shares
+        return shares.round(VOTE_DECIMALS) if self.combine == "vote" else shares
 
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
         return self.outputs_of(self.scores(values)), np.full(values.shape[1], -1, dtype=np.int32)
