@@ -43,6 +43,7 @@ ROUTES = {
         "POST /train",
         "POST /prune",
         "POST /evaluate",
+        "POST /models/{name}/import",
         "GET /models/{name}/diff",
         "POST /score",
         "GET /scores/{score_id}",

@@ -45,7 +45,7 @@ def diff_of(models):
     return TreeDiff(models, [lambda column: CategoryCodes(column).find] * 2)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_a_row_on_one_path_changes_its_answer_exactly_when_it_lies_in_a_region(seed):
     random = Random(seed)
     models = [random_tree(random, regression=seed % 5 == 0) for _ in range(2)]

@@ -5,11 +5,13 @@ from typing import Any
 from flask import Response
 from marshmallow import fields, validate
 
+from whytree.api.import_schemas import ExportedVersionSchema
 from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import Schema, about
 from whytree.engine.export.formats import FORMATS, export
 from whytree.engine.export.options import Options
 from whytree.engine.export.sql_dialects import DIALECTS
+from whytree.operations.transfer import making_of
 
 blueprint = Blueprint("Exports", "A version as a file that gives the same answers elsewhere.")
 
@@ -29,13 +31,14 @@ class ExportQuery(Schema):
 
 
 @blueprint.get("/models/<name>/versions/<ref>/export", role="predict")
-@blueprint.doc(**also_answers(*(each.media_type for each in FORMATS.values())))
+@blueprint.doc(**also_answers(*(each.media_type for name, each in FORMATS.items() if name != "json")))
 @blueprint.arguments(ExportQuery, location="query")
-@blueprint.response(200)
+@blueprint.response(200, ExportedVersionSchema)
 def export_version(query: dict[str, Any], name: str, ref: str) -> Response:
     """Download a version in another format"""
     version, format = current_service().catalog.get(name, ref), query.pop("format")
-    options = Options(model_name=version.model_name, version=version.number, **query)
+    making = making_of(current_service(), name, version.number)
+    options = Options(model_name=version.model_name, version=version.number, making=making, **query)
     response = Response(export(version.model, format, options), mimetype=FORMATS[format].media_type)
     filename = f"{version.model_name}-{version.number}.{FORMATS[format].suffix}"
     response.headers.set("Content-Disposition", "attachment", filename=filename)

@@ -103,7 +103,7 @@ def diff(
     truncated = tally is not None and len(tally.changes) > limit
     try:
         trees = TreeDiff([each.model for each in versions], list(map(_reader, versions)))
-        regions = trees.regions(limit, tally and tally.leaves)
+        regions = trees.regions(limit, tally.leaves if tally else None)
     except NoRegions as refusal:
         if tally is None:
             raise

@@ -103,7 +103,9 @@ class _Sides:
             )
         else:
             meets = (self._categories[among] & self._bits(condition.categories)).astype(bool)
-        return meets | self._or_missing[among] if condition.or_missing else meets
+        if condition.or_missing:
+            meets |= self._or_missing[among]
+        return meets
 
 
 def _as_bits(categories: frozenset[int] | None) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from whytree.engine.export.json_file import write_json
 from whytree.engine.export.options import Options
 from whytree.engine.export.pmml import write_pmml
 from whytree.engine.export.sql import write_sql
@@ -38,6 +39,7 @@ def _write_onnx(model: Model, options: Options) -> bytes:
 
 
 FORMATS: dict[str, Format] = {
+    "json": Format("application/json", "json", write_json, ("tree", "rules", "ensemble"), can_blend=True),
     "sql": Format("application/sql", "sql", write_sql, ("tree", "rules")),
     "pmml": Format("application/xml", "pmml", write_pmml, ("tree", "rules")),
     "onnx": Format("application/octet-stream", "onnx", _write_onnx, ("tree", "ensemble")),

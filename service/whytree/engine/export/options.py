@@ -1,6 +1,7 @@
 """What a format is told besides the model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +13,7 @@ class Options:
     approximate: bool = False
     dialect: str = "sqlite"
     table: str = "data"
+    making: dict[str, Any] | None = None  # how the version was made, for `json`
     notes: tuple[str, ...] = ()
 
     @property

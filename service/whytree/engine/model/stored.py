@@ -5,7 +5,7 @@ import hashlib
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from math import isfinite
+from math import isfinite, prod
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,8 @@ FORMAT = "whytree-model"
 FORMAT_VERSION = 1
 
 # The other fields of a node follow from the order of the nodes.
-_NODE_FIELDS = ("test", "feature", "threshold", "n_children", "missing_branch", "n_operands")
-_TREE_ARRAYS = ("operands", "stats", "weight", "output")
+NODE_FIELDS = ("test", "feature", "threshold", "n_children", "missing_branch", "n_operands")
+TREE_ARRAYS = ("operands", "stats", "weight", "output")
 
 
 def dumps(model: Model) -> bytes:
@@ -41,10 +41,14 @@ def fingerprint(model: Model) -> str:
 
 
 def loads(content: bytes) -> Model:
-    document = orjson.loads(content)
+    return from_document(orjson.loads(content))
+
+
+def from_document(document: dict[str, Any]) -> Model:
+    """Trusts the document. One from elsewhere goes through soundness.py."""
     common: dict[str, Any] = {
-        "features": tuple(map(_column, document["features"])),
-        "target": _column(document["target"]),
+        "features": tuple(map(read_column, document["features"])),
+        "target": read_column(document["target"]),
         "priors": tuple(document["priors"]),
         "policy": _policy(document["policy"]),
     }
@@ -53,16 +57,19 @@ def loads(content: bytes) -> Model:
             **common,
             impurity=document["impurity"],
             combine=document["combine"],
-            base=_array(document["base"]),
-            tree_weights=_array(document["tree_weights"]),
-            trees=tuple(in_threads(_tree, document["trees"])),
+            base=read_array(document["base"]),
+            tree_weights=read_array(document["tree_weights"]),
+            trees=tuple(in_threads(read_tree, document["trees"])),
         )
     if document["kind"] == RuleModel.kind:
         premises = tuple(tuple(map(_condition, premise)) for premise in document["premises"])
         return RuleModel(
-            **common, premises=premises, stats=_array(document["stats"]), output=_array(document["output"])
+            **common,
+            premises=premises,
+            stats=read_array(document["stats"]),
+            output=read_array(document["output"]),
         )
-    common |= {"impurity": document["impurity"], "tree": _tree(document["tree"])}
+    common |= {"impurity": document["impurity"], "tree": read_tree(document["tree"])}
     if "formulas" in document:
         return ModelTree(**common, formulas=tuple(map(read_formula, document["formulas"])))
     return TreeModel(**common)
@@ -120,22 +127,28 @@ def _condition(document: dict[str, Any]) -> Condition:
 
 
 def _tree_arrays(tree: Tree) -> dict[str, NDArray[Any]]:
-    return {name: tree.nodes[name] for name in _NODE_FIELDS} | {
-        name: getattr(tree, name) for name in _TREE_ARRAYS
+    return {name: tree.nodes[name] for name in NODE_FIELDS} | {
+        name: getattr(tree, name) for name in TREE_ARRAYS
     }
 
 
-def _tree(document: dict[str, Any]) -> Tree:
+def read_tree(document: dict[str, Any]) -> Tree:
     nodes = np.zeros(document["test"]["shape"], NODE)
-    for name in _NODE_FIELDS:
-        nodes[name] = _array(document[name])
+    for name in NODE_FIELDS:
+        nodes[name] = read_array(document[name])
     link(nodes)
-    return Tree(nodes, *(_array(document[name]) for name in _TREE_ARRAYS))
+    return Tree(nodes, *(read_array(document[name]) for name in TREE_ARRAYS))
 
 
-def _array(document: dict[str, Any]) -> NDArray[Any]:
-    raw = zlib.decompress(base64.b64decode(document["data"]))
-    return np.frombuffer(raw, np.dtype(document["type"]).newbyteorder("<")).reshape(document["shape"])
+def read_array(document: dict[str, Any]) -> NDArray[Any]:
+    """Unpacks no more than the shape calls for, and raises where the data hold more or less."""
+    dtype, unpacker = np.dtype(document["type"]).newbyteorder("<"), zlib.decompressobj()
+    raw = unpacker.decompress(
+        base64.b64decode(document["data"]), prod(document["shape"]) * dtype.itemsize + 1
+    )
+    if not unpacker.eof:
+        raise ValueError("The data do not end with the array.")
+    return np.frombuffer(raw, dtype).reshape(document["shape"])
 
 
 def _policy(document: dict[str, Any]) -> Policy:
@@ -148,5 +161,5 @@ def _policy(document: dict[str, Any]) -> Policy:
     )
 
 
-def _column(document: dict[str, Any]) -> Column:
+def read_column(document: dict[str, Any]) -> Column:
     return replace(Column(**document), categories=tuple(document["categories"]))

@@ -1,0 +1,71 @@
+"""Taking a version from one service to another."""
+
+from dataclasses import asdict
+from typing import Any
+
+from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.model import stored
+from whytree.engine.model.models import Model
+from whytree.engine.model.soundness import require, sound_model
+from whytree.engine.steering import Steering
+from whytree.engine.train import Recipe
+from whytree.operations.context import Service
+from whytree.operations.training import ECHOED
+from whytree.operations.versions import get_version, new_version
+from whytree.problems import Invalid, notice
+
+# These name datasets and versions that only the first service has.
+_LOCAL = ("dataset", "validation", "like")
+_CARRIED = (*(name for name in ECHOED if name not in _LOCAL), *asdict(Steering()), "settled", "tuned_on")
+# Those that a training request may give.
+ASKED = frozenset(_CARRIED) - {"read_as", "settled", "tuned_on"}
+
+_IMPORTED = notice("imported", "This version was imported without its training rows or their metrics.")
+
+
+def making_of(service: Service, name: str, number: int) -> dict[str, Any]:
+    """What a version needs besides its model."""
+    document = get_version(service, name, str(number))
+    return {key: document[key] for key in _CARRIED}
+
+
+def import_version(service: Service, name: str, file: dict[str, Any]) -> dict[str, Any]:
+    """`file` has the fields and types of an export, and is not otherwise trusted."""
+    settings = service.settings
+    for field, noun, count, most in (
+        ("features", "columns", len(file["features"]), settings.max_columns),
+        ("target", "classes", len(file["target"]["categories"]), settings.max_classes),
+    ):
+        if count > most:
+            detail = f"The model has {count:,} {noun}, over {most:,}. Raise WHYTREE_MAX_{noun.upper()}."
+            raise Invalid(f"too_many_{noun}", detail, field=field)
+    model = sound_model(file, most_bytes=settings.max_body_mb * 2**20)
+    if "fingerprint" in file:
+        require(file["fingerprint"] == stored.fingerprint(model), "fingerprint", "is that of another model")
+    making = {
+        **file["making"],
+        **dict.fromkeys(_LOCAL),
+        "params": _checked_params(file["making"], model),
+        "pruning": None,
+        "metrics": dict.fromkeys(("train", "validation", "cross_validation")),
+        "timings": {},
+        "warnings": [_IMPORTED],
+    }
+    add_version = new_version(name, model, making)
+    with service.database.write() as session:
+        document = add_version(session)
+    service.settle()
+    return document
+
+
+def _checked_params(making: dict[str, Any], model: Model) -> dict[str, Any]:
+    """Pruning and `like` will act on the recipe, so it passes the checks of a training request."""
+    task = "regression" if model.is_regression else "classification"
+    params = ALGORITHMS[making["algorithm"]].resolve(task, making["params"])
+    steering = Steering.among(making)
+    steering.policy(model.class_keys, model.priors)
+    steering.check_features([each.name for each in model.features if each.is_ordered], [])
+    Recipe(making["algorithm"], params, making["seed"], steering).check(has_validation=True)
+    is_own_column = making["weight"] not in [each.name for each in (*model.features, model.target)]
+    require(is_own_column, "making.weight", "must be neither a feature nor the target")
+    return params
