@@ -17,7 +17,7 @@ KERNELS := .venv/.kernels
 DEV := .venv/.dev
 BENCH := .venv/.bench
 
-.PHONY: run test test-postgres test-faults test-openapi test-packaging test-containers check-compose lint bench constraints clean prerequisites
+.PHONY: run test test-postgres test-faults test-openapi test-exports test-packaging test-containers check-compose lint bench constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -35,6 +35,9 @@ test-faults: $(KERNELS) $(DEV)
 
 test-openapi: $(KERNELS) $(DEV)
 	$(BIN)/pytest tests/conformance $(ARGS)
+
+test-exports: $(KERNELS) $(DEV)
+	$(BIN)/pytest tests/exports $(ARGS)
 
 test-packaging: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses 2 tests/packaging $(ARGS)

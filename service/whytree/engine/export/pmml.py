@@ -1,6 +1,6 @@
 """A tree or a rule list as a PMML 4.4 TreeModel.
 
-An evaluator takes the first child whose predicate holds, so a rule list is a tree of one level. Every predicate
+An evaluator takes the first child whose predicate holds, so a rule list is a tree of one level. A predicate
 says for itself whether it admits a missing value. Nodes are written in a loop, for trees can be very deep.
 """
 
@@ -60,7 +60,8 @@ def _constant(number: float) -> str:
 
 
 def _typed(column: Column) -> dict[str, str]:
-    data_type = {"categorical": "string", "boolean": "boolean"}.get(column.type, "double")
+    # A boolean is declared as text: pypmml, for one, reads a null in a boolean field as false.
+    data_type = "string" if column.type in ("categorical", "boolean") else "double"
     return {"optype": "continuous" if column.is_ordered else "categorical", "dataType": data_type}
 
 

@@ -1,0 +1,132 @@
+"""Exported SQL is run: on SQLite or, with --postgres, on PostgreSQL."""
+
+import math
+import sqlite3
+import struct
+from contextlib import closing
+from random import Random
+
+import numpy as np
+import psycopg
+import pytest
+
+from tests.api.calls import refused, train
+from tests.exported import CASES, MODEL_TREE, REAL_CASES, answered, export, exported, trial
+from whytree.engine.export.formats import export as export_model
+from whytree.engine.export.options import Options
+from whytree.engine.export.sql_dialects import DIALECTS
+from whytree.engine.model.columns import Column
+from whytree.engine.model.conditions import Condition
+from whytree.engine.model.rule_list import RuleModel
+
+SQL_TYPES = {"numeric": "DOUBLE PRECISION", "categorical": "TEXT", "boolean": "BOOLEAN", "date": "TIMESTAMP"}
+EVERY_CASE = CASES | REAL_CASES | {"model tree": MODEL_TREE}
+
+
+def identifier(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Database:
+    def __init__(self, connection, dialect):
+        self.connection, self.dialect = connection, dialect
+
+    def run(self, query, types, rows, table="data"):
+        """Each row's prediction and rule."""
+        columns = ", ".join(f"{identifier(name)} {SQL_TYPES[kind]}" for name, kind in types.items())
+        self.connection.execute(f"CREATE TABLE {identifier(table)} (place INTEGER, {columns})")
+        marks = ["?" if self.dialect == "sqlite" else f"${place + 1}" for place in range(len(types) + 1)]
+        cells = [[place, *(row[name] for name in types)] for place, row in enumerate(rows)]
+        insert = f"INSERT INTO {identifier(table)} VALUES ({', '.join(marks)})"
+        self.connection.cursor().executemany(insert, cells)
+        cursor = self.connection.execute(query)
+        assert [column[0] for column in cursor.description] == ["place", *types, "prediction", "rule"]
+        return [row[-2:] for row in sorted(cursor.fetchall())]
+
+
+@pytest.fixture
+def database(new_storage):
+    url = new_storage().get("database_url")
+    connection = (
+        psycopg.connect(url, cursor_factory=psycopg.RawCursor) if url else sqlite3.connect(":memory:")
+    )
+    with closing(connection):
+        yield Database(connection, "postgresql" if url else "sqlite")
+
+
+@pytest.mark.parametrize("case", EVERY_CASE)
+def test_sql_gives_the_prediction_and_rule_of_the_service(client, service, database, case):
+    tried, table = trial(client, service, EVERY_CASE[case]), 'new "rows"; --'
+    query = exported(client, "sql", dialect=database.dialect, table=table)
+    assert "Approximate" not in query
+    assert database.run(query, tried.types, tried.rows, table) == tried.expected
+
+
+def test_a_fractional_tree_is_refused_unless_it_may_take_the_heaviest_branch(client, database):
+    rows = [
+        {"x": x, "y": y} for x, y, n in [("a", "no", 5), ("b", "yes", 6), ("c", "no", 4)] for _ in range(n)
+    ]
+    train(client, rows=rows, algorithm="c45")
+    for format in ("sql", "pmml"):
+        problem = refused(export(client, format))
+        assert problem["code"] == "fractional_missing"
+        assert "missing: learned" in problem["detail"]
+        assert "approximate=true" in problem["detail"]
+        assert "heaviest branch" in exported(client, format, approximate=True)
+    query, types = exported(client, "sql", dialect=database.dialect, approximate=True), {"x": "categorical"}
+    expected = answered(client, types, [{"x": x} for x in "abcbb"]).expected
+    assert database.run(query, types, [{"x": x} for x in ["a", "b", "c", None, "new"]]) == expected
+
+
+def test_every_float_is_read_to_the_last_bit(database):
+    draw = Random(0)
+    numbers = [0.0, 5e-324, 1.7976931348623157e308, 2.0**53, -(2.0**63)]
+    numbers += [round(draw.uniform(-1e4, 1e4), draw.randrange(14)) for _ in range(2000)]
+    numbers += filter(math.isfinite, struct.unpack("2000d", draw.randbytes(16_000)))
+    for number in numbers:
+        literal = DIALECTS[database.dialect].number(number)
+        assert database.connection.execute(f"SELECT {literal}").fetchone() == (number,), literal
+
+
+def test_a_rule_may_have_over_a_thousand_conditions(database):
+    features = tuple(Column(f"x{place}", "numeric") for place in range(1200))
+    premise = tuple(Condition(place, False, low=0.0) for place in range(1200))
+    target = Column("y", "categorical", ("all", "some"))
+    model = RuleModel(
+        features=features,
+        target=target,
+        priors=(0.5, 0.5),
+        premises=(premise, ()),
+        stats=np.eye(2),
+        output=np.eye(2),
+    )
+    query = export_model(model, "sql", Options(model_name="m", version=1, dialect=database.dialect)).decode()
+    # PostgreSQL has no room for a row of that many numbers, so they are constants in a view.
+    cells = ", ".join(f"1 AS {column.name}" for column in features[:-1])
+    database.connection.execute(f"CREATE VIEW data AS SELECT {cells}, 1 AS x1199 UNION ALL SELECT {cells}, 0")
+    answers = sorted(row[-3:] for row in database.connection.execute(query))
+    assert answers == [(0, "some", "R2"), (1, "all", "R1")]
+
+
+def test_a_table_without_a_tested_column_is_an_error(client, database):
+    train(client, rows=[{"x": x, "y": x} for x in "aabb"], algorithm="id3")
+    with pytest.raises((sqlite3.OperationalError, psycopg.errors.UndefinedColumn), match=r"t\.x"):
+        database.run(exported(client, "sql", dialect=database.dialect), {"z": "categorical"}, [{"z": "a"}])
+
+
+@pytest.mark.parametrize(("dialect", "names"), [("sqlite", "aA"), ("postgresql", ["é" * 32, "é" * 33])])
+def test_names_that_the_database_would_confuse_are_refused(client, dialect, names):
+    train(client, rows=[{names[0]: "k", names[1]: x, "y": x} for x in "aabb"], algorithm="id3")
+    assert "for one column" in refused(export(client, "sql", dialect=dialect))["detail"]
+
+
+def test_what_a_format_cannot_hold_is_refused_with_the_way_out(client):
+    rows = [{"x": x, "y": f"bell\a{x}"} for x in "aabb"]
+    train(client, rows=rows, algorithm="id3")
+    assert "control character" in refused(export(client, "pmml"))["detail"]
+    assert "NUL" in refused(export(client, "sql", table="a\0b"))["detail"]
+    assert export(client, "sql").headers["Content-Disposition"] == "attachment; filename=m-1.sql"
+    train(client, rows=rows, algorithm="bagging", params={"n_trees": 2})
+    assert "an ensemble" in refused(export(client, "sql"))["detail"]
+    train(client, rows=MODEL_TREE[0](), **MODEL_TREE[1])
+    assert "Ask for sql" in refused(export(client, "pmml"))["detail"]

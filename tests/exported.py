@@ -1,0 +1,139 @@
+"""Versions to export, each with rows to try and the answers that /predict gives them."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from random import Random
+
+from tests.api.calls import predict, rules_of, train
+from tests.api.test_promise import labelled_rows
+from tests.engine.samples import random_sample, real_sample
+
+NAMES = ["a (b)", "a-b", 'say "x", it\'s', "é\\ <&> %s ? :x;--", "true"]
+WORDS = ["it's", 'a "b"', "x, y", "end\\", "'); DROP TABLE data; --", "<&>", "Ünï 東", "a", "A", "01", "%s"]
+COSTS = {"0": {"1": 1, "2": 1}, "1": {"0": 6, "2": 6}, "2": {"0": 1, "1": 2}}
+
+
+def mixed(n_classes):
+    return labelled_rows(random_sample(3, n_rows=200, n_classes=n_classes, kinds="nnccbdnd", gaps=0.2))
+
+
+def awkward():
+    draw = Random(0)
+    numbers = [[draw.uniform(-1, 1) * scale for _ in range(150)] for scale in (1, 1e-30, 1e25)]
+    columns = [*numbers, *(draw.choices([*WORDS, None], k=150) for _ in range(2)), draw.choices(WORDS, k=150)]
+    return [dict(zip([*NAMES, "y"], cells, strict=True)) for cells in zip(*columns, strict=True)]
+
+
+def sloped():
+    """`y` follows a line through two numbers, a date and a category. Gaps matter too."""
+    draw, rows = Random(1), []
+    for _ in range(300):
+        a, b, days, c = draw.uniform(-1, 1), draw.uniform(-1, 1), draw.uniform(0, 2), draw.choice("pqr")
+        moment = (datetime(1969, 12, 31) + timedelta(days)).isoformat(timespec="milliseconds") + "Z"
+        row = {"a": a, "b": b, "d": moment, "c": c, "y": 3 * abs(a + b) + days + (c == "q")}
+        rows.append(row | {draw.choice("abdc"): None, "y": 9} if draw.random() < 0.1 else row)
+    return rows
+
+
+def sides():
+    return [row | {"y": (row["a"] or 0) + (row["b"] or 0) > 0.1 or row["y"] == 9} for row in sloped()]
+
+
+def bands():
+    return [row | {"y": int(2 * (row["a"] or 0) + 2)} for row in sloped()]
+
+
+def request(algorithm="cart", fields=None, **params):
+    return {"algorithm": algorithm, "params": {"pruning": "none"} | params, **(fields or {})}
+
+
+# By name: the rows, the training request, and words that the version's rules must hold.
+CASES = {
+    "classes": (lambda: mixed(3), request(), "d5 "),
+    "regression": (lambda: mixed(0), request(), "b4 = true"),
+    "multiway": (lambda: mixed(2), request("id3"), "c2 = "),
+    "costs": (lambda: mixed(3), request(fields={"costs": COSTS}, min_leaf=15), " AND "),
+    "cutoff": (sides, request(fields={"cutoff": 0.1}, max_depth=2), " AND "),
+    "intervals": (bands, request(numeric="intervals", max_depth=1), " < "),
+    "oblique": (sides, request("oblique"), " * "),
+    "awkward": (awkward, request(), "DROP"),
+    "awkward rule list": (awkward, request("c45", pruning="rule"), "IF TRUE"),
+    "rule list": (lambda: mixed(3), request("c45", pruning="rule"), "IF TRUE"),
+    "oblique rule list": (sides, request("oblique", pruning="rule"), " * "),
+    "one leaf": (lambda: mixed(2), request(max_leaves=1), "IF TRUE"),
+}
+MODEL_TREE = (sloped, request("model_tree", min_leaf=30), "days(")
+REAL_CASES = {
+    name: (lambda name=name: labelled_rows(real_sample(name)), request(algorithm, **params), " AND ")
+    for name, algorithm, params in [
+        ("credit-a", "c45", {"pruning": "rule"}),
+        ("titanic", "cart", {"max_leaves": 40}),
+        ("auto-mpg", "cart", {"max_leaves": 40}),
+    ]
+}
+
+
+@dataclass
+class Trial:
+    types: dict
+    rows: list
+    answers: list
+
+    @property
+    def expected(self):
+        return [(answer["prediction"], answer["explanation"]["rule"]["id"]) for answer in self.answers]
+
+
+def trial(client, service, case):
+    """Trains the model `m`. Tries its own rows, then rows with gaps, unseen words and values at each edge."""
+    make_rows, fields, words = case
+    rows = make_rows()
+    train(client, rows=rows, **fields)
+    rules = rules_of(client)
+    assert any(words in rule["text"] for rule in rules)
+    types = {column.name: column.type for column in service.catalog.get("m", "latest").model.features}
+    rows = [{name: row[name] for name in types} for row in rows]
+    draw, probes = Random(0), []
+    for row in rows[:80]:
+        name = draw.choice(list(types))
+        probes.append(row | {name: None})
+        if types[name] == "categorical":
+            probes.append(row | {name: "never seen"})
+    own = answered(client, types, rows)
+    reached = {rule: row for row, (_, rule) in zip(rows, own.expected, strict=True)}
+    for rule in rules[:40]:
+        row = reached.get(rule["id"], rows[0])
+        probes += [row | edge for condition in rule["conditions"] for edge in edges(condition, row)]
+    probed = answered(client, types, [*probes, dict.fromkeys(types)])
+    return Trial(types, own.rows + probed.rows, own.answers + probed.answers)
+
+
+def answered(client, types, rows):
+    batches = (predict(client, rows=rows[start : start + 1000]) for start in range(0, len(rows), 1000))
+    return Trial(types, rows, [answer for batch in batches for answer in batch["predictions"]])
+
+
+def edges(condition, row):
+    """Changes to a row that put it on a condition's bounds, and as near as can be on either side."""
+    if condition["op"] not in ("<=", ">", "between"):
+        return
+    (name, weight), *others = condition.get("weights", {condition.get("feature"): 1}).items()
+    for bound in condition["value"] if condition["op"] == "between" else [condition["value"]]:
+        if isinstance(bound, str):
+            moment = datetime.fromisoformat(bound.removesuffix("Z"))
+            near = [moment + timedelta(milliseconds=step) for step in (-1, 0, 1)]
+            yield from ({name: each.isoformat(timespec="milliseconds") + "Z"} for each in near)
+        else:
+            value = (bound - sum(factor * (row[other] or 0) for other, factor in others)) / weight
+            yield from ({name: math.nextafter(value, toward)} for toward in (-math.inf, value, math.inf))
+
+
+def export(client, format, **params):
+    return client.get("/models/m/versions/latest/export", params={"format": format, **params})
+
+
+def exported(client, format, **params):
+    answer = export(client, format, **params)
+    assert answer.status_code == 200, answer.text
+    return answer.text

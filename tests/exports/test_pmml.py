@@ -1,0 +1,49 @@
+"""Exported PMML is run by pypmml, an independent evaluator that needs Java."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from pypmml import Model
+
+from tests.api.calls import train
+from tests.exported import CASES, REAL_CASES, answered, exported, trial
+
+EVERY_CASE = CASES | REAL_CASES
+
+
+@pytest.fixture(scope="module", autouse=True)
+def java():
+    yield
+    Model.close()
+
+
+def milliseconds(date):
+    moment = datetime.fromisoformat(date).replace(tzinfo=UTC)
+    return (moment - datetime.fromtimestamp(0, UTC)) / timedelta(milliseconds=1)
+
+
+def evaluated(client, tried):
+    dates = [name for name, kind in tried.types.items() if kind == "date"]
+    rows = [row | {name: milliseconds(row[name]) for name in dates if row[name]} for row in tried.rows]
+    return json.loads(Model.fromString(exported(client, "pmml")).predict(json.dumps(rows)))
+
+
+@pytest.mark.parametrize("case", EVERY_CASE)
+def test_pmml_gives_the_prediction_rule_and_probabilities_of_the_service(client, service, case):
+    tried = trial(client, service, EVERY_CASE[case])
+    results = evaluated(client, tried)
+    expected = [
+        (json.dumps(label) if isinstance(label, bool) else label, rule) for label, rule in tried.expected
+    ]
+    assert [(result["prediction"], result["rule"]) for result in results] == expected
+    for result, answer in zip(results, tried.answers, strict=True):
+        for key, share in (answer.get("probabilities") or {}).items():
+            assert result[f"probability({key})"] == share
+
+
+def test_outputs_give_way_to_columns_of_the_same_name(client):
+    rows = [{"rule": x, "prediction": x} for x in "aabb"]
+    train(client, target="prediction", rows=rows, algorithm="id3")
+    tried = answered(client, {"rule": "categorical"}, [{"rule": "a"}, {"rule": "b"}])
+    assert [(result["prediction_"], result["rule_"]) for result in evaluated(client, tried)] == tried.expected
