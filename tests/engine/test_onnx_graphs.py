@@ -82,6 +82,13 @@ def test_rarer_roots_survive(test, rows):
     assert_same_answers(model, replace(sample, values=np.array([[*np.arange(-1, 101, 0.5), np.nan]])))
 
 
+def test_a_forest_with_trees_that_test_nothing_survives():
+    sample = from_rows("x y", [(1, "a"), (2, "b"), (3, "a"), (4, "a")])
+    model = fit(sample, "bagging", n_trees=30)
+    assert {tree.n_leaves for tree in model.trees} == {1, 2, 3}
+    assert_same_answers(model, shuffled(sample))
+
+
 def test_a_sum_that_overflows_is_missing_in_the_file_too():
     points = np.random.default_rng(3).random((200, 2)).round(3).tolist()
     sample = from_rows("a b y", [(a, b, "in" if a + b < 1 else "out") for a, b in points])

@@ -37,7 +37,7 @@ def write_onnx(model: Model, options: Options) -> bytes:
     outputs = []
     for name, (value, is_text) in answers.items():
         graph.nodes.append(helper.make_node("Identity", [value], [name]))
-        shape = ["rows", len(model.class_keys)] if name == "probabilities" else ["rows"]
+        shape: list[str | int] = ["rows", len(model.class_keys)] if name == "probabilities" else ["rows"]
         outputs.append(helper.make_tensor_value_info(name, _element(is_text=is_text), shape))
     declared = [
         helper.make_tensor_value_info(name, _element(is_text=bool(column.categories)), ["rows"])

@@ -91,7 +91,19 @@ class _Forks:
         self.leaf_nodes += (np.flatnonzero(tree.is_leaf) + self._n_nodes).tolist()
         self.leaf_trees += [number] * tree.n_leaves
         self._n_nodes += tree.n_nodes
+        self._separate_branches(root)
         return root
+
+    def _separate_branches(self, root: int) -> None:
+        """onnxruntime 1.23 misreads a root whose branches have one position, even if only one is a leaf."""
+        fork = self.listed[root]
+        if (position := fork.if_true.position) == fork.if_false.position:
+            copy = _Target(True, len(self.leaf_nodes))
+            self.leaf_nodes.append(self.leaf_nodes[position])
+            self.leaf_trees.append(self.leaf_trees[position])
+            self.listed[root] = (
+                fork._replace(if_true=copy) if fork.if_true.is_leaf else fork._replace(if_false=copy)
+            )
 
     def _add_test(self, tree: Tree, node: int, branches: list[_Target]) -> None:
         threshold, test, feature, _, _, missing_branch, *_ = tree.nodes[node].item()
