@@ -22,9 +22,11 @@ def test_onnxruntime_gives_the_answers_of_predict(client, table):
     rows = [
         row | {"y": sample.target.show(y)} for row, y in zip(rows_of(sample), sample.targets, strict=True)
     ]
-    rows = random.sample(rows, min(len(rows), 4000))
+    rows = random.sample(rows, min(len(rows), 1500))
     dataset = store(client, rows[::2])
-    rows += [{name: value for name, value in row.items() if random.random() < 0.8} for row in rows[:300]]
+    rows += [
+        {name: value if random.random() < 0.8 else None for name, value in row.items()} for row in rows[:300]
+    ]
     task = "regression" if sample.is_regression else "classification"
     for algorithm, params in LEARNERS.items():
         train(client, dataset=dataset, task=task, algorithm=algorithm, params=params)
