@@ -29,5 +29,7 @@ def test_onnxruntime_gives_the_answers_of_predict(client, table):
     ]
     task = "regression" if sample.is_regression else "classification"
     for algorithm, params in LEARNERS.items():
+        if algorithm == "stump" and sample.is_regression:
+            continue  # intervals are for classes
         train(client, dataset=dataset, task=task, algorithm=algorithm, params=params)
         assert_onnx_answers_as_the_service(client, rows)
