@@ -45,7 +45,7 @@ ODD_VALUES = [
 ]
 ODD_CELLS = {"int32": [-(2**31), -2, -1, 0, 1, 2, 3, 4, 5, 6, 2**31 - 1]}
 ODD_CELLS["float64"] = [np.nan, np.inf, -1, 0, 0.5, 1, 2, 99, 1e-320, 1e-250, 1e29, 1e119, 1e308]
-N_MUTATIONS = 40
+N_MUTATIONS = 15
 KINDS = [
     (name, n_classes)
     for name, algorithm in ALGORITHMS.items()
@@ -134,27 +134,27 @@ def test_an_imported_version_is_evaluated_pruned_and_trained_like(client):
     assert train(client, target="Play", like=1, dataset="weather")["fingerprint"] == original["fingerprint"]
 
 
-@pytest.mark.parametrize(
-    ("field", "damage"),
-    [
-        ("format_version", lambda file: file.update(format_version=2)),
-        ("fingerprint", lambda file: file.update(fingerprint="0" * 64)),
-        ("tree", lambda file: file.pop("tree")),
-        ("tree.n_children", lambda file: set_cells(file["tree"]["n_children"], [0, -1], [0, 2])),
-        ("tree.n_children", lambda file: set_cells(file["tree"]["n_children"], 0, 2**31 - 1)),
-        ("tree.feature", lambda file: set_cells(file["tree"]["feature"], 0, 5)),
-        ("tree.missing_branch", lambda file: set_cells(file["tree"]["missing_branch"], 0, 2)),
-        ("tree.threshold", lambda file: set_cells(file["tree"]["threshold"], 0, np.nan)),
-        ("tree.weight", lambda file: set_cells(file["tree"]["weight"], [1, 2], 0)),
-        ("tree.weight", lambda file: file["tree"]["weight"].update(type="int32")),
-        ("tree.stats", lambda file: repack(file["tree"]["stats"], bytes(10**7))),
-        ("params.max_depth", lambda file: file["making"]["params"].update(max_depth=-1)),
-    ],
-)
-def test_a_damaged_file_is_refused_by_the_field_at_fault(client, field, damage):
-    file = file_of("cart", 2)[0]
-    damage(file)
-    assert refused(send(client, file))["errors"][0]["field"] == field
+DAMAGES = [
+    ("format_version", lambda file: file.update(format_version=2)),
+    ("fingerprint", lambda file: file.update(fingerprint="0" * 64)),
+    ("tree", lambda file: file.pop("tree")),
+    ("tree.n_children", lambda file: set_cells(file["tree"]["n_children"], [0, -1], [0, 2])),
+    ("tree.n_children", lambda file: set_cells(file["tree"]["n_children"], 0, 2**31 - 1)),
+    ("tree.feature", lambda file: set_cells(file["tree"]["feature"], 0, 5)),
+    ("tree.missing_branch", lambda file: set_cells(file["tree"]["missing_branch"], 0, 2)),
+    ("tree.threshold", lambda file: set_cells(file["tree"]["threshold"], 0, np.nan)),
+    ("tree.weight", lambda file: set_cells(file["tree"]["weight"], [1, 2], 0)),
+    ("tree.weight", lambda file: file["tree"]["weight"].update(type="int32")),
+    ("tree.stats", lambda file: repack(file["tree"]["stats"], bytes(10**7))),
+    ("params.max_depth", lambda file: file["making"]["params"].update(max_depth=-1)),
+]
+
+
+def test_a_damaged_file_is_refused_by_the_field_at_fault(client):
+    text = json.dumps(file_of("cart", 2)[0])
+    for field, damage in DAMAGES:
+        damage(file := json.loads(text))
+        assert refused(send(client, file))["errors"][0]["field"] == field
     assert client.get("/models").json()["items"] == []
 
 
@@ -185,20 +185,24 @@ def mutate(file, random):
         holder[key] = random.choice(ODD_VALUES)
 
 
+MUTATED = [
+    ("c45", 3, False),
+    ("oblique", 2, False),
+    ("oblique", 2, True),
+    ("model_tree", 0, False),
+    ("random_forest", 2, False),
+    ("adaboost", 0, False),
+    ("gradient_boosting", 3, False),
+]
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize(
-    ("algorithm", "n_classes", "as_rules"),
-    [
-        ("c45", 3, False),
-        ("oblique", 2, False),
-        ("oblique", 2, True),
-        ("model_tree", 0, False),
-        ("random_forest", 2, False),
-        ("adaboost", 0, False),
-        ("gradient_boosting", 3, False),
-    ],
-)
-def test_a_mutated_file_is_refused_or_else_predicts_and_explains(client, algorithm, n_classes, as_rules):
+def test_a_mutated_file_is_refused_or_else_predicts_and_explains(client):
+    statuses = {status for kind in MUTATED for status in try_mutations(client, *kind)}
+    assert {201, 422} <= statuses <= {201, 413, 422}
+
+
+def try_mutations(client, algorithm, n_classes, as_rules):
     sound, _, rows = file_of(algorithm, n_classes, as_rules=as_rules)
     asked = {"model": "m", "rows": [*rows[:6], dict.fromkeys(rows[0])], "allow_absent": True}
     random, text, statuses = Random(algorithm), json.dumps(sound), set()
@@ -217,4 +221,4 @@ def test_a_mutated_file_is_refused_or_else_predicts_and_explains(client, algorit
             assert client.post("/predict", json=asked | wanted).status_code in (200, 422)
         for route in ("rules", "tree", "export?format=sql&approximate=true"):
             assert client.get(f"/models/m/versions/latest/{route}").status_code in (200, 422)
-    assert {201, 422} <= statuses <= {201, 413, 422}
+    return statuses

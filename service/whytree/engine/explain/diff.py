@@ -96,7 +96,6 @@ class _Sides:
         self._categories = np.array([self._bits(each.categories) for each in conditions], dtype=object)
 
     def meeting(self, condition: Condition, among: Positions) -> Flags:
-        meets: Flags
         if condition.categories is None:
             meets = np.maximum(self._low[among], condition.low) < np.minimum(
                 self._high[among], condition.high
@@ -104,8 +103,8 @@ class _Sides:
         else:
             meets = (self._categories[among] & self._bits(condition.categories)).astype(bool)
         if condition.or_missing:
-            meets |= self._or_missing[among]
-        return meets
+            meets[self._or_missing[among]] = True
+        return np.asarray(meets, dtype=np.bool_)
 
 
 def _as_bits(categories: frozenset[int] | None) -> int:
