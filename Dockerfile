@@ -21,6 +21,7 @@ RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))
     && python -m venv --without-pip /opt/whytree \
     && python -m pip --python /opt/whytree/bin/python install --constraint constraints.txt --requirement requirements.txt
 COPY README.md ./
+COPY examples examples
 COPY migrations migrations
 COPY service service
 COPY --from=kernels /kernels /kernels

@@ -17,7 +17,7 @@ KERNELS := .venv/.kernels
 DEV := .venv/.dev
 BENCH := .venv/.bench
 
-.PHONY: run test test-postgres test-faults test-openapi test-exports test-packaging test-containers check-compose lint bench constraints clean prerequisites
+.PHONY: run test test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -32,6 +32,9 @@ test-postgres: $(KERNELS) $(DEV)
 # KILLS and SEED, from the command line or the environment, vary the run.
 test-faults: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses 2 -rP --show-capture stdout tests/faults $(ARGS)
+
+test-browser: $(KERNELS) $(DEV)
+	$(BIN)/pytest --numprocesses 2 tests/browser $(ARGS)
 
 test-openapi: $(KERNELS) $(DEV)
 	$(BIN)/pytest tests/conformance $(ARGS)

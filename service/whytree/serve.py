@@ -27,6 +27,7 @@ from whytree.api.app import create_app
 from whytree.api.capacity import Gate
 from whytree.api.errors import status_response
 from whytree.api.metrics import shared_between_processes
+from whytree.console.app import beside, create_console
 from whytree.jobs.processes import Child, StopRequest
 from whytree.logs import start_logging
 from whytree.operations.context import Service
@@ -129,7 +130,7 @@ def _run_jobs(service: Service, listener: socket.socket) -> None:
 
 def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
     monitor = app.extensions["monitor"]  # outermost, so that what the gate turns away is logged and counted
-    gate = monitor.inner = Gate(monitor.inner, service.settings.threads)
+    gate = monitor.inner = Gate(beside(monitor.inner, create_console(service)), service.settings.threads)
 
     def follow(worker: Any) -> None:
         service.needs_thread_back = lambda: not worker.alive or gate.is_crowded()

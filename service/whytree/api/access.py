@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from flask import Flask, Request, Response, request
+from flask import Flask, Request, request
+from werkzeug.http import parse_cookie
 
-from whytree.api.errors import problem_response
-from whytree.api.routing import Blueprint
+from whytree.api.routing import Blueprint, Role
 from whytree.operations.context import Service
 from whytree.operations.keys import Caller, callers, digest_of
 from whytree.problems import Forbidden, Unauthorized
@@ -18,6 +18,7 @@ from whytree.store.keys import ROLES
 
 # Where the WSGI environ holds the request's `Caller`.
 CALLER = "whytree.caller"
+KEY_COOKIE = "whytree_key"
 
 _LOCAL_USER = Caller(None, "admin")
 _READING = ("GET", "HEAD", "OPTIONS")
@@ -28,48 +29,49 @@ def guard(app: Flask, service: Service, blueprints: Iterable[Blueprint]) -> None
     roles = {f"{each.name}.{endpoint}": role for each in blueprints for endpoint, role in each.roles.items()}
     if undeclared := [rule.rule for rule in app.url_map.iter_rules() if rule.endpoint not in roles]:
         raise TypeError(f"These routes declare no role: {', '.join(undeclared)}")
-    may_be_open = service.settings.is_loopback and not service.settings.admin_key
 
     @app.before_request
-    def check() -> Response | None:
+    def check() -> None:
         asked: Request = request._get_current_object()  # type: ignore[attr-defined]  # the proxy is slow
         # Without a rule, the answer is a 404 or 405 that says no more than the reference does.
-        if asked.url_rule is None or (needed := roles[asked.url_rule.endpoint]) == "anyone":
-            return None
-        environ, known = asked.environ, callers(service)
-        if may_be_open and not known:
-            _refuse_other_sites(environ)
-            environ[CALLER] = _LOCAL_USER
-            acting_key.set(None)
-            return None
-        secret = _presented_key(environ)
-        if (caller := known.get(digest_of(secret))) is None:
-            return _challenge(was_sent=bool(secret))
-        environ[CALLER] = caller
-        acting_key.set(caller.name)
-        if ROLES.index(caller.role) < ROLES.index(needed):
-            detail = (
-                f"This needs the role '{needed}', and the key '{caller.name}' has '{caller.role}'. "
-                "Use another key."
-            )
-            raise Forbidden("role_too_low", detail)
-        return None
+        if asked.url_rule is not None and (needed := roles[asked.url_rule.endpoint]) != "anyone":
+            admit(service, asked.environ, needed)
+
+
+def admit(service: Service, environ: dict[str, Any], needed: Role) -> None:
+    """Finds out who is calling, notes that in `environ`, and refuses if their role is too low."""
+    known = callers(service)
+    if not known and service.settings.is_loopback and not service.settings.admin_key:
+        _refuse_other_sites(environ)
+        caller = _LOCAL_USER
+    elif not (secret := _presented_key(environ)):
+        raise Unauthorized("key_required", "This needs a key. Send it as 'Authorization: Bearer KEY'.")
+    elif (digest := digest_of(secret)) in known:
+        caller = known[digest]
+    else:
+        raise Unauthorized("invalid_key", "The key is unknown or revoked. Ask an admin for a new one.")
+    environ[CALLER] = caller
+    acting_key.set(caller.name)
+    if ROLES.index(caller.role) < ROLES.index(needed):
+        detail = f"This needs the role '{needed}', and the key '{caller.name}' has '{caller.role}'. Use another key."
+        raise Forbidden("role_too_low", detail)
+
+
+def require_console(environ: dict[str, Any]) -> None:
+    """Only a script from this origin can make a browser add a header, since no answer here allows CORS."""
+    if "HTTP_X_WHYTREE_CONSOLE" not in environ:
+        raise Forbidden("cross_site_request", "Only the console's own pages may write with its sign-in.")
 
 
 def _presented_key(environ: dict[str, Any]) -> str:
     header: str = environ.get("HTTP_AUTHORIZATION", "")
     scheme, _, secret = header.partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else ""
-
-
-def _challenge(*, was_sent: bool) -> Response:
-    if was_sent:
-        problem = Unauthorized("invalid_key", "The key is unknown or revoked. Ask an admin for a new one.")
-    else:
-        problem = Unauthorized("key_required", "This needs a key. Send it as 'Authorization: Bearer KEY'.")
-    response = problem_response(problem.document())
-    response.headers["WWW-Authenticate"] = "Bearer"
-    return response
+    if scheme.lower() == "bearer":
+        return secret.strip()
+    secret = parse_cookie(environ).get(KEY_COOKIE, "")
+    if secret and environ["REQUEST_METHOD"] not in _READING:
+        require_console(environ)
+    return secret
 
 
 def _refuse_other_sites(environ: dict[str, Any]) -> None:

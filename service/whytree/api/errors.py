@@ -11,7 +11,7 @@ from werkzeug.exceptions import NotFound as NoRoute
 from whytree.api.bodies import json_response
 from whytree.api.routing import current_service
 from whytree.operations.readiness import is_disk_full, note_full_disk
-from whytree.problems import NotFound, Problem, TooLarge, Unavailable, nearest
+from whytree.problems import NotFound, Problem, TooLarge, Unauthorized, Unavailable, nearest
 
 PROBLEM_TYPE = "application/problem+json"
 
@@ -40,6 +40,8 @@ def status_response(status: int, reason: str, detail: str) -> Response:
 
 def refusal(problem: Problem) -> Response:
     response = problem_response(problem.document())
+    if problem.status == Unauthorized.status:
+        response.headers["WWW-Authenticate"] = "Bearer"
     if problem.retry_after is not None:
         response.headers["Retry-After"] = str(problem.retry_after)
     return response

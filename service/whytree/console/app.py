@@ -1,0 +1,79 @@
+"""The console's Flask application, which stands beside the API's."""
+
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+import structlog
+from flask import Flask, Response, redirect, request, url_for
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException
+from werkzeug.wrappers import Response as AnyResponse
+
+from whytree.console import datasets, home, models, pruning, sign_in, training, versions
+from whytree.console.pages import figure, may, render, when
+from whytree.operations.context import Service
+from whytree.problems import Problem, Unauthorized
+
+PAGES = [
+    home.pages,
+    sign_in.pages,
+    datasets.pages,
+    training.pages,
+    versions.pages,
+    pruning.pages,
+    models.pages,
+]
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+log = structlog.get_logger()
+
+
+def create_console(service: Service) -> Flask:
+    app = Flask("whytree.console", static_url_path="/console/static")
+    app.extensions["whytree"] = service
+    app.config["MAX_CONTENT_LENGTH"] = 4096  # only a key is ever posted here
+    app.jinja_env.globals["may"] = may
+    app.jinja_env.filters |= {"figure": figure, "when": when}
+    app.jinja_env.policies["json.dumps_kwargs"] = {"sort_keys": False}
+    for pages in PAGES:
+        app.register_blueprint(pages)
+    app.register_error_handler(Exception, _error_page)
+    app.after_request(_protected)
+    return app
+
+
+def beside(api: WSGIApplication, console: WSGIApplication) -> WSGIApplication:
+    def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environ["PATH_INFO"]
+        return (console if path == "/" or path.startswith("/console") else api)(environ, start_response)
+
+    return dispatch
+
+
+def _protected(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")
+    return response
+
+
+def _error_page(error: Exception) -> AnyResponse | tuple[str, int]:
+    if isinstance(error, Unauthorized) and request.method != "POST":
+        return redirect(url_for("sign_in.form", next=request.full_path.removesuffix("?")))
+    if isinstance(error, Problem):
+        status, detail = error.status, error.detail
+    elif isinstance(error, HTTPException):
+        status, detail = error.code or 500, error.description or error.name
+    elif isinstance(error, OperationalError):
+        status, detail = 503, "The database cannot be used just now. Try again shortly."
+    else:
+        log.error("page failed", route=str(request.url_rule), exc_info=error)
+        status, detail = 500, "The page met a fault in Whytree. The service's log has it."
+    return render("error.html", status=status, detail=detail), status

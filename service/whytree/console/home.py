@@ -1,0 +1,41 @@
+"""The first page: the models, and sample tables to start from."""
+
+from pathlib import Path
+
+from flask import Response, redirect, request, send_from_directory
+from werkzeug.wrappers import Response as AnyResponse
+
+from whytree.api.routing import current_service
+from whytree.console.pages import Pages, may, render
+from whytree.operations import datasets, models, versions
+
+pages = Pages("home")
+
+# By file name: the target, and what the table is.
+SAMPLES = {
+    "weather": ("Play", "14 days, and whether tennis was played. Small enough to check by hand."),
+    "penguins": ("species", "344 penguins of three species, with some measurements missing."),
+    "loans": ("outcome", "1,200 made-up loans, repaid or not."),
+}
+
+
+@pages.page("/", role="predict")
+def overview() -> str:
+    service = current_service()
+    page = models.list_models(service, limit=50, cursor=request.args.get("cursor"))
+    rows = [
+        (model, model["latest"] and versions.get_version(service, model["name"], None))
+        for model in page.items
+    ]
+    recent = datasets.list_datasets(service, limit=8, cursor=None).items if may("train") else []
+    return render("home.html", rows=rows, following=page.next, datasets=recent, samples=SAMPLES)
+
+
+@pages.page("/<any('', models):_place>", role="anyone")
+def to_overview(_place: str) -> AnyResponse:
+    return redirect("/")
+
+
+@pages.page("/samples/<name>.csv", role="train")
+def sample(name: str) -> Response:
+    return send_from_directory(Path(__file__).parent / "samples", f"{name}.csv")

@@ -1,0 +1,3 @@
+from whytree.console.pages import Pages
+
+pages = Pages("pruning")

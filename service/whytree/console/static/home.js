@@ -1,0 +1,13 @@
+import { api, onSubmit, runJob } from "./core.js";
+
+for (const form of document.querySelectorAll("[data-sample]")) {
+  onSubmit(form, async () => {
+    const { sample, target } = form.dataset;
+    // The prefix keeps a sample from becoming the latest version of somebody's own model.
+    const name = `sample-${sample}`;
+    await api("POST", `/datasets?name=${name}`, await api("GET", `/console/samples/${sample}.csv`));
+    const request = { model: name, dataset: name, target, folds: 5 };
+    const version = await runJob("/train", sample === "weather" ? { ...request, folds: null } : { ...request, algorithm: "cart" }, form);
+    location.assign(`/console/models/${name}/versions/${version.version}`);
+  });
+}
