@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import orjson
 
-from tests.api.calls import PENGUINS, predict, succeeded, train, upload
+from tests.api.calls import PENGUINS, SUNNY, predict, succeeded, train, train_tennis, upload
 from tests.servers import Server
 
 FOLDER = Path(__file__).parent
@@ -22,6 +22,17 @@ MODELS = {
     "cart": {"algorithm": "cart", "target": "sex"},
     "regression": {"algorithm": "cart", "target": "body_mass_g", "params": {"max_leaves": 8}},
     "rule-list": {"algorithm": "c45", "params": {"pruning": "rule"}},
+    "intervals": {"algorithm": "id3", "params": {"numeric": "intervals", "max_depth": 2}},
+    "oblique": {"algorithm": "oblique", "target": "sex", "costs": {"male": {"female": 3}}},
+    "model-tree": {"algorithm": "model_tree", "target": "body_mass_g"},
+    "forest": {"algorithm": "random_forest", "params": {"n_trees": 3}},
+    "adaboost": {"algorithm": "adaboost", "target": "sex", "cutoff": 0.4, "params": {"n_trees": 3}},
+    "adaboost-r2": {
+        "algorithm": "adaboost",
+        "target": "body_mass_g",
+        "params": {"n_trees": 3, "max_depth": 3},
+    },
+    "boosting": {"algorithm": "gradient_boosting", "params": {"n_trees": 2}},
 }
 
 
@@ -29,12 +40,13 @@ def observe(client):
     """All that a caller can read, by path."""
     rows = client.get("/datasets/penguins/rows?limit=8").json()["items"]
     rows += [row | {"island": "Anvers", "flipper_length_mm": None} for row in rows[:2]]
-    paths = ["/datasets", "/datasets/penguins/rows?limit=400", "/jobs", "/models"]
+    paths = ["/datasets", "/datasets/penguins/rows?limit=400", "/jobs", "/models", "/decisions"]
     seen = {}
     for model in client.get("/models").json()["items"]:
         own = f"/models/{model['name']}"
-        paths += [f"{own}/versions", f"{own}/rules", f"{own}/versions/latest/evaluations"]
-        seen[f"/predict {model['name']}"] = predict(client, model["name"], rows=rows)
+        paths += [f"{own}/versions", f"{own}/rules", f"{own}/history", f"{own}/versions/latest/evaluations"]
+        if not model["record_decisions"]:  # or looking would change what there is to see
+            seen[f"/predict {model['name']}"] = predict(client, model["name"], rows=rows)
     return seen | {path: client.get(path).json() for path in paths}
 
 
@@ -49,6 +61,9 @@ def record(name):
             succeeded(client.post("/prune", json={"model": "c45"}))
             succeeded(client.post("/evaluate", json={"model": "c45", "dataset": "penguins"}))
             client.put("/models/c45/aliases/production", json={"version": 1}).raise_for_status()
+            train_tennis(client)
+            client.patch("/models/tennis", json={"record_decisions": True}).raise_for_status()
+            predict(client, "tennis", row=SUNNY, reference="first")
             seen = observe(client)
         finally:
             server.stop()

@@ -53,8 +53,8 @@ def admit(service: Service, environ: dict[str, Any], needed: Role) -> None:
     environ[CALLER] = caller
     acting_key.set(caller.name)
     if ROLES.index(caller.role) < ROLES.index(needed):
-        detail = f"This needs the role '{needed}', and the key '{caller.name}' has '{caller.role}'. Use another key."
-        raise Forbidden("role_too_low", detail)
+        detail = f"This needs the role '{needed}', and the key '{caller.name}' has '{caller.role}'."
+        raise Forbidden("role_too_low", f"{detail} Use another key.")
 
 
 def require_console(environ: dict[str, Any]) -> None:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from flask import Response, redirect, request, send_from_directory
-from werkzeug.wrappers import Response as AnyResponse
 
 from whytree.api.routing import current_service
 from whytree.console.pages import Pages, may, render
@@ -31,9 +30,8 @@ def overview() -> str:
     return render("home.html", rows=rows, following=page.next, datasets=recent, samples=SAMPLES)
 
 
-@pages.page("/<any('', models):_place>", role="anyone")
-def to_overview(_place: str) -> AnyResponse:
-    return redirect("/")
+for path in ("/console", "/console/", "/console/models"):
+    pages.add_url_rule(path, path.replace("/", "_"), lambda: redirect("/"))
 
 
 @pages.page("/samples/<name>.csv", role="train")
