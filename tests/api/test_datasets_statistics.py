@@ -104,7 +104,7 @@ def test_contingency_counts_every_combination(ask):
         ("gains", {"target": "Y"}, "Did you mean 'y'"),
         ("gains", {"target": "n"}, "target of classes"),
         ("gains", {"target": "y", "where": "N:1"}, "Did you mean 'n'"),
-        ("gains", {"target": "y", "where": "y:Yes"}, "Did you mean 'yes'"),
+        ("gains", {"target": "y", "where": "y:yess"}, "Did you mean 'yes'"),
         ("gains", {"target": "y", "where": "n:>many"}, "'many' is no value"),
         ("gains", {"target": "y", "where": "n:>999"}, "No row"),
         ("contingency", {}, "required"),

@@ -129,10 +129,14 @@ def test_malformed_json_is_a_400(client, body):
 def test_every_listed_default_is_one_that_training_takes(client):
     for algorithm in client.get("/algorithms").json()["items"]:
         defaults = {each["name"]: each["default"] for each in algorithm["params"]}
+        task = algorithm["tasks"][0]
+        target = "y" if task == "classification" else "w"
         version = train(
-            client, rows=ROWS, algorithm=algorithm["name"], task=algorithm["tasks"][0], params=defaults
+            client, target=target, rows=ROWS, algorithm=algorithm["name"], task=task, params=defaults
         )
-        assert defaults.items() <= version["params"].items()
+        assert {name for name, value in defaults.items() if version["params"][name] != value} == set(
+            version["settled"]
+        )
 
 
 def test_a_chain_of_2000_tests_trains_stores_and_predicts(client):

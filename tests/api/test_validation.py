@@ -62,7 +62,7 @@ def test_a_validation_set_that_steered_training_is_said_to_flatter(client, param
 @pytest.mark.parametrize(
     ("fields", "named"),
     [
-        ({"validation": "renamed"}, "Is 'A' meant to be 'a'?"),
+        ({"validation": "renamed"}, "Is 'aa' meant to be 'a'?"),
         ({"validation": "unlabelled"}, "lacks 'y'"),
         ({"validation": "renamed", "validation_fraction": 0.2}, "not both"),
         ({"validation_fraction": 0.001}, "none to validate on"),
@@ -75,7 +75,7 @@ def test_a_validation_set_that_steered_training_is_said_to_flatter(client, param
     ],
 )
 def test_a_wrong_request_is_refused_before_any_job(client, fields, named):
-    store(client, [{"A": 1, "b": 1, "y": "no"}], name="renamed")
+    store(client, [{"aa": 1, "b": 1, "y": "no"}], name="renamed")
     store(client, [{"a": 1, "b": 1}], name="unlabelled")
     asked = {"model": "m", "target": "y", "rows": noisy_rows(40, seed=1), **fields}
     assert named in refused(client.post("/train", json=asked))["detail"]

@@ -46,7 +46,8 @@ def _credit(model: Model) -> Floats:
 def _tree_credit(model: Model, tree: Tree, measure: str) -> Floats:
     credit, removed = np.zeros(len(model.features)), impurity_removed(tree, measure)
     oblique = tree.nodes["test"] == Test.OBLIQUE
-    np.add.at(credit, tree.nodes["feature"][~oblique], removed[~oblique])
+    plain = ~oblique & ~tree.is_leaf
+    np.add.at(credit, tree.nodes["feature"][plain], removed[plain])
     for node in np.flatnonzero(oblique).tolist():
         # A sum's features share its credit by how far each one moves it.
         sways = {each: abs(weight) * model.features[each].spread for each, weight in tree.terms_of(node)}
