@@ -1,3 +1,31 @@
-from whytree.console.pages import Pages
+"""The page that prunes a version, and the curve for the report on a pruning."""
+
+from functools import partial
+
+from whytree.api.routing import current_service
+from whytree.console.curve import overfitting_curve
+from whytree.console.listing import everything
+from whytree.console.pages import Pages, render
+from whytree.engine.prune.methods import METHODS
+from whytree.operations import datasets, versions
 
 pages = Pages("pruning")
+pages.add_app_template_global(overfitting_curve)
+
+
+@pages.page("/models/<name>/versions/<ref>/prune", role="train")
+def prune(name: str, ref: str) -> str:
+    service = current_service()
+    version = versions.get_version(service, name, ref)
+    methods = [
+        method
+        for method in METHODS.values()
+        if version["task"] in method.tasks and (method.keeps_monotone or not version.get("monotone"))
+    ]
+    return render(
+        "prune.html",
+        version=version,
+        methods=methods,
+        suggested=next(each for each in methods if version["validation"] or not each.needs_validation),
+        datasets=everything(partial(datasets.list_datasets, service)),
+    )
