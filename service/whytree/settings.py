@@ -12,6 +12,7 @@ from environs import Env, EnvError, validate
 from whytree.problems import Invalid, nearest
 
 LOG_LEVELS = ("info", "warning", "error")
+_CLIENT_VARIABLES = ("URL", "KEY")
 
 
 def _setting(
@@ -114,5 +115,5 @@ def unknown_variables() -> dict[str, str | None]:
     return {
         prefix + name: (match := nearest(name, known)) and prefix + match
         for name in names
-        if name not in known and not name.startswith("TEST_")
+        if name not in (*known, *_CLIENT_VARIABLES) and not name.startswith("TEST_")
     }

@@ -1,4 +1,4 @@
-"""The `whytree` command."""
+"""The commands that run the service, or work on its database."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,13 +14,7 @@ if TYPE_CHECKING:
     from whytree.operations.context import Service
 
 
-@click.group()
-@click.version_option(package_name="whytree")
-def main() -> None:
-    """Turn a table into a decision that can be explained."""
-
-
-@main.command()
+@click.command()
 @click.option("--host", help=f"The address to listen on.  [default: {Settings.host}]")
 @click.option("--port", type=click.IntRange(0, 65535), help=f"The port.  [default: {Settings.port}]")
 @click.option("--workers", type=click.IntRange(1), help=f"Web processes.  [default: {Settings.workers}]")
@@ -40,7 +34,7 @@ def _announce(url: str, first_key: str | None) -> None:
         click.echo(f"The admin key, shown only this once: {first_key}")
 
 
-@main.command()
+@click.command()
 def worker() -> None:
     """Run one job worker, on the same database as `whytree serve`."""
     from whytree import serve as server
@@ -49,7 +43,7 @@ def worker() -> None:
         server.work(Settings.from_environment())
 
 
-@main.group()
+@click.group()
 def keys() -> None:
     """Make, list and revoke keys. This works on the database itself, so it needs no key."""
 

@@ -1,0 +1,32 @@
+"""The `whytree` command."""
+
+import click
+
+from whytree.cli import answering, learning, managing, reading, service
+
+
+@click.group(
+    commands=[
+        service.serve,
+        service.worker,
+        service.keys,
+        learning.train,
+        learning.prune,
+        learning.evaluate,
+        answering.predict,
+        reading.rules,
+        reading.tree,
+        reading.export,
+        managing.promote,
+        managing.models,
+        managing.datasets,
+        managing.upload,
+        managing.jobs,
+    ]
+)
+@click.version_option(package_name="whytree")
+def main() -> None:
+    """Turn a table into a decision that can be explained.
+
+    Commands call the service at WHYTREE_URL, with the key in WHYTREE_KEY.
+    """

@@ -1,0 +1,116 @@
+"""The command that predicts."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from whytree.cli import calling
+from whytree.cli.output import deliver, figure, print_json, print_table, say, shown, warn
+from whytree.client.client import Client
+from whytree.client.options import Document
+
+
+@click.command()
+@click.argument("model")
+@click.argument("file", type=calling.FILE, required=False)
+@calling.pairs("-s", "--set", "row", help="A cell of one row, instead of FILE. Repeatable.")
+@calling.served_version
+@click.option(
+    "--explain", multiple=True, help="A part to add, such as reason or counterfactuals. Repeatable."
+)
+@click.option("--desired", help="The class that counterfactuals aim for.")
+@click.option("--fixed", multiple=True, help="A feature that counterfactuals cannot change. Repeatable.")
+@click.option("--allow-absent", is_flag=True, help="Read a feature that is not given as missing.")
+@click.option("--reference", help="A label to find the recorded decision by.")
+@calling.reading_options
+@click.option("--csv", "as_csv", is_flag=True, help="Print the rows with their answers as CSV.")
+@calling.output
+@calling.as_json
+@calling.calls_service
+def predict(
+    client: Client,
+    model: str,
+    as_json: bool,
+    as_csv: bool,
+    file: Path | None = None,
+    row: Document | None = None,
+    output: Path | None = None,
+    **fields: Any,
+) -> None:
+    """Predict and explain, for the rows in FILE or for one row. --output writes CSV."""
+    table = file or row
+    if table is None or (file and row):
+        raise click.UsageError("Give either FILE or --set NAME=VALUE.")
+    if as_csv or output:
+        if as_json:
+            raise click.UsageError("--json does not go with --csv or --output.")
+        # Found out afterwards, it would lose answers that are already recorded as decisions.
+        if output and not os.access(output if output.exists() else output.parent, os.W_OK):
+            raise click.UsageError(f"Cannot write to '{click.format_filename(output)}'.")
+        deliver(client.predict_csv(model, table, **fields), output)
+        return
+    answer = client.predict(model, table, **fields)
+    if as_json:
+        print_json(answer)
+    elif file:
+        _print_answers(answer)
+    else:
+        _print_answer(answer)
+
+
+def _print_answers(found: Document) -> None:
+    answers = found["predictions"]
+    recorded = ["decision_id"] if any("decision_id" in answer for answer in answers) else []
+    rows = (
+        [
+            number,
+            answer["prediction"],
+            figure(_probability(answer)),
+            *(answer[name] for name in recorded),
+            _rule(answer["explanation"]),
+        ]
+        for number, answer in enumerate(answers)
+    )
+    print_table(["row", "prediction", "probability", *recorded, "rule"], rows)
+    warn(warning for each in (found, *answers) for warning in each["warnings"])
+
+
+def _probability(answer: Document) -> float | None:
+    probability: float | None = answer.get("probabilities", {}).get(shown(answer["prediction"]))
+    return probability
+
+
+def _rule(explanation: Document) -> str:
+    """One rule is not the whole reason where several trees or branches answer, and the text says so."""
+    text = f"{explanation['rule']['id']}: {explanation['rule']['text']}"
+    if "tree" in explanation:
+        return f"{text} (in tree {explanation['tree']}, the strongest)"
+    return f"{text} (one of {len(explanation['branches'])} blended)" if "branches" in explanation else text
+
+
+def _print_answer(answer: Document) -> None:
+    explanation, probability = answer["explanation"], _probability(answer)
+    odds = "" if probability is None else f"probability {figure(probability)}, "
+    say(f"{shown(answer['prediction'])} ({odds}{answer['model']} version {answer['version']})")
+    say(_rule(explanation))
+    for branch in explanation.get("branches", ()):
+        say(f"Weight {figure(branch['weight'])}: {_rule(branch)}")
+    for member in explanation.get("paths", ()):
+        say(f"Tree {member['tree']}: {_rule({'rule': member['rule']})}")
+    if "votes" in explanation:
+        say("Votes: " + ", ".join(f"{label} {count}" for label, count in explanation["votes"].items()))
+    if explanation.get("reason"):
+        say("Reason: " + " AND ".join(step["text"] for step in explanation["reason"]))
+    for other in explanation.get("counterfactuals") or ():
+        changes = ", ".join(f"{name} = {shown(value)}" for name, value in other["changes"].items())
+        say(f"{shown(other['prediction'])} with {changes or 'no change'}")
+    for part in ("contributions", "shap"):
+        if credit := explanation.get(part):
+            shares = sorted(credit["values"].items(), key=lambda share: -abs(share[1]))
+            rows = [("(base)", credit["base"]), *shares, ("(sum)", credit["output"])]
+            print_table([part, credit["scale"]], ((name, figure(value)) for name, value in rows))
+    if "decision_id" in answer:
+        say(f"Recorded as {answer['decision_id']}")
+    warn(answer["warnings"])

@@ -1,0 +1,109 @@
+"""What the commands that call the service share: the client, options and exit codes."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from whytree.cli.output import harmless
+from whytree.client.client import DEFAULT_URL, Client
+from whytree.client.errors import ServiceError, Unreachable, WhytreeError
+
+Command = Callable[..., None]
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+served_version = click.option(
+    "--version", help="A number or an alias.  [default: production, or else latest]"
+)
+latest_version = click.option("--version", default="latest", show_default=True, help="A number or an alias.")
+member = click.option("--tree", type=int, help="Which tree of an ensemble, from 0.")
+output = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="A file to write."
+)
+
+_REFUSED, _UNREACHABLE, _INTERRUPTED = 1, 3, 130
+
+
+def calls_service(command: Command) -> Command:
+    """Pass the command a client and the options that were given, and turn errors into exit codes."""
+
+    @click.option("--url", help=f"The service.  [default: WHYTREE_URL, or else {DEFAULT_URL}]")
+    @wraps(command)
+    def run(url: str | None, **options: Any) -> None:
+        given = {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in options.items()
+            if value not in (None, (), {})
+        }
+        try:
+            with Client(url) as client:
+                command(client, **given)
+        except Unreachable as error:
+            raise _failure(str(error), _UNREACHABLE) from error
+        except ServiceError as error:
+            hint = " Put the key in WHYTREE_KEY." if error.status == 401 else ""
+            raise _failure(error.detail + hint, _REFUSED) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except (WhytreeError, OSError) as error:
+            raise _failure(str(error), _REFUSED) from error
+        except KeyboardInterrupt as interrupt:
+            raise _failure("Interrupted.", _INTERRUPTED) from interrupt
+
+    return run
+
+
+def _failure(message: str, exit_code: int) -> click.ClickException:
+    failure = click.ClickException(harmless(message))
+    failure.exit_code = exit_code  # type: ignore[misc]
+    return failure
+
+
+def pairs(*names: str, help: str, read: Callable[[str], Any] = str) -> Callable[[Command], Command]:
+    """A repeatable option NAME=VALUE, which arrives as a dict."""
+
+    def collect(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+        values = {}
+        for text in texts:
+            name, equals, value = text.partition("=")
+            if not equals:
+                raise click.BadParameter(f"Write '{harmless(text)}' as NAME=VALUE.")
+            if name in values:
+                raise click.BadParameter(f"'{harmless(name)}' is given twice. Keep one.")
+            values[name] = read(value)
+        return values
+
+    return click.option(*names, multiple=True, metavar="NAME=VALUE", callback=collect, help=help)
+
+
+def json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+params = pairs(
+    "-p", "--param", "params", read=json_or_text, help="A parameter, such as max_depth=3. Repeatable."
+)
+
+
+def reading_options(command: Command) -> Command:
+    """The overrides for how a file is read."""
+    options = [
+        click.option("--encoding", help="The file's encoding, such as cp1251."),
+        click.option("--delimiter", help="One character, or `tab`."),
+        click.option("--decimal", help="The decimal mark."),
+        click.option("--header-row", type=int, help="The line with the names, from 1; 0 for none."),
+        click.option("--sheet", help="A workbook's sheet."),
+        click.option("--date-order", help="dmy or mdy."),
+        click.option("--missing", multiple=True, help="Text that means missing. Repeatable."),
+        click.option("--type", multiple=True, metavar="COLUMN:TYPE", help="A column's type. Repeatable."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

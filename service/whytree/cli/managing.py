@@ -1,0 +1,153 @@
+"""The commands for models, aliases, datasets and jobs."""
+
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from whytree.cli import calling
+from whytree.cli.output import figure, print_json, print_table, say, warn
+from whytree.client.client import Client
+from whytree.client.options import Document
+
+
+@click.command()
+@click.argument("model")
+@click.argument("version")
+@click.option("--alias", default="production", show_default=True, help="The alias to move.")
+@click.option("--expected", type=int, help="Move it only if it points at this version now.")
+@click.option("--reason", help="Why, for the history.")
+@calling.as_json
+@calling.calls_service
+def promote(client: Client, model: str, version: str, as_json: bool, **options: Any) -> None:
+    """Point an alias at VERSION. Promote an earlier one to roll back."""
+    moved = client.models.promote(model, version, **options)
+    if as_json:
+        print_json(moved)
+        return
+    before = "" if moved["previous"] is None else f" (was {moved['previous']})"
+    say(f"{model}: {moved['alias']} is version {moved['version']}{before}")
+
+
+@click.command()
+@click.argument("model", required=False)
+@calling.as_json
+@calling.calls_service
+def models(client: Client, as_json: bool, model: str | None = None) -> None:
+    """List the models, or the versions of MODEL."""
+    if as_json:
+        print_json(list(client.models.list() if model is None else client.models.versions(model)))
+    elif model is None:
+        rows = (
+            [
+                each["name"],
+                each["latest"],
+                _joined(f"{a}={n}" for a, n in each["aliases"].items()),
+                each["description"],
+            ]
+            for each in client.models.list()
+        )
+        print_table(["model", "latest", "aliases", "description"], rows)
+    else:
+        aliases = client.models.get(model)["aliases"]
+        rows = (
+            [
+                *(each[name] for name in ("version", "parent", "algorithm")),
+                each["size"]["rules"],
+                _score(each["metrics"]),
+                _joined(alias for alias, number in aliases.items() if number == each.number),
+            ]
+            for each in client.models.versions(model)
+        )
+        print_table(["version", "parent", "algorithm", "rules", "score", "aliases"], rows)
+
+
+def _joined(names: Iterable[str]) -> str | None:
+    return ", ".join(names) or None
+
+
+def _score(metrics: Document) -> str | None:
+    """From held-out rows, if there are any."""
+    for rows in ("validation", "cross_validation", "train"):
+        if figures := metrics.get(rows):
+            name = "accuracy" if "accuracy" in figures else "rmse"
+            return f"{rows} {name} {figure(figures[name])}"
+    return None
+
+
+@click.command()
+@click.argument("file", type=calling.FILE)
+@click.option("--name", help="A name to use in place of the id.")
+@calling.reading_options
+@calling.as_json
+@calling.calls_service
+def upload(client: Client, file: Path, as_json: bool, **options: Any) -> None:
+    """Store FILE as a dataset, and show how it was read."""
+    dataset = client.datasets.add(file, **options)
+    if as_json:
+        print_json(dataset)
+        return
+    say(f"{dataset['name'] or dataset['id']}: {dataset['rows']} rows")
+    _print_fields(dataset["columns"], "name", "type", "missing", "distinct")
+    warn(dataset["warnings"])
+
+
+@click.command()
+@calling.as_json
+@calling.calls_service
+def datasets(client: Client, as_json: bool) -> None:
+    """List the stored datasets, newest first."""
+    if as_json:
+        print_json(list(client.datasets.list()))
+    else:
+        _print_fields(client.datasets.list(), "id", "name", "rows", "created_at")
+
+
+def _print_fields(documents: Iterable[Document], *names: str) -> None:
+    print_table(names, ([document[name] for name in names] for document in documents))
+
+
+@click.command()
+@click.argument("job", required=False)
+@click.option("--state", help="Only jobs in this state, such as running.")
+@click.option("--kind", help="Only jobs of this kind, such as train.")
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="The most jobs to list.")
+@click.option("--wait", is_flag=True, help="Wait for JOB, and fail if it does.")
+@click.option("--cancel", is_flag=True, help="Cancel JOB.")
+@calling.as_json
+@calling.calls_service
+def jobs(
+    client: Client,
+    as_json: bool,
+    limit: int,
+    wait: bool,
+    cancel: bool,
+    job: str | None = None,
+    **filters: str,
+) -> None:
+    """List the newest jobs, or show JOB."""
+    if job is None:
+        if wait or cancel:
+            raise click.UsageError("Give the id of the job.")
+        found = list(islice(client.jobs.list(**filters), limit))
+    else:
+        if cancel:
+            client.jobs.cancel(job)
+        elif wait:
+            client.jobs.wait(job)
+        found = [client.jobs.get(job)]
+    if as_json:
+        print_json(found if job is None else found[0])
+        return
+    rows = (
+        [
+            *(each[name] for name in ("id", "kind", "state")),
+            f"{each['progress']:.0%}",
+            each["created_at"],
+            each["error"] and each["error"]["detail"],
+        ]
+        for each in found
+    )
+    print_table(["id", "kind", "state", "progress", "created_at", "error"], rows)

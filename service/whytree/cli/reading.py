@@ -1,0 +1,107 @@
+"""The commands that show a version: as rules, as a tree, and as a file."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from whytree.cli import calling
+from whytree.cli.output import deliver, figure, print_json, print_table, say, shown, weight
+from whytree.client.client import Client
+from whytree.client.options import Document
+from whytree.client.version import Version
+
+
+@click.command()
+@click.argument("model")
+@calling.served_version
+@calling.member
+@click.option("--prediction", help="Only rules that predict this class.")
+@click.option("--feature", help="Only rules that test this feature.")
+@click.option("--min-support", type=float, help="Only rules with at least this many training rows.")
+@click.option("--sort", help="support, confidence or lift, the highest first.")
+@calling.as_json
+@calling.calls_service
+def rules(client: Client, model: str, as_json: bool, version: str | None = None, **filters: Any) -> None:
+    """List a version's rules."""
+    found = client.models.version(model, version)
+    listed = list(found.rules(**filters))
+    if as_json:
+        print_json(listed)
+        return
+    _say_how_to_read(found, filters.get("tree"))
+    quality = "rmse" if any("rmse" in rule for rule in listed) else "confidence"
+    print_table(
+        ["id", "support", quality, "rule"],
+        ([rule["id"], weight(rule["support"]), figure(rule[quality]), rule["text"]] for rule in listed),
+    )
+
+
+@click.command()
+@click.argument("model")
+@calling.served_version
+@calling.member
+@click.option("--format", type=click.Choice(["svg", "dot"]), help="A drawing instead of the outline.")
+@calling.as_json
+@calling.calls_service
+def tree(
+    client: Client,
+    model: str,
+    as_json: bool,
+    version: str | None = None,
+    tree: int | None = None,
+    format: Any = None,
+) -> None:
+    """Draw a version's tree."""
+    if as_json and format:
+        raise click.UsageError("Give --json or --format, not both.")
+    found = client.models.version(model, version)
+    if format:
+        deliver(found.draw(format, tree).encode(), None)
+    elif as_json:
+        print_json(found.tree(tree))
+    else:
+        nodes = found.tree(tree)["nodes"]
+        _say_how_to_read(found, tree)
+        _print_nodes(nodes, found["target"])
+
+
+def _say_how_to_read(version: Version, tree: int | None) -> None:
+    if version["kind"] == "rules":
+        say("The matching rule with the lowest number decides.")
+    elif version["kind"] == "ensemble":
+        say(f"Tree {tree or 0} of {version['size']['trees']}, counting from 0. No one tree decides alone.")
+
+
+def _print_nodes(nodes: list[Document], target: str) -> None:
+    waiting = [(nodes[0], target, "")]  # a stack, since a tree can be deeper than Python may recurse
+    while waiting:
+        node, line, indent = waiting.pop()
+        say(line if node["children"] else f"{line}: {_leaf(node)}")
+        for place, child in enumerate(reversed(node["children"])):
+            fork, stem = ("├── ", "│   ") if place else ("└── ", "    ")
+            waiting.append((nodes[child], indent + fork + nodes[child]["condition"]["text"], indent + stem))
+
+
+def _leaf(node: Document) -> str:
+    answer = node["formula"]["text"] if node["prediction"] is None else shown(node["prediction"])
+    quality = "rmse" if "rmse" in node else "confidence"
+    return f"{answer}  [{node['rule']}: support {weight(node['support'])}, {quality} {figure(node[quality])}]"
+
+
+@click.command()
+@click.argument("model")
+@calling.served_version
+@click.option("--format", default="json", show_default=True, help="json, sql, pmml or onnx.")
+@click.option("--dialect", help="For sql: sqlite or postgresql.")
+@click.option("--table", help="For sql: the table to read.")
+@click.option(
+    "--approximate", is_flag=True, default=None, help="Send a row with gaps down the heaviest branch."
+)
+@calling.output
+@calling.calls_service
+def export(
+    client: Client, model: str, version: str | None = None, output: Path | None = None, **options: Any
+) -> None:
+    """Write a version in a format that runs elsewhere."""
+    deliver(client.models.version(model, version).export(**options), output)

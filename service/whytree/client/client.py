@@ -1,0 +1,135 @@
+"""The client's front: training, pruning, evaluating and predicting."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar, Unpack
+
+from whytree.client.admin import Decisions, Keys
+from whytree.client.connection import Connection, path
+from whytree.client.datasets import Datasets
+from whytree.client.errors import WhytreeError
+from whytree.client.jobs import Jobs
+from whytree.client.models import Models
+from whytree.client.options import Document, PredictOptions, PruneOptions, Ref, TrainOptions, given
+from whytree.client.tables import File, Row, Table, as_file, is_file, rows_of
+from whytree.client.version import Version
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+_Answer = TypeVar("_Answer")
+
+
+class Client:
+    """A Whytree service. `url` and `key` default to WHYTREE_URL and WHYTREE_KEY.
+
+    A `table` is a path, a list of dicts, or a pandas or Polars frame. A `dataset` is the id or name of a
+    stored one. Other keywords are the fields of the route, and answers are the service's own documents.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 300,
+        retries: int = 5,
+        progress: bool | None = None,
+    ) -> None:
+        url = url or os.environ.get("WHYTREE_URL") or DEFAULT_URL
+        key = os.environ.get("WHYTREE_KEY", "") if key is None else key
+        self._connection = Connection(url.strip(), key.strip(), timeout, retries)
+        self.datasets = Datasets(self._connection)
+        self.models = Models(self._connection)
+        self.jobs = Jobs(self._connection, progress)
+        self.decisions = Decisions(self._connection)
+        self.keys = Keys(self._connection)
+
+    def __repr__(self) -> str:
+        return f"<Client of {self._connection.url}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def ready(self) -> Document:
+        return self._connection.get("/ready")
+
+    def algorithms(self) -> Document:
+        return self._connection.get("/algorithms")
+
+    def train(
+        self,
+        model: str,
+        table: Table | None = None,
+        *,
+        dataset: str | None = None,
+        **options: Unpack[TrainOptions],
+    ) -> Version:
+        fields = given(model=model, dataset=dataset) | options
+        if table is None:
+            return Version(self._connection, self.jobs.run("train", fields))
+        for name in ("validation", "weight"):  # text in a form cannot be null
+            if fields.get(name, "") is None:
+                if "like" in fields:
+                    raise WhytreeError(f"To use `like` with {name}=None, store the table and give `dataset`.")
+                del fields[name]
+        with as_file(table) as (file, reading):
+            return Version(self._connection, self.jobs.run("train", reading | fields, file))
+
+    def prune(self, model: str, *, version: Ref = "latest", **options: Unpack[PruneOptions]) -> Version:
+        fields = {"model": model, "version": version, **options}
+        return Version(self._connection, self.jobs.run("prune", fields))
+
+    def evaluate(
+        self, model: str, table: Table | None = None, *, dataset: str | None = None, version: Ref = "latest"
+    ) -> Document:
+        """A `table` is stored as a dataset first."""
+        if (table is None) == (dataset is None):
+            raise WhytreeError("Give exactly one of a table and the name of a stored dataset.")
+        if table is not None:
+            version = self.models.version(model, version).number  # a misspelt model then stores nothing
+            dataset = self.datasets.add(table)["id"]
+        return self.jobs.run("evaluate", {"model": model, "version": version, "dataset": dataset})
+
+    def predict(
+        self, model: str, table: Row | Table, *, version: Ref | None = None, **options: Unpack[PredictOptions]
+    ) -> Document:
+        """The answer for one dict or, under `predictions`, those for a table."""
+        return self._predict(self._connection.call, table, given(model=model, version=version, **options))
+
+    def predict_csv(
+        self, model: str, table: Row | Table, *, version: Ref | None = None, **options: Unpack[PredictOptions]
+    ) -> bytes:
+        """The table with the answers as further columns."""
+        fields = given(model=model, version=version, **options)
+        return self._predict(self._connection.send, table, fields, accept="text/csv").content
+
+    def _predict(self, send: Callable[..., _Answer], table: Any, fields: Document, **how: str) -> _Answer:
+        if is_file(table):
+            with as_file(table) as (file, _):
+                return send("POST", "/predict", fields, file=file, **how)
+        if isinstance(table, Mapping):
+            return send("POST", "/predict", fields | {"row": next(rows_of([table]))}, **how)
+        return send("POST", "/predict", fields | {"rows": list(rows_of(table))}, **how)
+
+    def score(self, model: str, *, dataset: str, version: Ref | None = None) -> Document:
+        """Answer for every row of a stored dataset. The service keeps the answers."""
+        return self.jobs.run("score", given(model=model, version=version, dataset=dataset))
+
+    def save_scores(self, scores: Document, file: File) -> None:
+        """Download what `score` made: as Parquet if the name ends in .parquet, and else as CSV."""
+        format = "parquet" if Path(file).suffix.lower() == ".parquet" else "csv"
+        self._connection.send("GET", _scores_path(scores), query={"format": format}, into=Path(file))
+
+    def delete_scores(self, scores: Document) -> None:
+        self._connection.send("DELETE", _scores_path(scores))
+
+
+def _scores_path(scores: Document) -> str:
+    return path("scores", scores["url"].rpartition("/")[2])

@@ -1,0 +1,57 @@
+"""Stored tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from whytree.client.connection import Routes, path
+from whytree.client.options import Document, ReadOptions, given
+from whytree.client.tables import File, Table, as_file
+
+
+class Datasets(Routes):
+    """`dataset` is an id or a name."""
+
+    def add(self, table: Table, name: str | None = None, **options: Unpack[ReadOptions]) -> Document:
+        with as_file(table) as (file, reading):
+            return self._connection.call(
+                "POST", "/datasets", file=file, query={"name": name, **reading, **options}
+            )
+
+    def list(self) -> Iterator[Document]:
+        return self._connection.pages("/datasets")
+
+    def get(self, dataset: str) -> Document:
+        return self._connection.get(path("datasets", dataset))
+
+    def delete(self, dataset: str) -> None:
+        self._connection.send("DELETE", path("datasets", dataset))
+
+    def rows(self, dataset: str) -> Iterator[Document]:
+        """The rows as the service understood them."""
+        return self._connection.pages(path("datasets", dataset, "rows"))
+
+    def save(self, dataset: str, file: File) -> None:
+        """Write those rows to a CSV file."""
+        self._connection.send(
+            "GET", path("datasets", dataset, "rows"), query={"format": "csv"}, into=Path(file)
+        )
+
+    def split(
+        self,
+        dataset: str,
+        fractions: Mapping[str, float],
+        *,
+        stratify: str | None = None,
+        order_by: str | None = None,
+        seed: int = 0,
+    ) -> dict[str, Document]:
+        """The new datasets, by the names in `fractions`."""
+        fields = given(fractions=dict(fractions), stratify=stratify, order_by=order_by, seed=seed)
+        return dict(self._connection.call("POST", path("datasets", dataset, "split"), fields)["datasets"])
+
+    def gains(self, dataset: str, target: str, *, where: Sequence[str] = ()) -> Document:
+        return self._connection.get(path("datasets", dataset, "gains"), target=target, where=where)
+
+    def contingency(self, dataset: str, *columns: str) -> Document:
+        return self._connection.get(path("datasets", dataset, "contingency"), column=columns)

@@ -1,0 +1,86 @@
+"""The optional fields of requests, for type checkers and editors. The service checks their values."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+Document = dict[str, Any]
+Ref = int | str
+Label = str | int | float | bool
+
+
+class ReadOptions(TypedDict, total=False):
+    format: str
+    encoding: str
+    delimiter: str
+    header_row: int
+    sheet: str
+    decimal: str
+    date_order: Literal["dmy", "mdy"]
+    missing: list[str]
+    type: list[str]
+
+
+class TrainOptions(ReadOptions, total=False):
+    target: str
+    like: Ref
+    algorithm: str
+    task: Literal["classification", "regression"]
+    features: list[str]
+    ignore: list[str]
+    params: Mapping[str, Any]
+    weight: str | None
+    validation: str | None
+    validation_fraction: float | None
+    folds: int | None
+    class_weights: Literal["balanced"] | Mapping[Any, float] | None
+    costs: Mapping[Any, Mapping[Any, float]] | None
+    monotone: Mapping[str, int] | None
+    positive_class: Label | None
+    cutoff: float | None
+    seed: int
+    description: str
+
+
+class PruneOptions(TypedDict, total=False):
+    method: str
+    validation: str | None
+    params: Mapping[str, Any]
+    description: str
+
+
+class PredictOptions(ReadOptions, total=False):
+    explain: bool | list[str]
+    allow_absent: bool
+    desired: Label
+    fixed: list[str]
+    reference: str
+    references: Sequence[str | None]
+
+
+class RuleFilters(TypedDict, total=False):
+    tree: int
+    prediction: Label
+    feature: str
+    min_support: float
+    sort: Literal["support", "confidence", "lift"]
+
+
+class ExportOptions(TypedDict, total=False):
+    approximate: bool
+    dialect: Literal["sqlite", "postgresql"]
+    table: str
+
+
+class AliasOptions(TypedDict, total=False):
+    expected: int | None
+    reason: str
+
+
+class ModelChanges(TypedDict, total=False):
+    description: str | None
+    record_decisions: bool
+    reason: str
+
+
+def given(**fields: Any) -> Document:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,49 @@
+"""One version of a model."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, Unpack
+
+from whytree.client.connection import Connection, path
+from whytree.client.options import Document, ExportOptions, RuleFilters
+
+_MOST_NODES_DRAWN = 2000  # a larger picture makes a notebook sluggish
+
+
+class Version(dict[str, Any]):
+    """The service's document for a version, which can also fetch its rules, drawings and exports."""
+
+    def __init__(self, connection: Connection, document: Document) -> None:
+        super().__init__(document)
+        self._connection = connection
+        self.model: str = document["model"]
+        self.number: int = document["version"]
+
+    def rules(self, **filters: Unpack[RuleFilters]) -> Iterator[Document]:
+        return self._connection.pages(self._path("rules"), **filters)
+
+    def tree(self, tree: int | None = None) -> Document:
+        """The flat list of nodes. `tree` chooses among an ensemble's trees, from 0."""
+        return self._connection.get(self._path("tree"), tree=tree)
+
+    def draw(self, format: Literal["text", "svg", "dot"] = "text", tree: int | None = None) -> str:
+        return self._connection.send("GET", self._path("tree"), query={"format": format, "tree": tree}).text
+
+    def export(
+        self, format: Literal["json", "sql", "pmml", "onnx"], **options: Unpack[ExportOptions]
+    ) -> bytes:
+        return self._connection.send("GET", self._path("export"), query={"format": format, **options}).content
+
+    def evaluations(self) -> Iterator[Document]:
+        return self._connection.pages(self._path("evaluations"))
+
+    def _path(self, part: str) -> str:
+        return path("models", self.model, "versions", self.number, part)
+
+    def __repr__(self) -> str:
+        return f"<Version {self.number} of {self.model}: {self['algorithm']}, {self['size']['rules']} rules>"
+
+    def _repr_svg_(self) -> str | None:
+        size = self["size"]
+        if self["kind"] == "rules" or size["nodes"] > _MOST_NODES_DRAWN * size["trees"]:
+            return None
+        return self.draw("svg")
