@@ -1,0 +1,104 @@
+// The answer for a tried row, and the parts of its explanation.
+
+import { el, figure, svg } from "./core.js";
+import { brief, classColour, percent, rowCount } from "./tree_shapes.js";
+
+const MOST_CLASSES = 6;
+const SCALES = { probability: "probability of", log_odds: "log-odds of", score: "score of" };
+
+const muted = (text, tag = "p") => el(tag, { class: "muted" }, text);
+const card = (id, title, ...content) => el("section", { class: "card", id }, el("h2", {}, title), ...content);
+const scrolled = (rows, name = "") =>
+  el("div", { class: "scroll" }, el("table", { class: name }, el("tbody", {}, ...rows)));
+const observed = (value) => String(value ?? "missing");
+
+/** A labelled bar that runs between two shares of its cell's width. */
+function barRow(label, colour, from, to, value) {
+  const place = { x: `${100 * Math.min(from, to)}%`, width: `${100 * Math.abs(to - from)}%`, height: "100%", rx: 2 };
+  const bar = svg("svg", { "aria-hidden": "true" }, svg("rect", { class: colour, ...place }));
+  return el("tr", {}, el("th", { scope: "row" }, label), el("td", {}, bar), el("td", { class: "num" }, value));
+}
+
+export function verdict(answer, about) {
+  const { prediction, probabilities, explanation, warnings } = answer;
+  const shown = el("strong", {}, String(prediction));
+  const likeliest = about.classKeys
+    .map((key, place) => ({ key, place, share: probabilities[key] }))
+    .sort((a, b) => b.share - a.share)
+    .slice(0, MOST_CLASSES);
+  const bars = likeliest.map(({ key, place, share }) => barRow(key, classColour(place), 0, share, percent(share)));
+  const votes = Object.entries(explanation.votes ?? {}).filter(([, count]) => count);
+  return [
+    el("p", { class: "answer" }, muted(`${about.target} = `, "span"), shown),
+    bars.length ? scrolled(bars, "bars") : "",
+    votes.length ? muted(`Trees that choose ${votes.map(([key, count]) => `${key}: ${count}`).join(", ")}`) : "",
+    ...warnings.map(({ message }) => el("p", { class: "notice" }, message)),
+    answer.decision_id ? el("p", {}, "Recorded as decision ", el("code", {}, answer.decision_id)) : "",
+  ];
+}
+
+function steps(path) {
+  const seen = (step) => `${observed(step.observed)}${step.assumed ? ", so assumed" : ""}`;
+  return scrolled(path.map((step) => el("tr", {}, el("td", {}, step.text), el("td", { class: "num" }, seen(step)))));
+}
+
+function ruleCard({ rule, path, tree, branches }) {
+  const lead = tree === undefined ? (branches ? "Leading rule" : "Rule") : `Strongest tree: ${tree}, rule`;
+  const right = rule.confidence === null ? "" : `, ${percent(rule.confidence)} of them of this class`;
+  const evidence = muted(`${rowCount(rule.support)} training rows${right}.`);
+  return card("rule", `${lead} ${rule.id}`, el("p", { class: "rule-text" }, rule.text), steps(path), evidence);
+}
+
+function branchesCard(branches) {
+  const rows = branches
+    .toSorted((a, b) => b.weight - a.weight)
+    .map((branch) => barRow(`${branch.rule.id}: ${brief(branch)}`, "class-0", 0, branch.weight, percent(branch.weight)));
+  const why = muted("A missing value split the row. The answer is the blend of these leaves.");
+  return card("branches", "Branches", why, scrolled(rows, "bars"));
+}
+
+function reasonCard(reason) {
+  const why = reason.length ? "These alone force the class, whatever the rest." : "Every row gets this class.";
+  return card("reason", "Reason", muted(why), steps(reason));
+}
+
+function counterfactualsCard(counterfactuals, row) {
+  const rows = counterfactuals.map(({ changes, prediction, rule }) => {
+    const lines = Object.entries(changes).map(([name, value]) =>
+      el("div", {}, `${name}: ${observed(row[name])} → `, el("strong", {}, String(value))),
+    );
+    return el("tr", {}, el("td", {}, ...lines), el("td", { class: "num" }, `${prediction} `, muted(rule.id, "span")));
+  });
+  const why = muted("The nearest rows that the model would answer otherwise.");
+  return card("counterfactuals", "What would change it", why, scrolled(rows));
+}
+
+/** A waterfall from the average over the training rows to this row's output. */
+function contributionsCard({ base, output, scale, values }, prediction, row) {
+  const moves = Object.entries(values)
+    .filter(([, value]) => value)
+    .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const levels = [base];
+  for (const [, value] of moves) levels.push(levels.at(-1) + value);
+  const [low, high] = [Math.min(...levels), Math.max(...levels)];
+  const at = (step) => (levels[step] - low) / (high - low);
+  const rows = moves.map(([name, value], step) => {
+    const [colour, sign] = value > 0 ? [0, "+"] : [1, "−"];
+    const label = `${name} = ${observed(row[name])}`;
+    return barRow(label, classColour(colour), at(step), at(step + 1), sign + figure(Math.abs(value)));
+  });
+  const subject = scale === "value" ? "value" : `${SCALES[scale]} ${prediction}`;
+  const why = muted(`How the ${subject} moves from its base of ${figure(base)} to ${figure(output)}.`);
+  return card("contributions", "Contributions", why, scrolled(rows, "bars"));
+}
+
+export function explanationCards({ explanation, prediction }, row) {
+  const { contributions, branches, reason, counterfactuals } = explanation;
+  return [
+    contributions && contributionsCard(contributions, prediction, row),
+    ruleCard(explanation),
+    branches && branchesCard(branches),
+    reason && reasonCard(reason),
+    counterfactuals?.length && counterfactualsCard(counterfactuals, row),
+  ].filter(Boolean);
+}

@@ -1,0 +1,179 @@
+import random
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+WEATHER = (EXAMPLES / "weather.csv").read_text()
+PENGUINS = (EXAMPLES / "penguins.csv").read_text()
+GENTOO = {"flipper_length_mm": "220", "bill_length_mm": "48", "bill_depth_mm": "15", "body_mass_g": "5000"}
+
+
+def open_version(console, table, target, **options):
+    fields = {"model": "shown", "target": target, **options}
+    job = console.client.post("/train", data=fields, files={"file": ("table.csv", table)}).json()
+    assert job.get("state") == "succeeded", job
+    console.page.goto("/console/models/shown/versions/1")
+    expect(console.page.locator("#rules [role=status]")).to_contain_text("1 to")
+    return console.page
+
+
+def try_row(page, row):
+    """The service's answer. Features that the form does not ask for are passed over."""
+    for field in page.locator("#try .field").all():
+        value, control = row.get(field.locator("span").inner_text()), field.locator("[data-feature]")
+        if value and field.locator("select").count():
+            control.select_option(label=value)
+        elif value:
+            control.fill(value)
+    with page.expect_response("**/predict") as answered:
+        page.locator("#try button").click()
+    return answered.value.json()
+
+
+def expect_lit(console, rules, tree=0):
+    nodes = console.client.get(f"/models/shown/versions/1/tree?tree={tree}").json()["nodes"]
+    way = {node["id"] for node in nodes if node["rule"] in rules}
+    for node in reversed(nodes[1:]):
+        if node["id"] in way:
+            way.add(node["parent"])
+    console.page.get_by_role("button", name="Fit").click()
+    for node in way:
+        expect(console.page.locator(f"#node-{node}.lit")).to_have_count(1)
+    expect(console.page.locator(".node.lit")).to_have_count(len(way))
+
+
+def test_a_tried_row_lights_its_path_and_a_split_row_every_branch(console):
+    page = open_version(console, WEATHER, "Play")
+    try_row(page, {"Outlook": "Sunny", "Humidity": "High", "Wind": "Weak"})
+    expect(page.locator(".answer")).to_have_text("Play = No")
+    expect(page.locator("#rule")).to_contain_text("IF Outlook = Sunny AND Humidity = High THEN Play = No")
+    expect(page.locator("#reason tr")).to_have_count(2)
+    expect(page.locator("#counterfactuals")).to_contain_text("Humidity: High → Normal")
+    expect_lit(console, ["R4"])
+
+    try_row(page, {"Humidity": "(missing)"})
+    expect(page.locator("#branches tr")).to_have_text([re.compile("R4: No.*60%"), re.compile("R5: Yes.*40%")])
+    expect_lit(console, ["R4", "R5"])
+    expect(page.locator("#rules .tag")).to_have_count(2)
+
+
+def test_the_tree_and_the_rules_answer_to_mouse_and_keyboard(console):
+    page = open_version(console, WEATHER, "Play")
+    nodes, rules = page.locator(".node"), page.locator("#rules tbody th")
+    expect(nodes).to_have_count(8)
+    page.locator("#node-0 .fold").click()
+    expect(nodes).to_have_count(1)
+    page.keyboard.press("ArrowRight")
+    expect(nodes).to_have_count(8)
+    expect(page.locator("#rules .chosen th")).to_have_text("R1")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(nodes).to_have_count(6)
+    page.get_by_role("button", name="R3").click()
+    expect(page.locator(".node[aria-selected]")).to_contain_text("R3")
+
+    root = page.locator("#node-0 .box")
+    before = root.bounding_box()
+    page.mouse.move(before["x"] + 20, before["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(before["x"] + 70, before["y"] + 20, steps=2)
+    page.mouse.up()
+    page.evaluate("new Promise(requestAnimationFrame)")
+    assert root.bounding_box()["x"] == pytest.approx(before["x"] + 50, abs=2)
+    page.keyboard.press("+")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    assert root.bounding_box()["width"] > 1.2 * before["width"]
+
+    page.get_by_role("button", name="Rows").click()
+    expect(rules).to_have_text(["R1", "R3", "R4", "R2", "R5"])
+    page.get_by_label("Search the rules").fill("sunny high")
+    expect(rules).to_have_text(["R4"])
+
+
+def test_a_tree_of_thousands_of_leaves_draws_only_what_is_in_sight(console):
+    draw = random.Random(0)
+    rows = [f"{draw.random():.5f},{draw.random():.5f},{draw.random():.5f}" for _ in range(5000)]
+    page = open_version(
+        console, "\n".join(["a,b,y", *rows]), "y", params='{"min_leaf": 1, "pruning": "none"}'
+    )
+    leaves = console.client.get("/models/shown/versions/1").json()["size"]["leaves"]
+    assert leaves > 4900
+    expect(page.locator("#rules [role=status]")).to_have_text(f"1 to 15 of {leaves:,}")
+    page.get_by_role("button", name="Unfold all").click()
+    page.get_by_label("Search the rules").fill("R4321")
+    page.get_by_role("button", name="R4321").click()
+    expect(page.locator(".node[aria-selected]")).to_contain_text("R4321")
+    expect(page.locator(".node[aria-selected]")).to_be_in_viewport()
+    assert page.locator(".node").count() < 100
+
+
+def test_an_ensemble_shows_contributions_and_the_path_in_any_tree(console):
+    page = open_version(console, PENGUINS, "species", algorithm="random_forest")
+    explanation = try_row(page, GENTOO)["explanation"]
+    moves = [value for value in explanation["contributions"]["values"].values() if value]
+    expect(page.locator("#contributions tr")).to_have_count(len(moves))
+    expect(page.locator("#member")).to_have_value(str(explanation["tree"]))
+    expect_lit(console, [explanation["rule"]["id"]], explanation["tree"])
+    with page.expect_response("**/rules?tree=7*"):
+        page.locator("#member").fill("7")
+        page.keyboard.press("Tab")
+    expect_lit(console, [explanation["paths"][7]["rule"]["id"]], 7)
+    expect(page.get_by_role("link", name="rules as CSV")).to_have_attribute("href", re.compile("tree=7"))
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        ("species", {"params": '{"pruning": "rule"}'}),
+        ("species", {"algorithm": "oblique"}),
+        ("species", {"algorithm": "gradient_boosting"}),
+        ("body_mass_g", {"algorithm": "model_tree"}),
+    ],
+    ids=["rule list", "oblique", "boosting", "model tree"],
+)
+def test_every_kind_of_model_shows_the_answer_and_marks_its_rule(console, target, options):
+    page = open_version(console, PENGUINS, target, **options)
+    answer = try_row(page, GENTOO)
+    rule = answer["explanation"]["rule"]
+    expect(page.locator(".answer")).to_contain_text(f"{target} = {answer['prediction']}".removesuffix(".0"))
+    expect(page.locator(".rule-text")).to_have_text(rule["text"])
+    expect(page.locator("#rules .chosen")).to_have_attribute("data-rule", rule["id"])
+
+
+def test_markup_in_names_and_values_stays_text(console):
+    name, value, label = "<img src=x onerror=alert(1)>", "</script><b>'&amp;", "<i>yes</i>"
+    table = "\n".join([f"{name},<u>y</u>", *[f"{value},{label}", "plain,no"] * 5])
+    page = open_version(console, table, "<u>y</u>")
+    try_row(page, {name: value})
+    expect(page.locator(".answer")).to_have_text(f"<u>y</u> = {label}")
+    expect(page.locator("#rules")).to_contain_text(f"{name} = {value}")
+    expect(page.locator("main :is(img, i, u, script)")).to_have_count(0)
+
+
+def test_recording_is_announced_and_a_refused_row_clears_the_answer(console):
+    console.allow_refusals()
+    page = open_version(console, PENGUINS, "species")
+    expect(page.locator("#try")).not_to_contain_text("records decisions")
+    console.client.patch("/models/shown", json={"record_decisions": True}).raise_for_status()
+    page.reload()
+    expect(page.locator("#try")).to_contain_text("records decisions")
+    answer = try_row(page, GENTOO)
+    expect(page.locator("#verdict")).to_contain_text(answer["decision_id"])
+    try_row(page, {"flipper_length_mm": "long"})
+    expect(page.locator("#try .error")).to_contain_text("long")
+    expect(page.locator(".answer, .node.lit")).to_have_count(0)
+
+
+def test_an_export_that_cannot_be_exact_says_so_and_needs_consent(console):
+    console.allow_refusals()
+    page = open_version(console, WEATHER, "Play")
+    page.get_by_role("button", name="PMML").click()
+    expect(page.locator("#export .notice")).to_contain_text("cannot do exactly")
+    page.get_by_label("Approximate").check()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="PMML").click()
+    assert download.value.suggested_filename == "shown-1.pmml"
+    assert "<PMML" in download.value.path().read_text()
