@@ -1,0 +1,21 @@
+import { api, onSubmit } from "./core.js";
+
+const recording = document.querySelector("#recording");
+
+onSubmit(recording, async () => {
+  const { model, next } = recording.dataset;
+  await api("PATCH", `/models/${model}`, { record_decisions: next === "true", reason: recording.elements.reason.value });
+  location.reload();
+});
+
+for (const form of document.querySelectorAll("[data-decision]")) {
+  onSubmit(form, async () => {
+    const verdict = form.querySelector("output");
+    verdict.value = "";
+    const { same, differences, version, prediction } = await api("POST", `/decisions/${form.dataset.decision}/replay`);
+    verdict.className = same ? "" : "notice error";
+    verdict.value = same
+      ? `The same: version ${version} answers ${prediction} again, exactly as recorded.`
+      : `Not the same: version ${version} now answers ${prediction}. It differs in: ${differences.join(", ")}.`;
+  });
+}
