@@ -1,5 +1,6 @@
 """The examples in the docs are run against a real service. In expected output, … stands for anything."""
 
+import doctest
 import os
 import re
 import subprocess
@@ -18,16 +19,31 @@ def examples(page):
         yield from re.findall(r"^\$ (.*(?:\n    .*)*)\n((?:(?!\$ ).*\n)*)", block, flags=re.M)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
-def test_examples_print_what_the_page_shows(page, start_server, tmp_path):
-    address = start_server(workers=1, job_workers=1).url.removeprefix("http://")
+def python_examples(page):
+    """The page's Python sessions, as one text for doctest."""
+    return "\n".join(re.findall(r"^```pycon\n(.*?)^```", page.read_text(), flags=re.M | re.S))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if any(examples(page)) or python_examples(page)],
+    ids=lambda page: page.name,
+)
+def test_examples_print_what_the_page_shows(page, start_server, tmp_path, monkeypatch):
+    url = start_server(workers=1, job_workers=1).url
     (tmp_path / "examples").symlink_to(PROJECT / "examples")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("WHYTREE_URL", url)
+    monkeypatch.delenv("WHYTREE_KEY", raising=False)
     for command, shown in examples(page):
-        script = command.replace("localhost:8000", address)
-        printed = subprocess.check_output(script, shell=True, text=True, cwd=tmp_path, env=environment)
+        script = command.replace("localhost:8000", url.removeprefix("http://"))
+        printed = subprocess.check_output(script, shell=True, text=True)
         pattern = ".*?".join(re.escape(part) for part in shown.strip().split("…"))
         assert re.fullmatch(pattern, printed.strip(), flags=re.S), f"{command}\n{printed}"
+    source = python_examples(page).replace("…", "...")
+    session = doctest.DocTestParser().get_doctest(source, {}, page.name, None, 0)
+    assert doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(session).failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

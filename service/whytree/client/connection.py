@@ -48,6 +48,7 @@ class Connection:
             base_url=address,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+            verify=address.scheme == "https",  # loading certificates is slow, and http has no use for them
             # A proxy from the environment could not reach this machine's loopback.
             trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),
         )

@@ -37,11 +37,22 @@ def as_file(table: Table) -> Iterator[tuple[IO[bytes], Document]]:
     """The table's bytes, and the options that they must be read with."""
     if is_file(table):
         with Path(table).expanduser().open("rb") as file:
-            yield file, {}
-        return
-    with TemporaryFile() as lines:
-        lines.writelines(json.dumps(row).encode() + b"\n" for row in rows_of(table))
-        yield lines, {"format": "jsonl"}
+            if file.seekable():
+                yield file, {}
+            else:  # a pipe has no length, and cannot be read again for a retry
+                with _spooled(file) as copy:
+                    yield copy, {}
+    else:
+        with _spooled(json.dumps(row).encode() + b"\n" for row in rows_of(table)) as lines:
+            yield lines, {"format": "jsonl"}
+
+
+@contextmanager
+def _spooled(lines: Iterable[bytes]) -> Iterator[IO[bytes]]:
+    with TemporaryFile() as file:
+        file.writelines(lines)
+        file.flush()
+        yield file
 
 
 def rows_of(table: Any) -> Iterator[Document]:
