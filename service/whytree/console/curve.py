@@ -33,11 +33,12 @@ def overfitting_curve(pruning: dict[str, Any]) -> Curve | None:
     scores = {name: pairs for name, pairs in scores.items() if pairs}
     if not scores or points[0]["nodes"] == points[-1]["nodes"]:
         return None
-    most, chosen = points[-1]["nodes"], max(pruning["after"]["nodes"], 1)
+    fewest, most = points[0]["nodes"], points[-1]["nodes"]
+    chosen = max(pruning["after"]["nodes"], fewest)
     levels, decimals = _round_levels([score for pairs in scores.values() for _, score in pairs])
 
     def x(n_nodes: int) -> float:
-        return round(100 * math.log(n_nodes) / math.log(most), 2)
+        return round(100 * math.log(n_nodes / fewest) / math.log(most / fewest), 2)
 
     def y(score: float) -> float:
         return round(100 * (levels[-1] - score) / (levels[-1] - levels[0]), 2)
@@ -53,7 +54,7 @@ def overfitting_curve(pruning: dict[str, Any]) -> Curve | None:
             Line(name, [(x(n_nodes), y(score)) for n_nodes, score in pairs], label_y)
             for (name, pairs), label_y in zip(scores.items(), label_ys, strict=True)
         ],
-        x_ticks=[(x(n_nodes), f"{n_nodes:,}") for n_nodes in _round_sizes(most)],
+        x_ticks=[(x(n_nodes), f"{n_nodes:,}") for n_nodes in _round_sizes(fewest, most)],
         y_ticks=[(y(level), written(level)) for level in levels],
         chosen_x=x(chosen),
         chosen_ys=[y(score) for pairs in scores.values() for n_nodes, score in pairs if n_nodes == chosen],
@@ -72,10 +73,12 @@ def _round_levels(scores: list[float]) -> tuple[list[float], int]:
     return [place * step for place in range(first, last + 1)], max(0, -math.floor(math.log10(step)))
 
 
-def _round_sizes(most: int) -> list[int]:
+def _round_sizes(fewest: int, most: int) -> list[int]:
     powers = [10**exponent for exponent in range(len(str(most)))]
-    finer = [power * factor for power in powers for factor in (1, 2, 5) if power * factor <= most]
-    return finer if len(finer) <= _MOST_TICKS else powers
+    sizes = [power * factor for power in powers for factor in (1, 2, 5) if fewest <= power * factor <= most]
+    if len(sizes) > _MOST_TICKS:
+        return [size for size in sizes if size in powers]
+    return sizes if len(sizes) > 1 else [fewest, most]
 
 
 def _apart(ys: list[float], gap: float = 7) -> list[float]:

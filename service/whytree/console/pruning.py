@@ -26,6 +26,6 @@ def prune(name: str, ref: str) -> str:
         "prune.html",
         version=version,
         methods=methods,
-        suggested=next(each for each in methods if version["validation"] or not each.needs_validation),
+        suggested="reduced_error" if version["validation"] else "cost_complexity",
         datasets=everything(partial(datasets.list_datasets, service)),
     )

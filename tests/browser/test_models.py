@@ -1,0 +1,137 @@
+"""A model's pages and pruning, as an analyst uses them."""
+
+import itertools
+
+import pytest
+from playwright.sync_api import expect
+
+MARKUP = "<img src=x onerror=alert(1)>"
+YES, NO = "<b>yes</b>", "<i>no</i>"
+
+
+def rows(n_rows, *, noise):
+    """The class follows the first column, except in every `noise`th row."""
+    return [
+        {MARKUP: row % 10, "other": row * 7 % 23, "y": YES if (row % 10 < 5) != (row % noise == 0) else NO}
+        for row in range(n_rows)
+    ]
+
+
+@pytest.fixture
+def page(console):
+    """Version 1 of `m` is overgrown, and version 2 is a stump."""
+    for name, table in (("noisy", rows(200, noise=7)), ("clean", rows(100, noise=1000))):
+        console.client.post("/datasets", params={"name": name}, json={"rows": table}).raise_for_status()
+    for params in ({"pruning": "none"}, {"pruning": "none", "max_depth": 1}):
+        asked = {"model": "m", "dataset": "noisy", "target": "y", "algorithm": "cart", "params": params}
+        assert console.client.post("/train", params={"wait": 30}, json=asked).status_code == 201
+    return console.page
+
+
+def test_pruning_leads_to_the_child_with_its_curve_and_says_that_its_score_flatters(console, page):
+    console.allow_refusals()
+    page.goto("/console/models/m/versions/1/prune")
+    page.get_by_role("radio", name="reduced_error").check()
+    page.get_by_role("button", name="Prune").click()
+    expect(page.locator(".field .error")).to_contain_text("needs a validation set")
+    page.locator("[name=validation]").select_option(label="clean (100 rows)")
+    page.locator("[data-param=tolerance]").fill("0.01")
+    page.get_by_label("Description").fill(MARKUP)
+    page.get_by_role("button", name="Prune").click()
+    page.wait_for_url("**/versions/3*")
+
+    child = console.client.get("/models/m/versions/3").json()
+    assert (child["parent"], child["params"]["tolerance"]) == (1, 0.01)
+    before, after = (child["pruning"][stage]["leaves"] for stage in ("before", "after"))
+    leaves = page.locator("#pruning-report tbody tr").first.locator("td")
+    expect(leaves).to_have_text([str(before), str(after), str(after - before)])
+    expect(page.locator(".curve g text")).to_have_text(["training", "validation"])
+    drawn = page.locator(".validation polyline").get_attribute("points").split()
+    places = [float(point.split(",")[0]) for point in drawn]
+    assert len(places) == len(child["pruning"]["curve"])
+    assert all(left <= right for left, right in itertools.pairwise(places))
+
+    page.goto("/console/models/m")
+    newest = page.locator("#versions tbody tr").first
+    for text in ("Pruned from version 1", "flatters: tuned on these rows", MARKUP):
+        expect(newest).to_contain_text(text)
+
+
+def test_promoting_and_rolling_back_keep_reasons_and_never_overwrite_an_unseen_move(console, page):
+    console.allow_refusals()
+    page.goto("/console/models/m")
+
+    def move(button, reason):
+        page.get_by_label("Reason").fill(reason)
+        page.get_by_role("button", name=button, exact=True).click()
+
+    for version, reason in (("1", "first"), ("2", MARKUP)):
+        page.locator("[name=version]").select_option(version)
+        with page.expect_navigation():
+            move("Promote", reason)
+        expect(page.locator("#history li").first).to_contain_text(reason)
+    page.get_by_role("button", name="Roll back to version 1").click()
+    with page.expect_navigation():
+        move("Roll back", "too blunt")
+    expect(page.locator("#history li").first).to_contain_text("from version 2 to version 1")
+
+    console.client.delete("/models/m/aliases/production").raise_for_status()
+    move("Promote", "unaware")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was changed")
+    assert console.client.get("/models/m").json()["aliases"] == {}
+
+
+def test_the_diff_counts_the_rows_that_the_api_counts(console, page):
+    page.goto("/console/models/m")
+    page.get_by_role("link", name="Compare").click()
+    page.locator("[name=dataset]").select_option(label="noisy (200 rows)")
+    page.get_by_role("button", name="Compare").click()
+    diff = console.client.get("/models/m/diff", params={"from": 1, "to": 2, "dataset": "noisy"}).json()
+    assert diff["rows"]["changed"] > 0
+    counts = [str(diff["rows"][key]) for key in ("total", "changed", "better", "worse")]
+    expect(page.locator("#rows dd")).to_have_text(counts)
+    expect(page.locator("#regions td.num")).to_have_text([str(each["rows"]) for each in diff["regions"]])
+    expect(page.locator("#rows")).to_contain_text("Version 1 was trained or tuned on rows of this dataset")
+    expect(page.locator("#regions")).to_contain_text(YES)
+    expect(page.locator("#rules")).to_contain_text(MARKUP)
+    page.goto("/console/models/m/diff?from=9")
+    expect(page.get_by_role("alert")).to_contain_text("no version '9'")
+
+
+def test_a_recorded_decision_is_found_by_reference_or_id_and_replays(console, page):
+    page.goto("/console/models/m/decisions")
+    page.get_by_label("Reason for switching it").fill("audit")
+    page.get_by_role("button", name="Switch recording on").click()
+    expect(page.get_by_role("heading", name="Recording is on")).to_be_visible()
+    asked = {"model": "m", "rows": [{MARKUP: 1}, {MARKUP: 9}], "references": [f"a&{MARKUP}", "b"]}
+    console.client.post("/predict", json=asked).raise_for_status()
+    [other] = console.client.get("/decisions", params={"reference": "b"}).json()["items"]
+
+    def find(text):
+        page.get_by_label("Id or reference").fill(text)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Find").click()
+
+    for text, answer in ((f"a&{MARKUP}", YES), (other["id"], NO)):
+        find(text)
+        expect(page.locator(".input dt")).to_have_text([MARKUP])
+        page.get_by_role("button", name="Replay").click()
+        expect(page.locator("output")).to_contain_text(f"The same: version 2 answers {answer}")
+    console.client.delete(f"/decisions/{other['id']}").raise_for_status()
+    find(other["id"])
+    expect(page.locator(".decision")).to_contain_text("were erased")
+    find("b")
+    expect(page.locator("#decisions")).to_contain_text("No decision")
+
+
+@pytest.mark.parametrize("console", ["keyed"], indirect=True)
+def test_a_key_that_only_predicts_sees_the_versions_and_nothing_to_change(console, page):
+    console.allow_refusals()
+    issued = console.client.post("/keys", json={"name": "reader", "role": "predict"}).json()
+    page.context.clear_cookies()
+    console.sign_in(issued["key"])
+    page.goto("/console/models/m")
+    expect(page.locator("#versions tbody tr")).to_have_count(2)
+    expect(page.locator("main form")).to_have_count(0)
+    for path in ("diff", "decisions", "versions/1/prune"):
+        assert page.goto(f"/console/models/m/{path}").status == 403
