@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import select
 
 from tests.runtime.held import HeldJob, have_ended
 from tests.runtime.scripted import COMMAND
@@ -11,6 +12,7 @@ from tests.servers import Server, eventually
 from whytree.operations import jobs
 from whytree.operations.context import Service
 from whytree.settings import Settings
+from whytree.store.jobs import Job
 
 
 @pytest.fixture(scope="module")
@@ -130,9 +132,17 @@ def test_cancelling_ends_the_process_and_stores_nothing(client, run, held):
 
 def test_a_job_cancelled_unnoticed_by_its_worker_still_stores_nothing(client, service, run, held):
     process, worker = held.processes()
-    with service.database.write() as session:
-        session.connection()  # takes the write lock, so that the worker is not frozen holding it
-        os.kill(worker, signal.SIGSTOP)
+
+    def freeze_holding_no_lock():
+        with service.database.write() as session:
+            session.connection()  # on SQLite, takes the one lock that there is
+            os.kill(worker, signal.SIGSTOP)
+            time.sleep(0.1)
+            if not (is_free := session.scalars(select(Job.id).with_for_update(skip_locked=True)).all()):
+                os.kill(worker, signal.SIGCONT)
+            return is_free
+
+    eventually(freeze_holding_no_lock)
     try:
         client.post(f"{held.url}/cancel")
         held.release()

@@ -25,15 +25,13 @@ class LoadedVersion:
     def __init__(self, session: Session, model_name: str, version_id: int) -> None:
         self.id = version_id
         self.model_name = model_name
-        found = session.execute(
-            select(Version.number, Version.content, Version.document["read_as"]).where(
-                Version.id == version_id
-            )
-        ).first()
+        # The whole document, because PostgreSQL cannot pick a field out of JSON that holds a NUL anywhere.
+        query = select(Version.number, Version.content, Version.document).where(Version.id == version_id)
+        found = session.execute(query).first()
         if found is None:
             raise NotFound("version_not_found", f"That version of '{model_name}' has just been deleted.")
-        self.number, content, read_as = found
-        self.habits = Habits.of(read_as or {})
+        self.number, content, document = found
+        self.habits = Habits.of(document["read_as"])
         self.model = stored.loads(content)
         self.n_nodes = self.model.size()["nodes"]
         self.used_features = self.model.used_features()
