@@ -31,7 +31,7 @@ class LoadedVersion:
         if found is None:
             raise NotFound("version_not_found", f"That version of '{model_name}' has just been deleted.")
         self.number, content, document = found
-        self.habits = Habits.of(document["read_as"])
+        self.habits = Habits.of(document["read_as"] or {})
         self.model = stored.loads(content)
         self.n_nodes = self.model.size()["nodes"]
         self.used_features = self.model.used_features()
