@@ -1,7 +1,7 @@
 // Where the nodes of a tree go. It grows from left to right, and each end has a line of its own.
 
 export const BOX = { width: 148, height: 52 };
-export const COLUMN = 184;
+export const COLUMN = 180;
 export const LINE = 62;
 export const END_LABEL = 118;
 

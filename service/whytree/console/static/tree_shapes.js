@@ -103,7 +103,7 @@ export class Shapes {
     const [subject, test] = twoLines(node.condition);
     const parts = [
       text("quiet", PAD, 15, cut(subject, 22)),
-      text("strong", PAD, 31, cut(test, 19)),
+      text("strong", PAD, 31, cut(test.replace(/ \(or missing\)$/, " or ?").replace("<=", "≤"), 17)),
       text("quiet count", BOX.width - PAD, 45, rowCount(node.support)),
     ];
     const outside = BOX.width + 13;

@@ -4,7 +4,7 @@ import { BOX, COLUMN, END_LABEL, LINE, layOut, lineage, opening } from "./tree_l
 import { Shapes } from "./tree_shapes.js";
 
 const ZOOM = { least: 0.12, far: 0.35, readable: 0.7, fitted: 1.1, most: 2.5, step: 1.3 };
-const ENDS_AT_FIRST = 10;
+const ENDS_AT_FIRST = 8;
 const MARGIN = 14;
 const DRAG_FROM = 4;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -34,10 +34,10 @@ export class TreeView {
   }
 
   foldBack() {
-    this.open = opening(this.nodes, ENDS_AT_FIRST);
+    this.open = opening(this.nodes, this.shares.size > ENDS_AT_FIRST ? 0 : ENDS_AT_FIRST);
     for (const id of this.shares.keys()) this.open.add(id);
     this.arrange();
-    this.frame(this.shares.size ? [...this.shares.keys()] : [0]);
+    this.frame(this.shares.size ? this.selected : this.nodes[0]);
   }
 
   /** Lights the way to each of `reached`, a list of `{rule, weight}`. */
@@ -95,12 +95,12 @@ export class TreeView {
     this.redraw();
   }
 
-  /** Shows the whole tree if it can be read at that size, and else these nodes. */
-  frame(ids, leastZoom = ZOOM.readable) {
+  /** Shows the whole tree if it can be read at that size, and else the part around this node. */
+  frame(node, leastZoom = ZOOM.readable) {
     const { width, height } = this.canvas.getBoundingClientRect();
     const room = Math.min((width - 2 * MARGIN) / this.layout.width, (height - 2 * MARGIN) / this.layout.height);
     const zoom = clamp(room, leastZoom, ZOOM.fitted);
-    const middle = ids.reduce((sum, id) => sum + this.layout.y[id], 0) / ids.length;
+    const middle = this.layout.y[node.id];
     const spare = height - this.layout.height * zoom;
     const y = spare > 0 ? spare / 2 : clamp(height / 2 - middle * zoom, spare, 0);
     this.view = { zoom, x: Math.max(MARGIN, (width - this.layout.width * zoom) / 2), y };
@@ -184,7 +184,7 @@ export class TreeView {
     const tools = {
       "+": () => this.zoomBy(ZOOM.step),
       "-": () => this.zoomBy(1 / ZOOM.step),
-      0: () => this.frame([this.selected.id], ZOOM.least),
+      0: () => this.frame(this.selected, ZOOM.least),
       "*": () => {
         this.open = new Set(this.nodes.keys());
         this.arrangeAround(this.selected);
