@@ -17,7 +17,7 @@ KERNELS := .venv/.kernels
 DEV := .venv/.dev
 BENCH := .venv/.bench
 
-.PHONY: run test test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench constraints clean prerequisites
+.PHONY: run test test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -25,6 +25,9 @@ run: $(KERNELS)
 
 test: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-runtime: $(KERNELS) $(DEV)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal tests/runtime $(ARGS)
 
 test-postgres: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres tests/api tests/runtime $(ARGS)
