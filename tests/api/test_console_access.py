@@ -12,6 +12,7 @@ from whytree.operations.keys import create_key, revoke_key
 OWN = {"X-Whytree-Console": "1"}
 OPEN = {"/console", "/console/", "/console/models", "/console/sign-in", "/console/sign-out"}
 FOR_READERS = {"/", "/console/models/<name>", "/console/models/<name>/versions/<ref>"}
+FOR_ADMINS = {"/console/models/<name>/decisions"}
 
 
 @pytest.fixture
@@ -35,6 +36,8 @@ def test_every_page_needs_its_role(visitor, service):
     sign_in(visitor, service, "predict")
     assert {rule for rule, path in paths.items() if visitor.get(path).status_code != 403} == FOR_READERS
     sign_in(visitor, service, "train")
+    assert {rule for rule, path in paths.items() if visitor.get(path).status_code == 403} == FOR_ADMINS
+    sign_in(visitor, service, "admin")
     assert {visitor.get(path).status_code for path in paths.values()} == {200, 404}
 
 
