@@ -1,3 +1,40 @@
-from whytree.console.pages import Pages
+"""The page that trains a version."""
+
+from flask import request
+
+from whytree.api.routing import current_service
+from whytree.console.pages import Pages, render
+from whytree.engine.algorithms import default_algorithm
+from whytree.engine.prune.methods import TASKS
+from whytree.operations import datasets
+from whytree.operations.datasets_statistics import MOST_NUMERIC_CLASSES
+from whytree.tables.table import Profile
 
 pages = Pages("training")
+
+_N_OFFERED = 200
+
+
+@pages.page("/train", role="train")
+def train() -> str:
+    service = current_service()
+    offered = datasets.list_datasets(service, limit=_N_OFFERED, cursor=None).items
+    ref = request.args.get("dataset")
+    dataset = datasets.get_dataset(service, ref) if ref else next(iter(offered), None)
+    if dataset is None:
+        return render("train.html", dataset=None)
+    asked = request.args.get("target") or dataset.columns[-1]["name"]
+    return render(
+        "train.html",
+        dataset=dataset,
+        others=[each for each in offered if each.id != dataset.id],
+        columns=[{**each, "task": _likely_task(each)} for each in dataset.columns],
+        target=datasets.find_column(dataset, asked, field="target")["name"],
+        model=request.args.get("model") or dataset.name or "",
+        algorithms={task: default_algorithm(task) for task in TASKS},
+    )
+
+
+def _likely_task(target: Profile) -> str:
+    has_classes = target["whole"] and target["distinct"] <= MOST_NUMERIC_CLASSES
+    return "regression" if target["type"] == "numeric" and not has_classes else "classification"

@@ -1,0 +1,31 @@
+// Sending a file as a dataset, and keeping it at hand for correcting a type.
+import { api } from "./core.js";
+
+export const datasetPage = (dataset) => `/console/datasets/${dataset.name ?? dataset.id}`;
+
+/** Stores the file. An option that is a list is repeated, and an empty one is left out. */
+export function upload(file, options) {
+  const body = new FormData();
+  for (const [name, values] of Object.entries(options)) {
+    for (const value of [values].flat()) if (value != null && value !== "") body.append(name, value);
+  }
+  body.append("file", file);
+  return api("POST", "/datasets", body);
+}
+
+/** Opens the dataset's page, where `history.state.file` is the file that it was read from. */
+export function openWithFile(dataset, file) {
+  history.pushState({ file }, "", datasetPage(dataset));
+  location.reload();
+}
+
+// The browser takes both sides of a pushed entry for one page, and would only change the address.
+const shown = location.pathname;
+addEventListener("popstate", () => location.pathname !== shown && location.reload());
+
+export function choose(input, file) {
+  const transfer = new DataTransfer();
+  transfer.items.add(file);
+  input.files = transfer.files;
+  input.dispatchEvent(new Event("change"));
+}
