@@ -7,8 +7,9 @@ const MOST_CLASSES_WITH_COSTS = 12;
 const form = document.getElementById("train");
 const fields = form.elements;
 const part = (id) => document.getElementById(id);
-const columns = new Map(JSON.parse(form.dataset.columns).map((column) => [column.name, column]));
-const usualAlgorithms = JSON.parse(form.dataset.algorithms);
+// The field named "dataset" hides `form.dataset`.
+const columns = new Map(JSON.parse(form.getAttribute("data-columns")).map((column) => [column.name, column]));
+const usualAlgorithms = JSON.parse(form.getAttribute("data-algorithms"));
 const boxes = [...fields.features.querySelectorAll("input")];
 const offers = await api("GET", "/algorithms");
 
