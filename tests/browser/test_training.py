@@ -1,0 +1,64 @@
+"""Training from the console's form."""
+
+from playwright.sync_api import expect
+
+TARGET = "<img src=x onerror=alert(1)>'"
+
+
+def open_form(console, n_rows=60):
+    rows = [
+        {"size": n, "price": n * 37 % 101 + 0.5, "count": n % 3 + 1, TARGET: "<b>" if n % 7 < 3 else "no"}
+        for n in range(n_rows)
+    ]
+    console.client.post("/datasets?name=shop", json={"rows": rows}).raise_for_status()
+    console.page.goto("/console/train?dataset=shop")
+    expect(console.page.locator("#start")).to_be_enabled()
+    for section in console.page.locator("summary").all():
+        section.click()
+    return console.page
+
+
+def trained(console, number):
+    console.page.locator("#start").click()
+    console.page.wait_for_url(f"/console/models/shop/versions/{number}")
+    return console.client.get(f"/models/shop/versions/{number}").json()
+
+
+def test_every_choice_reaches_the_version_after_an_error_beside_its_field(console):
+    page = open_form(console)
+    console.allow_refusals()
+    page.locator("[name=algorithm]").select_option("cart")
+    page.locator("[name='params.pruning']").select_option("chi_square")
+    page.locator("#pruning [name='params.significance']").fill("0.2")
+    page.locator("[name=validation_fraction]").fill("25")
+    page.locator("[name=weight]").select_option("count")
+    page.locator(".features").get_by_label("price").uncheck()
+    page.get_by_label("Cost of predicting no when it is <b>").fill("5")
+    page.locator("[name='params.max_depth']").fill("2,5")
+    page.locator("#start").click()
+    expect(page.locator(".field:has([name='params.max_depth']) .error")).to_contain_text("whole number")
+    expect(page.locator("main img, main b")).to_have_count(0)
+    page.locator("[name='params.max_depth']").fill("3")
+    version = trained(console, 1)
+    assert [version[key] for key in ("target", "algorithm", "weight")] == [TARGET, "cart", "count"]
+    assert [version["params"][key] for key in ("max_depth", "significance")] == [3, 0.2]
+    assert [feature["name"] for feature in version["features"]] == ["size"]
+    assert (version["validation_fraction"], version["costs"]["<b>"]["no"]) == (0.25, 5)
+
+
+def test_a_numeric_target_offers_regression_and_a_job_can_be_cancelled(console):
+    page = open_form(console, n_rows=5000)
+    page.locator("[name=target]").select_option("price")
+    expect(page.locator("[name=algorithm]")).to_have_value("cart")
+    expect(page.locator("[name=algorithm]")).not_to_contain_text("c45")
+    expect(page.locator("[name=class_weights]")).to_be_hidden()
+    page.locator("[name=algorithm]").select_option("bagging")
+    page.locator("[name='params.n_trees']").fill("1000")
+    page.locator("[name=folds]").fill("50")
+    page.locator("#start").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator(".notice.error")).to_contain_text("ancelled")
+    page.locator("[name=algorithm]").select_option("stump")
+    page.locator("[name=folds]").fill("")
+    assert trained(console, 1)["task"] == "regression"
