@@ -14,7 +14,7 @@ export async function api(method, path, body) {
   const response = await fetch(path, request).catch(() => {
     throw new Problem({ detail: "The service cannot be reached. Try again shortly." });
   });
-  const isJson = response.headers.get("Content-Type")?.includes("json");
+  const isJson = response.status !== 204 && response.headers.get("Content-Type")?.includes("json");
   if (response.ok) return isJson ? response.json() : response.text();
   throw new Problem(isJson ? await response.json() : { detail: `The service answered ${response.status}.` });
 }
