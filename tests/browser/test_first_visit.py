@@ -8,7 +8,7 @@ def test_a_newcomer_gets_from_an_empty_service_to_a_drawn_tree(console):
     console.page.goto("/")
     console.page.get_by_role("button", name="Grow a tree for Play").click()
     console.page.wait_for_url("**/console/models/sample-weather/versions/1")
-    expect(console.page.locator("svg").get_by_text("Outlook").first).to_be_visible()
+    expect(console.page.locator("svg text", has_text="Outlook").first).to_be_visible()
 
 
 @pytest.mark.parametrize("console", ["keyed"], indirect=True)

@@ -7,8 +7,7 @@ from whytree.console.pages import Pages, render
 from whytree.engine.algorithms import default_algorithm
 from whytree.engine.prune.methods import TASKS
 from whytree.operations import datasets
-from whytree.operations.datasets_statistics import MOST_NUMERIC_CLASSES
-from whytree.tables.table import Profile
+from whytree.operations.training_plan import task_for
 
 pages = Pages("training")
 
@@ -28,13 +27,8 @@ def train() -> str:
         "train.html",
         dataset=dataset,
         others=[each for each in offered if each.id != dataset.id],
-        columns=[{**each, "task": _likely_task(each)} for each in dataset.columns],
+        columns=[{**each, "task": task_for(each, each["type"], None)} for each in dataset.columns],
         target=datasets.find_column(dataset, asked, field="target")["name"],
         model=request.args.get("model") or dataset.name or "",
         algorithms={task: default_algorithm(task) for task in TASKS},
     )
-
-
-def _likely_task(target: Profile) -> str:
-    has_classes = target["whole"] and target["distinct"] <= MOST_NUMERIC_CLASSES
-    return "regression" if target["type"] == "numeric" and not has_classes else "classification"

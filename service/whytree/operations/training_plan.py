@@ -71,7 +71,7 @@ def plan_training(
     types = column_types(like) if like else {}
     types = {name: kind for name, kind in types.items() if name not in dataset.read_as["types"]}
     target_type = types.get(target["name"], target["type"])
-    task = settings.get("task") or _task_for(target, target_type, settings.get("algorithm"))
+    task = settings.get("task") or task_for(target, target_type, settings.get("algorithm"))
     _check_target(dataset, target, target_type, task)
     if (weight := settings.get("weight")) is not None:
         _check_weight(find_column(dataset, weight, field="weight"), target, "weight")
@@ -169,7 +169,7 @@ def _reused(request: Request, like: dict[str, Any] | None) -> Request:
     return reused
 
 
-def _task_for(target: Profile, target_type: ColumnType, algorithm: str | None) -> str:
+def task_for(target: Profile, target_type: ColumnType, algorithm: str | None) -> str:
     continuous = algorithm == "model_tree" or not target["whole"] or target["distinct"] > _MOST_WHOLE_CLASSES
     return "regression" if target_type == "numeric" and continuous else "classification"
 
