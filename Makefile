@@ -17,7 +17,7 @@ KERNELS := .venv/.kernels
 DEV := .venv/.dev
 BENCH := .venv/.bench
 
-.PHONY: run test test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench constraints clean prerequisites
+.PHONY: run test test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -64,6 +64,9 @@ lint: $(KERNELS) $(DEV)
 
 bench: $(KERNELS) $(DEV) $(BENCH)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-accuracy: $(KERNELS) $(DEV)
+	$(BIN)/python -m benchmarks.accuracy_report $(ARGS)
 
 constraints: prerequisites
 	$(PYTHON) -m venv --clear $(SCRATCH)

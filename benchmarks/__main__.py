@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import accuracy, boosting, full_tree, loading, pruning, reading, recording, serving
+from benchmarks import boosting, full_tree, loading, pruning, reading, recording, serving
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
@@ -19,7 +19,6 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "reading": reading.run,
     "serving": serving.run,
     "recording": recording.run,
-    "accuracy": accuracy.run,
 }
 PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu")
 

@@ -1,14 +1,10 @@
-"""Accuracy and size on a folder of real tables with fixed folds, beside the results of other tools.
-
-WHYTREE_TEST_DATA names the folder. It holds `reference.csv` and `tables/`, with an `index.json` that gives
-each table's file, target, task and categorical columns. Column `fold` is the test fold.
-"""
+"""Accuracy and size on a folder of real tables with fixed folds. docs/accuracy.md describes the folder."""
 
 import csv
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -18,7 +14,6 @@ import click
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import Target, print_table
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.measure.metrics import evaluate
 from whytree.engine.model.columns import ColumnType
@@ -37,33 +32,17 @@ class Result(NamedTuple):
     size: float | None
 
 
+Results = dict[str, dict[str, Result]]  # by learner, then table
+
+
 @dataclass(frozen=True)
 class Learner:
-    """`goals` are, by task, the least mean score and the greatest geometric mean size."""
-
     algorithm: str
     params: dict[str, Any] = field(default_factory=dict)
-    goals: dict[str, Result] = field(default_factory=dict)
-    tasks: tuple[str, ...] = tuple(METRICS)
 
     @property
     def name(self) -> str:
         return " ".join([self.algorithm, *(f"{name}={value}" for name, value in self.params.items())])
-
-
-LEARNERS = [
-    Learner("bagging"),
-    Learner("random_forest", goals={"classification": Result(0.895, None), "regression": Result(0.83, None)}),
-    Learner("adaboost", goals={"classification": Result(0.885, None)}),
-    Learner("c45"),
-    Learner("c45", {"pruning": "rule"}, {"classification": Result(0.877, 22)}),
-    Learner("cart", goals={"classification": Result(0.884, None), "regression": Result(0.76, None)}),
-    Learner("oblique"),
-    Learner("model_tree", goals={"regression": Result(0.81, None)}),
-    Learner(
-        "gradient_boosting", goals={"classification": Result(0.898, None), "regression": Result(0.83, None)}
-    ),
-]
 
 
 def data_folder() -> Path:
@@ -72,10 +51,28 @@ def data_folder() -> Path:
     return Path(folder)
 
 
+def read_index() -> dict[str, dict[str, Any]]:
+    path = data_folder() / "tables/index.json"
+    try:
+        index: dict[str, dict[str, Any]] = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise click.ClickException(f"Cannot read {path}: {error}") from None
+    if not isinstance(index, dict) or not all(isinstance(entry, dict) for entry in index.values()):
+        raise click.ClickException(f"{path} must have an object under each table's name.")
+    for table, entry in index.items():
+        if not entry.keys() >= {"file", "target"} or entry.get("task") not in METRICS:
+            tasks = " or ".join(METRICS)
+            raise click.ClickException(f"In {path}, '{table}' needs 'file', 'target' and 'task' ({tasks}).")
+        if not (path.parent / entry["file"]).is_file():
+            raise click.ClickException(f"There is no file '{entry['file']}' in {path.parent}.")
+    return index
+
+
 def folds_of(entry: dict[str, Any]) -> Iterator[tuple[Sample, Sample]]:
     """Training and test rows. As in the service, a category that only the test rows have is missing."""
-    types: dict[str, ColumnType] = dict.fromkeys(entry["categorical"], "categorical")
+    types: dict[str, ColumnType] = dict.fromkeys(entry.get("categorical", ()), "categorical")
     frame = read_table(data_folder() / "tables" / entry["file"], ReadOptions(types=types)).frame
+    _check_frame(frame, entry)
     names = [name for name in frame.columns if name not in (entry["target"], "fold")]
     for fold in frame["fold"].unique().sort():
         rest, held = frame.filter(pl.col("fold") != fold), frame.filter(pl.col("fold") == fold)
@@ -92,31 +89,58 @@ def folds_of(entry: dict[str, Any]) -> Iterator[tuple[Sample, Sample]]:
         )
 
 
-def measure(learners: list[Learner], task: str) -> dict[str, dict[str, Result]]:
-    """By learner and table, the means over the folds."""
-    results: dict[str, dict[str, Result]] = defaultdict(dict)
-    for table, entry in json.loads((data_folder() / "tables/index.json").read_text()).items():
-        folds = list(folds_of(entry)) if entry["task"] == task else []
-        for learner in learners if folds else ():
-            recipe = Recipe(learner.algorithm, ALGORITHMS[learner.algorithm].resolve(task, learner.params))
-            models = [(train(rest, recipe).model, held) for rest, held in folds]
-            results[learner.name][table] = Result(
-                fmean(evaluate(model, held)[METRICS[task]] for model, held in models),
-                None
-                if models[0][0].kind == "ensemble"
-                else fmean(model.size()["rules"] for model, _ in models),
+def _check_frame(frame: pl.DataFrame, entry: dict[str, Any]) -> None:
+    file, target = entry["file"], entry["target"]
+    for name in (target, "fold"):
+        if name not in frame.columns or frame[name].has_nulls():
+            raise click.ClickException(f"{file} needs a column '{name}' with a value in every row.")
+    if frame["fold"].n_unique() < 2:
+        raise click.ClickException(f"{file} needs at least two folds.")
+    if entry["task"] == "regression":
+        varies = all(part[target].n_unique() > 1 for part in frame.partition_by("fold"))
+        if not (varies and frame[target].dtype.is_numeric()):
+            raise click.ClickException(
+                f"For R², '{target}' in {file} must be a number that varies in each fold."
             )
+
+
+def measure(learners: list[Learner], task: str, tables: Collection[str] | None = None) -> Results:
+    """The means over the folds, on all of the task's tables or on those named."""
+    results: Results = defaultdict(dict)
+    for table, entry in read_index().items():
+        if entry["task"] == task and (tables is None or table in tables):
+            folds = list(folds_of(entry))
+            for learner in learners:
+                params = ALGORITHMS[learner.algorithm].resolve(task, learner.params)
+                scores, sizes = zip(
+                    *(_result(Recipe(learner.algorithm, params), task, *fold) for fold in folds), strict=True
+                )
+                results[learner.name][table] = Result(fmean(scores), None if None in sizes else fmean(sizes))
     return results
 
 
-def references(tables: set[str]) -> dict[str, dict[str, Result]]:
-    results: dict[str, dict[str, Result]] = defaultdict(dict)
-    with (data_folder() / "reference.csv").open() as file:
-        for row in csv.DictReader(file):
-            if row["table"] in tables:
-                size = float(row["size"]) if row["size"] else None
-                results[row["learner"]][row["table"]] = Result(float(row["score"]), size)
-    return {learner: by_table for learner, by_table in results.items() if by_table.keys() == tables}
+def _result(recipe: Recipe, task: str, rest: Sample, held: Sample) -> Result:
+    model = train(rest, recipe).model
+    size = None if model.kind == "ensemble" else model.size()["rules"]
+    return Result(evaluate(model, held)[METRICS[task]], size)
+
+
+def references(tables: Collection[str]) -> Results:
+    """Those other tools that have a result for every one of the tables."""
+    results: Results = defaultdict(dict)
+    if not (path := data_folder() / "reference.csv").exists():
+        return {}
+    with path.open(encoding="utf-8-sig") as file:
+        rows = csv.DictReader(file, restval="")
+        try:
+            for row in rows:
+                if row["table"] in tables:
+                    size = float(row["size"]) if row["size"] else None
+                    results[row["learner"]][row["table"]] = Result(float(row["score"]), size)
+        except (KeyError, ValueError):
+            detail = f"Line {rows.line_num} of {path} does not read as table,learner,score,size."
+            raise click.ClickException(detail) from None
+    return {learner: by_table for learner, by_table in results.items() if len(by_table) == len(tables)}
 
 
 def overall(by_table: dict[str, Result]) -> Result:
@@ -128,29 +152,3 @@ def overall(by_table: dict[str, Result]) -> Result:
 
 def shown(result: Result) -> str:
     return f"{result.score:.4f}" + ("" if result.size is None else f" ({result.size:.1f})")
-
-
-def run(_n_rounds: int) -> list[Target]:
-    targets = []
-    for task, metric in METRICS.items():
-        learners = [
-            each for each in LEARNERS if task in each.tasks and task in ALGORITHMS[each.algorithm].tasks
-        ]
-        ours = measure(learners, task)
-        tables = list(next(iter(ours.values())))
-        print_table([f"{metric} (size)", *ours], [[t, *(shown(ours[n][t]) for n in ours)] for t in tables])
-        everyone = {f"**{name}**": results for name, results in ours.items()} | references(set(tables))
-        means = sorted(
-            ((overall(each), name) for name, each in everyone.items()), key=lambda pair: -pair[0].score
-        )
-        print()
-        print_table(["Learner", f"Mean {metric} (size)"], [[name, shown(mean)] for mean, name in means])
-        print()
-        for learner in learners:
-            if goal := learner.goals.get(task):
-                mean = overall(ours[learner.name])
-                is_met = mean.score >= goal.score and (goal.size is None or (mean.size or 0) <= goal.size)
-                targets.append(
-                    Target(f"{learner.name}: {metric} {shown(mean)} against {shown(goal)}", is_met)
-                )
-    return targets

@@ -69,7 +69,10 @@ def spread(figures: Sequence[float], decimals: int = 2) -> str:
     return f"{median(figures):.{decimals}f} ({min(figures):.{decimals}f} to {max(figures):.{decimals}f})"
 
 
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """As Markdown, ready for docs/benchmarks.md."""
-    for cells in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(cells)} |")
+    """Ready for docs/benchmarks.md."""
+    print(markdown_table(header, rows))
