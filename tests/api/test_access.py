@@ -42,6 +42,7 @@ ROUTES = {
         "POST /datasets/{ref}/split",
         "POST /train",
         "POST /prune",
+        "POST /distill",
         "POST /evaluate",
         "POST /models/{name}/import",
         "GET /models/{name}/diff",

@@ -135,3 +135,25 @@ def test_a_key_that_only_predicts_sees_the_versions_and_nothing_to_change(consol
     expect(page.locator("main form")).to_have_count(0)
     for path in ("diff", "decisions", "versions/1/prune"):
         assert page.goto(f"/console/models/m/{path}").status == 403
+
+
+def test_distilling_leads_to_the_tree_with_its_fidelity_and_both_scores(console, page):
+    console.allow_refusals()
+    asked = {"model": "m", "dataset": "noisy", "target": "y", "algorithm": "bagging", "validation": "clean"}
+    assert console.client.post("/train", json=asked).status_code == 201
+    page.goto("/console/models/m/versions/3")
+    page.get_by_role("link", name="Distil").click()
+    page.get_by_label("Into the model").fill("two words")
+    page.get_by_role("button", name="Distil").click()
+    expect(page.locator(".field .error")).to_be_visible()
+    page.get_by_label("Into the model").fill("small")
+    page.get_by_label("Most leaves").fill("2")
+    page.get_by_role("button", name="Distil").click()
+    page.wait_for_url("**/small/versions/1*")
+
+    student = console.client.get("/models/small/versions/1").json()
+    teacher = student["distillation"]["teacher"]
+    expect(page.locator("#distillation")).to_contain_text(f"Fidelity {student['fidelity']:.3f}")
+    expect(page.locator("#distillation tbody td.num").nth(3)).to_have_text(f"{teacher['score']:.3f}")
+    page.get_by_role("link", name="m version 3").click()
+    page.wait_for_url("**/m/versions/3")

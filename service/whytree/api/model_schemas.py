@@ -148,6 +148,27 @@ class PruningSchema(Schema):
     curve = fields.List(fields.Nested(CurvePointSchema), required=True)
 
 
+class StudentSchema(Schema):
+    leaves = fields.Integer(required=True)
+    score = fields.Float(required=True, allow_none=True)
+
+
+class TeacherSchema(OfVersionSchema, StudentSchema):
+    algorithm = fields.String(required=True)
+    fingerprint = fields.String(required=True)
+    metrics = fields.Dict(required=True, metadata=about("On the rows that `scored_on` names."))
+
+
+class DistillationSchema(Schema):
+    metric = fields.String(required=True, metadata=about("What a score is: `accuracy` or `r2`."))
+    scored_on = fields.String(
+        required=True,
+        metadata=about("Where the scores and `fidelity` come from: `validation` or `cross_validation`."),
+    )
+    teacher = fields.Nested(TeacherSchema, required=True)
+    student = fields.Nested(StudentSchema, required=True)
+
+
 class VersionSchema(OfVersionSchema):
     parent = nullable(fields.Integer, "The version that this one was pruned from.")
     kind = fields.String(required=True, metadata=about("`tree`, `rules` or `ensemble`."))
@@ -163,6 +184,11 @@ class VersionSchema(OfVersionSchema):
     validation_fraction = nullable(fields.Float, "The share of `dataset` that training did not see.")
     folds = fields.Integer(allow_none=True)
     pruning = fields.Nested(PruningSchema, required=True, allow_none=True)
+    fidelity = fields.Float(
+        allow_none=True,
+        metadata=about("If distilled, its accuracy or R² against the ensemble's answers for held-out rows."),
+    )
+    distillation = fields.Nested(DistillationSchema)
     tuned_on = fields.List(
         fields.String(),
         required=True,

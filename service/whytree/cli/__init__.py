@@ -12,6 +12,7 @@ from whytree.cli import answering, learning, managing, reading, service
         service.keys,
         learning.train,
         learning.prune,
+        learning.distill,
         learning.evaluate,
         answering.predict,
         reading.rules,

@@ -1,4 +1,4 @@
-"""The commands that train, prune and evaluate."""
+"""The commands that train, prune, distil and evaluate."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -66,6 +66,20 @@ def prune(client: Client, model: str, as_json: bool, **fields: Any) -> None:
 
 @click.command()
 @click.argument("model")
+@click.option("--into", required=True, help="The model that gets the tree.")
+@calling.latest_version
+@click.option("--max-leaves", type=int, help="The most leaves.  [default: chosen by cross-validation]")
+@click.option("--validation", help="A stored dataset to compare the two on.")
+@_description
+@calling.as_json
+@calling.calls_service
+def distill(client: Client, model: str, as_json: bool, **fields: Any) -> None:
+    """Make one small tree that imitates an ensemble."""
+    _print_version(client.distill(model, **fields), as_json)
+
+
+@click.command()
+@click.argument("model")
 @click.argument("file", type=calling.FILE, required=False)
 @_dataset
 @calling.latest_version
@@ -108,6 +122,15 @@ def _print_version(version: Version, as_json: bool) -> None:
             f"Pruned by {pruning['method']}: leaves {before['leaves']} -> {after['leaves']}, "
             f"{pruning['scored_on']} {pruning['metric']} "
             f"{figure(before['score'])} -> {figure(after['score'])}"
+        )
+    if distillation := version.get("distillation"):
+        teacher, student = distillation["teacher"], distillation["student"]
+        say(
+            f"Distilled from {teacher['model']} version {teacher['version']}: "
+            f"leaves {teacher['leaves']} -> {student['leaves']}, "
+            f"{distillation['scored_on']} {distillation['metric']} "
+            f"{figure(teacher['score'])} -> {figure(student['score'])}, "
+            f"fidelity {figure(version['fidelity'])}"
         )
     _print_metrics({rows: metrics for rows, metrics in version["metrics"].items() if metrics})
     warn(version["warnings"])

@@ -1,4 +1,4 @@
-"""The client's front: training, pruning, evaluating and predicting."""
+"""The client's front: training, pruning, distilling, evaluating and predicting."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -11,7 +11,15 @@ from whytree.client.datasets import Datasets
 from whytree.client.errors import WhytreeError
 from whytree.client.jobs import Jobs
 from whytree.client.models import Models
-from whytree.client.options import Document, PredictOptions, PruneOptions, Ref, TrainOptions, given
+from whytree.client.options import (
+    DistillOptions,
+    Document,
+    PredictOptions,
+    PruneOptions,
+    Ref,
+    TrainOptions,
+    given,
+)
 from whytree.client.tables import File, Row, Table, as_file, is_file, rows_of
 from whytree.client.version import Version
 
@@ -85,6 +93,13 @@ class Client:
     def prune(self, model: str, *, version: Ref = "latest", **options: Unpack[PruneOptions]) -> Version:
         fields = {"model": model, "version": version, **options}
         return Version(self._connection, self.jobs.run("prune", fields))
+
+    def distill(
+        self, model: str, *, into: str, version: Ref = "latest", **options: Unpack[DistillOptions]
+    ) -> Version:
+        """One tree that imitates an ensemble, as a version of the model `into`."""
+        fields = {"model": model, "version": version, "into": into, **options}
+        return Version(self._connection, self.jobs.run("distill", fields))
 
     def evaluate(
         self, model: str, table: Table | None = None, *, dataset: str | None = None, version: Ref = "latest"

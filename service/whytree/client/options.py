@@ -48,6 +48,12 @@ class PruneOptions(TypedDict, total=False):
     description: str
 
 
+class DistillOptions(TypedDict, total=False):
+    max_leaves: int | None
+    validation: str
+    description: str
+
+
 class PredictOptions(ReadOptions, total=False):
     explain: bool | list[str]
     allow_absent: bool

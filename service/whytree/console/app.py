@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
-from whytree.console import datasets, home, models, pruning, sign_in, training, versions
+from whytree.console import datasets, distilling, home, models, pruning, sign_in, training, versions
 from whytree.console.pages import figure, may, render, when
 from whytree.operations.context import Service
 from whytree.problems import Problem, Unauthorized
@@ -21,6 +21,7 @@ PAGES = [
     training.pages,
     versions.pages,
     pruning.pages,
+    distilling.pages,
     models.pages,
 ]
 

@@ -11,7 +11,7 @@ from functools import partial
 
 from whytree.jobs.work import Commit, Payload, Progress, Work
 from whytree.jobs.worker import Worker
-from whytree.operations import evaluation, pruning, scoring, training
+from whytree.operations import distilling, evaluation, pruning, scoring, training
 from whytree.operations.context import Service
 
 
@@ -24,6 +24,7 @@ class Kind:
 KINDS: dict[str, Kind] = {
     "train": Kind(training.run, adds_version=True),
     "prune": Kind(pruning.run, adds_version=True),
+    "distill": Kind(distilling.run, adds_version=True),
     "evaluate": Kind(evaluation.run),
     "score": Kind(scoring.run),
 }

@@ -14,28 +14,16 @@ from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe, prune
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
-from whytree.operations.datasets import find_dataset
-from whytree.operations.flattery import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA, was_tuned_on
+from whytree.operations.descendants import open_ancestor
+from whytree.operations.flattery import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import find_version
-from whytree.operations.samples import notices_for
 from whytree.operations.training import ECHOED
 from whytree.operations.training_plan import Request
-from whytree.operations.version_rows import find_scorable, open_version, pinned_version
+from whytree.operations.version_rows import find_scorable, pinned_version
 from whytree.operations.versions import new_version
 
 _PRUNING_SHARE = 0.9
-# Warnings about the rows that are scored. A child finds these afresh, and inherits the others.
-_NOT_INHERITED = {
-    "missing_target",
-    "no_held_out_score",
-    "overlap",
-    "tuned_on_this_data",
-    "unseen_category",
-    "unseen_class",
-    "unweighted",
-    "weights_scaled",
-}
 
 
 def _recipe(parent: dict[str, Any], params: Params) -> Recipe:
@@ -65,17 +53,11 @@ def prepare(request: Request) -> Prepare:
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
-        opened = open_version(session, payload["version_id"])
-        parent, training = opened.document, opened.training_rows(session, opened.model.features)
-        dataset, validation, overlap, tuned_before = None, None, [], False
-        if payload["validation"] is not None:
-            dataset = find_dataset(session, payload["validation"])
-            validation = opened.rows_to_score(session, dataset, noun="Validation rows")
-            overlap = opened.overlap(session, training, validation)
-            tuned_before = was_tuned_on(session, parent["tuned_on"], dataset)
+        ancestor = open_ancestor(session, payload["version_id"], payload["validation"])
+    parent, training, validation = ancestor.document, ancestor.training, ancestor.validation
     started = time.perf_counter()
     pruned = prune(
-        opened.model,
+        ancestor.model,
         _recipe(parent, payload["params"]),
         training=training.sample if training else None,
         validation=validation.sample if validation else None,
@@ -83,7 +65,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     )
     fit_seconds = time.perf_counter() - started
     model, report = pruned.model, pruned.pruning()
-    tuned_on = [*parent["tuned_on"], *([dataset.sha256] if dataset and pruned.tuned else [])]
+    tuned_on = [*parent["tuned_on"], *([ancestor.validation_sha256] if validation and pruned.tuned else [])]
     making: dict[str, Any] = {
         **{name: payload.get(name, parent[name]) for name in ECHOED},
         **asdict(Steering.among(parent)),
@@ -97,11 +79,9 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         },
         "timings": {"fit_seconds": round(fit_seconds, 6)},
         "warnings": [
-            *(each for each in parent["warnings"] if each["code"] not in _NOT_INHERITED),
-            *(training.warnings if training else []),
-            *(notices_for(model, validation) if validation else [NO_HELD_OUT_SCORE]),
-            *overlap,
-            *([TUNED_ON_THIS_DATA] if tuned_before or pruned.tuned else []),
+            *ancestor.warnings_for(model),
+            *([] if validation else [NO_HELD_OUT_SCORE]),
+            *([TUNED_ON_THIS_DATA] if ancestor.was_tuned or pruned.tuned else []),
         ],
         "pruning": report and {**report, "validation": payload["validation"]},
         "tuned_on": list(dict.fromkeys(tuned_on)),

@@ -62,6 +62,11 @@ def column_types(version: dict[str, Any]) -> dict[str, ColumnType]:
     return types | {version["target"]: version["target_type"]}
 
 
+def unsettled_params(version: dict[str, Any]) -> Params:
+    """Without those that the learner chose for the version's own table."""
+    return {name: value for name, value in version["params"].items() if name not in version["settled"]}
+
+
 def plan_training(
     session: Session, request: Request, dataset: Dataset, like: dict[str, Any] | None
 ) -> TrainingPlan:
@@ -78,7 +83,7 @@ def plan_training(
     algorithm = settings.get("algorithm") or default_algorithm(task)
     inherited = None
     if like and (like["algorithm"], like["task"]) == (algorithm, task):
-        inherited = {name: value for name, value in like["params"].items() if name not in like["settled"]}
+        inherited = unsettled_params(like)
     features, warnings = _features(settings, dataset)
     validation = None
     if settings.get("validation") is not None:

@@ -1,0 +1,147 @@
+"""Distilling an ensemble into one tree: what happens when it is asked for, and the job that does it."""
+
+import time
+from dataclasses import asdict, replace
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.distill import compare, compare_in_folds, distill, score_name
+from whytree.engine.measure.metrics import evaluate
+from whytree.engine.progress import portion
+from whytree.engine.steering import Steering
+from whytree.engine.train import Recipe
+from whytree.jobs.work import Commit, Payload, Progress
+from whytree.operations.context import Service
+from whytree.operations.descendants import open_ancestor
+from whytree.operations.jobs import Prepare
+from whytree.operations.lookup import find_version
+from whytree.operations.training import ECHOED
+from whytree.operations.training_plan import Request, unsettled_params
+from whytree.operations.version_rows import find_scorable, pinned_version
+from whytree.operations.versions import new_version
+from whytree.problems import Invalid, notice
+
+_LEARNER = "compact"
+_N_FOLDS = 5
+_DISTILLING_SHARE = 0.95
+
+_NOT_MONOTONE = notice(
+    "not_monotone", "The ensemble keeps to 'monotone', but the tree that imitates it is not bound to."
+)
+_TEACHER_TUNED = notice(
+    "tuned_on_this_data",
+    "The ensemble was stopped early against these rows, so their figures flatter it, and the tree a little. "
+    "For fair figures, name other rows in 'validation'.",
+)
+
+
+def why_not_distillable(version: dict[str, Any]) -> Invalid | None:
+    name = f"Version {version['version']} of '{version['model']}'"
+    if version["kind"] != "ensemble":
+        what = "a rule list" if version["kind"] == "rules" else "a single tree"
+        detail = (
+            f"{name} is {what}, and only an ensemble is distilled. For a small tree, train with "
+            f"algorithm '{_LEARNER}'."
+        )
+        return Invalid("not_an_ensemble", detail, field="version")
+    if version["dataset"] is None:
+        detail = (
+            f"{name} was imported without its training rows, which distilling needs. Train it again here "
+            "with 'like', or distil it where it was trained and import the tree."
+        )
+        return Invalid("no_training_rows", detail, field="version")
+    return None
+
+
+def prepare(request: Request) -> Prepare:
+    def add(session: Session) -> tuple[Payload, list[str]]:
+        version = find_version(session, request["model"], request["version"])
+        teacher = version.document
+        if refusal := why_not_distillable(teacher):
+            raise refusal
+        ref = request["validation"] or teacher["validation"]
+        validation = None if ref is None else find_scorable(session, teacher, ref, field="validation").id
+        n_folds = min(teacher["folds"] or _N_FOLDS, teacher["metrics"]["train"]["rows"])
+        if validation is None and n_folds < 2:
+            detail = "One training row leaves none to measure fidelity on. Name some in 'validation'."
+            raise Invalid("too_few_rows", detail, field="validation")
+        payload = {
+            "version_id": version.id,
+            "into": request["into"],
+            "algorithm": _LEARNER,
+            "params": ALGORITHMS[_LEARNER].resolve(teacher["task"], {"max_leaves": request["max_leaves"]}),
+            "validation": validation,
+            "folds": None if validation else n_folds,
+            "description": request.get("description"),
+            "like": None,
+        }
+        return payload, list(filter(None, [teacher["dataset"], validation]))
+
+    return add
+
+
+def run(service: Service, payload: Payload, progress: Progress) -> Commit:
+    with service.database.read() as session:
+        teacher = open_ancestor(session, payload["version_id"], payload["validation"])
+    assert teacher.training is not None
+    document, sample = teacher.document, teacher.training.sample
+    # The seed stays the teacher's, since it also says which rows `validation_fraction` held out.
+    recipe = Recipe(_LEARNER, payload["params"], document["seed"])
+    share = _DISTILLING_SHARE / (1 + (payload["folds"] or 0))
+    started = time.perf_counter()
+    student = distill(teacher.model, sample, recipe, portion(progress, 0, share))
+    fit_seconds = time.perf_counter() - started
+    if teacher.validation is not None:
+        scored_on, found = "validation", compare(teacher.model, student, teacher.validation.sample)
+    else:
+        rest = portion(progress, share, _DISTILLING_SHARE)
+        scored_on = "cross_validation"
+        found = compare_in_folds(sample, _teaching(document), recipe, payload["folds"], rest)
+    metric = score_name(student)
+    making: dict[str, Any] = {
+        **{name: payload.get(name, document[name]) for name in ECHOED},
+        **asdict(replace(Steering.among(document), monotone=None)),
+        "settled": [],
+        "metrics": {
+            "train": evaluate(student, sample),
+            "validation": None,
+            "cross_validation": None,
+            scored_on: found.student,
+        },
+        "timings": {"fit_seconds": round(fit_seconds, 6)},
+        "warnings": [
+            *teacher.warnings_for(student),
+            *([_TEACHER_TUNED] if teacher.was_tuned else []),
+            *([_NOT_MONOTONE] if document["monotone"] else []),
+        ],
+        "pruning": None,
+        "tuned_on": document["tuned_on"],
+        "fidelity": found.fidelity,
+        "distillation": {
+            "metric": metric,
+            "scored_on": scored_on,
+            "teacher": {
+                **{name: document[name] for name in ("model", "version", "algorithm", "fingerprint")},
+                "leaves": document["size"]["leaves"],
+                "score": found.teacher[metric],
+                "metrics": found.teacher,
+            },
+            "student": {"leaves": student.size()["leaves"], "score": found.student[metric]},
+        },
+    }
+    add_version = new_version(payload["into"], student, making)
+
+    def commit(session: Session) -> dict[str, Any]:
+        # Or distilling a model into itself would bring it back once deleted.
+        pinned_version(session, payload["version_id"])
+        return add_version(session)
+
+    return commit
+
+
+def _teaching(teacher: dict[str, Any]) -> Recipe:
+    """What the teacher chose for itself it chooses afresh in each fold, as under `like`."""
+    params = ALGORITHMS[teacher["algorithm"]].resolve(teacher["task"], {}, unsettled_params(teacher))
+    return Recipe(teacher["algorithm"], params, teacher["seed"], Steering.among(teacher))
