@@ -1,7 +1,7 @@
-"""Estimates a rule's accuracy and drops the conditions that it can spare. A set of rows is a bit array."""
+"""Counts the rows that rules cover: one rule by itself, and a list of them. A set of rows is a bit array."""
 
-from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.math cimport INFINITY, isnan
+from libc.stdint cimport int32_t, uint64_t
 
 from whytree.engine.prune._bound cimport Confidence, estimated_errors
 
@@ -13,6 +13,18 @@ import numpy as np
 cdef extern from *:
     int count_ones "__builtin_popcountll"(uint64_t) noexcept nogil
     int lowest_one "__builtin_ctzll"(uint64_t) noexcept nogil
+
+
+cdef inline Py_ssize_t next_row(const uint64_t[::1] rows, Py_ssize_t* word, uint64_t* left) noexcept nogil:
+    """Steps through a set, and gives -1 at its end. `left` is the rest of the word in hand."""
+    while not left[0]:
+        word[0] += 1
+        if word[0] == rows.shape[0]:
+            return -1
+        left[0] = rows[word[0]]
+    cdef Py_ssize_t row = 64 * word[0] + lowest_one(left[0])
+    left[0] &= left[0] - 1
+    return row
 
 
 cdef class Judge:
@@ -84,3 +96,76 @@ cdef class Judge:
             n_kept -= 1
             for i in range(weakest, n_kept):
                 kept[i] = kept[i + 1]
+
+
+cdef class Tally:
+    """A list under construction, and the rule that decides each row. It starts as a default alone.
+
+    A row loses `weights[row] * costs[labels[row], answer]`. Rules are numbered as they come, from the
+    default's 0, so that a new one touches only its own rows.
+    """
+
+    cdef const double[::1] weights
+    cdef const double[:, ::1] costs
+    cdef const Py_ssize_t[::1] labels
+    cdef int32_t[::1] deciders, answers  # by row
+    cdef Py_ssize_t[::1] places  # by rule
+
+    def __init__(self, labels, weights, costs, default):
+        self.labels, self.weights, self.costs = labels, weights, costs
+        self.deciders = np.zeros(len(labels), dtype=np.int32)
+        self.answers = np.full(len(labels), default, dtype=np.int32)
+        self.places = np.zeros(1, dtype=np.intp)
+
+    cdef inline double saved(self, Py_ssize_t row, Py_ssize_t label) noexcept:
+        cdef const double* costs = &self.costs[self.labels[row], 0]
+        return self.weights[row] * (costs[self.answers[row]] - costs[label])
+
+    def loss(self):
+        cdef double total = 0
+        cdef Py_ssize_t row
+        for row in range(self.labels.shape[0]):
+            total += self.weights[row] * self.costs[self.labels[row], self.answers[row]]
+        return total
+
+    def saving(self, const uint64_t[::1] rows, Py_ssize_t label):
+        """What the rows would save with `label` for their answer."""
+        cdef double total = 0
+        cdef Py_ssize_t word = -1, row
+        cdef uint64_t left = 0
+        while (row := next_row(rows, &word, &left)) >= 0:
+            total += self.saved(row, label)
+        return total
+
+    def savings(self, const uint64_t[::1] rows, Py_ssize_t label, const double[::1] codes, n_categories):
+        """The same for each category of a feature, whose cells are `codes`."""
+        cdef double[::1] totals = np.zeros(n_categories)
+        cdef Py_ssize_t word = -1, row
+        cdef uint64_t left = 0
+        while (row := next_row(rows, &word, &left)) >= 0:
+            if not isnan(codes[row]):
+                totals[<Py_ssize_t>codes[row]] += self.saved(row, label)
+        return totals.base
+
+    def best_place(self, const uint64_t[::1] rows, Py_ssize_t label):
+        """The most that a rule would save, and the last place where it does."""
+        cdef double[::1] by_place = np.zeros(self.places.shape[0])
+        cdef double saving = 0, best = -INFINITY
+        cdef Py_ssize_t word = -1, row, place, chosen = 0
+        cdef uint64_t left = 0
+        while (row := next_row(rows, &word, &left)) >= 0:
+            by_place[self.places[self.deciders[row]]] += self.saved(row, label)
+        for place in range(by_place.shape[0] - 1, -1, -1):
+            saving += by_place[place]
+            if saving > best + 1e-9:
+                best, chosen = saving, place
+        return best, chosen
+
+    def insert(self, const uint64_t[::1] rows, int32_t label, Py_ssize_t place):
+        cdef Py_ssize_t word = -1, row
+        cdef uint64_t left = 0
+        while (row := next_row(rows, &word, &left)) >= 0:
+            if self.places[self.deciders[row]] >= place:
+                self.deciders[row], self.answers[row] = self.places.shape[0], label
+        places = self.places.base
+        self.places = np.append(places + (places >= place), place)

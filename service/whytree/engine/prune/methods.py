@@ -74,7 +74,7 @@ METHODS = {
         ),
         Method(
             "rule",
-            "Turns the leaves into an ordered list of shorter rules.",
+            "Turns the tree into an ordered list of the shorter rules that are worth their length.",
             rule.prune,
             (_CONFIDENCE,),
             keeps_monotone=False,

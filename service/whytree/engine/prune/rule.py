@@ -1,71 +1,80 @@
-"""Rule post-pruning: each leaf's rule sheds the conditions it can spare, and the useful rules form a list."""
+"""Rule post-pruning: the tree's rules shed the conditions they can spare, and the useful ones form a list."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 
-from whytree.engine.model.arrays import Floats
-from whytree.engine.model.conditions import Condition, merged, one_sided
+from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.model.conditions import Condition, Region, merged, narrow, one_sided
 from whytree.engine.model.models import TreeModel
-from whytree.engine.model.rule_list import Premise, RuleModel, rows_meeting
+from whytree.engine.model.rule_list import Premise, RuleModel
 from whytree.engine.model.rules import TreeRules
 from whytree.engine.model.sample import Sample
-from whytree.engine.progress import Progress
+from whytree.engine.progress import Progress, portion
 from whytree.engine.prune._coverage import Judge
 from whytree.engine.prune.method import Evidence, Pruned
-from whytree.engine.prune.rule_selection import Bits, pack, select
-
-# Leaves come in reading order, so the conditions that neighbours share are still at hand.
-_MOST_CONDITIONS_KEPT = 1024
-
-
-class Candidate(NamedTuple):
-    premise: Premise
-    label: int
-    leaf: int
-    accuracy: float
-    rows: Bits
+from whytree.engine.prune.rule_selection import select
+from whytree.engine.prune.rule_yardstick import Yardstick, pack
 
 
 def prune(model: TreeModel, evidence: Evidence, *, confidence: float) -> Pruned:
-    training = evidence.require_training("A rule list")
-    tuned = evidence.validation is not None
-    sample = evidence.validation or training
-    steer = np.append(model.policy.steer(model.priors), 1)
-    judge = Judge(sample.weights * steer[sample.labels], None if tuned else confidence)
-    distinct: dict[frozenset[Condition], Candidate] = {}
-    for each in sorted(_candidates(model, sample, judge, evidence.progress), key=lambda each: -each.accuracy):
-        distinct.setdefault(frozenset(each.premise), each)
-    rules = list(distinct.values())
-    leaves = model.tree.leaves[model.tree.weight[model.tree.leaves] > 0]
-    leaf_labels = model.decide(model.tree.output[leaves])
-    kept, default = select(
-        [rule.rows for rule in rules], [rule.label for rule in rules], leaf_labels, sample, model.policy
+    tree, training, validation = model.tree, evidence.require_training("A rule list"), evidence.validation
+    estimating = yardstick = Yardstick(model, validation or training)
+    leaves = tree.leaves[tree.weight[tree.leaves] > 0]
+    nodes, validating = tree.reading_order[tree.weight[tree.reading_order] > 0], None
+    if validation is not None:
+        yardstick, nodes = Yardstick(model, _joined(validation, training)), leaves
+        validating = pack(np.arange(yardstick.sample.n_rows) < validation.n_rows)
+    judge = Judge(estimating.stakes(), None if validation else confidence)
+    labels = model.decide(tree.output)
+    shortened = _shortened(model, nodes[nodes > 0], estimating, judge, portion(evidence.progress, 0, 0.5))
+    estimated = [
+        (yardstick.rule(premise, int(labels[node]), node), accuracy) for node, premise, accuracy in shortened
+    ]
+    rules, default, _ = select(
+        [rule for rule, _ in sorted(estimated, key=lambda each: -each[1])],
+        set(labels[leaves].tolist()),
+        yardstick,
+        tree_loss=yardstick.loss(model.decide(model.predict(yardstick.sample.values)[0])),
+        validating=validating,
+        progress=portion(evidence.progress, 0.5, 1),
     )
-    rules = [rules[place] for place in kept]
-    fallbacks = [model.tree.output[rule.leaf] for rule in rules]
-    alike = leaves[leaf_labels == default]
-    fallbacks.append(np.average(model.tree.output[alike], axis=0, weights=model.tree.weight[alike]))
+    alike = leaves[labels[leaves] == default]
+    fallbacks = [tree.output[rule.node] for rule in rules]
+    fallbacks.append(np.average(tree.output[alike], axis=0, weights=tree.weight[alike]))
     premises = (*(rule.premise for rule in rules), ())
-    return Pruned(_rule_model(model, premises, np.array(fallbacks), training), tuned=tuned)
+    return Pruned(_rule_model(model, premises, np.array(fallbacks), training), tuned=validation is not None)
 
 
-def _candidates(model: TreeModel, sample: Sample, judge: Judge, progress: Progress) -> Iterator[Candidate]:
-    tree, labels = model.tree, model.decide(model.tree.output).tolist()
-    meeting = lru_cache(_MOST_CONDITIONS_KEPT)(lambda condition: pack(rows_meeting(condition, sample.values)))
-    having = lru_cache(None)(lambda label: pack(sample.targets == label))
-    for done, (leaf, region) in enumerate(TreeRules(model).regions()):
-        progress(done / len(tree.leaves))
-        if not region or tree.weight[leaf] <= 0:
-            continue
-        parts = list(one_sided(region.values()))
-        rows = np.array([meeting(part) for part in parts])
-        kept, accuracy = judge.generalise(rows, having(labels[leaf]))
+def _joined(first: Sample, second: Sample) -> Sample:
+    return replace(
+        first,
+        values=np.hstack([first.values, second.values]),
+        targets=np.append(first.targets, second.targets),
+        weights=np.append(first.weights, second.weights),
+    )
+
+
+def _shortened(
+    model: TreeModel, nodes: Ints, yardstick: Yardstick, judge: Judge, progress: Progress
+) -> Iterator[tuple[int, Premise, float]]:
+    """Each node with its shortened premise and that rule's accuracy, unless the same rule came before."""
+    tree, book, labels = model.tree, TreeRules(model), model.decide(model.tree.output).tolist()
+    regions: dict[int, Region] = {0: {}}
+    for node in tree.reading_order[1:].tolist():
+        regions[node] = narrow(regions[tree.parent.item(node)].copy(), book.branch(node))
+    having = cache(lambda label: pack(yardstick.labels == label))
+    seen: set[tuple[frozenset[Condition], int]] = set()
+    for done, node in enumerate(nodes.tolist()):
+        progress(done / len(nodes))
+        parts = list(one_sided(regions[node].values()))
+        kept, accuracy = judge.generalise(np.array(list(map(yardstick.meeting, parts))), having(labels[node]))
         premise = tuple(merged(parts[place] for place in kept))
-        yield Candidate(premise, labels[leaf], leaf, accuracy, np.bitwise_and.reduce(rows[kept]))
+        if (key := (frozenset(premise), labels[node])) not in seen:
+            seen.add(key)
+            yield node, premise, accuracy
 
 
 def _rule_model(
@@ -73,7 +82,7 @@ def _rule_model(
 ) -> RuleModel:
     """A rule's probabilities are those of the training rows that it decides, unless they name another class.
 
-    Then those of its leaf stand in, so that the likeliest class is always the one that the rule predicts.
+    Then those of its node stand in, so that the likeliest class is always the one that the rule predicts.
     """
     draft = RuleModel(**model.common(), premises=premises, stats=fallbacks, output=fallbacks)
     cells = draft.predict(training.values)[1] * training.n_classes + training.labels

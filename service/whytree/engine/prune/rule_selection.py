@@ -1,71 +1,160 @@
-"""Chooses which of some ordered rules earn their place in a list, and the list's default class."""
+"""Searches for the rule list with the shortest description.
 
-from collections.abc import Callable, Sequence
+A rule's worth is the loss that it saves in its place, less the price of its bits. The search goes in rounds,
+and the loss that one round leaves sets the price for the next.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whytree.engine.model.arrays import Flags, Positions
-from whytree.engine.model.policy import Policy
-from whytree.engine.model.sample import Sample
-
-# A set of rows, one bit each.
-Bits = NDArray[np.uint64]
+from whytree.engine.model.conditions import Condition, merged, one_sided
+from whytree.engine.progress import Progress
+from whytree.engine.prune._coverage import Tally
+from whytree.engine.prune.rule_yardstick import Rows, Rule, Yardstick
 
 _MOST_DEFAULTS_TRIED = 3
+_MOST_ROUNDS = 10
+_TIE = 1e-9
 
 
-def pack(flags: Flags) -> Bits:
-    return np.packbits(np.append(flags, np.zeros(-len(flags) % 64, dtype=bool)), bitorder="little").view(
-        "<u8"
-    )
-
-
-def unpack(bits: Bits) -> Positions:
-    return np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool))
+class Selection(NamedTuple):
+    rules: list[Rule]
+    default: int
+    loss: float
 
 
 def select(
-    covers: Sequence[Bits], labels: Sequence[int], defaults: Positions, sample: Sample, policy: Policy
-) -> tuple[list[int], int]:
-    """The places of the rules that stay, and which of `defaults` leaves the least loss, then rules."""
-    costs, weights, actual = policy.cost_table(sample.n_classes), policy.weights(sample), sample.labels
-
-    def loss(rows: Positions, answers: Positions | int) -> float:
-        return float((weights[rows] * costs[actual[rows], answers]).sum())
-
-    everyone = np.arange(sample.n_rows)
-    tried = sorted(set(defaults.tolist()), key=lambda label: (loss(everyone, label), label))
-    outcomes = []
-    for default in tried[:_MOST_DEFAULTS_TRIED]:
-        kept = list(range(len(covers)))
-        while True:
-            n_before, answers = len(kept), np.full(sample.n_rows, default)
-            kept = _without_idle_rules(kept, covers, labels, answers, loss)
-            if len(kept) == n_before:
+    candidates: list[Rule],
+    defaults: set[int],
+    yardstick: Yardstick,
+    *,
+    tree_loss: float,
+    validating: Rows | None,
+    progress: Progress,
+) -> Selection:
+    """With `validating` rows, candidates are only dropped, and each that stays saves some loss on those."""
+    tried = sorted(defaults, key=lambda label: (yardstick.tally(label).loss(), label))[:_MOST_DEFAULTS_TRIED]
+    if validating is None:
+        candidates = [*candidates, *_unions(candidates, yardstick)]
+    found = []
+    for done, default in enumerate(tried):
+        # Idle rules go first, for free: they take rows from later rules, which would seem worth too little.
+        rules = [] if validating is None else Round(yardstick, default, 0, validating).reviewed(candidates)
+        loss = tree_loss
+        for n_rounds in range(_MOST_ROUNDS):
+            progress((done + n_rounds / _MOST_ROUNDS) / len(tried))
+            step, before = Round(yardstick, default, yardstick.price(loss), validating), (len(rules), loss)
+            rules = step.reviewed(step.extended(rules, candidates) if validating is None else rules)
+            loss = yardstick.tally(default, rules).loss()
+            if (len(rules), loss) == before:
                 break
-        outcomes.append((round(loss(everyone, answers), 9), len(kept), kept, default))
-    return min(outcomes, key=lambda outcome: outcome[:2])[2:]
+        found.append(Selection(rules, default, loss))
+    return min(found, key=lambda each: round(yardstick.length(each.rules, each.loss), 6))
 
 
-def _without_idle_rules(
-    places: list[int],
-    covers: Sequence[Bits],
-    labels: Sequence[int],
-    answers: Positions,
-    loss: Callable[[Positions, Positions | int], float],
-) -> list[int]:
-    """From the last rule to the first, drops each whose removal adds no loss.
+def _unions(rules: list[Rule], yardstick: Yardstick) -> Iterator[Rule]:
+    """One rule for each group that differs only in the categories of one feature."""
+    groups = defaultdict(list)
+    for rule in rules:
+        for place, part in enumerate(rule.premise):
+            if part.categories:
+                groups[rule.label, part.feature, frozenset(rule.premise) - {part}].append((rule, place))
+    for group in groups.values():
+        if len(group) > 1:
+            parts, (first, place) = [rule.premise[at] for rule, at in group], group[0]
+            union = parts[0]._replace(
+                categories=frozenset(code for part in parts for code in part.categories or ()),
+                or_missing=any(part.or_missing for part in parts),
+            )
+            premise = (*first.premise[:place], union, *first.premise[place + 1 :])
+            yield yardstick.rule(premise, first.label, first.node)
 
-    `answers` starts as the default. It holds each row's class under the rules after the one in hand.
-    """
-    undecided, deciding = pack(np.ones(len(answers), dtype=bool)), []
-    for place in places:
-        deciding.append(unpack(first := covers[place] & undecided))
-        undecided ^= first
-    kept = []
-    for place, rows in zip(places[::-1], deciding[::-1], strict=True):
-        if loss(rows, labels[place]) * (1 + 1e-12) < loss(rows, answers[rows]):
-            kept.append(place)
-            answers[unpack(covers[place])] = labels[place]
-    return kept[::-1]
+
+@dataclass(frozen=True)
+class Round:
+    yardstick: Yardstick
+    default: int
+    price: float
+    validating: Rows | None = None
+
+    def extended(self, rules: list[Rule], candidates: list[Rule]) -> list[Rule]:
+        """Adds candidates at their best places, the worthiest first.
+
+        A candidate is weighed again only when its last known worth leads, since additions seldom raise it.
+        """
+        rules, tally = rules.copy(), self.yardstick.tally(self.default, rules)
+
+        def weighed(number: int) -> tuple[float, int, int]:
+            rule = candidates[number]
+            saving, place = tally.best_place(rule.rows, rule.label)
+            return round(self.price * rule.bits - saving, 9), number, place
+
+        waiting = sorted(entry for entry in map(weighed, range(len(candidates))) if entry[0] < 0)
+        while waiting:
+            cost, number, place = entry = weighed(heapq.heappop(waiting)[1])
+            if cost >= 0:
+                continue
+            if waiting and waiting[0] < entry:
+                heapq.heappush(waiting, entry)
+            else:
+                rules.insert(place, rule := candidates[number])
+                tally.insert(rule.rows, rule.label, place)
+        return rules
+
+    def reviewed(self, rules: list[Rule]) -> list[Rule]:
+        """From the last rule to the first, keeps each that is worth something above those kept so far."""
+        reaching, firsts = self.yardstick.everyone, []
+        for rule in rules:
+            firsts.append(rule.rows & reaching)
+            reaching = reaching & ~rule.rows
+        below, kept = self.yardstick.tally(self.default), []
+        for rule in reversed(rules):
+            reaching = reaching | firsts.pop()
+            if self.validating is None:
+                rule = self._rewritten(rule, reaching, below)
+            elif below.saving(rule.rows & reaching & self.validating, rule.label) <= _TIE:
+                continue
+            if self._worth(rule, reaching, below) > _TIE:
+                kept.append(rule)
+                below.insert(rule.rows, rule.label, 0)
+        return kept[::-1]
+
+    def _worth(self, rule: Rule, reaching: Rows, below: Tally) -> float:
+        return below.saving(rule.rows & reaching, rule.label) - self.price * rule.bits
+
+    def _rewritten(self, rule: Rule, reaching: Rows, below: Tally) -> Rule:
+        """Takes the best change to one condition, for as long as that adds worth."""
+        while True:
+            best, most = rule, self._worth(rule, reaching, below)
+            for parts in self._changes(rule, reaching, below):
+                changed = self.yardstick.rule(tuple(merged(parts)), rule.label, rule.node)
+                if (worth := self._worth(changed, reaching, below)) > most + _TIE:
+                    best, most = changed, worth
+            if best is rule:
+                return rule
+            rule = best
+
+    def _changes(self, rule: Rule, reaching: Rows, below: Tally) -> Iterator[list[Condition]]:
+        """The rule's conditions without one of them, or with the best categories for one."""
+        parts = list(one_sided(rule.premise))
+        for place, part in enumerate(parts):
+            earlier, later = parts[:place], parts[place + 1 :]
+            if earlier or later:
+                yield earlier + later
+            if part.categories:
+                rows = self.yardstick.covered(earlier + later) & reaching
+                chosen = self._best_categories(part.feature, rule.label, rows, below)
+                yield [*earlier, part._replace(categories=chosen), *later]
+
+    def _best_categories(self, feature: int, label: int, rows: Rows, below: Tally) -> frozenset[int]:
+        """Subsets of one size take the same bits, so the best is some number of those that save the most."""
+        bits = self.yardstick.subset_bits(feature)[1:]
+        savings = below.savings(rows, label, self.yardstick.sample.values[feature], len(bits))
+        order = np.argsort(-savings.round(9), kind="stable")[: max(np.count_nonzero(savings > _TIE), 1)]
+        worths = np.cumsum(savings[order]) - self.price * bits[: len(order)]
+        return frozenset(order[: 1 + np.argmax(worths)].tolist())

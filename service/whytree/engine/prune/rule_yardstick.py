@@ -1,0 +1,133 @@
+"""What a rule list is measured by: the rows that its rules cover, its mistakes, and its length in bits.
+
+A list's description is its rules and then the rows that they get wrong. The shorter, the better.
+"""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from math import factorial, log2
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whytree.engine.model.arrays import Flags, Floats, Positions
+from whytree.engine.model.conditions import Condition, one_sided
+from whytree.engine.model.models import TreeModel
+from whytree.engine.model.rule_list import Premise, rows_meeting
+from whytree.engine.model.sample import Sample
+from whytree.engine.prune._coverage import Tally
+
+# A set of rows, one bit each.
+Rows = NDArray[np.uint64]
+
+# Many rules cover nearly the same rows, so naming one exactly overstates the choice made. RIPPER halves too.
+_RULE_SHARE = 0.5
+_WEIGHT_BITS = 8  # a sign and two digits
+# For the rows that meet each condition. Nodes come in reading order, so those that neighbours share stay.
+_MOST_BYTES_KEPT = 64 << 20
+
+
+class Rule(NamedTuple):
+    """`node` is where in the tree it came from."""
+
+    premise: Premise
+    label: int
+    node: int
+    rows: Rows
+    bits: float
+
+
+def pack(flags: Flags) -> Rows:
+    padded = np.append(flags, np.zeros(-len(flags) % 64, dtype=bool))
+    return np.packbits(padded, bitorder="little").view("<u8")
+
+
+class Yardstick:
+    def __init__(self, model: TreeModel, sample: Sample) -> None:
+        self.sample = sample
+        self.costs = _mistake_costs(model)
+        self.labels = sample.labels % len(self.costs)
+        self.everyone = pack(np.ones(sample.n_rows, dtype=bool))
+        n_kept = _MOST_BYTES_KEPT // self.everyone.nbytes
+        self.meeting = lru_cache(n_kept)(lambda each: pack(rows_meeting(each, sample.values)))
+        self.subset_bits = cache(lambda feature: _subset_bits(len(sample.features[feature].categories)))
+        self._n_values = cache(lambda feature: len(np.unique(sample.values[feature])))
+        self._weight = float(sample.weights.sum())
+        self._n_others = max(sample.n_classes - 1, 1)
+
+    def stakes(self) -> Floats:
+        """What each row loses by a mistake, on average."""
+        stakes: Floats = self.sample.weights * self.costs.sum(axis=1)[self.labels] / self._n_others
+        return stakes
+
+    def tally(self, default: int, rules: Iterable[Rule] = ()) -> Tally:
+        tally = Tally(self.labels, self.sample.weights, self.costs, default)
+        for place, rule in enumerate(rules):
+            tally.insert(rule.rows, rule.label, place)
+        return tally
+
+    def loss(self, answers: Positions) -> float:
+        return float((self.sample.weights * self.costs[self.labels, answers]).sum())
+
+    def covered(self, conditions: Iterable[Condition]) -> Rows:
+        rows = self.everyone
+        for condition in conditions:
+            rows = rows & self.meeting(condition)
+        return rows
+
+    def rule(self, premise: Premise, label: int, node: int) -> Rule:
+        """The order of its conditions says nothing, so the bits that it would take are given back."""
+        parts = list(one_sided(premise))
+        bits = log2(self.sample.n_classes) + sum(map(self._bits, parts)) - log2(factorial(len(parts)))
+        return Rule(premise, label, node, self.covered(parts), max(bits, 1))
+
+    def _bits(self, part: Condition) -> float:
+        naming = len(part.features) * (log2(len(self.sample.features)) + _WEIGHT_BITS) - _WEIGHT_BITS
+        if part.categories is not None:
+            return naming + float(self.subset_bits(part.feature)[len(part.categories)])
+        n_values = self.sample.n_rows if part.terms else self._n_values(part.feature)
+        return naming + 1 + log2(max(n_values - 1, 1))
+
+    def price(self, loss: float) -> float:
+        """The loss that one bit of a rule must save, in a list that leaves about `loss`.
+
+        The rarer mistakes are, the more bits each takes to point out, and the cheaper rules become.
+        """
+        rate = self._rate(loss)
+        return _RULE_SHARE / max(log2((1 - rate) * self._n_others / rate), 1e-9)
+
+    def length(self, rules: Iterable[Rule], loss: float) -> float:
+        """The bits of the whole description. `price` is its slope in the rules over that in the loss."""
+        rate = self._rate(loss)
+        per_row = -rate * log2(rate / self._n_others) - (1 - rate) * log2(1 - rate)
+        return _RULE_SHARE * sum(rule.bits for rule in rules) + (self._weight + 2) * per_row
+
+    def _rate(self, loss: float) -> float:
+        guessing = self._n_others / (self._n_others + 1)
+        return min((loss + 1) / (self._weight + 2), guessing)
+
+
+def _mistake_costs(model: TreeModel) -> Floats:
+    """`[actual, predicted]`, beyond the best answer's cost and scaled so that a mistake averages 1.
+
+    A last row is for a class that training never saw, which no answer gets right.
+    """
+    policy, n_classes = model.policy, len(model.priors)
+    if policy.cutoff is not None and policy.positive is not None:
+        # The costs under which the answer turns at the cutoff.
+        missed = np.where(np.arange(2) == policy.positive, 1 - policy.cutoff, policy.cutoff)
+        costs = (1 - np.eye(2)) * missed[:, None]
+    elif policy.stakes is not None:
+        costs = policy.stakes - policy.stakes.min(axis=1, keepdims=True)
+    else:
+        return policy.cost_table(n_classes)
+    mean = float((costs.sum(axis=1) * model.priors).sum()) / max(n_classes - 1, 1)
+    return np.vstack([costs / (mean or 1), np.ones(n_classes)])
+
+
+def _subset_bits(n_categories: int) -> Floats:
+    """By its size, the bits of a subset: which categories, and whether they are the ones in or out."""
+    sizes = np.arange(1, n_categories + 1)
+    bits: Floats = np.append(0, np.cumsum(np.log2((n_categories + 1 - sizes) / sizes))) + (n_categories > 2)
+    return bits
