@@ -24,6 +24,7 @@ from tests.engine.samples import (
 from whytree.engine.model.conditions import Condition
 from whytree.engine.prune._coverage import Tally
 from whytree.engine.prune.rule_selection import Round
+from whytree.engine.prune.rule_unions import united
 from whytree.engine.prune.rule_yardstick import Yardstick, pack
 from whytree.engine.steering import Steering
 from whytree.engine.train import train
@@ -117,6 +118,18 @@ def test_the_branches_of_a_multiway_test_that_agree_share_one_rule():
         ["big = true", "c in {b, d, g}"],
         ["TRUE"],
     ]
+
+
+def test_rules_stay_apart_where_their_union_would_cross_a_rule_between_them():
+    rows = [(c, big, c == "a" or (c == "b" and not big)) for c in "abc" for big in (False, True)]
+    sample = from_rows("c big y", rows)
+    yardstick = Yardstick(fit(sample, "id3"), sample)
+    a, b, big = (
+        yardstick.rule((Condition(feature, False, categories=frozenset([code])),), label, 0)
+        for feature, code, label in ((0, 0, 1), (0, 1, 1), (1, 1, 0))
+    )
+    assert [rule.premise for rule in united([a, big, b], 0, yardstick)] == [a.premise, big.premise, b.premise]
+    assert [rule.premise[0].categories for rule in united([big, a, b], 0, yardstick)] == [{1}, {0, 1}]
 
 
 def test_a_validation_set_removes_a_rule_that_it_does_not_bear_out():

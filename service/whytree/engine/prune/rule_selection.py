@@ -5,7 +5,6 @@ and the loss that one round leaves sets the price for the next.
 """
 
 import heapq
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,11 +14,11 @@ import numpy as np
 from whytree.engine.model.conditions import Condition, merged, one_sided
 from whytree.engine.progress import Progress
 from whytree.engine.prune._coverage import Tally
-from whytree.engine.prune.rule_yardstick import Rows, Rule, Yardstick
+from whytree.engine.prune.rule_unions import united
+from whytree.engine.prune.rule_yardstick import TIE, Rows, Rule, Yardstick
 
 _MOST_DEFAULTS_TRIED = 3
 _MOST_ROUNDS = 10
-_TIE = 1e-9
 
 
 class Selection(NamedTuple):
@@ -39,8 +38,6 @@ def select(
 ) -> Selection:
     """With `validating` rows, candidates are only dropped, and each that stays saves some loss on those."""
     tried = sorted(defaults, key=lambda label: (yardstick.tally(label).loss(), label))[:_MOST_DEFAULTS_TRIED]
-    if validating is None:
-        candidates = [*candidates, *_unions(candidates, yardstick)]
     found = []
     for done, default in enumerate(tried):
         # Idle rules go first, for free: they take rows from later rules, which would seem worth too little.
@@ -53,26 +50,10 @@ def select(
             loss = yardstick.tally(default, rules).loss()
             if (len(rules), loss) == before:
                 break
-        found.append(Selection(rules, default, loss))
+        if validating is None:
+            rules = united(rules, default, yardstick)
+        found.append(Selection(rules, default, yardstick.tally(default, rules).loss()))
     return min(found, key=lambda each: round(yardstick.length(each.rules, each.loss), 6))
-
-
-def _unions(rules: list[Rule], yardstick: Yardstick) -> Iterator[Rule]:
-    """One rule for each group that differs only in the categories of one feature."""
-    groups = defaultdict(list)
-    for rule in rules:
-        for place, part in enumerate(rule.premise):
-            if part.categories:
-                groups[rule.label, part.feature, frozenset(rule.premise) - {part}].append((rule, place))
-    for group in groups.values():
-        if len(group) > 1:
-            parts, (first, place) = [rule.premise[at] for rule, at in group], group[0]
-            union = parts[0]._replace(
-                categories=frozenset(code for part in parts for code in part.categories or ()),
-                or_missing=any(part.or_missing for part in parts),
-            )
-            premise = (*first.premise[:place], union, *first.premise[place + 1 :])
-            yield yardstick.rule(premise, first.label, first.node)
 
 
 @dataclass(frozen=True)
@@ -117,9 +98,9 @@ class Round:
             reaching = reaching | firsts.pop()
             if self.validating is None:
                 rule = self._rewritten(rule, reaching, below)
-            elif below.saving(rule.rows & reaching & self.validating, rule.label) <= _TIE:
+            elif below.saving(rule.rows & reaching & self.validating, rule.label) <= TIE:
                 continue
-            if self._worth(rule, reaching, below) > _TIE:
+            if self._worth(rule, reaching, below) > TIE:
                 kept.append(rule)
                 below.insert(rule.rows, rule.label, 0)
         return kept[::-1]
@@ -133,7 +114,7 @@ class Round:
             best, most = rule, self._worth(rule, reaching, below)
             for parts in self._changes(rule, reaching, below):
                 changed = self.yardstick.rule(tuple(merged(parts)), rule.label, rule.node)
-                if (worth := self._worth(changed, reaching, below)) > most + _TIE:
+                if (worth := self._worth(changed, reaching, below)) > most + TIE:
                     best, most = changed, worth
             if best is rule:
                 return rule
@@ -155,6 +136,6 @@ class Round:
         """Subsets of one size take the same bits, so the best is some number of those that save the most."""
         bits = self.yardstick.subset_bits(feature)[1:]
         savings = below.savings(rows, label, self.yardstick.sample.values[feature], len(bits))
-        order = np.argsort(-savings.round(9), kind="stable")[: max(np.count_nonzero(savings > _TIE), 1)]
+        order = np.argsort(-savings.round(9), kind="stable")[: max(np.count_nonzero(savings > TIE), 1)]
         worths = np.cumsum(savings[order]) - self.price * bits[: len(order)]
         return frozenset(order[: 1 + np.argmax(worths)].tolist())

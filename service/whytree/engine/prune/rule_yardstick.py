@@ -21,6 +21,9 @@ from whytree.engine.prune._coverage import Tally
 # A set of rows, one bit each.
 Rows = NDArray[np.uint64]
 
+# Losses this close are level.
+TIE = 1e-9
+
 # Many rules cover nearly the same rows, so naming one exactly overstates the choice made. RIPPER halves too.
 _RULE_SHARE = 0.5
 _WEIGHT_BITS = 8  # a sign and two digits

@@ -1,0 +1,36 @@
+"""Joins the rules of a list that differ only in one feature's categories, as a test's branches do."""
+
+from whytree.engine.prune.rule_yardstick import TIE, Rule, Yardstick
+
+
+def united(rules: list[Rule], default: int, yardstick: Yardstick) -> list[Rule]:
+    """A union takes the place of one of its two rules, and only where that adds no loss."""
+    listed, loss = dict(enumerate(rules)), yardstick.tally(default, rules).loss()
+    for later in range(len(rules)):
+        for earlier in (place for place in range(later - 1, -1, -1) if place in listed):
+            if (union := _union(listed[earlier], listed[later], yardstick)) is None:
+                continue
+            for stays, goes in ((later, earlier), (earlier, later)):
+                trial = listed | {stays: union}
+                del trial[goes]
+                if (left := yardstick.tally(default, trial.values()).loss()) <= loss + TIE:
+                    listed, loss = trial, left
+                    break
+            if later not in listed:
+                break
+    return list(listed.values())
+
+
+def _union(first: Rule, second: Rule, yardstick: Yardstick) -> Rule | None:
+    ours, theirs = set(first.premise) - set(second.premise), set(second.premise) - set(first.premise)
+    if first.label != second.label or len(ours) != 1 or len(theirs) != 1:
+        return None
+    one, other = ours.pop(), theirs.pop()
+    if one.feature != other.feature or one.categories is None or other.categories is None:
+        return None
+    both = one._replace(
+        categories=one.categories | other.categories, or_missing=one.or_missing or other.or_missing
+    )
+    return yardstick.rule(
+        tuple(both if each == one else each for each in first.premise), first.label, first.node
+    )
