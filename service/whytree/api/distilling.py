@@ -7,6 +7,7 @@ from marshmallow import validate
 from whytree.api.jobs import starts_job
 from whytree.api.routing import Blueprint
 from whytree.api.schemas import Integer, Name, Schema, Text, VersionRef, about
+from whytree.engine.learn.compact.student import MOST_LEAVES
 from whytree.operations import distilling
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import LATEST
@@ -20,7 +21,7 @@ class DistillSchema(Schema):
     into = Name(required=True, metadata=about("The model that gets the tree, and is created if need be."))
     max_leaves = Integer(
         load_default=None,
-        validate=validate.Range(1, 10_000),
+        validate=validate.Range(1, MOST_LEAVES),
         metadata=about("The most leaves. If null, cross-validation chooses."),
     )
     validation = Name(

@@ -11,11 +11,13 @@ import numpy as np
 from whytree.engine.measure.folds import fold_numbers
 from whytree.engine.measure.metrics import Metrics, measure, summarise
 from whytree.engine.measure.synthetic import synthetic_rows
-from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
-from whytree.engine.model.tree import WEIGHT, Tree
+from whytree.engine.model.tally import node_means, node_stats
+from whytree.engine.model.tree import WEIGHT
 from whytree.engine.progress import Progress, no_progress, portion
+from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe, train
 
 _SYNTHETIC_PER_REAL_ROW = 20
@@ -36,7 +38,7 @@ def score_name(model: Model) -> str:
     return "r2" if model.is_regression else "accuracy"
 
 
-def n_synthetic_rows(sample: Sample) -> int:
+def _n_synthetic_rows(sample: Sample) -> int:
     return min(
         _SYNTHETIC_PER_REAL_ROW * sample.n_rows,
         _MOST_SYNTHETIC_ROWS,
@@ -45,26 +47,27 @@ def n_synthetic_rows(sample: Sample) -> int:
 
 
 def distill(teacher: Model, sample: Sample, recipe: Recipe, progress: Progress = no_progress) -> TreeModel:
-    """`sample` has the teacher's training rows. `recipe` has no steering: the answers already obey it."""
+    """`sample` has the teacher's training rows. Without `max_leaves`, their labels set the size."""
     # The student may test only what the teacher does, so that it can answer wherever the teacher can.
     is_used = np.isin(np.arange(len(sample.features)), list(teacher.used_features()))
     real = replace(sample, values=np.where(is_used[:, None], sample.values, 0.0))
-    values, weights = synthetic_rows(real, n_synthetic_rows(real), recipe.seed)
+    if recipe.params["max_leaves"] is None:
+        # The teacher's answers have no noise, so further leaves would go on imitating them better.
+        sized = train(real, recipe, progress=portion(progress, 0, 0.5))
+        recipe = replace(recipe, params=recipe.params | {"max_leaves": sized.model.size()["leaves"]})
+        progress = portion(progress, 0.5, 1)
+    values, weights = synthetic_rows(real, _n_synthetic_rows(real), recipe.seed)
     values, weights = np.hstack([real.values, values]), np.concatenate([real.weights, weights])
     outputs = teacher.predict(values)[0]
     taught = replace(sample, values=values, targets=_answers(teacher, outputs), weights=weights)
-    if recipe.params["max_leaves"] is None:
-        # Among synthetic rows, each fold would have near copies in the others, and favour the largest tree.
-        sized = train(taught.take(np.arange(real.n_rows)), recipe, progress=portion(progress, 0, 0.5))
-        recipe = replace(recipe, params=recipe.params | {"max_leaves": sized.model.size()["leaves"]})
-        progress = portion(progress, 0.5, 1)
-    grown = train(taught, recipe, progress=progress).model
+    # The answers obey the teacher's costs and cutoff already.
+    grown = train(taught, replace(recipe, steering=Steering()), progress=progress).model
     assert isinstance(grown, TreeModel)
     leaves = grown.predict(values)[1]
-    stats = _facts(grown.tree, leaves[: real.n_rows], real)
+    stats = node_stats(grown.tree.nodes, leaves[: real.n_rows], real)
     weight = stats[:, WEIGHT].copy() if real.is_regression else stats.sum(axis=1)
     tree = replace(
-        grown.tree, stats=stats, weight=weight, output=_means(grown.tree, leaves, outputs, weights)
+        grown.tree, stats=stats, weight=weight, output=node_means(grown.tree.nodes, leaves, outputs, weights)
     )
     return TreeModel(**teacher.common(), tree=tree.cut(weight == 0), impurity=grown.impurity)
 
@@ -101,31 +104,3 @@ def compare_in_folds(
 
 def _answers(model: Model, outputs: Floats) -> Floats:
     return outputs[:, 0].copy() if model.is_regression else model.decide(outputs).astype(np.float64)
-
-
-def _totals(tree: Tree, leaves: Ints, amounts: Floats) -> Floats:
-    """For each node, the sum over the rows that pass it."""
-    return tree.sum_over_leaves(np.bincount(leaves, amounts, tree.n_nodes).astype(np.float64))
-
-
-def _means(tree: Tree, leaves: Ints, cells: Floats, weights: Floats) -> Floats:
-    """`[node, column]` of `cells[row, column]`, and 0 where no row passes."""
-    sums = np.column_stack([_totals(tree, leaves, weights * column) for column in cells.T])
-    weight = _totals(tree, leaves, weights)
-    means: Floats = sums / np.where(weight > 0, weight, 1)[:, None]
-    return means
-
-
-def _facts(tree: Tree, leaves: Ints, sample: Sample) -> Floats:
-    """`Tree.stats` for the rows that end in these leaves."""
-    targets, weights = sample.targets, sample.weights
-    if not sample.is_regression:
-        return np.column_stack(
-            [_totals(tree, leaves, weights * (targets == label)) for label in range(sample.n_classes)]
-        )
-    weight, mean = _totals(tree, leaves, weights), _means(tree, leaves, targets[:, None], weights)[:, 0]
-    error = np.bincount(leaves, weights * np.square(targets - mean[leaves]), tree.n_nodes)
-    for node in range(tree.n_nodes - 1, 0, -1):
-        parent = tree.parent[node]
-        error[parent] += error[node] + weight[node] * (mean[node] - mean[parent]) ** 2
-    return np.column_stack([weight, mean, error])

@@ -87,8 +87,9 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         teacher = open_ancestor(session, payload["version_id"], payload["validation"])
     assert teacher.training is not None
     document, sample = teacher.document, teacher.training.sample
+    steering = replace(Steering.among(document), monotone=None)
     # The seed stays the teacher's, since it also says which rows `validation_fraction` held out.
-    recipe = Recipe(_LEARNER, payload["params"], document["seed"])
+    recipe = Recipe(_LEARNER, payload["params"], document["seed"], steering)
     share = _DISTILLING_SHARE / (1 + (payload["folds"] or 0))
     started = time.perf_counter()
     student = distill(teacher.model, sample, recipe, portion(progress, 0, share))
@@ -102,7 +103,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     metric = score_name(student)
     making: dict[str, Any] = {
         **{name: payload.get(name, document[name]) for name in ECHOED},
-        **asdict(replace(Steering.among(document), monotone=None)),
+        **asdict(steering),
         "settled": [],
         "metrics": {
             "train": evaluate(student, sample),
