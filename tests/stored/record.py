@@ -25,6 +25,7 @@ MODELS = {
     "intervals": {"algorithm": "id3", "params": {"numeric": "intervals", "max_depth": 2}},
     "oblique": {"algorithm": "oblique", "target": "sex", "costs": {"male": {"female": 3}}},
     "model-tree": {"algorithm": "model_tree", "target": "body_mass_g"},
+    "compact": {"algorithm": "compact", "target": "body_mass_g"},
     "forest": {"algorithm": "random_forest", "params": {"n_trees": 3}},
     "adaboost": {"algorithm": "adaboost", "target": "sex", "cutoff": 0.4, "params": {"n_trees": 3}},
     "adaboost-r2": {

@@ -7,6 +7,7 @@ from typing import Any
 from whytree.engine.learn import adaboost, forest
 from whytree.engine.learn.boosting import fit as boosting
 from whytree.engine.learn.boosting.settings import PARAMETERS as BOOSTING_PARAMETERS
+from whytree.engine.learn.compact import fit as compact
 from whytree.engine.learn.growth import MISSING_POLICIES
 from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.parameters import Parameter, Params, fill, refusal
@@ -104,6 +105,7 @@ class Algorithm:
     tasks: tuple[str, ...] = TASKS
     parameters: tuple[Parameter, ...] = _GROWTH
     defaults: Params = field(default_factory=dict)
+    regression_defaults: Params = field(default_factory=lambda: {"criterion": "variance"})
     fixed: Params = field(default_factory=dict)
     quinlan: bool = False
     fit: Callable[[Lesson], Fitted] | None = None  # without one, a single tree is grown and pruned
@@ -115,7 +117,7 @@ class Algorithm:
             "numeric": _NUMERIC[task],
             "pruning": ("none", *methods_for(task)),
         }
-        defaults = self.defaults | ({"criterion": "variance"} if task == "regression" else {})
+        defaults = self.defaults | (self.regression_defaults if task == "regression" else {})
         return [
             replace(
                 each,
@@ -225,6 +227,13 @@ ALGORITHMS = {
             tasks=("regression",),
             parameters=_MODEL_TREE,
             defaults={"categorical": "subset", "max_leaves": 64, "min_leaf": 8, "pruning": "cost_complexity"},
+        ),
+        Algorithm(
+            name="compact",
+            summary="A binary tree that is searched, not grown greedily, for the most accuracy per leaf.",
+            parameters=compact.PARAMETERS,
+            regression_defaults=compact.REGRESSION_DEFAULTS,
+            fit=compact.fit,
         ),
         Algorithm(
             name="bagging",

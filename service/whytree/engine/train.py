@@ -1,6 +1,6 @@
 """From labelled rows to a model: grow, prune, cross-validate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -38,15 +38,15 @@ class Recipe:
         method = METHODS.get(self.params.get("pruning", "none"))
         if self.steering.monotone:
             self._check_monotone()
-        if has_validation or ALGORITHMS[self.algorithm].fit is not None:
+        if has_validation:
             return
         if method is not None and method.needs_validation:
-            other = "cost_complexity" if self.params.get("criterion") == "variance" else "pessimistic"
+            other = "pessimistic" if self.algorithm in ("id3", "c45") else "cost_complexity"
             detail = (
                 f"'{method.name}' needs a validation set. Name one in 'validation', or prune by '{other}'."
             )
             raise Invalid("no_validation_set", detail, field="validation")
-        if self.params.get("early_stopping"):
+        if self.params.get("early_stopping") and ALGORITHMS[self.algorithm].fit is None:
             detail = "'early_stopping' needs a validation set. Give 'validation' or 'validation_fraction'."
             raise Invalid("no_validation_set", detail, field="validation")
 
@@ -144,7 +144,15 @@ def _pruned(
 ) -> Trained:
     def regrow(weights: Floats) -> TreeModel:
         assert lesson is not None
-        return _grown(recipe, lesson, weights)
+        if (fit := ALGORITHMS[recipe.algorithm].fit) is None:
+            return _grown(recipe, lesson, weights)
+        sample, params = (
+            replace(lesson.sample, weights=weights),
+            recipe.params | {"max_leaves": model.tree.n_leaves},
+        )
+        regrown = fit(replace(lesson, sample=sample, params=params, progress=no_progress)).model
+        assert isinstance(regrown, TreeModel)
+        return regrown
 
     method = METHODS[recipe.params["pruning"]]
     evidence = Evidence(

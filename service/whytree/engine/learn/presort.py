@@ -18,7 +18,7 @@ class SortedTable:
         self.sample = sample
         features = sample.features
         self.n_categories = np.array([len(feature.categories) for feature in features], dtype=np.int32)
-        self.grids = np.array([feature.step if feature.type == "date" else 0.0 for feature in features])
+        self.grids = np.array([feature.grid for feature in features])
         self.entries = np.empty(sample.values.shape, dtype=np.uint64)
         list(in_threads(self._sort, range(len(features))))
 

@@ -38,6 +38,11 @@ class Column:
     spread: float = 0.0
 
     @property
+    def grid(self) -> float:
+        """What a threshold must be a multiple of, or 0."""
+        return self.step if self.type == "date" else 0.0
+
+    @property
     def is_ordered(self) -> bool:
         return self.type in ("numeric", "date") and not self.categories
 

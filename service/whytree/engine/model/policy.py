@@ -37,7 +37,7 @@ class Policy:
     @cached_property
     def risks(self) -> Floats | None:
         """Without a cutoff, the answer has the least `probabilities @ risks`; if None, the likeliest."""
-        return None if self.stakes is None else self.stakes / self.stakes.max()
+        return None if self.stakes is None else self.stakes / (self.stakes.max() or 1)
 
     def positive_among(self, priors: tuple[float, ...]) -> int:
         """Of two classes the one named, or else the rarer, or the second where they are level."""

@@ -1,4 +1,4 @@
-from whytree.engine.learn.boosting.binning import BinnedTable
+from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings
 from whytree.engine.model.arrays import Floats, Ints

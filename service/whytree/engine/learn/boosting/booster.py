@@ -4,9 +4,9 @@ from math import inf
 
 import numpy as np
 
+from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.learn.boosting._grower import Grower
 from whytree.engine.learn.boosting._losses import differentiate, total_loss
-from whytree.engine.learn.boosting.binning import BinnedTable
 from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings
 from whytree.engine.learn.lesson import Lesson

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whytree.engine.learn.boosting.binning import BinnedTable
+from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.learn.boosting.booster import Booster, as_scores
 from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings, settle
@@ -45,7 +45,7 @@ def fit(lesson: Lesson) -> Fitted:
     check_magnitudes(sample, lesson.weights)
     settings = settle(lesson)
     validation = lesson.validation if settings.early_stopping else None
-    table = BinnedTable(sample, validation)
+    table = BinnedTable(sample, *([validation] if validation else []))
     n_rounds, progress = settings.n_trees, lesson.progress
     trees: list[Tree] = []
     with Crew() as crew:

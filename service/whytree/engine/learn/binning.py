@@ -4,10 +4,12 @@ Bin 0 is a missing value. An ordered column's bins follow from 1, cut at its *ed
 has bin 1 for the categories too rare to have one of their own, and the others from 2.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.engine.learn.boosting._binning import find_bins
+from whytree.engine.learn._binning import find_bins
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.thresholds import midpoint
@@ -15,20 +17,21 @@ from whytree.engine.threads import in_threads
 
 Bins = NDArray[np.uint8]
 
-N_BINS = 256
 FIRST_CATEGORY = 2
 
 
 class BinnedTable:
-    """The rows of `sample`, then those of `validation`, which have no say in where the bins lie.
+    """The rows of `sample`, then those of `others`, which have no say in where the bins lie.
 
     `meanings[feature]` are a feature's edges, or its categories in the order of their bins. The bins are kept
     twice: `by_row` for counting all features of some rows, and `by_feature` for dividing rows by one.
     """
 
-    def __init__(self, sample: Sample, validation: Sample | None = None) -> None:
-        self._sample = sample
-        self._parts = [sample] if validation is None else [sample, validation]
+    def __init__(
+        self, sample: Sample, *others: Sample, n_bins: int = 256, wanted_edges: Mapping[int, Floats] = {}
+    ) -> None:
+        self._sample, self._parts = sample, [sample, *others]
+        self._most_bins, self._wanted_edges = n_bins, wanted_edges
         self.targets = np.concatenate([part.targets for part in self._parts])
         self.n_rows = len(self.targets)
         self.is_categorical = np.array([bool(each.categories) for each in sample.features], dtype=np.uint8)
@@ -38,7 +41,7 @@ class BinnedTable:
         self.by_row = np.ascontiguousarray(self.by_feature.T)
 
     def padded(self, weights: Floats) -> Floats:
-        """The training rows' weights, then 0 for each validation row."""
+        """The training rows' weights, then 0 for each other row."""
         return weights if len(weights) == self.n_rows else np.pad(weights, (0, self.n_rows - len(weights)))
 
     def _bin(self, feature: int) -> Floats:
@@ -46,25 +49,30 @@ class BinnedTable:
         known = training[~np.isnan(training) & (self._sample.weights > 0)]
         cells = np.concatenate([part.values[feature] for part in self._parts])
         if not column.categories:
-            edges = _edges(known, column.step if column.type == "date" else 0.0)
+            edges = _edges(
+                known, column.grid, self._most_bins - 2, self._wanted_edges.get(feature, np.empty(0))
+            )
             find_bins(cells, edges, self.by_feature[feature])
             return edges
         counts = np.bincount(known.astype(np.intp), minlength=len(column.categories))
-        commonest = np.sort(np.argsort(-counts, kind="stable")[: N_BINS - FIRST_CATEGORY])
+        commonest = np.sort(np.argsort(-counts, kind="stable")[: self._most_bins - FIRST_CATEGORY])
         bin_of = np.append(np.ones(len(counts), dtype=np.uint8), 0)
         bin_of[commonest] = np.arange(len(commonest)) + FIRST_CATEGORY
         self.by_feature[feature] = bin_of[np.nan_to_num(cells, nan=-1).astype(np.intp)]
         return commonest.astype(np.float64)
 
 
-def _edges(known: Floats, grid: float) -> Floats:
+def _edges(known: Floats, grid: float, most: int, wanted: Floats) -> Floats:
     """Between all neighbouring values where those are few, or else at quantiles. Sorts `known` in place."""
     known.sort()
     starts = np.flatnonzero(known[1:] != known[:-1]) + 1
-    if len(starts) > N_BINS - 2:
+    if len(starts) > most:
+        n_spans = most - len(wanted) + 1
         # A value that fills many bins counts as one bin's worth, which leaves the others for the rest.
         counts = np.diff(starts, prepend=0, append=len(known))
-        filled = np.cumsum(np.minimum(counts, len(known) // (N_BINS - 1), out=counts), out=counts)
-        ends = np.searchsorted(filled, np.arange(1, N_BINS - 1) * filled[-1] // (N_BINS - 1))
-        starts = starts[np.unique(np.minimum(ends, len(starts) - 1))]
+        filled = np.cumsum(np.minimum(counts, len(known) // n_spans, out=counts), out=counts)
+        ends = np.searchsorted(filled, np.arange(1, n_spans) * filled[-1] // n_spans)
+        starts = np.union1d(
+            starts[np.minimum(ends, len(starts) - 1)], np.searchsorted(known, wanted, "right")
+        )
     return np.array([midpoint(known[start - 1], known[start], grid) for start in starts.tolist()])

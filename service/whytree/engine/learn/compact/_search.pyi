@@ -1,0 +1,30 @@
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whytree.engine.learn.binning import BinnedTable
+
+CASE: np.dtype[np.void]
+
+# A leaf is None. A test is its feature, a bit for each bin that goes to branch 1, and its two branches.
+Outline: TypeAlias = tuple[int, int, Outline, Outline] | None
+
+class Search:
+    n_leaves: int
+    first_loss: float
+    def __init__(
+        self,
+        table: BinnedTable,
+        cases: NDArray[np.void],
+        *,
+        n_rows: int,
+        n_classes: int,
+        min_leaf: float,
+        effort: int,
+        max_depth: int,
+        max_leaves: int,
+    ) -> None: ...
+    def improve_at(self, price: float) -> None: ...
+    def loss_on(self, first: int, stop: int) -> float: ...
+    def outline(self) -> Outline: ...

@@ -1,0 +1,123 @@
+"""Chooses a compact tree's size.
+
+The price of a test starts high and is halved step by step, and each step improves the last one's tree. Under
+`max_leaves` the steps go on until the leaves are used up. Otherwise the same steps are taken without each
+fold of the rows, and the step is chosen whose loss on the folds is best for its size.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from math import ceil, log2
+from statistics import fmean
+
+import numpy as np
+
+from whytree.engine.learn.compact.student import MOST_LEAVES, Student
+from whytree.engine.learn.growth import check_magnitudes
+from whytree.engine.learn.lesson import Fitted, Lesson
+from whytree.engine.measure.folds import fold_numbers
+from whytree.engine.measure.shuffle import shuffled_by_content
+from whytree.engine.model.models import TreeModel
+from whytree.engine.model.sample import Sample
+from whytree.engine.model.tree import Tree
+from whytree.engine.parameters import Parameter
+from whytree.engine.threads import in_threads
+
+PARAMETERS = (
+    Parameter(
+        "max_leaves",
+        "integer",
+        None,
+        "The most leaves. If null, cross-validation chooses the size.",
+        low=1,
+        high=MOST_LEAVES,
+    ),
+    Parameter("max_depth", "integer", 24, "The most tests on a path.", high=64),
+    Parameter("min_leaf", "number", 1, "The fewest training rows in a branch, by weight.", low=1),
+    Parameter(
+        "effort",
+        "integer",
+        2,
+        "The features tried in each test's place, each with a new subtree.",
+        low=1,
+        high=64,
+    ),
+    Parameter(
+        "simplicity",
+        "number",
+        0.02,
+        "Without max_leaves: the share of a single leaf's loss that each doubling of the leaves must remove.",
+        high=1,
+    ),
+)
+
+REGRESSION_DEFAULTS = {"simplicity": 0.015}
+
+_N_FOLDS = 5
+_ENOUGH_HELD_OUT_ROWS = 10_000
+_N_STEPS = 16
+# With fewer rows, a test's real gain shrinks in proportion and its gain by chance not at all.
+_FOLD_PRICE = (1 - 1 / _N_FOLDS) ** 0.5
+
+
+def fit(lesson: Lesson) -> Fitted:
+    check_magnitudes(lesson.sample, lesson.weights)
+    given = lesson.sample
+    # In an order of their own, the rows are added up alike however the file had them.
+    order = shuffled_by_content([*given.values, given.targets, given.weights], lesson.seed)
+    sample = given.take(order[given.weights[order] > 0])
+    choose = _sized_by_folds if lesson.params["max_leaves"] is None else _filled
+    impurity = "variance" if sample.is_regression else "gini"
+    return Fitted(TreeModel(**lesson.common, tree=choose(lesson, sample), impurity=impurity))
+
+
+def _prices(student: Student) -> Iterator[float]:
+    for step in range(_N_STEPS if student.search.first_loss > 0 else 0):
+        yield (price := student.search.first_loss / 2 ** (step + 2))
+        if price < student.least_gain:
+            return
+
+
+def _filled(lesson: Lesson, sample: Sample) -> Tree:
+    student, n_steps_full = Student(lesson, sample), 0
+    for step, price in enumerate(_prices(student)):
+        student.search.improve_at(price)
+        lesson.progress(step / _N_STEPS)
+        # At a lower price, a rival grows further before it is trimmed, and may spend the leaves better.
+        n_steps_full += student.search.n_leaves == lesson.params["max_leaves"]
+        if n_steps_full == 3:
+            break
+    return student.tree(student.search.outline())
+
+
+def _sized_by_folds(lesson: Lesson, sample: Sample) -> Tree:
+    n_folds = min(_N_FOLDS, sample.n_rows)
+    folds = fold_numbers(sample, n_folds, lesson.seed)
+    n_tried = min(n_folds, ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / sample.n_rows)) if n_folds > 1 else 0
+
+    def student_without(fold: int) -> Student:
+        if fold < 0:
+            return Student(lesson, sample)
+        return Student(
+            lesson, *(sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
+        )
+
+    whole, *trials = students = list(in_threads(student_without, range(-1, n_tried)))
+    first_loss = sum(trial.held_out_loss() for trial in trials)
+    scores, sizes, outlines = [1.0], [1.0], [whole.search.outline()]
+    for step, price in enumerate(_prices(whole) if first_loss > 0 else ()):
+        list(in_threads(partial(_improve, whole, price), students))
+        lesson.progress(step / _N_STEPS)
+        sizes.append(fmean(trial.search.n_leaves for trial in trials))
+        loss = sum(trial.held_out_loss() for trial in trials) / first_loss
+        scores.append(loss + lesson.params["simplicity"] * log2(sizes[-1]))
+        outlines.append(whole.search.outline())
+        if sizes[-1] > 2 * sizes[np.argmin(scores)] + 8:
+            break
+    # One step's score is noisy, so its neighbours have a say.
+    smoothed = np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid")
+    return whole.tree(outlines[smoothed.argmin()])
+
+
+def _improve(whole: Student, price: float, student: Student) -> None:
+    student.search.improve_at(price if student is whole else price * _FOLD_PRICE)

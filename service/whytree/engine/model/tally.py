@@ -1,0 +1,43 @@
+"""Counts rows into a tree's nodes, given the leaf at which each ends."""
+
+import numpy as np
+
+from whytree.engine.model._order import sum_over_leaves
+from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.model.sample import Sample
+from whytree.engine.model.tree import Nodes
+
+
+def node_totals(nodes: Nodes, leaves: Ints, amounts: Floats) -> Floats:
+    """For each node, the sum over the rows that pass it."""
+    return sum_over_leaves(nodes, np.bincount(leaves, amounts, len(nodes)).astype(np.float64))
+
+
+def node_means(nodes: Nodes, leaves: Ints, cells: Floats, weights: Floats) -> Floats:
+    """`[node, column]` of `cells[row, column]`, and 0 where no row passes."""
+    sums = np.column_stack([node_totals(nodes, leaves, weights * column) for column in cells.T])
+    weight = node_totals(nodes, leaves, weights)
+    means: Floats = sums / np.where(weight > 0, weight, 1)[:, None]
+    return means
+
+
+def node_stats(nodes: Nodes, leaves: Ints, sample: Sample) -> Floats:
+    """As `Tree.stats`."""
+    targets, weights = sample.targets, sample.weights
+    if not sample.is_regression:
+        return np.column_stack(
+            [node_totals(nodes, leaves, weights * (targets == label)) for label in range(sample.n_classes)]
+        )
+    weight, mean = (
+        node_totals(nodes, leaves, weights),
+        node_means(nodes, leaves, targets[:, None], weights)[:, 0],
+    )
+    # A second pass takes out the first one's rounding, so that equal targets have their own value as mean.
+    mean += np.bincount(leaves, weights * (targets - mean[leaves]), len(nodes)) / np.where(
+        weight > 0, weight, 1
+    )
+    error = np.bincount(leaves, weights * np.square(targets - mean[leaves]), len(nodes))
+    for node in range(len(nodes) - 1, 0, -1):
+        parent = nodes["parent"][node]
+        error[parent] += error[node] + weight[node] * (mean[node] - mean[parent]) ** 2
+    return np.column_stack([weight, mean, error])
