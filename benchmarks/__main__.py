@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import boosting, full_tree, loading, pruning, reading, recording, serving
+from benchmarks import boosting, compact, full_tree, loading, pruning, reading, recording, serving
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
@@ -15,6 +15,7 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "full-tree": full_tree.run,
     "loading": loading.run,
     "boosting": boosting.run,
+    "compact": compact.run,
     "pruning": pruning.run,
     "reading": reading.run,
     "serving": serving.run,
