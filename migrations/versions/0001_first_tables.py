@@ -7,14 +7,15 @@ revision = "0001"
 down_revision = None
 
 ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
     op.create_table(
         "datasets",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=True),
-        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=True),
+        sa.Column("sha256", TEXT, nullable=False),
         sa.Column("n_rows", sa.BigInteger(), nullable=False),
         sa.Column("columns", sa.JSON(), nullable=False),
         sa.Column("read_as", sa.JSON(), nullable=False),
@@ -26,9 +27,9 @@ def upgrade() -> None:
     op.create_index(op.f("ix_datasets_sha256"), "datasets", ["sha256"], unique=False)
     op.create_table(
         "keys",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("role", sa.Text(), nullable=False),
-        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("role", TEXT, nullable=False),
+        sa.Column("sha256", TEXT, nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.CheckConstraint("role IN ('predict', 'train', 'admin')", name=op.f("ck_keys_role")),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_keys")),
@@ -36,12 +37,12 @@ def upgrade() -> None:
     )
     op.create_table(
         "jobs",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("idempotency_key", sa.Text(), nullable=True),
-        sa.Column("request_digest", sa.Text(), nullable=True),
-        sa.Column("caller", sa.Text(), nullable=True),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("state", TEXT, nullable=False),
+        sa.Column("idempotency_key", TEXT, nullable=True),
+        sa.Column("request_digest", TEXT, nullable=True),
+        sa.Column("caller", TEXT, nullable=True),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("n_crashes", sa.Integer(), nullable=False),
@@ -59,12 +60,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
         sa.UniqueConstraint("idempotency_key", name=op.f("uq_jobs_idempotency_key")),
     )
-    op.create_index(op.f("ix_jobs_state"), "jobs", ["state"], unique=False)
+    op.create_index(op.f("ix_jobs_state_kind"), "jobs", ["state", "kind"], unique=False)
     op.create_table(
         "models",
         sa.Column("id", ROW_ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("description", sa.Text(), nullable=True),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("description", TEXT, nullable=True),
         sa.Column("record_decisions", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
@@ -73,13 +74,13 @@ def upgrade() -> None:
     )
     op.create_table(
         "version_counters",
-        sa.Column("model_name", sa.Text(), nullable=False),
+        sa.Column("model_name", TEXT, nullable=False),
         sa.Column("last_number", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("model_name", name=op.f("pk_version_counters")),
     )
     op.create_table(
         "dataset_chunks",
-        sa.Column("dataset_id", sa.Text(), nullable=False),
+        sa.Column("dataset_id", TEXT, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("first_row", sa.BigInteger(), nullable=False),
         sa.Column("n_rows", sa.BigInteger(), nullable=False),
@@ -91,8 +92,8 @@ def upgrade() -> None:
     )
     op.create_table(
         "job_datasets",
-        sa.Column("job_id", sa.Text(), nullable=False),
-        sa.Column("dataset_id", sa.Text(), nullable=False),
+        sa.Column("job_id", TEXT, nullable=False),
+        sa.Column("dataset_id", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["datasets.id"], name=op.f("fk_job_datasets_dataset_id"), ondelete="CASCADE"
         ),
@@ -107,9 +108,8 @@ def upgrade() -> None:
         sa.Column("id", ROW_ID, nullable=False),
         sa.Column("model_id", ROW_ID, nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("parent_number", sa.Integer(), nullable=True),
-        sa.Column("dataset_id", sa.Text(), nullable=True),
-        sa.Column("validation_id", sa.Text(), nullable=True),
+        sa.Column("dataset_id", TEXT, nullable=True),
+        sa.Column("validation_id", TEXT, nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("document", sa.JSON(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
@@ -131,7 +131,7 @@ def upgrade() -> None:
     op.create_table(
         "aliases",
         sa.Column("model_id", ROW_ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("version_id", ROW_ID, nullable=False),
         sa.ForeignKeyConstraint(
             ["model_id"], ["models.id"], name=op.f("fk_aliases_model_id"), ondelete="RESTRICT"
@@ -146,12 +146,12 @@ def upgrade() -> None:
         "rules",
         sa.Column("version_id", ROW_ID, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("prediction", sa.Text(), nullable=False),
+        sa.Column("prediction", TEXT, nullable=False),
         sa.Column("support", sa.Double(), nullable=True),
         sa.Column("confidence", sa.Double(), nullable=True),
         sa.Column("lift", sa.Double(), nullable=True),
-        sa.Column("features", sa.Text(), nullable=False),
-        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("features", TEXT, nullable=False),
+        sa.Column("document", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
             ["version_id"], ["versions.id"], name=op.f("fk_rules_version_id"), ondelete="CASCADE"
         ),
@@ -159,7 +159,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "scores",
-        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
         sa.Column("columns", sa.JSON(), nullable=False),
         sa.Column("n_chunks", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -167,7 +167,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "score_chunks",
-        sa.Column("score_id", sa.Text(), nullable=False),
+        sa.Column("score_id", TEXT, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -178,31 +178,31 @@ def upgrade() -> None:
     op.create_table(
         "history",
         sa.Column("id", ROW_ID, nullable=False),
-        sa.Column("model_name", sa.Text(), nullable=False),
-        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("model_name", TEXT, nullable=False),
+        sa.Column("event", TEXT, nullable=False),
         sa.Column("at", sa.DateTime(), nullable=False),
-        sa.Column("caller", sa.Text(), nullable=True),
+        sa.Column("caller", TEXT, nullable=True),
         sa.Column("version", sa.Integer(), nullable=True),
-        sa.Column("alias", sa.Text(), nullable=True),
+        sa.Column("alias", TEXT, nullable=True),
         sa.Column("previous", sa.Integer(), nullable=True),
         sa.Column("record_decisions", sa.Boolean(), nullable=True),
-        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("reason", TEXT, nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_history")),
     )
     op.create_index(op.f("ix_history_model_name_id"), "history", ["model_name", "id"], unique=False)
     op.create_table(
         "decisions",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("model_name", sa.Text(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("model_name", TEXT, nullable=False),
         sa.Column("version_number", sa.Integer(), nullable=False),
         sa.Column("version_id", ROW_ID, nullable=True),
-        sa.Column("reference", sa.Text(), nullable=True),
-        sa.Column("caller", sa.Text(), nullable=True),
+        sa.Column("reference", TEXT, nullable=True),
+        sa.Column("caller", TEXT, nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("erased_at", sa.DateTime(), nullable=True),
-        sa.Column("erased_by", sa.Text(), nullable=True),
-        sa.Column("question", sa.Text(), nullable=True),
-        sa.Column("answer", sa.Text(), nullable=False),
+        sa.Column("erased_by", TEXT, nullable=True),
+        sa.Column("question", TEXT, nullable=True),
+        sa.Column("answer", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
             ["version_id"], ["versions.id"], name=op.f("fk_decisions_version_id"), ondelete="RESTRICT"
         ),
@@ -214,7 +214,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_decisions_created_at"), "decisions", ["created_at"], unique=False)
     op.create_table(
         "evaluations",
-        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
         sa.Column("version_id", ROW_ID, nullable=False),
         sa.Column("document", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(

@@ -176,9 +176,15 @@ def test_a_job_that_keeps_dying_fails_with_the_reason(run, tmp_path):
     assert len((tmp_path / "pids").read_text().splitlines()) == Settings.job_attempts
 
 
-def test_a_job_that_outlasts_its_lease_is_not_started_twice(client, held, tmp_path):
-    held.processes()
-    time.sleep(3.2)  # the lease, and a sweep by the idle worker
+def test_a_job_that_outlasts_its_lease_is_not_started_twice_even_beside_a_long_write(
+    client, service, held, tmp_path
+):
+    _, worker = held.processes()
+    with service.database.write():  # on SQLite, no lease can be renewed meanwhile
+        time.sleep(3.2)  # the lease, and a sweep by the idle worker
+        os.kill(worker, signal.SIGSTOP)  # so that the sweep gets the lock first
+    time.sleep(0.2)
+    os.kill(worker, signal.SIGCONT)
     assert held.finish(client)["state"] == "succeeded"
     assert len((tmp_path / "pids").read_text().splitlines()) == 1
 

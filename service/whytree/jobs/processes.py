@@ -39,7 +39,8 @@ class Child:
     Parent and child each hold one end of a socket pair, the lifeline. Nothing is ever written to it:
     an end becomes readable when the other process is gone, however it went.
 
-    The parent must have no database connection open, and must never have run a Polars query.
+    The child must neither use nor close a connection of its parent's, so empty the parent's pool first.
+    The parent must never have run a Polars query.
     """
 
     _lifelines: ClassVar[set[socket.socket]] = set()

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +15,7 @@ from whytree.store import postgres
 from whytree.store.database import Database
 
 # Huey talks to the drivers itself, so SQLAlchemy does not wrap these.
-QUEUE_ERRORS = (sqlite3.OperationalError, psycopg.OperationalError)
+QUEUE_ERRORS = (sqlite3.DatabaseError, psycopg.DatabaseError)
 
 _POLL_SECONDS = 0.01
 _LISTEN_SECONDS = 0.25
@@ -32,14 +33,17 @@ class JobQueue:
         # Huey makes its tables here, which two processes cannot do at once.
         with self._database.write():
             if self._database.is_sqlite:
-                # No fsync: the sweep resends whatever a power cut loses.
-                return SqliteHuey("whytree", filename=str(self._path), fsync=False).storage
+                storage = SqliteHuey("whytree", filename=str(self._path)).storage
+                # A power cut may lose messages, which the sweep resends. Under Huey's `fsync=False` it
+                # could damage the file.
+                storage.sql("PRAGMA synchronous = NORMAL")
+                return storage
             dsn = postgres.connection_text(self._database.engine.url)
             return PostgresHuey("whytree", dsn=dsn, read_timeout=_LISTEN_SECONDS).storage
 
     def send(self, job_id: str) -> None:
         """Call it outside a transaction."""
-        self._storage.enqueue(orjson.dumps(job_id))
+        _reconnecting(self._storage.enqueue, orjson.dumps(job_id))
 
     def receive(self) -> str | None:
         """The next id, or None after a short wait for one."""
@@ -49,4 +53,12 @@ class JobQueue:
         return None
 
     def waiting(self) -> set[str]:
-        return {orjson.loads(message) for message in self._storage.enqueued_items()}
+        return {orjson.loads(message) for message in _reconnecting(self._storage.enqueued_items)}
+
+
+def _reconnecting(call: Callable[..., Any], *arguments: object) -> Any:
+    """Huey replaces a connection that the server has dropped only after a call has failed on it."""
+    try:
+        return call(*arguments)
+    except psycopg.OperationalError:
+        return call(*arguments)

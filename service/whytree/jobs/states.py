@@ -81,11 +81,11 @@ def record_crash(session: Session, claim: Claim, reason: str, *, most_crashes: i
     fail(session, claim, Problem("job_crashed", detail))
 
 
-def expired_claims(session: Session) -> list[Claim]:
+def expired_claims(session: Session) -> set[Claim]:
     expired = select(Job.id, Job.attempt).where(
         Job.state == "running", Job.lease_ends_at < database_time(session)
     )
-    return [Claim(job_id, attempt) for job_id, attempt in session.execute(expired)]
+    return {Claim(job_id, attempt) for job_id, attempt in session.execute(expired)}
 
 
 def queued_ids(session: Session) -> list[str]:

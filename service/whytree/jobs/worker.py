@@ -41,6 +41,7 @@ class Worker:
         self._kinds = kinds
         self._lease = timedelta(seconds=settings.job_lease_seconds)
         self._trusts_leases_from = 0.0
+        self._overdue: set[Claim] = set()
 
     def run(self) -> None:
         """Work until told to stop. A job that is running then goes back in line."""
@@ -60,18 +61,24 @@ class Worker:
 
     def sweep(self) -> None:
         """Take back the jobs of dead workers, and send a message for each queued job that lacks one."""
-        with self._database.read() as session:
-            any_expired = bool(states.expired_claims(session))
-        if any_expired and time.monotonic() >= self._trusts_leases_from:
-            with self._database.write() as session:
-                for claim in states.expired_claims(session):
-                    self._crash(session, claim, reason="its worker stopped answering")
+        self._take_back()
         with self._database.read() as session:
             queued = states.queued_ids(session)
         waiting = self._queue.waiting()
         for job_id in queued:
             if job_id not in waiting:
                 self._queue.send(job_id)
+
+    def _take_back(self) -> None:
+        """A lease must be found expired twice running, since a long write holds up its renewal on SQLite."""
+        before, self._overdue = self._overdue, set()
+        with self._database.read() as session:
+            any_expired = bool(states.expired_claims(session))
+        if any_expired and time.monotonic() >= self._trusts_leases_from:
+            with self._database.write() as session:
+                self._overdue = states.expired_claims(session)
+                for claim in self._overdue & before:
+                    self._crash(session, claim, reason="its worker stopped answering")
 
     def _sit_out(self, error: BaseException | None) -> None:
         log.error("database unavailable", reason=str(error))

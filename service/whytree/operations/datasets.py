@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.model.columns import Label
 from whytree.operations.context import Service
-from whytree.problems import Conflict, Invalid, NotFound, listing, nearest, suggestion
+from whytree.operations.lookup import did_you_mean
+from whytree.problems import Conflict, Invalid, NotFound, listing, suggestion
 from whytree.store.datasets import Dataset, DatasetChunk
 from whytree.store.jobs import active_jobs_using
 from whytree.store.models import Model
@@ -17,8 +18,6 @@ from whytree.store.versions import Version
 from whytree.tables.chunks import from_chunk
 from whytree.tables.table import Profile, Table
 from whytree.tables.writing import frame_to_rows, frames_to_csv
-
-_MOST_NAMES_COMPARED = 1000
 
 
 def add_dataset(service: Service, table: Table, name: str | None = None) -> tuple[Dataset, bool]:
@@ -36,9 +35,7 @@ def store_table(session: Session, table: Table, name: str | None = None) -> Data
 def find_dataset(session: Session, ref: str) -> Dataset:
     dataset = _lookup(session, ref)
     if dataset is None:
-        named = select(Dataset.name).where(Dataset.name.is_not(None)).order_by(Dataset.id.desc())
-        match = nearest(ref, filter(None, session.scalars(named.limit(_MOST_NAMES_COMPARED))))
-        hint = f"Did you mean '{match}'?" if match else "GET /datasets lists them."
+        hint = did_you_mean(session, Dataset, ref) or "GET /datasets lists them."
         raise NotFound("dataset_not_found", f"There is no dataset '{ref}'. {hint}")
     return dataset
 
@@ -95,7 +92,7 @@ def iter_frames(
     Names that the dataset lacks are passed over, for `bind_frame` to report. If that leaves no column, the
     first one comes instead, because a frame without columns would lose the number of rows.
     """
-    stored = {column["name"]: position for position, column in enumerate(dataset.columns)}
+    stored = _positions(dataset)
     positions = stored if names is None else {name: stored[name] for name in names if name in stored}
     positions = positions or {dataset.columns[0]["name"]: 0}
     rows = range(dataset.n_rows) if rows is None else rows
@@ -107,6 +104,22 @@ def iter_frames(
         content = select(DatasetChunk.content).where(own, DatasetChunk.position == position)
         frame = from_chunk(session.execute(content).scalar_one(), positions)
         yield frame[max(rows.start - first_row, 0) : rows.stop - first_row]
+
+
+def stream_frames(service: Service, dataset: Dataset) -> Iterator[pl.DataFrame]:
+    """Every row, for a slow consumer: no transaction is open between chunks."""
+    n_read = 0
+    while n_read < dataset.n_rows:
+        with service.database.read() as session:
+            own = select(DatasetChunk.content).where(DatasetChunk.dataset_id == dataset.id)
+            content = session.scalar(own.where(DatasetChunk.first_row == n_read))
+        if content is None:
+            raise NotFound(
+                "dataset_not_found", f"Dataset '{dataset.id}' was deleted while it was being read."
+            )
+        frame = from_chunk(content, _positions(dataset))
+        n_read += frame.height
+        yield frame
 
 
 def page_of_rows(
@@ -121,8 +134,11 @@ def page_of_rows(
 
 
 def rows_as_csv(service: Service, dataset: Dataset) -> Iterator[bytes]:
-    with service.database.read() as session:
-        yield from frames_to_csv(iter_frames(session, dataset))
+    return frames_to_csv(stream_frames(service, dataset))
+
+
+def _positions(dataset: Dataset) -> dict[str, int]:
+    return {column["name"]: position for position, column in enumerate(dataset.columns)}
 
 
 def _lookup(session: Session, ref: str) -> Dataset | None:

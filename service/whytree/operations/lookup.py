@@ -1,10 +1,11 @@
-"""From the names in a request to a model and its version."""
+"""From the names in a request to a model and its version, or to the name that was meant."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.problems import NotFound, listing, nearest
 from whytree.store.aliases import Alias
+from whytree.store.datasets import Dataset
 from whytree.store.models import Model
 from whytree.store.versions import Version
 
@@ -15,12 +16,17 @@ _MOST_NAMES_COMPARED = 1000
 _MOST_DIGITS = 9
 
 
+def did_you_mean(session: Session, table: type[Model | Dataset], name: str) -> str | None:
+    newest = select(table.name).where(table.name.is_not(None)).order_by(table.id.desc())
+    match = nearest(name, session.scalars(newest.limit(_MOST_NAMES_COMPARED)))
+    return match and f"Did you mean '{match}'?"
+
+
 def find_model(session: Session, name: str, *, lock: bool = False) -> Model:
     """With `lock`, other writers to this model wait for the transaction to end."""
     query = select(Model).where(Model.name == name)
     if (model := session.scalar(query.with_for_update() if lock else query)) is None:
-        match = nearest(name, session.scalars(select(Model.name).limit(_MOST_NAMES_COMPARED)))
-        hint = f"Did you mean '{match}'?" if match else "POST /train makes one, and GET /models lists them."
+        hint = did_you_mean(session, Model, name) or "POST /train makes one, and GET /models lists them."
         raise NotFound("model_not_found", f"There is no model '{name}'. {hint}")
     return model
 

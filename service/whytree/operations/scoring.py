@@ -13,7 +13,7 @@ from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.answer_table import answer_table
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.context import Service
-from whytree.operations.datasets import find_column, find_dataset, iter_frames
+from whytree.operations.datasets import find_column, find_dataset, stream_frames
 from whytree.operations.jobs import Prepare
 from whytree.operations.prediction import row_warnings
 from whytree.operations.scored_frames import check_typing, profiles_as
@@ -66,9 +66,9 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             raise Conflict("version_deleted", detail)
         version = LoadedVersion(session, payload["model"], payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
-        for table in _answers(session, version, dataset, progress):
-            columns = table.columns
-            sizes.extend(waiting.write(chunk.content) for chunk in to_chunks(table))
+    for table in _answers(service, version, dataset, progress):
+        columns = table.columns
+        sizes.extend(waiting.write(chunk.content) for chunk in to_chunks(table))
 
     def commit(session: Session) -> dict[str, Any]:
         score = Score(columns=columns, n_chunks=len(sizes))
@@ -105,10 +105,10 @@ def as_parquet(service: Service, score: Score) -> IO[bytes]:
 
 
 def _answers(
-    session: Session, version: LoadedVersion, dataset: Dataset, progress: Progress
+    service: Service, version: LoadedVersion, dataset: Dataset, progress: Progress
 ) -> Iterator[pl.DataFrame]:
     n_done, doubts = 0, check_typing(dataset, _tested(version))
-    for stored in iter_frames(session, dataset):
+    for stored in stream_frames(service, dataset):
         for frame in stored.iter_slices(rows_at_once(version)):
             bound = bind_frame(frame, version.model.features, Hints(version.habits), first_row=n_done)
             # `prepare` has seen to it that only untested columns are absent.
@@ -133,6 +133,8 @@ def _find_score(session: Session, score_id: str) -> Score:
 
 def _contents(service: Service, score: Score) -> Iterator[bytes]:
     own = select(ScoreChunk.content).where(ScoreChunk.score_id == score.id)
-    with service.database.read() as session:
-        for position in range(score.n_chunks):
-            yield session.execute(own.where(ScoreChunk.position == position)).scalar_one()
+    for position in range(score.n_chunks):
+        with service.database.read() as session:  # one each, since the client may be slow
+            _find_score(session, score.id)
+            content = session.execute(own.where(ScoreChunk.position == position)).scalar_one()
+        yield content

@@ -63,7 +63,6 @@ def new_version(
         version = Version(
             model_id=owner.id,
             number=number,
-            parent_number=parent,
             dataset_id=making["dataset"],
             validation_id=making["validation"],
             created_at=now,

@@ -3,8 +3,9 @@
 import secrets
 import time
 from datetime import UTC, datetime
+from typing import Any, ClassVar
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, TypeDecorator
+from sqlalchemy import BigInteger, DateTime, Dialect, Double, Integer, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase
 
 # SQLite counts up only in a column declared INTEGER, which there has 64 bits anyway.
@@ -25,6 +26,12 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class Base(DeclarativeBase):
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        # Sorted by bytes, as on SQLite. Under a language's rules, lists and even ids would change order.
+        str: Text().with_variant(Text(collation="C"), "postgresql"),
+        float: Double,
+        datetime: UtcTime,
+    }
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",

@@ -4,20 +4,18 @@ On SQLite and PostgreSQL alike, a read sees one moment of the database throughou
 So an operation may check and then write, with no thought for what others do in between.
 """
 
-import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from urllib.parse import quote
+from functools import partial
 
 import orjson
-from sqlalchemy import URL, Connection, create_engine, event, func, select
+from sqlalchemy import create_engine, event, func, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from whytree.settings import Settings
-from whytree.store import postgres
+from whytree.store import postgres, sqlite
 from whytree.store.base import utc_now
 
 BUSY_SECONDS = 60
@@ -28,14 +26,8 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self.is_sqlite = not settings.database_url
-        url: URL | str
-        if self.is_sqlite:
-            settings.home.mkdir(parents=True, exist_ok=True)
-            url = f"sqlite:///{quote(str(settings.home.resolve()))}/whytree.db"
-        else:
-            url = postgres.parse_url(settings.database_url)
         self.engine = create_engine(
-            url,
+            sqlite.url_in(settings.home) if self.is_sqlite else postgres.parse_url(settings.database_url),
             json_serializer=_json_text,
             json_deserializer=orjson.loads,
             # A request thread must never queue for a connection behind writers who wait for the lock.
@@ -46,18 +38,20 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
         )
         if self.is_sqlite:
-            event.listen(self.engine, "connect", _configure_sqlite)
-            event.listen(self.engine, "begin", _begin_sqlite)
+            event.listen(self.engine, "connect", partial(sqlite.configure, patience_seconds=BUSY_SECONDS))
+            event.listen(self.engine, "begin", sqlite.begin)
             self._reader = self.engine
             self._writer = self.engine.execution_options(writes=True)
         else:
             event.listen(self.engine, "connect", postgres.configure)
+            event.listen(self.engine, "handle_error", postgres.recognise_outage, retval=True)
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
             # A writer's snapshot would date from before its wait for the lock.
             self._writer = self.engine.execution_options(isolation_level="READ COMMITTED")
 
     @contextmanager
     def read(self) -> Iterator[Session]:
+        """SQLite's log grows, and PostgreSQL cannot vacuum, until it ends: never wait for a client in it."""
         with Session(self._reader) as session:
             yield session
 
@@ -70,8 +64,8 @@ class Database:
         """
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             connection = session.connection()
-            if in_turn and not self.is_sqlite:
-                postgres.take_write_lock(connection, patience_seconds=BUSY_SECONDS)
+            if not self.is_sqlite:
+                postgres.begin_write(connection, in_turn=in_turn, patience_seconds=BUSY_SECONDS)
             yield session
 
     def is_away(self) -> bool:
@@ -99,31 +93,3 @@ def database_time(session: Session) -> datetime:
 
 def _json_text(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # _begin_sqlite starts transactions, not the driver
-    connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
-    connection.execute("PRAGMA page_size = 16384")  # for a new file: tables and models are large values
-    _use_write_ahead_log(connection)
-    connection.execute("PRAGMA synchronous = FULL")
-    connection.execute("PRAGMA foreign_keys = ON")
-
-
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    # Of two processes that switch a new file at once, one is refused without regard to the busy timeout.
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
-def _begin_sqlite(connection: Connection) -> None:
-    # A transaction that reads and only then asks for the write lock fails at once instead of waiting.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -3,23 +3,23 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from whytree.store.base import Base, UtcTime, new_id, utc_now
+from whytree.store.base import Base, new_id, utc_now
 
 
 class Dataset(Base):
     __tablename__ = "datasets"
 
-    id: Mapped[str] = mapped_column(Text, primary_key=True, default=new_id)
-    name: Mapped[str | None] = mapped_column(Text, unique=True)
-    sha256: Mapped[str] = mapped_column(Text, index=True)
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    name: Mapped[str | None] = mapped_column(unique=True)
+    sha256: Mapped[str] = mapped_column(index=True)
     n_rows: Mapped[int] = mapped_column(BigInteger)
     columns: Mapped[list[Any]] = mapped_column(JSON)
     read_as: Mapped[dict[str, Any]] = mapped_column(JSON)
     warnings: Mapped[list[Any]] = mapped_column(JSON)
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=utc_now)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
 class DatasetChunk(Base):
@@ -31,4 +31,4 @@ class DatasetChunk(Base):
     position: Mapped[int] = mapped_column(primary_key=True)
     first_row: Mapped[int] = mapped_column(BigInteger)
     n_rows: Mapped[int] = mapped_column(BigInteger)
-    content: Mapped[bytes] = mapped_column(LargeBinary)
+    content: Mapped[bytes]

@@ -3,10 +3,10 @@
 from contextvars import ContextVar
 from datetime import datetime
 
-from sqlalchemy import Index, Text
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from whytree.store.base import Base, RowId, UtcTime
+from whytree.store.base import Base, RowId
 from whytree.store.database import database_time
 
 # The name of the key on whose behalf this request or job runs; None while the service is open.
@@ -27,15 +27,15 @@ class Event(Base):
     __table_args__ = (Index(None, "model_name", "id"),)
 
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
-    model_name: Mapped[str] = mapped_column(Text)
-    event: Mapped[str] = mapped_column(Text)
-    at: Mapped[datetime] = mapped_column(UtcTime)
-    caller: Mapped[str | None] = mapped_column(Text)
+    model_name: Mapped[str]
+    event: Mapped[str]
+    at: Mapped[datetime]
+    caller: Mapped[str | None]
     version: Mapped[int | None]
-    alias: Mapped[str | None] = mapped_column(Text)
+    alias: Mapped[str | None]
     previous: Mapped[int | None]
     record_decisions: Mapped[bool | None]
-    reason: Mapped[str | None] = mapped_column(Text)
+    reason: Mapped[str | None]
 
 
 def note(session: Session, model_name: str, event: str, **facts: object) -> None:

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, CheckConstraint, Double, ForeignKey, Text, select
+from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from whytree.store.base import Base, UtcTime, new_id, utc_now
+from whytree.store.base import Base, new_id, utc_now
 from whytree.store.datasets import Dataset
 
 ACTIVE_STATES = ("queued", "running")
@@ -15,23 +15,24 @@ STATES = (*ACTIVE_STATES, "succeeded", "failed", "cancelled")
 
 class Job(Base):
     __tablename__ = "jobs"
-    __table_args__ = (CheckConstraint(f"state IN {STATES}", name="state"),)
+    # With `kind` in the index, jobs are counted without reading their rows.
+    __table_args__ = (CheckConstraint(f"state IN {STATES}", name="state"), Index(None, "state", "kind"))
 
-    id: Mapped[str] = mapped_column(Text, primary_key=True, default=new_id)
-    kind: Mapped[str] = mapped_column(Text)
-    state: Mapped[str] = mapped_column(Text, default="queued", index=True)
-    idempotency_key: Mapped[str | None] = mapped_column(Text, unique=True)
-    request_digest: Mapped[str | None] = mapped_column(Text)
-    caller: Mapped[str | None] = mapped_column(Text)
-    progress: Mapped[float] = mapped_column(Double, default=0.0)
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    kind: Mapped[str]
+    state: Mapped[str] = mapped_column(default="queued")
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    request_digest: Mapped[str | None]
+    caller: Mapped[str | None]
+    progress: Mapped[float] = mapped_column(default=0.0)
     # Every claim raises `attempt`, and a worker's writes count only while its attempt is the current one.
     attempt: Mapped[int] = mapped_column(default=0)
     n_crashes: Mapped[int] = mapped_column(default=0)
-    lease_ends_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    lease_ends_at: Mapped[datetime | None]
     added_version: Mapped[bool] = mapped_column(default=False)
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=utc_now)
-    started_at: Mapped[datetime | None] = mapped_column(UtcTime)
-    finished_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
     payload: Mapped[dict[str, Any]] = mapped_column(JSON)
     result: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     error: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))

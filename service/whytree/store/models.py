@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from sqlalchemy import Text, text
+from sqlalchemy import text
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from whytree.store.base import Base, RowId, UtcTime, utc_now
+from whytree.store.base import Base, RowId, utc_now
 
 
 class Model(Base):
@@ -13,10 +13,10 @@ class Model(Base):
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
-    name: Mapped[str] = mapped_column(Text, unique=True)
-    description: Mapped[str | None] = mapped_column(Text)
+    name: Mapped[str] = mapped_column(unique=True)
+    description: Mapped[str | None]
     record_decisions: Mapped[bool] = mapped_column(default=False)
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=utc_now)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
 class VersionCounter(Base):
@@ -24,7 +24,7 @@ class VersionCounter(Base):
 
     __tablename__ = "version_counters"
 
-    model_name: Mapped[str] = mapped_column(Text, primary_key=True)
+    model_name: Mapped[str] = mapped_column(primary_key=True)
     last_number: Mapped[int]
 
 

@@ -1,6 +1,6 @@
 """A version's rules, one row each, with columns to filter and sort by."""
 
-from sqlalchemy import Double, ForeignKey, Text
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from whytree.store.base import Base
@@ -12,11 +12,11 @@ class Rule(Base):
 
     version_id: Mapped[int] = mapped_column(ForeignKey(Version.id, ondelete="CASCADE"), primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
-    prediction: Mapped[str] = mapped_column(Text)
-    support: Mapped[float | None] = mapped_column(Double)
-    confidence: Mapped[float | None] = mapped_column(Double)
-    lift: Mapped[float | None] = mapped_column(Double)
+    prediction: Mapped[str]
+    support: Mapped[float | None]
+    confidence: Mapped[float | None]
+    lift: Mapped[float | None]
     # The positions of the features tested, as ",3,7,", which LIKE can search.
-    features: Mapped[str] = mapped_column(Text)
+    features: Mapped[str]
     # The rule as the API shows it, in JSON.
-    document: Mapped[str] = mapped_column(Text)
+    document: Mapped[str]

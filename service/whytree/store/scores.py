@@ -2,19 +2,19 @@
 
 from datetime import datetime
 
-from sqlalchemy import JSON, ForeignKey, LargeBinary, Text
+from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from whytree.store.base import Base, UtcTime, new_id, utc_now
+from whytree.store.base import Base, new_id, utc_now
 
 
 class Score(Base):
     __tablename__ = "scores"
 
-    id: Mapped[str] = mapped_column(Text, primary_key=True, default=new_id)
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     columns: Mapped[list[str]] = mapped_column(JSON)
     n_chunks: Mapped[int]
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=utc_now)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
 class ScoreChunk(Base):
@@ -24,4 +24,4 @@ class ScoreChunk(Base):
 
     score_id: Mapped[str] = mapped_column(ForeignKey(Score.id, ondelete="CASCADE"), primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
-    content: Mapped[bytes] = mapped_column(LargeBinary)
+    content: Mapped[bytes]

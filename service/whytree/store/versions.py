@@ -3,12 +3,16 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, LargeBinary, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, validates
 
-from whytree.store.base import Base, RowId, UtcTime, utc_now
+from whytree.problems import Invalid
+from whytree.store.base import Base, RowId, utc_now
 from whytree.store.datasets import Dataset
 from whytree.store.models import Model
+
+# PostgreSQL would store more, but can neither return nor back up a value of over 511 MiB.
+_MOST_MODEL_MB = 500
 
 
 class Version(Base):
@@ -19,10 +23,19 @@ class Version(Base):
     id: Mapped[int] = mapped_column(RowId, primary_key=True)
     model_id: Mapped[int] = mapped_column(ForeignKey(Model.id, ondelete="CASCADE"))
     number: Mapped[int]
-    parent_number: Mapped[int | None]
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey(Dataset.id, ondelete="RESTRICT"), index=True)
     validation_id: Mapped[str | None] = mapped_column(ForeignKey(Dataset.id, ondelete="RESTRICT"), index=True)
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=utc_now)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
     # JSON rather than JSONB, which would reorder the keys.
     document: Mapped[dict[str, Any]] = mapped_column(JSON)
-    content: Mapped[bytes] = mapped_column(LargeBinary, deferred=True)
+    content: Mapped[bytes] = mapped_column(deferred=True)
+
+    @validates("content")
+    def _check_size(self, _name: str, content: bytes) -> bytes:
+        if len(content) > _MOST_MODEL_MB * 2**20:
+            detail = (
+                f"The model takes {len(content) / 2**20:,.0f} MiB, over the limit of {_MOST_MODEL_MB}. "
+                "Make it smaller with `min_leaf`, `max_leaves` or `n_trees`."
+            )
+            raise Invalid("model_too_large", detail)
+        return content

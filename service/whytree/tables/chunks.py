@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, NamedTuple
@@ -12,6 +13,8 @@ from whytree.engine.threads import in_threads
 
 _CELLS_PER_CHUNK = 2_000_000
 _MOST_ROWS = 100_000
+# Long texts could otherwise make a chunk larger than a database can return.
+_MOST_BYTES = 64 * 2**20
 
 
 class Chunk(NamedTuple):
@@ -26,13 +29,17 @@ def to_chunks(frame: pl.DataFrame) -> list[Chunk]:
     numbered.columns = [str(position) for position in range(frame.width)]
     size = _rows_per_chunk(frame.width)
 
-    def chunk(first_row: int) -> Chunk:
-        part, content = numbered.slice(first_row, size), io.BytesIO()
+    def chunks(first_row: int, n_rows: int = size) -> list[Chunk]:
+        part, content = numbered.slice(first_row, n_rows), io.BytesIO()
         # Zstandard would save a third of the space, at nearly three times the time.
         part.write_parquet(content, compression="lz4", statistics=False)
-        return Chunk(first_row, part.height, content.getvalue())
+        if content.tell() <= _MOST_BYTES or part.height == 1:
+            return [Chunk(first_row, part.height, content.getvalue())]
+        content.close()
+        half = part.height // 2
+        return chunks(first_row, half) + chunks(first_row + half, part.height - half)
 
-    return list(in_threads(chunk, range(0, frame.height, size)))
+    return list(chain.from_iterable(in_threads(chunks, range(0, frame.height, size))))
 
 
 def from_chunk(content: bytes, positions: Mapping[str, int]) -> pl.DataFrame:

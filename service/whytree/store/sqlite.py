@@ -1,0 +1,54 @@
+"""What SQLite needs in order to behave as the rest of the service expects."""
+
+import sqlite3
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+from sqlalchemy import Connection
+
+from whytree.problems import Unavailable
+
+_FIRST_WITH_RETURNING = (3, 35)
+# The log is otherwise reused but never shrunk, so it would stay as large as the largest dataset.
+_KEPT_LOG_BYTES = 32 * 2**20
+
+
+def url_in(home: Path) -> str:
+    """Makes the folder if it is missing."""
+    if sqlite3.sqlite_version_info < _FIRST_WITH_RETURNING:
+        detail = (
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Whytree needs 3.35 or later. "
+            "Use another Python, or set WHYTREE_DATABASE_URL."
+        )
+        raise Unavailable("database_unavailable", detail)
+    home.mkdir(parents=True, exist_ok=True)
+    return f"sqlite:///{quote(str(home.resolve()))}/whytree.db"
+
+
+def configure(connection: sqlite3.Connection, _record: object, *, patience_seconds: int) -> None:
+    connection.isolation_level = None  # `begin` starts transactions, not the driver
+    connection.execute(f"PRAGMA busy_timeout = {patience_seconds * 1000}")
+    connection.execute("PRAGMA page_size = 16384")  # for a new file: tables and models are large values
+    _use_write_ahead_log(connection, deadline=time.monotonic() + patience_seconds)
+    connection.execute(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def begin(connection: Connection) -> None:
+    # A transaction that reads and only then asks for the write lock fails at once instead of waiting.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection, *, deadline: float) -> None:
+    # Of two processes that switch a new file at once, one is refused without regard to the busy timeout.
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
