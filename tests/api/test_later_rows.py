@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.api.calls import codes, evaluate, predict, prune, refused, succeeded, train, upload
+from tests.api.calls import codes, evaluate, message, predict, prune, refused, succeeded, train, upload
 
 GERMAN = "Net Pay;day;y\n" + "".join(
     f"{n},5;{n}.03.2024;{'high' if n > 10 else 'low'}\n" for n in range(1, 21)
@@ -93,3 +93,47 @@ def test_cells_that_a_scored_dataset_lost_are_reported_or_refused(trained):
     for route in ("/evaluate", "/score"):
         problem = refused(trained.post(route, json={"model": "levels", "dataset": "dirty"}))
         assert "type=Net Pay:categorical" in problem["detail"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("day,n\n2024-02-01,1\n2024-02-03,-999\n", {"missing": "-999"}),
+        ("day,n\n01/02/2024,1\n03/02/2024,\n", {"date_order": "dmy"}),
+        ("day;n\n2024-02-01;1,0\n2024-02-03;\n", {}),
+        ("day,n\n2024-02-01,1\n2024-02-03,inf\n", {}),
+        ("day,n\n2024-02-01,1\n2024-02-03,\n", {"type": "n:numeric"}),
+    ],
+)
+def test_the_same_values_read_another_way_never_lose_that_reading_unsaid(client, content, options):
+    plain = "day,n\n2024-02-01,1\n2024-02-03,\n"
+    first, named = upload(client, plain).json(), upload(client, plain, name="t").json()
+    second, again = upload(client, content, **options), upload(client, content, **options)
+    assert (second.status_code, again.status_code) == (201, 200)
+    assert first["sha256"] == second.json()["sha256"]
+    assert first["id"] != second.json()["id"] == again.json()["id"]
+    renamed = upload(client, content, name="t", **options)
+    assert (renamed.status_code, codes(renamed.json())) == (200, ["read_differently"])
+    assert client.get("/datasets/t").json() == named
+
+
+def test_a_number_that_blanks_cells_in_several_columns_is_warned_of(client):
+    def content(children):
+        return f"bmi,children,age\n0,2,30\n22.5,{children},40\n31.5,1,50\n"
+
+    assert codes(upload(client, content("3"), missing="0").json()) == []
+    for zero in ("0", "0.00"):
+        warned = upload(client, content(zero), missing="0", name=zero).json()
+        assert "'bmi', 'children'." in message(warned, "shared_missing_marker")
+
+
+def test_like_blanks_the_dirty_cells_that_a_first_upload_would_and_refuses_more(client):
+    def rows(n_dirty):
+        return [{"x": "oops" if n < n_dirty else n, "y": n > 9} for n in range(20)]
+
+    train(client, rows=rows(0))
+    first, again = train(client, "first", rows=rows(2)), train(client, like=1, rows=rows(2))
+    assert (again["dataset"], again["fingerprint"]) == (first["dataset"], first["fingerprint"])
+    assert "unreadable_cells" in codes(again)
+    problem = refused(client.post("/train", json={"model": "m", "like": 1, "rows": rows(8)}))
+    assert (problem["errors"][0]["field"], problem["errors"][0]["row"]) == ("x", 0)

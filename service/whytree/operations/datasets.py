@@ -9,22 +9,41 @@ from sqlalchemy.orm import Session
 from whytree.engine.model.columns import Label
 from whytree.operations.context import Service
 from whytree.operations.lookup import did_you_mean
-from whytree.problems import Conflict, Invalid, NotFound, listing, suggestion
+from whytree.problems import Conflict, Invalid, NotFound, listing, notice, suggestion
 from whytree.store.datasets import Dataset, DatasetChunk
 from whytree.store.jobs import active_jobs_using
 from whytree.store.models import Model
 from whytree.store.paging import Page, page_of, read_cursor, write_cursor
 from whytree.store.versions import Version
 from whytree.tables.chunks import from_chunk
-from whytree.tables.table import Profile, Table
+from whytree.tables.habits import Habits
+from whytree.tables.table import Profile, Table, blanked_cells
 from whytree.tables.writing import frame_to_rows, frames_to_csv
 
 
 def add_dataset(service: Service, table: Table, name: str | None = None) -> tuple[Dataset, bool]:
     """The dataset, and whether it is new."""
     with service.database.write() as session:
-        stored = _already_stored(session, table, name)
-        return stored or _insert(session, table, name), stored is None
+        if (stored := _already_stored(session, table, name)) is None:
+            return _insert(session, table, name), True
+    if not is_stored_as(table, stored):
+        message = (
+            f"Dataset '{name}' already held these values, and keeps its own `read_as` and warnings. "
+            "This file has other missing markers, conventions, stated types or dirty cells. To keep those, "
+            "send it under another name."
+        )
+        stored.warnings = [*stored.warnings, notice("read_differently", message)]  # in this answer only
+    return stored, False
+
+
+def is_stored_as(table: Table, dataset: Dataset) -> bool:
+    """Whether both have the same values, and agree on all of their reading that later work goes by."""
+    ours, theirs = table.read_as, dataset.read_as
+    return (
+        table.sha256 == dataset.sha256
+        and Habits.of(ours).agree_with(Habits.of(theirs))
+        and (ours["types"], blanked_cells(ours)) == (theirs["types"], blanked_cells(theirs))
+    )
 
 
 def store_table(session: Session, table: Table, name: str | None = None) -> Dataset:
@@ -147,7 +166,8 @@ def _lookup(session: Session, ref: str) -> Dataset | None:
 
 def _already_stored(session: Session, table: Table, name: str | None) -> Dataset | None:
     if name is None:
-        return session.scalar(select(Dataset).where(Dataset.name.is_(None), Dataset.sha256 == table.sha256))
+        alike = select(Dataset).where(Dataset.name.is_(None), Dataset.sha256 == table.sha256)
+        return next((each for each in session.scalars(alike).all() if is_stored_as(table, each)), None)
     dataset = _lookup(session, name)
     if dataset is not None and dataset.sha256 != table.sha256:
         detail = f"Dataset '{name}' holds other content, and datasets never change. Choose another name."

@@ -20,10 +20,9 @@ from whytree.tables.date_spelling import to_moment
 from whytree.tables.encoding import encode, encode_classes
 from whytree.tables.number_spelling import to_number
 from whytree.tables.parsing import column_of
-from whytree.tables.table import Profile
+from whytree.tables.table import MOST_NUMERIC_CLASSES, Profile
 from whytree.tables.writing import frame_to_rows
 
-MOST_NUMERIC_CLASSES = 20
 _MOST_GAIN_CELLS = 20_000_000
 # Longer signs come first, so that `<=` is not taken for `<`.
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt, "": operator.eq}

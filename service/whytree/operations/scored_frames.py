@@ -16,7 +16,7 @@ from whytree.store.datasets import Dataset
 from whytree.tables.names import match_names
 from whytree.tables.parsing import column_of
 from whytree.tables.spelling import NOT_AVAILABLE, plain_spelling
-from whytree.tables.table import Profile
+from whytree.tables.table import Profile, blanked_cells
 
 # Warnings of the upload that bear on the values that are scored.
 _ABOUT_VALUES = {
@@ -47,15 +47,15 @@ def load_as(
 def check_typing(dataset: Dataset, columns: Sequence[Column]) -> list[Notice]:
     """Refuses a dataset whose typing lost categories, and repeats its doubts about these columns' values."""
     profiles = profiles_as(dataset, [column.name for column in columns])
+    blanked = blanked_cells(dataset.read_as)
     for column in columns:
         profile = profiles.get(column.name)
         if profile is None or column.is_ordered or profile["type"] in ("categorical", column.type):
             continue
         name = profile["name"]
         spellings = Counter(filter(None, (plain_spelling(spell(label)) for label in column.categories)))
-        n_blanked = dataset.read_as.get("columns", {}).get(name, {}).get("blanked")
         has_marker = any(spell(label).lower() in NOT_AVAILABLE for label in column.categories)
-        if n_blanked or (has_marker and profile["missing"]):
+        if name in blanked or (has_marker and profile["missing"]):
             loss = "some of its missing cells may have been categories"
         elif max(spellings.values(), default=0) > 1:
             loss = "categories such as 1.1 and 1.10 can no longer be told apart"

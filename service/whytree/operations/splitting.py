@@ -10,15 +10,14 @@ from sqlalchemy.orm import Session
 from whytree.engine.measure.shuffle import shuffled
 from whytree.engine.model.arrays import Positions
 from whytree.operations.context import Service
-from whytree.operations.datasets import find_column, find_dataset, load_frame, store_table
+from whytree.operations.datasets import find_column, find_dataset, is_stored_as, load_frame, store_table
 from whytree.problems import Invalid
 from whytree.store.datasets import Dataset
 from whytree.tables.chunks import to_chunks
 from whytree.tables.parsing import column_of, type_of
 from whytree.tables.profiles import content_hash, profiles_of
-from whytree.tables.table import Table
+from whytree.tables.table import MOST_NUMERIC_CLASSES, Table
 
-_MOST_NUMERIC_CLASSES = 20
 _N_BANDS = 10
 _LONGEST_NAME = 100
 
@@ -106,7 +105,7 @@ def _ends(n_rows: int, fractions: Sequence[float]) -> Positions:
 
 def _grouping(cells: pl.Series) -> Positions:
     """The order that brings each stratum's rows together, and otherwise keeps to the order given."""
-    if type_of(cells) in ("numeric", "date") and cells.drop_nulls().n_unique() > _MOST_NUMERIC_CLASSES:
+    if type_of(cells) in ("numeric", "date") and cells.drop_nulls().n_unique() > MOST_NUMERIC_CLASSES:
         cells = (cells.rank("min").cast(pl.Int64) - 1) * _N_BANDS // cells.count()
     first_seen = cells.to_frame("stratum").with_row_index().select(pl.col("index").min().over("stratum"))
     return np.argsort(first_seen.to_series().to_numpy(), kind="stable")
@@ -129,5 +128,5 @@ def _part_name(session: Session, parent: Dataset, label: str, table: Table) -> s
     name = f"{parent.name}-{label}"
     if parent.name is None or len(name) > _LONGEST_NAME:
         return None
-    held = session.scalar(select(Dataset.sha256).where(Dataset.name == name))
-    return name if held in (None, table.sha256) else None
+    holder = session.scalar(select(Dataset).where(Dataset.name == name))
+    return name if holder is None or is_stored_as(table, holder) else None

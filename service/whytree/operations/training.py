@@ -1,7 +1,7 @@
 """Training: what happens when it is asked for, and the job that does it."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -57,17 +57,13 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
     table = None
     if upload is not None:
         cells, options = upload
-        reused = column_types(like) if like else {}
-        present = {name: kind for name, kind in reused.items() if name in cells.frame.columns}
         habits = Habits.of(like["read_as"] if like else {})
-        table = type_cells(cells, replace(options, types={**present, **options.types}), habits)
+        table = type_cells(cells, options, habits, column_types(like) if like else None)
 
     def add(session: Session) -> tuple[Payload, list[str]]:
         dataset = find_dataset(session, request["dataset"]) if table is None else store_table(session, table)
         plan = plan_training(session, request, dataset, like)
         check_classes(plan, dataset, service.settings.max_classes)
-        if table is not None:  # the same rows may have been stored before, from a file with other habits
-            plan = replace(plan, read_as=asdict(Habits.of(table.read_as)))
         return asdict(plan), list(filter(None, [plan.dataset, plan.validation]))
 
     return add

@@ -16,14 +16,13 @@ from whytree.operations.scored_frames import profiles_as
 from whytree.problems import Invalid, Notice, listing, nearest, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.habits import Habits
-from whytree.tables.table import Profile
+from whytree.tables.table import MOST_NUMERIC_CLASSES, Profile
 
 Request = dict[str, Any]
 
 # Sums of squares must stay finite.
 _LARGEST_TARGET = 1e100
 _LARGEST_WEIGHT = 1e12
-_MOST_WHOLE_CLASSES = 20
 # Fields that a version records as they were in force, and that `like` reuses.
 _REUSED = ("target", "task", "algorithm", "weight", "seed", "folds")
 
@@ -175,7 +174,7 @@ def _reused(request: Request, like: dict[str, Any] | None) -> Request:
 
 
 def task_for(target: Profile, target_type: ColumnType, algorithm: str | None) -> str:
-    continuous = algorithm == "model_tree" or not target["whole"] or target["distinct"] > _MOST_WHOLE_CLASSES
+    continuous = algorithm == "model_tree" or not target["whole"] or target["distinct"] > MOST_NUMERIC_CLASSES
     return "regression" if target_type == "numeric" and continuous else "classification"
 
 

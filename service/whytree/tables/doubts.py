@@ -1,6 +1,6 @@
 """Warnings about how a column was typed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -48,6 +48,14 @@ def codes_as_text(name: str) -> Notice:
         f"If they are quantities, send `type={name}:numeric`."
     )
     return notice("codes_as_text", message, name)
+
+
+def shared_marker(names: Sequence[str]) -> Notice:
+    message = (
+        f"A number in `missing` holds for every column, and blanked cells of {listing(names, most=20)}. "
+        "If it is a real value in one of them, empty the other cells in the file instead."
+    )
+    return notice("shared_missing_marker", message)
 
 
 def ambiguous_dates(cell: str, name: str) -> Notice:

@@ -22,6 +22,11 @@ class Habits:
         """From the `read_as` of a dataset or of a version."""
         return cls(tuple(read_as.get("missing", MISSING)), read_as.get("decimal"), read_as.get("date_order"))
 
+    def agree_with(self, other: Self) -> bool:
+        """Whether later rows are read alike under both. A point is the mark where none is known."""
+        ours, theirs = ((set(each.missing), each.decimal or ".", each.date_order) for each in (self, other))
+        return ours == theirs
+
     def missing_numbers(self) -> list[float]:
         """The markers that are numbers, so that `-999` also covers `-999.0`."""
         numbers = (to_number(marker, self.decimal or ".") for marker in self.missing)

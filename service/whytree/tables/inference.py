@@ -15,7 +15,15 @@ from whytree.tables.conventions import Convention, hints_for, settle, trial_cell
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.habits import NO_HABITS, Habits
 from whytree.tables.ids import mark_ids
-from whytree.tables.parsing import Parsed, column_of, convert, parse, type_of, without_markers
+from whytree.tables.parsing import (
+    Parsed,
+    column_of,
+    convert,
+    first_unreadable,
+    parse,
+    type_of,
+    without_markers,
+)
 from whytree.tables.profiles import content_hash, profiles_of
 from whytree.tables.table import Cells, ReadOptions, Table
 
@@ -27,31 +35,42 @@ _MOST_STAND_INS = 3
 
 @dataclass(frozen=True)
 class _Typed:
-    """`decisions` is the column's entry in `read_as`."""
+    """`decisions` is the column's entry in `read_as`. `is_marked` if it held a number that means missing."""
 
     values: pl.Series
     warnings: list[Notice]
     decisions: dict[str, Any] = field(default_factory=dict)
+    is_marked: bool = False
 
 
-def type_cells(cells: Cells, options: ReadOptions, habits: Habits = NO_HABITS) -> Table:
-    """The typed table, ready to store. `habits` are those of a version that it is to be read like."""
-    frame, read_as, warnings = type_columns(cells, options, habits)
+def type_cells(
+    cells: Cells,
+    options: ReadOptions,
+    habits: Habits = NO_HABITS,
+    expected: Mapping[str, ColumnType] | None = None,
+) -> Table:
+    """The typed table, ready to store.
+
+    `habits` and the `expected` types are those of a version that the table is to be read like. Those types
+    give way to the options and outrank the format's. Unlike both, they put up with a few dirty cells.
+    """
+    frame, read_as, warnings = _type_columns(cells, options, habits, expected or {})
     profiles = profiles_of(frame)
     warnings += mark_ids(frame, profiles)
     return Table(frame, content_hash(frame), to_chunks(frame), profiles, read_as, warnings)
 
 
-def type_columns(
-    cells: Cells, options: ReadOptions, habits: Habits
+def _type_columns(
+    cells: Cells, options: ReadOptions, habits: Habits, expected: Mapping[str, ColumnType]
 ) -> tuple[pl.DataFrame, dict[str, Any], list[Notice]]:
-    """The typed frame, its `read_as` and its warnings. Options outrank the types that the format declares."""
+    """The typed frame, its `read_as` and its warnings."""
     names = cells.frame.columns
     for name in options.types:
         if name not in names:
             detail = f"There is no column '{name}' to give a type. {suggestion(name, names)}"
             raise Invalid("unknown_column", detail, field="type")
-    stated = {**cells.declared, **options.types}
+    given = {**cells.declared, **expected, **options.types}
+    stated = cells.declared.keys() - expected.keys() | options.types.keys()
     known_markers = cells.read_as.get("missing", spelling.MISSING)
     inherited = [marker for marker in habits.missing if marker not in known_markers]
     markers = [*known_markers, *inherited]
@@ -59,7 +78,7 @@ def type_columns(
     columns = {}
     for name in names:
         series = without_markers(column_of(cells.frame, name), inherited, numbers)
-        columns[name] = (series, stated.get(name) or _guess(series))
+        columns[name] = (series, given.get(name) or _guess(series))
     conventions = settle(columns, hints_for(cells, options, habits))
     if "delimiter" in cells.read_as:  # the reader has typed some columns, and only those with decimal points
         for name, (series, _) in columns.items():
@@ -67,8 +86,13 @@ def type_columns(
                 conventions[name] = Convention(".")
 
     def type_column(name: str) -> _Typed:
-        found = _type(*columns[name], conventions[name], name, is_stated=name in stated)
-        return replace(found, values=without_markers(found.values, (), numbers))
+        found = _type(
+            *columns[name], conventions[name], name, is_given=name in given, is_strict=name in stated
+        )
+        values = without_markers(found.values, (), numbers)
+        return replace(
+            found, values=values, is_marked=name in cells.marked or values.count() < found.values.count()
+        )
 
     typed = dict(zip(names, in_threads(type_column, names), strict=True))
     decisions = {name: column.decisions for name, column in typed.items() if column.decisions}
@@ -81,6 +105,9 @@ def type_columns(
         "columns": decisions,
     }
     warnings = [*cells.warnings, *(warning for column in typed.values() for warning in column.warnings)]
+    marked = [name for name, column in typed.items() if column.is_marked]
+    if options.missing and len(marked) > 1:
+        warnings.append(doubts.shared_marker(marked))
     return pl.DataFrame({name: column.values for name, column in typed.items()}), read_as, warnings
 
 
@@ -109,10 +136,15 @@ def _guess(series: pl.Series) -> ColumnType:
 
 
 def _type(
-    cells: pl.Series, kind: ColumnType, convention: Convention, name: str, *, is_stated: bool
+    cells: pl.Series, kind: ColumnType, convention: Convention, name: str, *, is_given: bool, is_strict: bool
 ) -> _Typed:
-    if is_stated or cells.dtype != pl.String:
+    """A column whose type `is_given` takes it or is refused; with `is_strict`, even for one dirty cell."""
+    if is_strict or cells.dtype != pl.String:
         parsed = convert(cells, kind, convention, name=name)
+    elif is_given:
+        parsed = parse(cells, kind, convention)
+        if len(parsed.unread) and _objections(cells, parsed, kind, convention, name) is not None:
+            raise first_unreadable(cells, parsed, kind, name=name)
     elif cells.count() == 0:
         return _Typed(cells, [notice("empty_column", f"'{name}' has no values.", name)])
     elif kind == "categorical":

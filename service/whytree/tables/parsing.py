@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from whytree.engine.model.columns import DAY, ColumnType
+from whytree.problems import Invalid
 from whytree.tables import date_spelling, number_spelling, spelling
 from whytree.tables.conventions import NO_HINTS, Convention, settle
 
@@ -81,9 +82,15 @@ def convert(
     """As `parse`, but the first cell that cannot be read is refused."""
     parsed = parse(series, kind, convention)
     if len(parsed.unread):
-        row = parsed.unread[0]
-        raise spelling.unreadable(to_text(series[row : row + 1])[0], kind, column=name, row=first_row + row)
+        raise first_unreadable(series, parsed, kind, name=name, first_row=first_row)
     return parsed
+
+
+def first_unreadable(
+    series: pl.Series, parsed: Parsed, kind: ColumnType, *, name: str, first_row: int = 0
+) -> Invalid:
+    row = parsed.unread[0]
+    return spelling.unreadable(to_text(series[row : row + 1])[0], kind, column=name, row=first_row + row)
 
 
 def without_markers(series: pl.Series, texts: Sequence[str], numbers: Sequence[float]) -> pl.Series:

@@ -17,6 +17,7 @@ from whytree.tables.delimited import read_delimited
 from whytree.tables.habits import Habits
 from whytree.tables.inference import type_cells
 from whytree.tables.json_rows import cells_of_rows, is_one_row, read_json, read_json_lines
+from whytree.tables.number_spelling import to_number
 from whytree.tables.parquet import read_parquet
 from whytree.tables.parsing import column_of, tidy_cells, to_text, without_markers
 from whytree.tables.spelling import MISSING, tidy
@@ -100,10 +101,19 @@ def _tidied(cells: Cells, options: ReadOptions) -> Cells:
     names = {name: tidy(name) or name for name in cells.frame.columns}
     if len(set(names.values())) < len(names):  # only their spaces tell some apart
         names = {name: name for name in names}
-    tidied = in_threads(lambda name: _tidy(column_of(cells.frame, name), markers), list(names))
+    words = [marker for marker in markers if to_number(marker) is None]
+
+    def tidy_column(name: str) -> tuple[pl.Series, bool]:
+        column = _tidy(column_of(cells.frame, name), words)
+        n_missing = column.null_count()
+        column = _tidy(column, markers) if markers != words else column
+        return column, column.null_count() > n_missing
+
+    tidied = dict(zip(names.values(), in_threads(tidy_column, list(names)), strict=True))
     return replace(
         cells,
-        frame=pl.DataFrame(dict(zip(names.values(), tidied, strict=True))),
+        frame=pl.DataFrame({name: column for name, (column, _) in tidied.items()}),
+        marked=frozenset(name for name, (_, is_marked) in tidied.items() if is_marked),
         read_as={**cells.read_as, "missing": markers},
         declared={names[name]: kind for name, kind in cells.declared.items()},
         machine_written=frozenset(names[name] for name in cells.machine_written if name in names),

@@ -14,6 +14,8 @@ from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import DecimalMark
 
 Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl", "arff"]
+# With more different values than this, a column of numbers is taken to measure and not to classify.
+MOST_NUMERIC_CLASSES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +40,8 @@ class Cells:
     the reader is sure of them. `read_as` holds the decisions taken, as plain data.
 
     `declared` has the types that the format states. In `machine_written` columns, numbers and dates were
-    real ones in the file, so no guess at a decimal mark or a date order applies.
+    real ones in the file, so no guess at a decimal mark or a date order applies. In `marked` columns, a
+    number that `missing` names has been blanked.
     """
 
     frame: pl.DataFrame
@@ -46,6 +49,7 @@ class Cells:
     warnings: list[Notice]
     declared: Mapping[str, ColumnType] = field(default_factory=dict)
     machine_written: frozenset[str] = frozenset()
+    marked: frozenset[str] = frozenset()
 
 
 class Frequency(TypedDict):
@@ -80,3 +84,8 @@ class Table:
     columns: list[Profile]
     read_as: dict[str, Any]
     warnings: list[Notice]
+
+
+def blanked_cells(read_as: Mapping[str, Any]) -> dict[str, int]:
+    """How many dirty or infinite cells were taken as missing, in each column that had any."""
+    return {name: column["blanked"] for name, column in read_as["columns"].items() if "blanked" in column}
