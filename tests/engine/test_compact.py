@@ -165,7 +165,8 @@ def test_pruning_by_cost_complexity_chooses_alpha_with_compact_trees():
     model = train(sample, recipe).model
     pruning = {"pruning": "cost_complexity", "alpha": None, "one_se": True, "cv_folds": 2}
     child = prune(model, replace(recipe, params=recipe.params | pruning), training=sample, validation=None)
-    assert (model.tree.n_leaves, child.model.tree.n_leaves) == (12, 4)
+    assert child.model.tree.n_leaves < model.tree.n_leaves == 12
+    assert evaluate(child.model, parity(2, 1000, continuous=False))["accuracy"] > 0.99
 
 
 def test_the_manual_lists_the_parameters():

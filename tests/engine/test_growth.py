@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.engine.samples import fit, from_rows, predictions, random_sample, rule_texts, weather, with_weights
 from whytree.engine.algorithms import ALGORITHMS
-from whytree.engine.learn import growth
+from whytree.engine.learn import growth, team
 from whytree.engine.learn.presort import SortedTable
 from whytree.engine.measure.impurity import importances, impurity_removed
 from whytree.engine.model.columns import Column
@@ -259,3 +259,19 @@ def test_the_order_of_the_rows_changes_no_test(algorithm, missing):
         sample = with_weights(sample, np.random.default_rng(0).choice([0.1, 0.7, 1.1, 2.3], sample.n_rows))
         mixed = sample.take(np.random.default_rng(0).permutation(sample.n_rows))
         assert_same_tree(*(fit(each, algorithm, missing=missing) for each in (sample, mixed)))
+
+
+@pytest.mark.parametrize(("algorithm", "n_classes"), [("cart", 0), ("cart", 2), ("c45", 3), ("id3", 3)])
+def test_threads_that_share_a_tree_grow_the_same_one(algorithm, n_classes, monkeypatch):
+    sample = random_sample(0, n_rows=1500, n_classes=n_classes, kinds="nnccdb", gaps=0.1)
+    alone, n_growers = fit(sample, algorithm).tree, []
+    monkeypatch.setattr(team, "_CELLS_PER_STEP", 500)
+    monkeypatch.setattr(team, "n_threads", lambda: 4)
+    arrays = team.Team.arrays
+    monkeypatch.setattr(
+        team.Team, "arrays", lambda self: n_growers.append(len(self._growers)) or arrays(self)
+    )
+    shared = fit(sample, algorithm).tree
+    assert n_growers[0] >= 4
+    for name in ("nodes", "operands", "stats"):
+        assert getattr(shared, name).tobytes() == getattr(alone, name).tobytes()

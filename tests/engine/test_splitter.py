@@ -1,6 +1,7 @@
 """The compiled split search against one that tries every test."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import combinations, product
 from math import log2
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.engine.samples import fit, from_rows, random_sample
+from whytree.engine.learn._ranking import rank_cells
 from whytree.engine.learn.growth import MISSING_POLICIES
 from whytree.engine.model import tree
 
@@ -137,3 +139,42 @@ def test_many_categories_of_many_classes_are_still_divided_by_class():
     model = fit(sample, "cart")
     assert model.tree.nodes["test"][0] == tree.Test.SUBSET
     assert model.tree.n_leaves == 3
+
+
+@pytest.mark.parametrize("missing", MISSING_POLICIES)
+@pytest.mark.parametrize("criterion", ["gain", "gini", "variance"])
+@pytest.mark.parametrize("seed", range(4))
+def test_skipping_blocks_of_a_long_column_loses_no_cut(criterion, missing, seed):
+    random = np.random.default_rng(seed)
+    min_leaf, n_values = (1, 40)[seed % 2], (300, 25)[seed // 2]
+    sample = random_sample(
+        seed, n_rows=300, n_classes=2 * (criterion != "variance"), kinds="n", weighted=seed % 2
+    )
+    cells = np.where(random.random(300) < 0.1, np.nan, random.integers(n_values, size=300))
+    sample = replace(sample, values=cells[None])
+    model = fit(sample, "stump", criterion=criterion, missing=missing, min_leaf=min_leaf)
+    scores = [score(sample, test, criterion) for test in every_test(sample, 0, "subset", missing)]
+    best = max(each.gain for each in scores if each.lightest >= min_leaf)
+    assert score(sample, branches_taken(model, sample, missing), criterion).gain == pytest.approx(
+        best, abs=1e-9
+    )
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 50, 5000])
+@pytest.mark.parametrize("kind", ["spread", "few", "close", "extreme", "missing"])
+def test_a_column_is_ranked_as_numpy_ranks_it(kind, n_rows):
+    random = np.random.default_rng(n_rows)
+    cells = {
+        "spread": random.normal(size=n_rows) * 10.0 ** random.integers(-300, 300, n_rows),
+        "few": random.choice([-1, -0.0, 0.0, 2.5, np.nan], n_rows),
+        "close": random.choice([-1e300, 1, 1e12], n_rows)
+        * (1 + random.integers(999, size=n_rows) * 2.0**-52),
+        "extreme": random.choice([-1.7e308, -5e-324, 0, 5e-324, 1.7e308], n_rows),
+        "missing": np.full(n_rows, np.nan),
+    }[kind]
+    entries = np.empty(n_rows, dtype=np.uint64)
+    rank_cells(cells, False, entries)
+    rows = np.argsort(cells, kind="stable")
+    ranks = np.where(np.isnan(cells), 2**32 - 1, np.unique(cells, return_inverse=True)[1])
+    assert (entries & 2**32 - 1).tolist() == rows.tolist()
+    assert (entries >> 32).tolist() == ranks[rows].tolist()

@@ -7,7 +7,7 @@ from marshmallow import validate
 from whytree.api.jobs import starts_job
 from whytree.api.routing import Blueprint
 from whytree.api.schemas import Integer, Name, Schema, Text, VersionRef, about
-from whytree.engine.learn.compact.student import MOST_LEAVES
+from whytree.engine.learn.compact.searcher import MOST_LEAVES
 from whytree.operations import distilling
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import LATEST
@@ -25,8 +25,8 @@ class DistillSchema(Schema):
         metadata=about("The most leaves. If null, cross-validation chooses."),
     )
     validation = Name(
-        load_default=None,
-        metadata=about("A stored dataset to compare on; by default the ensemble's own, or else folds."),
+        allow_none=True,
+        metadata=about("A stored dataset to compare on; by default the ensemble's own. With none, folds."),
     )
     description = Text(allow_none=True)
 

@@ -90,7 +90,10 @@ def _grown(recipe: Recipe, lesson: Lesson, weights: Floats, progress: Progress =
     pruners = dict.fromkeys(parameter_names(recipe.params["pruning"]) & {"significance"})
     growth = lesson.growth(quinlan=ALGORITHMS[recipe.algorithm].quinlan, **pruners)
     growing = 0.2 if (fits_formulas := recipe.algorithm == "model_tree") else 1
-    tree = lesson.grow(growth, weights, seed=recipe.seed, progress=portion(progress, 0, growing))
+    is_only = recipe.params["pruning"] != "cost_complexity"
+    tree = lesson.grow(
+        growth, weights, seed=recipe.seed, progress=portion(progress, 0, growing), is_only=is_only
+    )
     model = TreeModel(**lesson.common, tree=tree, impurity=growth.impurity)
     if fits_formulas:
         settings = {name: recipe.params[name] for name in ("max_terms", "smoothing")}

@@ -1,9 +1,11 @@
 """The best threshold on an ordered column: one pass over its sorted entries, moving rows from right to left.
 
-Growing spends most of its time in these loops, so each criterion has its own.
+Growing spends most of its time in these loops, so each criterion has its own. With two classes or a
+numeric target, a long column is first summed up in *blocks*. Purity is convex in the sums on the left, so
+those at a block's corners bound every cut inside it, and the pass skips the blocks that cannot win.
 """
 
-from libc.math cimport INFINITY, log2
+from libc.math cimport INFINITY, fabs, log2
 from libc.string cimport memcpy, memset
 
 from whytree.engine.learn._criteria cimport (
@@ -19,11 +21,25 @@ from whytree.engine.learn._rows cimport Case, Entry, rank_of, slot_of
 from whytree.engine.model._nodes cimport THRESHOLD
 
 
+cdef enum:
+    LEAST_BLOCK = 16
+    MOST_BLOCKS = 2048
+    FEWEST_BLOCKS = 4
+
+cdef struct Block:
+    # On the left, before its first entry:
+    double weight
+    double last_sum
+    double bound  # on the purity of its cuts
+
 cdef struct Scan:
-    # In: cuts may follow the entries first..stop-1. `search.left` holds the sums that start on the left.
+    # In: the entries start..stop-1 move left, and cuts may follow those from `first` on. What is on the left
+    # already has `left_weight` and the sums `search.left`, or with one sum to follow, `last_sum`.
+    Py_ssize_t start
     Py_ssize_t first
     Py_ssize_t stop
     double left_weight
+    double last_sum
     double weight
     const double* sums
     double min_side
@@ -61,24 +77,102 @@ cdef inline bint goes_wrong_way(
 
 
 cdef Scan scan_one_sum(const Search* search, Scan scan) noexcept nogil:
-    """Variance, and two-class Gini, which is twice the variance of the class number."""
-    cdef Py_ssize_t last = search.width - 1, i
-    cdef double left = scan.left_weight, left_sum = search.left[last], total = scan.sums[last]
-    cdef double factor = 1 if search.regression else 2
-    cdef double offset = 0 if search.regression else scan.weight - 2 * total
-    cdef double right, right_sum, purity
+    """For two classes or a numeric target."""
+    cdef double left = scan.left_weight, left_sum = scan.last_sum
+    cdef Py_ssize_t i
     cdef const Entry* entries = search.entries
     cdef const Case* case
-    for i in range(scan.stop):
+    for i in range(scan.start, scan.stop):
         case = search.cases + slot_of(entries[i])
         left += case.weight
         left_sum += case.weight * (case.target - search.centre)
         if is_cut(&scan, entries, i, left) and not goes_wrong_way(search, &scan, left_sum, left):
-            right = scan.weight - left
-            right_sum = total - left_sum
-            purity = (left_sum * left_sum * right + right_sum * right_sum * left) / (left * right)
-            offer(&scan, i, factor * purity + offset, left, search.tolerance)
+            offer(&scan, i, purity_of_one_sum(search, &scan, left, left_sum), left, search.tolerance)
     return scan
+
+
+cdef inline double purity_of_one_sum(
+    const Search* search, const Scan* scan, double left, double left_sum
+) noexcept nogil:
+    """Two-class Gini is twice the variance of the class number."""
+    cdef double total = scan.sums[search.width - 1], right = scan.weight - left, right_sum = total - left_sum
+    cdef double ones = left_sum, purity
+    if search.entropy:
+        return (
+            (n_log_n(search, ones) + n_log_n(search, left - ones) - n_log_n(search, left))
+            + (n_log_n(search, right_sum) + n_log_n(search, scan.sums[0] - (left - ones)))
+            - n_log_n(search, right)
+        )
+    purity = (left_sum * left_sum * right + right_sum * right_sum * left) / (left * right)
+    return purity if search.regression else 2 * purity + (scan.weight - 2 * total)
+
+
+cdef Scan scan_blocks(const Search* search, Scan scan) noexcept nogil:
+    """Finds what `scan_one_sum` would."""
+    cdef Block blocks[MOST_BLOCKS]
+    cdef Py_ssize_t stop = scan.stop, size = max(<Py_ssize_t>LEAST_BLOCK, stop // MOST_BLOCKS + 1), at, i
+    cdef const Entry* entries = search.entries
+    # Near-ties are settled in order, so those some way below the best are still seen.
+    cdef double floor = sum_blocks(search, &scan, size, blocks) - 200 * search.tolerance
+    for at in range((stop + size - 1) // size):
+        scan.start, scan.stop = at * size, min(at * size + size, stop)
+        if rank_of(entries[scan.start]) == rank_of(entries[scan.stop]):
+            continue
+        if blocks[at].bound >= max(floor, scan.purity):
+            scan.left_weight, scan.last_sum = blocks[at].weight, blocks[at].last_sum
+            scan = scan_one_sum(search, scan)
+        elif search.quinlan:
+            for i in range(scan.start, scan.stop):
+                scan.n_cuts += rank_of(entries[i]) != rank_of(entries[i + 1])
+    return scan
+
+
+cdef double sum_blocks(const Search* search, const Scan* scan, Py_ssize_t size, Block* block) noexcept nogil:
+    """Fills the blocks, and returns the best purity among the cuts that end one."""
+    cdef double left = scan.left_weight, left_sum = scan.last_sum, best = -INFINITY, centre = search.centre
+    cdef double weight, amount, swing, at_start = INFINITY, at_end
+    cdef Py_ssize_t start = 0, stop, i
+    cdef const Entry* entries = search.entries
+    cdef const Case* case
+    while start < scan.stop:
+        stop = min(start + size, scan.stop)
+        weight = amount = swing = 0
+        for i in range(start, stop):
+            case = search.cases + slot_of(entries[i])
+            weight += case.weight
+            amount += case.weight * (case.target - centre)
+            swing += fabs(case.weight * (case.target - centre))
+        block[0] = Block(left, left_sum, INFINITY)
+        at_end = INFINITY
+        if min(left + weight, scan.weight - left - weight) >= scan.min_side:
+            at_end = purity_of_one_sum(search, scan, left + weight, left_sum + amount)
+        # A block in which some cuts are not allowed keeps no bound, so it is never skipped.
+        if max(at_start, at_end) < INFINITY and start >= scan.first:
+            block.bound = max(at_start, at_end, at_corners(search, scan, block, weight, amount, swing))
+        left, left_sum = left + weight, left_sum + amount
+        if is_cut(scan, entries, stop - 1, left) and not goes_wrong_way(search, scan, left_sum, left):
+            best = max(best, at_end)
+        start, at_start = stop, at_end
+        block += 1
+    return best
+
+
+cdef inline double at_corners(
+    const Search* search, const Scan* scan, const Block* block, double weight, double amount, double swing
+) noexcept nogil:
+    """As if the block's rows came in the best order. `swing` is the sum of the amounts' sizes."""
+    cdef double left = block.weight, highest = block.last_sum + (amount + swing) / 2, lowest = highest - swing
+    if not search.regression:
+        return max(
+            purity_of_one_sum(search, scan, left + amount, block.last_sum + amount),
+            purity_of_one_sum(search, scan, left + weight - amount, block.last_sum),
+        )
+    return max(
+        purity_of_one_sum(search, scan, left, highest),
+        purity_of_one_sum(search, scan, left, lowest),
+        purity_of_one_sum(search, scan, left + weight, highest),
+        purity_of_one_sum(search, scan, left + weight, lowest),
+    )
 
 
 cdef Scan scan_gini(const Search* search, Scan scan) noexcept nogil:
@@ -88,7 +182,7 @@ cdef Scan scan_gini(const Search* search, Scan scan) noexcept nogil:
     for label in range(search.width):
         left_squares += search.left[label] ** 2
         right_squares += (scan.sums[label] - search.left[label]) ** 2
-    for i in range(scan.stop):
+    for i in range(scan.start, scan.stop):
         weight = search.cases[slot_of(entries[i])].weight
         label = <Py_ssize_t>search.cases[slot_of(entries[i])].target
         before = search.left[label]
@@ -102,26 +196,6 @@ cdef Scan scan_gini(const Search* search, Scan scan) noexcept nogil:
     return scan
 
 
-cdef Scan scan_two_class_entropy(const Search* search, Scan scan) noexcept nogil:
-    cdef double left = scan.left_weight, ones = search.left[1], purity
-    cdef double all_zeros = scan.sums[0], all_ones = scan.sums[1]
-    cdef Py_ssize_t i
-    cdef const Entry* entries = search.entries
-    cdef const Case* case
-    for i in range(scan.stop):
-        case = search.cases + slot_of(entries[i])
-        left += case.weight
-        ones += case.weight * case.target
-        if is_cut(&scan, entries, i, left) and not goes_wrong_way(search, &scan, ones, left):
-            purity = (
-                (n_log_n(search, ones) + n_log_n(search, left - ones) - n_log_n(search, left))
-                + (n_log_n(search, all_ones - ones) + n_log_n(search, all_zeros - (left - ones)))
-                - n_log_n(search, scan.weight - left)
-            )
-            offer(&scan, i, purity, left, search.tolerance)
-    return scan
-
-
 cdef Scan scan_entropy(const Search* search, Scan scan) noexcept nogil:
     cdef double left = scan.left_weight, total = 0, term, purity
     cdef double* terms = search.right
@@ -131,7 +205,7 @@ cdef Scan scan_entropy(const Search* search, Scan scan) noexcept nogil:
     for label in range(search.width):
         terms[label] = class_term(search, scan.sums, label)
         total += terms[label]
-    for i in range(scan.stop):
+    for i in range(scan.start, scan.stop):
         case = search.cases + slot_of(entries[i])
         label = <Py_ssize_t>case.target
         left += case.weight
@@ -154,7 +228,7 @@ cdef bint run(
 ) noexcept nogil:
     """One pass, with the missing values on the left or not. Says whether it found a better cut."""
     cdef double before = scan.purity
-    scan.first = first
+    scan.start, scan.first = 0, first
     scan.stop = min(stop, search.n_known - 1)
     scan.n_cuts = 0
     scan.left_weight = search.missing_weight if missing_left else 0
@@ -162,12 +236,13 @@ cdef bint run(
         memcpy(search.left, search.missing_sums, search.width * sizeof(double))
     else:
         memset(search.left, 0, search.width * sizeof(double))
-    if search.entropy and search.width == 2:
-        scan[0] = scan_two_class_entropy(search, scan[0])
-    elif search.entropy:
-        scan[0] = scan_entropy(search, scan[0])
+    scan.last_sum = search.left[search.width - 1]
+    if search.width <= 2 and scan.stop >= FEWEST_BLOCKS * LEAST_BLOCK:
+        scan[0] = scan_blocks(search, scan[0])
     elif search.width <= 2:
         scan[0] = scan_one_sum(search, scan[0])
+    elif search.entropy:
+        scan[0] = scan_entropy(search, scan[0])
     else:
         scan[0] = scan_gini(search, scan[0])
     return scan.purity > before

@@ -2,6 +2,7 @@
 
 A *bud* is a leaf whose best test is known but not yet applied. Buds wait in a heap. Under `max_leaves` the
 one that gains most opens first; otherwise the smallest does, which frees memory soonest and changes nothing.
+For the same reason a grower can then *shed* a bud to a new grower, for another thread to carry on.
 """
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -37,11 +38,12 @@ cdef inline bint precedes(const Bud* a, const Bud* b) noexcept nogil:
 
 
 cdef class Grower:
+    cdef object table, growth
     cdef Splitter splitter
     cdef const double[:, ::1] values
     cdef Py_ssize_t max_depth, max_leaves, n_leaves, n_stats, most_children
     cdef bint best_first
-    cdef double min_split, significance, total_weight, settled_weight
+    cdef double min_leaf, min_split, significance, total_weight, settled_weight
 
     cdef readonly Py_ssize_t n_nodes
     cdef Py_ssize_t node_capacity, n_operands, n_buds
@@ -56,13 +58,23 @@ cdef class Grower:
     cdef double* shares
     cdef Rows* children
 
-    def __init__(self, table, growth, const double[::1] weights, uint64_t seed):
-        """Rows of weight 0 are left out."""
+    def __init__(self, table, growth, const double[::1] weights, uint64_t seed, bint in_place):
+        """Rows of weight 0 are left out. `in_place` saves a copy of the table's entries, and spoils them."""
         positive = np.asarray(weights)[np.asarray(weights) > 0]
         cdef Py_ssize_t n_rows = len(positive)
-        min_leaf, self.min_split = growth.minimums(positive.min())
+        self.min_leaf, self.min_split = growth.minimums(positive.min())
         self.total_weight = positive.sum()
-        self.splitter = Splitter(table, growth, self.total_weight, min_leaf)
+        del positive
+        self.equip(table, growth, weights.shape[0])
+        cdef Entry[:, ::1] entries = table.entries
+        cdef const double[::1] targets = table.sample.targets
+        with nogil:
+            self.gather_root(entries, targets, weights, n_rows, in_place and n_rows == weights.shape[0])
+            self.sprout(0, self.children, 0, seed)
+
+    cdef equip(self, table, growth, Py_ssize_t n_rows):
+        self.table, self.growth = table, growth
+        self.splitter = Splitter(table, growth, self.total_weight, self.min_leaf)
         self.values = table.sample.values
         self.best_first = growth.max_leaves is not None
         self.max_depth = 2**31 - 1 if growth.max_depth is None else growth.max_depth
@@ -70,20 +82,14 @@ cdef class Grower:
         self.significance = growth.significance or 1
         self.n_stats = table.sample.n_classes or 3
         self.most_children = table.n_categories.max(initial=MOST_RANGES)
-        self.branch = <int32_t*>allocated(weights.shape[0] * sizeof(int32_t))
+        self.branch = <int32_t*>allocated(n_rows * sizeof(int32_t))
         self.scratch = <Entry*>allocated(3 * n_rows * sizeof(Entry))
         self.shares = <double*>allocated(self.most_children * sizeof(double))
         self.children = <Rows*>allocated(self.most_children * sizeof(Rows))
         memset(self.children, 0, self.most_children * sizeof(Rows))
         self.operands = <double*>allocated(0)
-
-        cdef const Entry[:, ::1] entries = table.entries
-        cdef const double[::1] targets = table.sample.targets
-        with nogil:
-            self.gather_root(entries, targets, weights, n_rows)
-            self.add_nodes(1)
-            self.n_leaves = 1
-            self.sprout(0, self.children, 0, seed)
+        self.add_nodes(1)
+        self.n_leaves = 1
 
     def __dealloc__(self):
         cdef Py_ssize_t i
@@ -113,9 +119,30 @@ cdef class Grower:
                     release(&bud.rows)
         return self.n_buds > 0
 
+    def shed(self):
+        """The node of the largest bud, and a grower that has it as its root. None if no bud can be spared."""
+        if self.best_first or self.n_buds < 2:
+            return None
+        cdef Py_ssize_t largest = self.n_buds - 1, i
+        for i in range(self.n_buds // 2, self.n_buds):
+            if precedes(self.buds + largest, self.buds + i):
+                largest = i
+        cdef Bud bud = self.buds[largest]
+        cdef Grower heir = Grower.__new__(Grower)
+        heir.min_leaf, heir.min_split, heir.total_weight = self.min_leaf, self.min_split, self.total_weight
+        heir.equip(self.table, self.growth, bud.rows.n)
+        heir.keep_operands(&bud.test, self.operands + bud.test.first_operand)
+        node, bud.node = bud.node, 0
+        heir.push(bud)
+        self.n_buds -= 1
+        if largest < self.n_buds:
+            self.sift_up(largest, self.buds[self.n_buds])
+        return node, heir
+
     @property
     def progress(self):
-        return min(1.0, max(self.settled_weight / self.total_weight, <double>self.n_leaves / self.max_leaves))
+        """Its share of the whole tree's work that is done."""
+        return max(self.settled_weight / self.total_weight, <double>self.n_leaves / self.max_leaves)
 
     def arrays(self):
         """The nodes in order of creation, the operands and the stats."""
@@ -128,20 +155,23 @@ cdef class Grower:
         )
 
     cdef int gather_root(
-        self, const Entry[:, ::1] entries, const double[::1] targets, const double[::1] weights,
-        Py_ssize_t n_rows,
+        self, Entry[:, ::1] entries, const double[::1] targets, const double[::1] weights, Py_ssize_t n_rows,
+        bint in_place,
     ) except -1 nogil:
         cdef Rows* root = self.children
         cdef int32_t* slot = self.branch
         cdef Py_ssize_t n = 0, row, column, i
         cdef Entry entry
-        reserve(root, n_rows, entries.shape[0])
+        reserve(root, n_rows, 0 if in_place else entries.shape[0])
         for row in range(weights.shape[0]):
             slot[row] = n if weights[row] > 0 else -1
             if weights[row] > 0:
                 root.cases[n] = Case(weights[row], targets[row])
                 root.row[n] = row
                 n += 1
+        if in_place:
+            root.entries = &entries[0, 0]
+            return 0
         for column in range(entries.shape[0]):
             n = i = 0
             while n < n_rows:
@@ -178,14 +208,7 @@ cdef class Grower:
             self.settled_weight += bud.weight
             release(rows)
             return 0
-        if bud.test.n_operands:
-            bud.test.first_operand = self.n_operands
-            self.n_operands += bud.test.n_operands
-            self.operands = <double*>resized(self.operands, self.n_operands * sizeof(double))
-            memcpy(
-                self.operands + bud.test.first_operand, self.splitter.operands,
-                bud.test.n_operands * sizeof(double),
-            )
+        self.keep_operands(&bud.test, self.splitter.operands)
         bud.priority = self.splitter.gain * bud.weight if self.best_first else -rows.n
         bud.node = node
         bud.depth = depth
@@ -193,6 +216,14 @@ cdef class Grower:
         bud.rows = rows[0]
         rows.block = NULL
         self.push(bud)
+        return 0
+
+    cdef int keep_operands(self, Node* test, const double* operands) except -1 nogil:
+        if test.n_operands:
+            test.first_operand = self.n_operands
+            self.n_operands += test.n_operands
+            self.operands = <double*>resized(self.operands, self.n_operands * sizeof(double))
+            memcpy(self.operands + test.first_operand, operands, test.n_operands * sizeof(double))
         return 0
 
     cdef int open(self, Bud* bud) except -1 nogil:
@@ -271,8 +302,10 @@ cdef class Grower:
         return bud.test.missing_branch  # the shares summed to a hair under 1
 
     cdef void push(self, Bud bud) noexcept nogil:
-        cdef Py_ssize_t at = self.n_buds
         self.n_buds += 1
+        self.sift_up(self.n_buds - 1, bud)
+
+    cdef void sift_up(self, Py_ssize_t at, Bud bud) noexcept nogil:
         while at and precedes(&bud, self.buds + (at - 1) // 2):
             self.buds[at] = self.buds[(at - 1) // 2]
             at = (at - 1) // 2

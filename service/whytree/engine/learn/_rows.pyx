@@ -19,6 +19,14 @@ from whytree.engine.model._nodes cimport EVERY_BRANCH
 
 cdef Entry RANK_BITS = (<Entry>0xFFFFFFFFU) << 32
 
+cdef enum:
+    BATCH = 8
+
+# Two threads may hold parts of one block.
+cdef extern from *:
+    "#define add_users(count, n) __atomic_add_fetch(count, n, __ATOMIC_ACQ_REL)"
+    Py_ssize_t add_users(Py_ssize_t* count, Py_ssize_t n) noexcept nogil
+
 
 cdef int reserve(Rows* rows, Py_ssize_t n, Py_ssize_t n_columns) except -1 nogil:
     rows.block = <Block*>allocated(
@@ -34,8 +42,7 @@ cdef int reserve(Rows* rows, Py_ssize_t n, Py_ssize_t n_columns) except -1 nogil
 
 cdef void release(Rows* rows) noexcept nogil:
     if rows.block != NULL:
-        rows.block.n_users -= 1
-        if rows.block.n_users == 0:
+        if add_users(&rows.block.n_users, -1) == 0:
             free(rows.block)
         rows.block = NULL
 
@@ -44,13 +51,14 @@ cdef void halve(
     Rows* rows, Py_ssize_t n_columns, int32_t* branch, Entry* scratch, Rows* children
 ) noexcept nogil:
     """Splits in place between branches 0 and 1. Overwrites `branch`; `scratch` holds 3 entries per row."""
-    cdef Py_ssize_t n = rows.n, n_left = 0, n_right = 0, i, column, left, right
+    cdef Py_ssize_t n = rows.n, n_left = 0, n_right = 0, i, column, turn, first, right
     cdef Case* right_cases = <Case*>scratch
     cdef int32_t* right_row = <int32_t*>(right_cases + n)
     cdef uint32_t* destination = <uint32_t*>branch  # the new slot, then one bit for the side
     cdef uint32_t side, moved
     cdef Entry* entries
-    cdef Entry entry
+    cdef Entry batch[BATCH]
+    cdef uint32_t moves[BATCH]
     # Each item is written to both sides and only one cursor advances: a branch here would be unpredictable.
     for i in range(n):
         side = branch[i]
@@ -63,17 +71,22 @@ cdef void halve(
     memcpy(rows.row + n_left, right_row, n_right * sizeof(int32_t))
     for column in range(n_columns):
         entries = rows.entries + column * rows.stride
-        left = right = 0
-        for i in range(n):
-            entry = entries[i]
-            moved = destination[slot_of(entry)]
-            entry = entry & RANK_BITS | moved >> 1
-            entries[left] = entry
-            scratch[right] = entry
+        right = 0
+        # A batch is read before any of it is written, so that no read waits to learn where a write goes.
+        for turn in range(n // BATCH):
+            first = turn * BATCH
+            for i in range(BATCH):
+                batch[i] = entries[first + i]
+                moves[i] = destination[slot_of(batch[i])]
+            for i in range(BATCH):
+                entries[first + i - right] = scratch[right] = batch[i] & RANK_BITS | moves[i] >> 1
+                right += moves[i] & 1
+        for i in range(n - n % BATCH, n):
+            moved = destination[slot_of(entries[i])]
+            entries[i - right] = scratch[right] = entries[i] & RANK_BITS | moved >> 1
             right += moved & 1
-            left += 1 - (moved & 1)
         memcpy(entries + n_left, scratch, n_right * sizeof(Entry))
-    rows.block.n_users += 2
+    add_users(&rows.block.n_users, 2)
     children[0] = Rows(rows.block, n_left, rows.stride, rows.entries, rows.cases, rows.row)
     children[1] = Rows(
         rows.block, n_right, rows.stride, rows.entries + n_left, rows.cases + n_left, rows.row + n_left

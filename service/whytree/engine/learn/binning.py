@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.engine.learn._binning import find_bins
+from whytree.engine.learn._ranking import sorted_cells
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.thresholds import midpoint
@@ -63,8 +64,8 @@ class BinnedTable:
 
 
 def _edges(known: Floats, grid: float, most: int, wanted: Floats) -> Floats:
-    """Between all neighbouring values where those are few, or else at quantiles. Sorts `known` in place."""
-    known.sort()
+    """Between all neighbouring values where those are few, or else at quantiles."""
+    known = sorted_cells(known)
     starts = np.flatnonzero(known[1:] != known[:-1]) + 1
     if len(starts) > most:
         n_spans = most - len(wanted) + 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from whytree.engine.learn._grower import Grower
 from whytree.engine.learn.presort import SortedTable
+from whytree.engine.learn.team import Team
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree, assemble
@@ -16,7 +17,6 @@ MOST_COUNTS = 100_000_000  # nodes times classes
 # Within these two, the split search's largest product, weight³ times target², is still a float.
 LARGEST_TARGET = 1e100
 MOST_WEIGHT = 1e30
-_CELLS_BETWEEN_REPORTS = 10_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,22 +62,28 @@ class Growth:
 
 
 def grow(
-    table: SortedTable, growth: Growth, weights: Floats, *, seed: int = 0, progress: Progress = no_progress
+    table: SortedTable,
+    growth: Growth,
+    weights: Floats,
+    *,
+    seed: int = 0,
+    progress: Progress = no_progress,
+    in_place: bool = False,
 ) -> Tree:
-    """Grows a tree on the rows of `table` that have a weight above 0."""
+    """Grows a tree on the rows of `table` that have a weight above 0. `in_place` spoils the table."""
     sample = table.sample
     check_magnitudes(sample, weights)
     most_nodes = min(MOST_NODES, MOST_COUNTS // max(sample.n_classes, 1))
-    grower = Grower(table, growth, weights, seed)
-    while grower.advance(_CELLS_BETWEEN_REPORTS) and grower.n_nodes <= most_nodes:
-        progress(grower.progress)
-    if grower.n_nodes > most_nodes:
-        raise Invalid(
-            "tree_too_large",
-            f"The tree outgrew the limit of {most_nodes:,} nodes. Set max_leaves or min_leaf, use "
-            "'categorical': 'subset', or ignore the columns that have very many categories.",
-        )
-    tree = assemble(*grower.arrays(), regression=sample.is_regression)
+    team = Team(Grower(table, growth, weights, seed, in_place))
+    for _ in team.steps():
+        if team.n_nodes > most_nodes:
+            raise Invalid(
+                "tree_too_large",
+                f"The tree outgrew the limit of {most_nodes:,} nodes. Set max_leaves or min_leaf, use "
+                "'categorical': 'subset', or ignore the columns that have very many categories.",
+            )
+        progress(team.progress)
+    tree = assemble(*team.arrays(), regression=sample.is_regression)
     return _collapsed(tree) if growth.quinlan else tree
 
 

@@ -73,9 +73,18 @@ class Lesson:
         given = {name: value for name, value in self.params.items() if name in names}
         return Growth(**given | settled, monotone=tuple(self.monotone.tolist()))
 
-    def grow(self, growth: Growth, weights: Floats, *, seed: int, progress: Progress = no_progress) -> Tree:
+    def grow(
+        self,
+        growth: Growth,
+        weights: Floats,
+        *,
+        seed: int,
+        progress: Progress = no_progress,
+        is_only: bool = False,
+    ) -> Tree:
         """A tree whose tests are steered, and whose counts are those of `weights`."""
-        tree = grow(self.table, growth, self.steered(weights), seed=seed, progress=progress)
+        table = SortedTable(self.sample) if is_only else self.table
+        tree = grow(table, growth, self.steered(weights), seed=seed, progress=progress, in_place=is_only)
         if self.policy.stakes is not None:
             tree = tree.rescaled(1 / self.steer)
         return clipped(tree, self.monotone) if self.monotone.any() else tree

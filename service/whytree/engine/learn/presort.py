@@ -4,11 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from whytree.engine.learn._ranking import rank_cells
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.threads import in_threads
-
-_MISSING_RANK = 0xFFFFFFFF
 
 
 class SortedTable:
@@ -30,18 +29,4 @@ class SortedTable:
         return table
 
     def _sort(self, feature: int) -> None:
-        cells = self.sample.values[feature]
-        known = np.flatnonzero(~np.isnan(cells))
-        if self.n_categories[feature]:
-            rows, ranks = known, cells[known].astype(np.uint64)
-        else:
-            # NumPy's vectorised sort gives up on an array that holds NaN.
-            rows = np.argsort(cells) if len(known) == len(cells) else known[np.argsort(cells[known])]
-            ordered = cells[rows]
-            ranks = np.zeros(len(rows), dtype=np.uint64)
-            np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
-        entries = self.entries[feature]
-        entries[: len(rows)] = ranks << 32 | rows.astype(np.uint64)
-        entries[len(rows) :] = np.flatnonzero(np.isnan(cells)).astype(np.uint64) | _MISSING_RANK << 32
-        # Equal values go in row order, so sums round the same way whichever sort the processor runs.
-        entries.sort()
+        rank_cells(self.sample.values[feature], self.n_categories[feature] > 0, self.entries[feature])

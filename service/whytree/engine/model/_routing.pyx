@@ -94,11 +94,23 @@ cdef class Router:
 
     def leaves(self, const double[:, ::1] values, const Py_ssize_t[::1] rows):
         """The leaves of some rows, in a tree that splits none."""
-        cdef int32_t[::1] leaves = np.empty(rows.shape[0], dtype=np.int32)
-        cdef Py_ssize_t i
+        cdef int32_t[::1] leaves = np.zeros(rows.shape[0], dtype=np.int32)
+        cdef Py_ssize_t first, i
+        cdef const Node* node
+        cdef bint is_moving
         with nogil:
-            for i in range(rows.shape[0]):
-                leaves[i] = self.descend(0, &values[0, rows[i]], values.shape[1])
+            # A batch goes down level by level, so that its waits for memory overlap.
+            for first in range(0, rows.shape[0], 32):
+                is_moving = True
+                while is_moving:
+                    is_moving = False
+                    for i in range(first, min(first + 32, rows.shape[0])):
+                        node = &self.nodes[leaves[i]]
+                        if node.test != LEAF:
+                            leaves[i] = node.first_child + branch_of(
+                                node, &self.operands[0], &values[0, rows[i]], values.shape[1]
+                            )
+                            is_moving = True
         return leaves.base
 
     def reach(self, const double[:, ::1] values, Py_ssize_t row):

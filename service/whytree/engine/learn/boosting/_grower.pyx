@@ -39,7 +39,9 @@ cdef enum Task:
     COUNT_ROOT
     DIVIDE_AND_COUNT
     COUNT
+    # These fill no histogram.
     FIND_LEAVES
+    ADD_OUTPUTS
 
 cdef struct Bud:
     Region region
@@ -69,6 +71,7 @@ cdef class Grower:
     cdef const uint8_t[::1] is_categorical
     cdef const int32_t[::1] monotone, n_bins
     cdef const double[::1] weights, support, gradients, hessians
+    cdef double[::1] scores
     cdef int32_t[::1] rows, spare, leaf_of, feature_order, bounds
     cdef uint8_t[::1] is_drawn
     cdef Tally* tallies
@@ -124,8 +127,8 @@ cdef class Grower:
 
     def grow(self, const double[::1] gradients, const double[::1] hessians, double[::1] scores):
         """Grows a tree, and adds its output to the `scores` of all rows, those without weight too."""
-        self.gradients, self.hessians = gradients, hessians
-        cdef Py_ssize_t node, best, row
+        self.gradients, self.hessians, self.scores = gradients, hessians, scores
+        cdef Py_ssize_t node, best
         with nogil:
             self.plant()
             while self.n_nodes < self.most_nodes:
@@ -139,8 +142,7 @@ cdef class Grower:
                 self.split(best)
             self.share_out(FIND_LEAVES, 0)
             self.settle()
-            for row in range(scores.shape[0]):
-                scores[row] += self.buds[self.leaf_of[row]].output
+            self.share_out(ADD_OUTPUTS, 0)
 
     cdef int plant(self) except -1 nogil:
         cdef double gradient = 0, hessian = 0
@@ -246,7 +248,7 @@ cdef class Grower:
         cdef Tally* histogram = self.histogram(self.buds[counted].slot)
         cdef Span span = self.spans[self.buds[counted].parent if counted else 0]
         cdef Py_ssize_t shard, n_cells = (span.stop - span.start) * self.layout.n_features
-        if task != FIND_LEAVES:
+        if task < FIND_LEAVES:
             clear(&self.layout, histogram)
         if self.n_shards == 1 or (counted and n_cells < CELLS_WORTH_A_THREAD):
             for shard in range(self.n_shards):
@@ -254,7 +256,7 @@ cdef class Grower:
             return 0
         with gil:
             self.crew.run(self.work_apart, self.n_shards)
-        if task != FIND_LEAVES:
+        if task < FIND_LEAVES:
             for shard in range(1, self.n_shards):
                 merge(&self.layout, histogram, self.histogram(self.n_slots + shard - 1), 1)
         return 0
@@ -262,7 +264,7 @@ cdef class Grower:
     def work_apart(self, Py_ssize_t shard):
         cdef Py_ssize_t slot = self.n_slots + shard - 1 if shard else self.buds[self.counted].slot
         with nogil:
-            if shard:
+            if shard and self.task < FIND_LEAVES:
                 clear(&self.layout, self.histogram(slot))
             self.work(shard, self.histogram(slot))
 
@@ -270,7 +272,11 @@ cdef class Grower:
         cdef Span* spans = self.spans + shard * self.most_nodes
         cdef Bud* parent
         cdef Span span
-        cdef int32_t middle
+        cdef int32_t middle, row
+        if self.task == ADD_OUTPUTS:
+            for row in range(self.bounds[shard], self.bounds[shard + 1]):
+                self.scores[row] += self.buds[self.leaf_of[row]].output
+            return
         if self.task == FIND_LEAVES:
             self.find_leaves(shard, spans)
             return

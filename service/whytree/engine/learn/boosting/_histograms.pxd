@@ -28,6 +28,7 @@ cdef extern from *:
 
 cdef enum:
     ROWS_AHEAD = 16
+    BATCH = 16
 
 
 cdef inline void clear(const Layout* layout, Tally* histogram) noexcept nogil:
@@ -78,13 +79,19 @@ cdef inline Py_ssize_t divide(
     int32_t* rows, Py_ssize_t n_rows, const uint8_t* bins, const uint8_t* branches, int32_t* spare
 ) noexcept nogil:
     """Moves the rows of branch 0 to the front, and returns their number. Both sides keep their order."""
-    cdef Py_ssize_t at, n_first = 0
-    cdef int32_t row
-    for at in range(n_rows):
-        row = rows[at]
-        rows[n_first] = row
-        spare[at - n_first] = row
-        n_first += 1 - branches[bins[row]]
+    cdef Py_ssize_t at, turn, first, n_second = 0
+    cdef int32_t batch[BATCH]
+    cdef uint8_t sides[BATCH]
+    # A batch is read before any of it is written, so that no read waits to learn where a write goes.
+    for turn in range((n_rows + BATCH - 1) // BATCH):
+        first = turn * BATCH
+        for at in range(BATCH):
+            batch[at] = rows[min(first + at, n_rows - 1)]
+            sides[at] = branches[bins[batch[at]]]
+        for at in range(min(BATCH, n_rows - first)):
+            rows[first + at - n_second] = spare[n_second] = batch[at]
+            n_second += sides[at]
+    cdef Py_ssize_t n_first = n_rows - n_second
     for at in range(n_rows - n_first):
         rows[n_first + at] = spare[at]
     return n_first

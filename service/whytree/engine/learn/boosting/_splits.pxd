@@ -54,6 +54,13 @@ cdef inline bint improves(
     cdef Tally second = without(region.total, &first)
     if first.weight < rules.min_leaf or second.weight < rules.min_leaf:
         return False
+    # Most cuts fall short even with unbounded steps, which shows without a division.
+    cdef double pull = first.gradient * rules.gradient_unit
+    cdef double other_pull = second.gradient * rules.gradient_unit
+    cdef double bend = first.hessian * rules.hessian_unit + rules.l2
+    cdef double other_bend = second.hessian * rules.hessian_unit + rules.l2
+    if pull * pull * other_bend + other_pull * other_pull * bend < best.merit * bend * other_bend:
+        return False
     cdef double first_step = step_of(rules, region, &first), second_step = step_of(rules, region, &second)
     cdef double merit = merit_of(rules, &first, first_step) + merit_of(rules, &second, second_step)
     if merit <= best.merit + 1e-12 * abs(best.merit):

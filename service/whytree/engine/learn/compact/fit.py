@@ -12,7 +12,7 @@ from statistics import fmean
 
 import numpy as np
 
-from whytree.engine.learn.compact.student import MOST_LEAVES, Student
+from whytree.engine.learn.compact.searcher import MOST_LEAVES, Searcher
 from whytree.engine.learn.growth import check_magnitudes
 from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.measure.folds import fold_numbers
@@ -71,23 +71,23 @@ def fit(lesson: Lesson) -> Fitted:
     return Fitted(TreeModel(**lesson.common, tree=choose(lesson, sample), impurity=impurity))
 
 
-def _prices(student: Student) -> Iterator[float]:
-    for step in range(_N_STEPS if student.search.first_loss > 0 else 0):
-        yield (price := student.search.first_loss / 2 ** (step + 2))
-        if price < student.least_gain:
+def _prices(searcher: Searcher) -> Iterator[float]:
+    for step in range(_N_STEPS if searcher.search.first_loss > 0 else 0):
+        yield (price := searcher.search.first_loss / 2 ** (step + 2))
+        if price < searcher.least_gain:
             return
 
 
 def _filled(lesson: Lesson, sample: Sample) -> Tree:
-    student, n_steps_full = Student(lesson, sample), 0
-    for step, price in enumerate(_prices(student)):
-        student.search.improve_at(price)
+    searcher, n_steps_full = Searcher(lesson, sample), 0
+    for step, price in enumerate(_prices(searcher)):
+        searcher.search.improve_at(price)
         lesson.progress(step / _N_STEPS)
         # At a lower price, a rival grows further before it is trimmed, and may spend the leaves better.
-        n_steps_full += student.search.n_leaves == lesson.params["max_leaves"]
+        n_steps_full += searcher.search.n_leaves == lesson.params["max_leaves"]
         if n_steps_full == 3:
             break
-    return student.tree(student.search.outline())
+    return searcher.tree(searcher.search.outline())
 
 
 def _sized_by_folds(lesson: Lesson, sample: Sample) -> Tree:
@@ -95,18 +95,18 @@ def _sized_by_folds(lesson: Lesson, sample: Sample) -> Tree:
     folds = fold_numbers(sample, n_folds, lesson.seed)
     n_tried = min(n_folds, ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / sample.n_rows)) if n_folds > 1 else 0
 
-    def student_without(fold: int) -> Student:
+    def searcher_without(fold: int) -> Searcher:
         if fold < 0:
-            return Student(lesson, sample)
-        return Student(
+            return Searcher(lesson, sample)
+        return Searcher(
             lesson, *(sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
         )
 
-    whole, *trials = students = list(in_threads(student_without, range(-1, n_tried)))
+    whole, *trials = searchers = list(in_threads(searcher_without, range(-1, n_tried)))
     first_loss = sum(trial.held_out_loss() for trial in trials)
     scores, sizes, outlines = [1.0], [1.0], [whole.search.outline()]
     for step, price in enumerate(_prices(whole) if first_loss > 0 else ()):
-        list(in_threads(partial(_improve, whole, price), students))
+        list(in_threads(partial(_improve, whole, price), searchers))
         lesson.progress(step / _N_STEPS)
         sizes.append(fmean(trial.search.n_leaves for trial in trials))
         loss = sum(trial.held_out_loss() for trial in trials) / first_loss
@@ -119,5 +119,5 @@ def _sized_by_folds(lesson: Lesson, sample: Sample) -> Tree:
     return whole.tree(outlines[smoothed.argmin()])
 
 
-def _improve(whole: Student, price: float, student: Student) -> None:
-    student.search.improve_at(price if student is whole else price * _FOLD_PRICE)
+def _improve(whole: Searcher, price: float, searcher: Searcher) -> None:
+    searcher.search.improve_at(price if searcher is whole else price * _FOLD_PRICE)

@@ -1,7 +1,7 @@
 """One search for a compact tree, and the rows that it learns from.
 
 A hard search on a small table fits its noise. So such a table is joined by synthetic rows, labelled by a
-forest and together as heavy as the real ones. They help to choose the tests, and count nowhere else.
+forest. They help to choose the tests, and count nowhere else.
 """
 
 from dataclasses import replace
@@ -28,12 +28,13 @@ if TYPE_CHECKING:
 
 MOST_LEAVES = 1024
 _N_BINS = 64
-_SYNTHETIC_PER_REAL_ROW = 4
+_SYNTHETIC_PER_REAL_ROW = 12
+_MOST_SYNTHETIC_WEIGHT = 3  # in times the real rows' weight
 _ENOUGH_ROWS = 6000
-_N_TEACHERS = 40
+_FOREST_SIZE = 40
 
 
-class Student:
+class Searcher:
     """The table holds the real rows, then the synthetic ones, then any that are held out."""
 
     def __init__(self, lesson: Lesson, sample: Sample, held_out: Sample | None = None) -> None:
@@ -108,12 +109,12 @@ def _taught(lesson: Lesson) -> list[Sample]:
     if 2 * n_rows < sample.n_rows:
         return []
     forest = fit_random_forest(
-        replace(lesson, params=lesson.params | {"n_trees": _N_TEACHERS, "max_features": None})
+        replace(lesson, params=lesson.params | {"n_trees": _FOREST_SIZE, "max_features": None})
     )
     values, weights = synthetic_rows(sample, n_rows, lesson.seed)
     outputs = forest.model.predict(values)[0]
     targets = outputs.argmax(axis=1) if sample.n_classes > 2 else outputs[:, -1] * (sample.n_classes != 1)
-    weights = weights * (sample.weights.sum() / weights.sum())
+    weights = weights * min(_MOST_SYNTHETIC_WEIGHT * sample.weights.sum() / weights.sum(), 1)
     return [replace(sample, values=values, targets=targets.astype(np.float64), weights=weights)]
 
 
