@@ -7,21 +7,41 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import boosting, compact, full_tree, loading, pruning, reading, recording, serving
+from benchmarks import (
+    compact,
+    endurance,
+    footprint,
+    latency,
+    loading,
+    pruning,
+    reading,
+    recording,
+    scaling,
+    serving,
+    train_call,
+    training,
+)
 from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
 BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
-    "full-tree": full_tree.run,
+    "full-tree": training.full_tree,
+    "forest": training.forest,
+    "boosting": training.boosting,
+    "flights": training.mixed_table,
+    "scaling": scaling.run,
     "loading": loading.run,
-    "boosting": boosting.run,
     "compact": compact.run,
     "pruning": pruning.run,
     "reading": reading.run,
+    "train-call": train_call.run,
     "serving": serving.run,
+    "latency": latency.run,
+    "footprint": footprint.run,
+    "endurance": endurance.run,
     "recording": recording.run,
 }
-PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu")
+PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu", "ydf")
 
 
 @click.command()

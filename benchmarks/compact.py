@@ -1,4 +1,4 @@
-"""A compact tree on a training fold of UCI's Adult table, sized by cross-validation, beside scikit-learn's forest."""
+"""A compact tree on four fifths of UCI's Adult table, beside scikit-learn's forest."""
 
 from statistics import median
 
@@ -7,20 +7,22 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.accuracy import folds_of, read_index
 from benchmarks.harness import Target, print_table, race, ratios, spread
-from whytree.engine.algorithms import ALGORITHMS
+from benchmarks.tables import recipe
 from whytree.engine.threads import n_cores
-from whytree.engine.train import Recipe, train
+from whytree.engine.train import train
 
 MOST_TIMES_THE_FOREST = 5
 
 
 def run(n_rounds: int) -> list[Target]:
     sample, _ = next(folds_of(read_index()["adult"]))
-    recipe = Recipe("compact", ALGORITHMS["compact"].resolve("classification", {}))
     # Categories as numbers: one-hot columns would slow the forest down.
     cells, forest = np.ascontiguousarray(sample.values.T), RandomForestClassifier(n_jobs=n_cores())
     fits = race(
-        {"Whytree": lambda: train(sample, recipe), "scikit-learn": lambda: forest.fit(cells, sample.labels)},
+        {
+            "Whytree": lambda: train(sample, recipe("compact")),
+            "scikit-learn": lambda: forest.fit(cells, sample.labels),
+        },
         n_rounds,
     )
     seconds = {name: [fit.seconds for fit in rounds] for name, rounds in fits.items()}

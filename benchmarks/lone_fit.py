@@ -1,0 +1,24 @@
+"""One fit in a new process that imports the engine alone, so that the peak of memory is the fit's own."""
+
+import pickle
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from benchmarks.harness import peak_memory
+from whytree.engine.train import Recipe, train
+
+
+def fit_alone(pickled_sample: Path, recipe: Recipe) -> tuple[float, int]:
+    """Seconds, and the most bytes held, the table and the interpreter included."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_fit, pickled_sample, recipe).result()
+
+
+def _fit(pickled_sample: Path, recipe: Recipe) -> tuple[float, int]:
+    with pickled_sample.open("rb") as file:
+        sample = pickle.load(file)
+    start = time.perf_counter()
+    train(sample, recipe)
+    return time.perf_counter() - start, peak_memory()
