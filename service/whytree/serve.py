@@ -7,9 +7,13 @@
 This process imports everything once and forks the rest, so it never handles a request or a table.
 """
 
+import ctypes
 import errno
+import gc
+import platform
 import signal
 import socket
+import struct
 import sys
 import threading
 import time
@@ -24,7 +28,7 @@ from gunicorn.app.base import BaseApplication
 from sqlalchemy.exc import DatabaseError
 
 from whytree.api.app import create_app
-from whytree.api.capacity import Gate
+from whytree.api.capacity import STALL_SECONDS, Gate
 from whytree.api.errors import status_response
 from whytree.api.metrics import shared_between_processes
 from whytree.console.app import beside, create_console
@@ -40,6 +44,7 @@ from whytree.store.migrate import migrate
 
 # How long requests under way get to finish when the service stops.
 GRACE_SECONDS = 10
+_M_ARENA_MAX = -8
 
 log = structlog.get_logger()
 
@@ -54,6 +59,7 @@ def serve(settings: Settings, announce: Callable[[str, str | None], None]) -> No
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         announce(f"http://{host}:{listener.getsockname()[1]}", provide_first_key(service))
         service.database.disconnect()
+        gc.freeze()  # or each fork's collector would go through all that is imported, and copy its pages
         _supervise([web, *[job] * settings.job_workers], stop, listener)
 
 
@@ -93,13 +99,16 @@ def _wait_for_database(service: Service, stop: StopRequest) -> None:
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             detail = f"Port {port} is already in use. Stop what is using it, or choose another with --port."
         else:
             detail = f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
         raise Unavailable("cannot_listen", detail) from error
+    # gunicorn would give a thread for ever to a client that stalls in its headers. Connections inherit this.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", STALL_SECONDS, 0))
+    return listener
 
 
 def _supervise(functions: list[Callable[[], None]], stop: StopRequest, listener: socket.socket) -> None:
@@ -129,6 +138,8 @@ def _run_jobs(service: Service, listener: socket.socket) -> None:
 
 
 def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
+    if platform.libc_ver()[0] == "glibc":  # or every thread keeps a heap as large as its largest request
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     monitor = app.extensions["monitor"]  # outermost, so that what the gate turns away is logged and counted
     gate = monitor.inner = Gate(beside(monitor.inner, create_console(service)), service.settings.threads)
 
@@ -147,6 +158,7 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
         "graceful_timeout": GRACE_SECONDS,
         # Longer than clients and proxies keep an idle connection, or a request could meet one being closed.
         "keepalive": 75,
+        "limit_request_line": 8190,  # as in nginx; the options of a wide table make a long query
         "control_socket_disable": True,
         "loglevel": "warning",
     }

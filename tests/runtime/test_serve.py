@@ -61,7 +61,7 @@ def test_a_call_that_waits_for_a_job_gets_its_202_when_the_service_stops(start_s
 
 def test_an_address_or_a_body_over_its_limit_is_a_problem_even_without_a_stated_length(start_server):
     server = start_server(command=COMMAND, max_body_mb=1)
-    assert server.client.get("/jobs", params={"kind": "a" * 5000}).json()["code"] == "uri_too_long"
+    assert server.client.get("/jobs", params={"kind": "a" * 9000}).json()["code"] == "uri_too_long"
     # Cut off at the limit, this would still be valid JSON.
     body = b'{"counter": "c"}' + b" " * 2**20
     for content in (body, iter([body])):
