@@ -7,10 +7,10 @@ import pytest
 
 from tests.conditions import holds
 from tests.engine.samples import fit, from_frame, random_sample, rows_of
+from tests.tables.files import table_from_rows
 from whytree.engine.explain.answers import Answerer
 from whytree.engine.explain.part import Wish
 from whytree.tables.binding import RowBinder
-from whytree.tables.reading import table_from_rows
 from whytree.tables.table import ReadOptions
 
 CASES = [

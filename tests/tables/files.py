@@ -8,8 +8,13 @@ import pytest
 import xlsxwriter
 
 from whytree.problems import Problem
-from whytree.tables.reading import read_table
+from whytree.tables.inference import type_cells
+from whytree.tables.reading import cells_from_rows, read_table
 from whytree.tables.table import ReadOptions
+
+
+def table_from_rows(rows, options):
+    return type_cells(cells_from_rows(rows, options), options)
 
 
 def read(content, **options):

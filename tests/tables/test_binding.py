@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.tables.files import table_from_rows
 from whytree.engine.model.columns import DAY, Column
 from whytree.problems import Invalid
 from whytree.tables.binding import RowBinder
@@ -15,7 +16,7 @@ from whytree.tables.conventions import Hints
 from whytree.tables.frame_binding import bind_frame
 from whytree.tables.habits import Habits
 from whytree.tables.number_spelling import WITH_COMMA, WITH_POINT
-from whytree.tables.reading import cells_from_rows, table_from_rows
+from whytree.tables.reading import cells_from_rows
 from whytree.tables.table import ReadOptions
 
 NUMBER = Column("n", "numeric")

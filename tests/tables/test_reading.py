@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.tables.files import table_from_rows
 from whytree.problems import Problem
 from whytree.tables.parsing import retype
-from whytree.tables.reading import read_table, table_from_rows
+from whytree.tables.reading import read_table
 from whytree.tables.table import ReadOptions
 
 CLEAN = "town,price,sold\nOrléans,1.5,true\nNîmes,,false\nParis,-3,true\n"

@@ -86,7 +86,8 @@ def erase(service: Service, decision_id: str) -> None:
 
 def refuse_if_decided(session: Session, versions: ColumnElement[bool], what: str, code: str) -> None:
     """Call it before deleting `versions`. Their lock holds off decisions that are on their way in."""
-    ids = session.scalars(select(Version.id).where(versions).with_for_update()).all()
+    ids = select(Version.id).where(versions)
+    session.execute(ids.with_for_update())
     if example := session.scalar(select(Decision.id).where(Decision.version_id.in_(ids)).limit(1)):
         detail = (
             f"{what} made recorded decisions, such as '{example}', and is kept to replay them. "

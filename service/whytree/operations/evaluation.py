@@ -50,7 +50,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     }
 
     def commit(session: Session) -> dict[str, Any]:
-        version = pinned_version(session, payload["version_id"], lock=True)
+        version = pinned_version(session, payload["version_id"])
         document = {"id": new_id(), **findings, "created_at": utc_now().isoformat().replace("+00:00", "Z")}
         session.add(Evaluation(id=document["id"], version_id=version.id, document=document))
         return document

@@ -22,10 +22,8 @@ def did_you_mean(session: Session, table: type[Model | Dataset], name: str) -> s
     return match and f"Did you mean '{match}'?"
 
 
-def find_model(session: Session, name: str, *, lock: bool = False) -> Model:
-    """With `lock`, other writers to this model wait for the transaction to end."""
-    query = select(Model).where(Model.name == name)
-    if (model := session.scalar(query.with_for_update() if lock else query)) is None:
+def find_model(session: Session, name: str) -> Model:
+    if (model := session.scalar(select(Model).where(Model.name == name))) is None:
         hint = did_you_mean(session, Model, name) or "POST /train makes one, and GET /models lists them."
         raise NotFound("model_not_found", f"There is no model '{name}'. {hint}")
     return model

@@ -29,7 +29,7 @@ def get_model(service: Service, name: str) -> dict[str, Any]:
 
 def change_model(service: Service, name: str, *, reason: str | None = None, **changes: Any) -> dict[str, Any]:
     with service.database.write() as session:
-        model = find_model(session, name, lock=True)
+        model = find_model(session, name)
         if changes.get("record_decisions", model.record_decisions) != model.record_decisions:
             is_on = changes["record_decisions"]
             note(session, name, "record_decisions_changed", record_decisions=is_on, reason=reason)
@@ -42,7 +42,7 @@ def change_model(service: Service, name: str, *, reason: str | None = None, **ch
 
 def delete_model(service: Service, name: str) -> None:
     with service.database.write() as session:
-        model = find_model(session, name, lock=True)
+        model = find_model(session, name)
         if aliases := aliases_of(session, model):
             detail = f"Model '{name}' still has the aliases {listing(list(aliases))}. Delete those first."
             raise Conflict("model_in_use", detail)
@@ -69,7 +69,7 @@ def move_alias(
 ) -> dict[str, Any]:
     """With `expected`, only if the alias points at that version now; None there means that it is not set."""
     with service.database.write() as session:
-        model = find_model(session, name, lock=True)
+        model = find_model(session, name)
         target = find_version(session, name, version)
         previous = aliases_of(session, model).get(alias)
         if guard.get("expected", previous) != previous:
@@ -86,7 +86,7 @@ def move_alias(
 
 def delete_alias(service: Service, name: str, alias: str) -> None:
     with service.database.write() as session:
-        model = find_model(session, name, lock=True)
+        model = find_model(session, name)
         note(session, name, "alias_deleted", alias=alias, previous=_pointed_at(session, model, alias))
         session.delete(session.get_one(Alias, (model.id, alias)))
     service.settle()

@@ -54,11 +54,12 @@ def new_version(
 
     def commit(session: Session) -> dict[str, Any]:
         number, now = next_version_number(session, name), utc_now()
-        owner = session.scalar(select(Model).where(Model.name == name).with_for_update()) or Model(name=name)
+        owner = session.scalar(select(Model).where(Model.name == name)) or Model(name=name)
         session.add(owner)
         session.flush()
         document = {"model": name, "version": number, "parent": parent, **facts}
         document |= {key: value for key, value in making.items() if key not in document}
+        document |= {key: making.get(key) for key in ("pruning", "fidelity", "distillation")}
         document["created_at"] = now.isoformat().replace("+00:00", "Z")
         version = Version(
             model_id=owner.id,
@@ -94,7 +95,7 @@ def get_version(service: Service, name: str, ref: str | None) -> dict[str, Any]:
 
 def delete_version(service: Service, name: str, ref: str) -> None:
     with service.database.write() as session:
-        model = find_model(session, name, lock=True)
+        model = find_model(session, name)
         version = find_version(session, name, ref)
         if aliases := [
             alias for alias, number in aliases_of(session, model).items() if number == version.number

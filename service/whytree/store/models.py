@@ -36,6 +36,6 @@ _COUNT_UP = text(
 
 
 def next_version_number(session: Session, name: str) -> int:
-    """Take the next number. Other takers wait until commit, so call this before creating the model."""
+    """Take the next number, which is given back if the transaction fails."""
     number: int = session.execute(_COUNT_UP, {"name": name}).scalar_one()
     return number

@@ -37,10 +37,6 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     return type_cells(read_cells(path, options, with_numbers=True), options)
 
 
-def table_from_rows(rows: Sequence[Any], options: ReadOptions) -> Table:
-    return type_cells(cells_from_rows(rows, options), options)
-
-
 def cells_from_rows(rows: Sequence[Any], options: ReadOptions) -> Cells:
     return _tidied(cells_of_rows(rows, options.limits), options)
 
