@@ -104,7 +104,7 @@ def test_a_student_is_an_ordinary_version_that_outlives_its_teacher(client):
     )
     for method in ("reduced_error", "cost_complexity", "pessimistic", "rule"):
         child = prune(client, "small", version=1, method=method)
-        assert (child["metrics"]["train"]["rows"], "fidelity" in child) == (120, False)
+        assert (child["metrics"]["train"]["rows"], child["fidelity"]) == (120, None)
     assert client.get("/models/small/diff", params={"from": 1, "to": 2}).json()["regions"] == []
     retrained = train(client, "small", rows=OTHERS, like=1)
     assert (retrained["algorithm"], retrained["params"]["max_leaves"]) == ("compact", 4)

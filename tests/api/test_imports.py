@@ -66,7 +66,7 @@ def file_of(algorithm, n_classes, *, as_rules=False):
         outcomes = {name: getattr(model.tree, name)[model.tree.leaves] for name in ("stats", "output")}
         model = RuleModel(**model.common(), premises=(*premises[:-1], ()), **outcomes)
     making = dict.fromkeys(ASKED) | {"algorithm": algorithm, "params": params, "seed": 0}
-    making |= {"ignore": [], "settled": [], "tuned_on": []}
+    making |= {"ignore": [], "chosen_params": [], "tuned_on": []}
     making["read_as"] = {"missing": [""], "decimal": None, "date_order": None}
     return json.loads(stored.dumps(model)) | {"making": making}, model, rows_of(sample)
 

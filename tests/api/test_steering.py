@@ -29,7 +29,7 @@ def test_costs_reach_predictions_rules_children_and_retraining(client):
     assert [rule["prediction"] for rule in rules_of(client, version=2)] == ["good", "bad"]
 
 
-def test_a_forest_reports_its_out_of_bag_score_and_what_it_settled(client):
+def test_a_forest_reports_its_out_of_bag_score_and_what_it_chose(client):
     form = {
         "model": "m",
         "target": "y",
@@ -43,7 +43,7 @@ def test_a_forest_reports_its_out_of_bag_score_and_what_it_settled(client):
             "/train", files={name: (None, text) for name, text in (form | {"dataset": dataset}).items()}
         )
     )
-    assert (version["kind"], version["size"]["trees"], version["settled"]) == (
+    assert (version["kind"], version["size"]["trees"], version["chosen_params"]) == (
         "ensemble",
         100,
         ["max_features"],

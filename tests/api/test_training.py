@@ -135,7 +135,7 @@ def test_every_listed_default_is_one_that_training_takes(client):
             client, target=target, rows=ROWS, algorithm=algorithm["name"], task=task, params=defaults
         )
         assert {name for name, value in defaults.items() if version["params"][name] != value} == set(
-            version["settled"]
+            version["chosen_params"]
         )
 
 

@@ -13,26 +13,26 @@ _MOST_PARTS = 20
 
 
 def _figure(meaning: str, **options: Any) -> fields.Float:
-    return fields.Float(required=True, metadata={"description": meaning}, **options)
+    return fields.Float(required=True, metadata=about(meaning), **options)
 
 
 class UploadQuery(ReadOptionsSchema):
-    name = Name(metadata={"description": "A name to use in place of the id."})
+    name = Name(metadata=about("A name to use in place of the id."))
 
 
 class RowsQuery(PageQuery):
     format = fields.String(
         load_default="json",
         validate=validate.OneOf(["json", "csv"]),
-        metadata={"description": "`csv` gives every row at once."},
+        metadata=about("`csv` gives every row at once."),
     )
 
 
 class GainsQuery(Schema):
-    target = fields.String(required=True, metadata={"description": "The column that holds the classes."})
+    target = fields.String(required=True, metadata=about("The column that holds the classes."))
     where = fields.List(
         fields.String(),
-        metadata={"description": "Only rows that meet `Outlook:Sunny`, `age:<=30`, or `age:?` for missing."},
+        metadata=about("Only rows that meet `Outlook:Sunny`, `age:<=30`, or `age:?` for missing."),
     )
 
 
@@ -48,24 +48,22 @@ class FrequencySchema(Schema):
 class ColumnProfileSchema(Schema):
     name = fields.String(required=True)
     type = fields.String(required=True, validate=validate.OneOf(get_args(ColumnType)))
-    missing = fields.Integer(required=True, metadata={"description": "How many rows have no value."})
-    distinct = fields.Integer(required=True, metadata={"description": "Different values, missing aside."})
-    whole = fields.Boolean(required=True, metadata={"description": "Numeric, with no fractions."})
-    looks_like_id = fields.Boolean(
-        required=True, metadata={"description": "Left out of training by default."}
-    )
-    min = fields.Raw(allow_none=True, metadata={"description": "Of numbers and dates."})
-    max = fields.Raw(allow_none=True, metadata={"description": "Of numbers and dates."})
-    top = fields.List(fields.Nested(FrequencySchema), metadata={"description": "The commonest categories."})
+    missing = fields.Integer(required=True, metadata=about("How many rows have no value."))
+    distinct = fields.Integer(required=True, metadata=about("Different values, missing aside."))
+    whole = fields.Boolean(required=True, metadata=about("Numeric, with no fractions."))
+    looks_like_id = fields.Boolean(required=True, metadata=about("Left out of training by default."))
+    min = fields.Raw(allow_none=True, metadata=about("Of numbers and dates."))
+    max = fields.Raw(allow_none=True, metadata=about("Of numbers and dates."))
+    top = fields.List(fields.Nested(FrequencySchema), metadata=about("The commonest categories."))
 
 
 class DatasetSchema(Schema):
     id = fields.String(required=True)
     name = fields.String(required=True, allow_none=True)
     rows = fields.Integer(required=True, attribute="n_rows")
-    sha256 = fields.String(required=True, metadata={"description": "Of the names, types and values."})
+    sha256 = fields.String(required=True, metadata=about("Of the names, types and values."))
     created_at = Time(required=True)
-    read_as = fields.Dict(required=True, metadata={"description": "The reading options that were in force."})
+    read_as = fields.Dict(required=True, metadata=about("The reading options that were in force."))
     warnings = fields.List(fields.Nested(WarningSchema), required=True)
     columns = fields.List(fields.Nested(ColumnProfileSchema), required=True)
 
@@ -76,7 +74,7 @@ class RowPageSchema(Schema):
 
 
 class CandidateSchema(Schema):
-    threshold = fields.Raw(required=True, metadata={"description": "A number, or a date in ISO 8601."})
+    threshold = fields.Raw(required=True, metadata=about("A number, or a date in ISO 8601."))
     gain = fields.Float(required=True)
 
 
@@ -89,12 +87,12 @@ class ColumnGainSchema(Schema):
     conditional_entropy = _figure("The entropy left among the known rows.", allow_none=True)
     chi_square = _figure("Pearson's statistic for branches against classes.", allow_none=True)
     p_value = _figure("Of `chi_square`. It does not allow for the choice of a threshold.", allow_none=True)
-    threshold = fields.Raw(metadata={"description": "The best cut of a number or a date."})
-    candidates = fields.List(fields.Nested(CandidateSchema), metadata={"description": "The best 20 cuts."})
+    threshold = fields.Raw(metadata=about("The best cut of a number or a date."))
+    candidates = fields.List(fields.Nested(CandidateSchema), metadata=about("The best 20 cuts."))
 
 
 class GainsSchema(Schema):
-    rows = fields.Integer(required=True, metadata={"description": "Rows with a target that meet `where`."})
+    rows = fields.Integer(required=True, metadata=about("Rows with a target that meet `where`."))
     entropy = _figure("Of the target, in bits.")
     gini = _figure("The target's Gini impurity.")
     columns = fields.List(fields.Nested(ColumnGainSchema), required=True)

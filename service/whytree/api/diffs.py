@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 from marshmallow import fields, validate
 
+from whytree.api.access import admit
 from whytree.api.bodies import json_response
 from whytree.api.model_schemas import ConditionSchema, RuleSchema, label, nullable
 from whytree.api.routing import Blueprint, current_service
@@ -67,13 +68,15 @@ class DiffSchema(Schema):
     warnings = fields.List(fields.Nested(WarningSchema), required=True)
 
 
-@blueprint.get("/models/<name>/diff", role="train")
+@blueprint.get("/models/<name>/diff", role="predict")
 @blueprint.arguments(DiffQuery, location="query")
 @blueprint.response(200, DiffSchema)
 def get_diff(query: dict[str, Any], name: str) -> Response:
     """Compare two versions
 
     Rules and regions are for trees with ordinary tests and constant leaves. Any two versions can be
-    compared on the rows of a `dataset`.
+    compared on the rows of a `dataset`, which needs the role `train`.
     """
+    if query["dataset"] is not None:
+        admit(current_service(), request.environ, "train")
     return json_response(diffs.diff(current_service(), name, **query))

@@ -7,6 +7,7 @@ from marshmallow import fields
 
 from whytree.api.bodies import json_response
 from whytree.api.jobs import starts_job
+from whytree.api.metric_schemas import MetricsSchema
 from whytree.api.model_schemas import OfVersionSchema, nullable
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import Name, PageQuery, Schema, Time, VersionRef, WarningSchema, about, page_schema
@@ -33,7 +34,7 @@ class RuleFiguresSchema(Schema):
 class EvaluationSchema(OfVersionSchema):
     id = fields.String(required=True)
     dataset = fields.String(required=True)
-    metrics = fields.Dict(required=True)
+    metrics = fields.Nested(MetricsSchema, required=True)
     rules = fields.List(fields.Nested(RuleFiguresSchema), required=True)
     warnings = fields.List(fields.Nested(WarningSchema), required=True)
     created_at = Time(required=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from flask import Response
-from marshmallow import fields, validate
+from marshmallow import ValidationError, fields, validate, validates_schema
 
 from whytree.api.import_schemas import ExportedVersionSchema
 from whytree.api.routing import Blueprint, also_answers, current_service
@@ -17,7 +17,7 @@ blueprint = Blueprint("Exports", "A version as a file that gives the same answer
 
 
 class ExportQuery(Schema):
-    format = fields.String(required=True, validate=validate.OneOf(list(FORMATS)))
+    format = fields.String(load_default="json", validate=validate.OneOf(list(FORMATS)))
     approximate = fields.Boolean(
         metadata=about("Send a row that the tree would split between branches down the heaviest one.")
     )
@@ -28,6 +28,12 @@ class ExportQuery(Schema):
         validate=validate.Length(min=1, max=200),
         metadata=about("For `sql`: the name of the table to read, unquoted. By default `data`."),
     )
+
+    @validates_schema
+    def _check_format(self, query: dict[str, Any], **_: Any) -> None:
+        for name in ("dialect", "table"):
+            if name in query and query["format"] != "sql":
+                raise ValidationError("Goes only with format=sql. Ask for that, or leave it out.", name)
 
 
 @blueprint.get("/models/<name>/versions/<ref>/export", role="predict")

@@ -7,8 +7,7 @@ from marshmallow import fields
 from werkzeug.datastructures import MultiDict
 
 from whytree.api.bodies import parse_json
-from whytree.api.schemas import load
-from whytree.problems import Invalid
+from whytree.api.schemas import load, repeated_field
 
 
 def load_text_fields(schema: marshmallow.Schema, sent: MultiDict[str, str]) -> Any:
@@ -16,15 +15,24 @@ def load_text_fields(schema: marshmallow.Schema, sent: MultiDict[str, str]) -> A
     data: dict[str, Any] = {}
     for name, texts in sent.lists():
         field = schema.fields.get(name)
-        if isinstance(field, fields.List) and not (len(texts) == 1 and texts[0].lstrip().startswith("[")):
+        if field is not None and _are_items(field, texts):
             data[name] = texts
         elif len(set(texts)) > 1:
-            raise Invalid("repeated_field", f"'{name}' is given more than once. Keep one.", field=name)
+            raise repeated_field(name)
         elif field is None or isinstance(field, fields.String):
             data[name] = texts[0]
         else:
             data[name] = _value(name, texts[0])
     return load(schema, data)
+
+
+def _are_items(field: fields.Field[Any], texts: list[str]) -> bool:
+    """Whether each text is one item of a list. `explain` takes a list or a boolean."""
+    if len(texts) == 1 and texts[0].lstrip().startswith("["):
+        return False
+    if field.metadata.get("type") == ["boolean", "array"]:
+        return not any(text.strip().lower() in ("true", "false") for text in texts)
+    return isinstance(field, fields.List)
 
 
 def _value(name: str, text: str) -> Any:

@@ -117,7 +117,7 @@ class MakingSchema(Schema):
         include = {name: field for name, field in TrainSchema().fields.items() if name in ASKED}  # noqa: RUF012
 
     read_as = fields.Nested(HabitsSchema)
-    settled = fields.List(Text())
+    chosen_params = fields.List(Text())
     tuned_on = fields.List(fields.String(validate=validate.Regexp("^[0-9a-f]{64}$")))
 
     @validates_schema

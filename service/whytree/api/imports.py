@@ -4,9 +4,9 @@ from flask import Response
 
 from whytree.api.bodies import json_body, json_response
 from whytree.api.import_schemas import ExportedVersionSchema
-from whytree.api.model_schemas import VersionSchema
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import Name, Schema, load
+from whytree.api.version_schemas import VersionSchema
 from whytree.engine.model.stored import FORMAT, FORMAT_VERSION
 from whytree.operations.transfer import import_version
 from whytree.problems import Invalid

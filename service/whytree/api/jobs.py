@@ -12,7 +12,7 @@ from marshmallow import EXCLUDE, fields, validate
 from whytree.api.bodies import json_response, parse_json
 from whytree.api.errors import problem_response
 from whytree.api.routing import Blueprint, current_service
-from whytree.api.schemas import PageQuery, ProblemSchema, Schema, Text, Time, page_schema
+from whytree.api.schemas import PageQuery, ProblemSchema, Schema, Text, Time, about, page_schema
 from whytree.api.uploads import is_multipart
 from whytree.operations import jobs
 from whytree.problems import Conflict
@@ -21,12 +21,24 @@ from whytree.store.paging import Page
 
 blueprint = Blueprint("Jobs", "Long work, such as training, runs as a job.")
 
+_SCORES = {
+    "type": "object",
+    "properties": {"rows": {"type": "integer"}, "url": {"type": "string"}},
+    "required": ["rows", "url"],
+}
+# By name, since the modules that define these shapes start their jobs with this one.
+_RESULTS = [
+    *({"$ref": f"#/components/schemas/{name}"} for name in ("Version", "Evaluation")),
+    _SCORES,
+    {"type": "null"},
+]
+
 
 def _wait_field(default: float) -> fields.Float:
     return fields.Float(
         load_default=default,
         validate=validate.Range(0, 60),
-        metadata={"description": "How many seconds to wait for the job to end."},
+        metadata=about("How many seconds to wait for the job to end."),
     )
 
 
@@ -38,7 +50,7 @@ class StartHeaders(Schema):
     idempotency_key = Text(
         data_key="Idempotency-Key",
         validate=validate.Length(1, 255),
-        metadata={"description": "A retry with the same key gets the first job instead of starting another."},
+        metadata=about("A retry with the same key gets the first job instead of starting another."),
     )
 
 
@@ -47,16 +59,16 @@ class WaitQuery(Schema):
 
 
 class JobsQuery(PageQuery):
-    state = Text(validate=validate.OneOf(STATES), metadata={"description": "Only jobs in this state."})
-    kind = Text(metadata={"description": "Only jobs of this kind, such as `train`."})
+    state = Text(validate=validate.OneOf(STATES), metadata=about("Only jobs in this state."))
+    kind = Text(metadata=about("Only jobs of this kind, such as `train`."))
 
 
 class JobSchema(Schema):
     id = fields.String(required=True)
     kind = fields.String(required=True)
     state = fields.String(required=True, validate=validate.OneOf(STATES))
-    progress = fields.Float(required=True, metadata={"description": "The share done, from 0 to 1."})
-    result = fields.Dict(required=True, allow_none=True, metadata={"description": "What the job made."})
+    progress = fields.Float(required=True, metadata=about("The share done, from 0 to 1."))
+    result = fields.Dict(required=True, allow_none=True, metadata=about("What the job made.", anyOf=_RESULTS))
     error = fields.Nested(ProblemSchema, required=True, allow_none=True)
     created_at = Time(required=True)
     started_at = Time(required=True, allow_none=True)

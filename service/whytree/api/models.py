@@ -7,7 +7,7 @@ from flask import Response
 from marshmallow import fields, validate
 
 from whytree.api.bodies import json_response
-from whytree.api.model_schemas import OfVersionSchema, VersionSchema, nullable
+from whytree.api.model_schemas import OfVersionSchema, nullable
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import (
     NAME_PATTERN,
@@ -22,6 +22,7 @@ from whytree.api.schemas import (
     about,
     page_schema,
 )
+from whytree.api.version_schemas import VersionSchema
 from whytree.operations import history, models, versions
 from whytree.operations.lookup import LATEST
 from whytree.problems import Invalid

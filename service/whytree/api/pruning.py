@@ -2,23 +2,17 @@
 
 from typing import Any
 
-from marshmallow import ValidationError, fields
+from marshmallow import fields
 
 from whytree.api.jobs import starts_job
 from whytree.api.routing import Blueprint
-from whytree.api.schemas import Name, Schema, Text, VersionRef, about
+from whytree.api.schemas import Name, Schema, Text, VersionRef, about, known
 from whytree.engine.prune.methods import METHODS
 from whytree.operations import pruning
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import LATEST
-from whytree.problems import suggestion
 
 blueprint = Blueprint("Pruning", "Pruning adds a smaller child of a version, and leaves that one as it is.")
-
-
-def _check_method(name: str) -> None:
-    if name not in METHODS:
-        raise ValidationError(f"There is no method '{name}'. {suggestion(name, METHODS)}")
 
 
 class PruneSchema(Schema):
@@ -26,7 +20,7 @@ class PruneSchema(Schema):
     version = VersionRef("The version to prune.", load_default=LATEST)
     method = fields.String(
         load_default="reduced_error",
-        validate=_check_method,
+        validate=known("method", METHODS),
         metadata=about("GET /algorithms describes them.", enum=list(METHODS)),
     )
     validation = Name(

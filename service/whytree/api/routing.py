@@ -9,9 +9,8 @@ from flask import Request, current_app
 from webargs.flaskparser import FlaskParser
 
 from whytree.api.bodies import json_body
-from whytree.api.schemas import invalid_request
+from whytree.api.schemas import invalid_request, repeated_field
 from whytree.operations.context import Service
-from whytree.problems import Invalid
 
 View = TypeVar("View", bound=Callable[..., Any])
 Role = Literal["anyone", "predict", "train", "admin"]
@@ -38,7 +37,7 @@ class StrictParser(FlaskParser):
         proxy = super()._makeproxy(multidict, schema, *args, **kwargs)
         for name in proxy:
             if len(set(multidict.getlist(name))) > 1 and name not in proxy.multiple_keys:
-                raise Invalid("repeated_field", f"'{name}' is given more than once. Keep one.", field=name)
+                raise repeated_field(name)
         return proxy
 
     def handle_error(self, error: marshmallow.ValidationError, *args: Any, **kwargs: Any) -> NoReturn:
@@ -65,6 +64,7 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         self.roles[endpoint] = role
         for method in options.get("methods", ["GET"]):
             described = self._docs[endpoint][method.lower()].setdefault("manual_doc", {})
+            described["operationId"] = endpoint
             described["security"] = [] if role == "anyone" else [{"key": [role]}]
 
     if TYPE_CHECKING:  # flask-smorest has no annotations

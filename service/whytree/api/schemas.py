@@ -5,7 +5,7 @@ everything is text, use marshmallow's own fields.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -28,10 +28,10 @@ class Schema(marshmallow.Schema):
     def handle_error(self, error: ValidationError, data: Any, *, many: bool, **kwargs: Any) -> None:
         if not isinstance(error.messages, dict):
             return
-        known = [field.data_key or name for name, field in self.load_fields.items()]
+        names = [field.data_key or name for name, field in self.load_fields.items()]
         unknown = [name for name, messages in error.messages.items() if messages == [_UNKNOWN]]
         for name in unknown[:_MOST_ERRORS]:
-            error.messages[name] = [f"{_UNKNOWN} {suggestion(name, known)}"]
+            error.messages[name] = [f"{_UNKNOWN} {suggestion(name, names)}"]
 
 
 def load(schema: marshmallow.Schema, data: Mapping[str, Any]) -> Any:
@@ -51,6 +51,10 @@ def invalid_request(messages: object) -> Invalid:
     )
     code = "unknown_field" if errors[0]["message"].startswith(_UNKNOWN) else "invalid_request"
     return Invalid(code, detail, errors=errors[:_MOST_ERRORS])
+
+
+def repeated_field(name: str) -> Invalid:
+    return Invalid("repeated_field", f"'{name}' is given more than once. Keep one.", field=name)
 
 
 def _field_errors(messages: object, path: tuple[str, ...]) -> Iterator[FieldError]:
@@ -115,6 +119,16 @@ def about(meaning: str, **more: Any) -> dict[str, Any]:
     return {"description": meaning, **more}
 
 
+def known(noun: str, names: Collection[str]) -> Callable[[str], None]:
+    """A validator that suggests the nearest of `names`."""
+
+    def check(name: str) -> None:
+        if name not in names:
+            raise ValidationError(f"There is no {noun} '{name}'. {suggestion(name, names)}")
+
+    return check
+
+
 class Integer(fields.Integer):
     """3 or 3.0, but not 3.5, "3" or true."""
 
@@ -166,9 +180,9 @@ class Moment(fields.AwareDateTime):
 
 class PageQuery(Schema):
     limit = fields.Integer(
-        load_default=100, validate=validate.Range(1, MAX_PAGE), metadata={"description": "Items per page."}
+        load_default=100, validate=validate.Range(1, MAX_PAGE), metadata=about("Items per page.")
     )
-    cursor = Text(load_default=None, metadata={"description": "The `next` of the page before."})
+    cursor = Text(load_default=None, metadata=about("The `next` of the page before."))
 
 
 def page_schema(item: type[Schema]) -> type[marshmallow.Schema]:
@@ -177,7 +191,7 @@ def page_schema(item: type[Schema]) -> type[marshmallow.Schema]:
         {
             "items": fields.List(fields.Nested(item), required=True),
             "next": fields.String(
-                required=True, allow_none=True, metadata={"description": "The next page's cursor, if any."}
+                required=True, allow_none=True, metadata=about("The next page's cursor, if any.")
             ),
         },
         name=f"{item.__name__.removesuffix('Schema')}Page",
@@ -193,7 +207,7 @@ class WarningSchema(Schema):
 class FieldErrorSchema(Schema):
     field = fields.String(required=True)
     message = fields.String(required=True)
-    row = fields.Integer(metadata={"description": "Counted from 0."})
+    row = fields.Integer(metadata=about("Counted from 0."))
 
 
 class ProblemSchema(Schema):
@@ -202,6 +216,6 @@ class ProblemSchema(Schema):
     type = fields.String(required=True)
     title = fields.String(required=True)
     status = fields.Integer(required=True)
-    detail = fields.String(required=True, metadata={"description": "The cause and the cure."})
-    code = fields.String(required=True, metadata={"description": "A stable name for programs to test."})
+    detail = fields.String(required=True, metadata=about("The cause and the cure."))
+    code = fields.String(required=True, metadata=about("A stable name for programs to test."))
     errors = fields.List(fields.Nested(FieldErrorSchema))

@@ -1,4 +1,4 @@
-"""The routes that train, and that say what can be trained."""
+"""The route that trains."""
 
 from typing import Any
 
@@ -9,25 +9,35 @@ from whytree.api.bodies import json_body
 from whytree.api.forms import load_text_fields
 from whytree.api.jobs import StartQuery, starts_job
 from whytree.api.routing import Blueprint, current_service
-from whytree.api.schemas import ClassName, Integer, Name, Number, Schema, Text, VersionRef, about, load
-from whytree.api.uploads import FILE_SCHEMA, ReadOptionsSchema, is_multipart, read_options, uploaded_file
+from whytree.api.schemas import (
+    ClassName,
+    Integer,
+    Name,
+    Number,
+    Text,
+    VersionRef,
+    about,
+    known,
+    load,
+)
+from whytree.api.uploads import (
+    FILE_SCHEMA,
+    ReadOptionsSchema,
+    is_multipart,
+    no_file,
+    read_options,
+    uploaded_file,
+)
 from whytree.engine.algorithms import ALGORITHMS
-from whytree.engine.prune.methods import METHODS, TASKS
+from whytree.engine.prune.methods import TASKS
 from whytree.operations import training
 from whytree.operations.jobs import Prepare
-from whytree.problems import Invalid, suggestion
+from whytree.problems import Invalid
 from whytree.tables.reading import cells_from_rows, read_cells
 
 blueprint = Blueprint("Training", "Each training adds a version to a model.")
 
 _MOST_FOLDS = 100
-
-
-def _check_algorithm(name: str) -> None:
-    if name not in ALGORITHMS:
-        raise ValidationError(f"There is no algorithm '{name}'. {suggestion(name, ALGORITHMS)}")
-
-
 _MOST_STAKE = 1e9
 _WEIGHT_BY_CLASS = fields.Dict(values=Number(validate=validate.Range(1 / _MOST_STAKE, _MOST_STAKE)))
 
@@ -52,7 +62,7 @@ class TrainSchema(ReadOptionsSchema):
     dataset = Name(metadata=about("The id or name of a stored dataset."))
     rows = fields.Raw(metadata=about("Rows to store and train on.", type="array", items={"type": "object"}))
     algorithm = fields.String(
-        validate=_check_algorithm,
+        validate=known("algorithm", ALGORITHMS),
         metadata=about(
             "By default `c45` for classification and `cart` for regression.", enum=list(ALGORITHMS)
         ),
@@ -128,35 +138,6 @@ class TrainFormSchema(TrainSchema):
     file = fields.Raw(metadata=FILE_SCHEMA)
 
 
-class ParameterSchema(Schema):
-    name = fields.String(required=True)
-    type = fields.String(required=True)
-    default = fields.Raw(required=True, allow_none=True)
-    range = fields.String(required=True)
-    choices = fields.List(fields.String())
-    meaning = fields.String(required=True)
-
-
-class OfferSchema(Schema):
-    name = fields.String(required=True)
-    summary = fields.String(required=True)
-    tasks = fields.List(fields.String(), required=True)
-    params = fields.List(fields.Nested(ParameterSchema), required=True, metadata=about("For the first task."))
-    regression_params = fields.List(
-        fields.Nested(ParameterSchema), metadata=about("Where it does both tasks.")
-    )
-
-
-class AlgorithmsSchema(Schema):
-    items = fields.List(fields.Nested(OfferSchema), required=True)
-    next = fields.String(required=True, allow_none=True)
-    pruning = fields.List(
-        fields.Nested(OfferSchema),
-        required=True,
-        metadata=about("The methods, whose `params` join the others."),
-    )
-
-
 @blueprint.post("/train", role="train")
 @blueprint.doc(
     requestBody={
@@ -175,9 +156,7 @@ def train(**overrides: Any) -> Prepare:
     """
     if is_multipart():
         if "file" in request.form:
-            raise Invalid(
-                "no_file", "Attach the file. With curl that is -F file=@table.csv, with the @.", field="file"
-            )
+            raise no_file()
         asked = overrides | load_text_fields(TrainSchema(), request.form)
     else:
         asked = overrides | load(TrainSchema(), json_body())
@@ -193,23 +172,3 @@ def train(**overrides: Any) -> Prepare:
         return training.prepare(current_service(), asked, (cells_from_rows(asked["rows"], options), options))
     with uploaded_file() as path:
         return training.prepare(current_service(), asked, (read_cells(path, options), options))
-
-
-@blueprint.get("/algorithms", role="predict")
-@blueprint.response(200, AlgorithmsSchema)
-def list_algorithms() -> dict[str, Any]:
-    """List the algorithms and pruning methods, with each parameter's default, range and meaning"""
-    algorithms = [
-        {
-            "name": each.name,
-            "summary": each.summary,
-            "tasks": each.tasks,
-            **dict(zip(("params", "regression_params"), map(each.parameters_for, each.tasks), strict=False)),
-        }
-        for each in ALGORITHMS.values()
-    ]
-    pruning = [
-        {"name": each.name, "summary": each.summary, "tasks": each.tasks, "params": each.parameters}
-        for each in METHODS.values()
-    ]
-    return {"items": algorithms, "next": None, "pruning": pruning}

@@ -14,7 +14,7 @@ from marshmallow import ValidationError, fields, validate
 from werkzeug.datastructures import CombinedMultiDict
 
 from whytree.api.routing import current_service, parser
-from whytree.api.schemas import Schema, Text
+from whytree.api.schemas import Schema, Text, about
 from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, listing
 from whytree.tables.date_spelling import DateOrder
@@ -64,29 +64,29 @@ class ReadOptionsSchema(Schema):
 
     format = fields.String(
         validate=validate.OneOf(get_args(Format)),
-        metadata={"description": "By default, told from the content."},
+        metadata=about("By default, told from the content."),
     )
-    encoding = Text(metadata={"description": "Such as `cp1251`. UTF-8, UTF-16 and Windows-1252 need none."})
-    delimiter = _Delimiter(metadata={"description": "One character or `tab`. By default, detected."})
+    encoding = Text(metadata=about("Such as `cp1251`. UTF-8, UTF-16 and Windows-1252 need none."))
+    delimiter = _Delimiter(metadata=about("One character or `tab`. By default, detected."))
     header_row = fields.Integer(
         validate=validate.Range(0, 10_000),
-        metadata={"description": "The line with the names, from 1; 0 if there is none. By default, found."},
+        metadata=about("The line with the names, from 1; 0 if there is none. By default, found."),
     )
-    sheet = Text(metadata={"description": "A workbook's sheet, by name. By default, the first with data."})
+    sheet = Text(metadata=about("A workbook's sheet, by name. By default, the first with data."))
     decimal = fields.String(
         validate=validate.OneOf(get_args(DecimalMark)),
-        metadata={"description": "The decimal mark. By default, told from the numbers."},
+        metadata=about("The decimal mark. By default, told from the numbers."),
     )
     date_order = fields.String(
         validate=validate.OneOf(get_args(DateOrder)),
-        metadata={"description": "Whether the day or the month comes first in a date such as 01/02/2024."},
+        metadata=about("Whether the day or the month comes first in a date such as 01/02/2024."),
     )
     missing = fields.List(
-        fields.String(), metadata={"description": "Text that means missing, besides an empty cell and `?`."}
+        fields.String(), metadata=about("Text that means missing, besides an empty cell and `?`.")
     )
     type = fields.List(
         fields.String(validate=_check_type),
-        metadata={"description": f"`column:type`, where the type is one of {', '.join(_TYPES)}."},
+        metadata=about(f"`column:type`, where the type is one of {', '.join(_TYPES)}."),
     )
 
 
@@ -113,7 +113,7 @@ def load_query_and_form(schema: marshmallow.Schema) -> dict[str, Any]:
 @parser.location_loader("query_and_form")
 def _query_and_form(sent: Request, schema: marshmallow.Schema) -> Any:
     if is_multipart() and "file" in sent.form:
-        raise _no_file()
+        raise no_file()
     return parser._makeproxy(
         CombinedMultiDict([sent.args, sent.form]) if is_multipart() else sent.args, schema
     )
@@ -123,7 +123,7 @@ def _query_and_form(sent: Request, schema: marshmallow.Schema) -> Any:
 def uploaded_file() -> Iterator[Path]:
     """The multipart field `file`, or else the raw body, in a file that lasts as long as the block."""
     if is_multipart() and [name for name, _ in request.files.items(multi=True)] != ["file"]:
-        raise _no_file()
+        raise no_file()
     source = request.files["file"].stream if is_multipart() else request.stream
     with TemporaryDirectory(prefix="whytree-") as folder:
         path = Path(folder, "upload")
@@ -135,6 +135,6 @@ def uploaded_file() -> Iterator[Path]:
         yield path
 
 
-def _no_file() -> Invalid:
+def no_file() -> Invalid:
     detail = "Attach exactly one file, in the field 'file'. With curl that is -F file=@table.csv, with the @."
     return Invalid("no_file", detail, field="file")

@@ -123,7 +123,7 @@ def _print_version(version: Version, as_json: bool) -> None:
             f"{pruning['scored_on']} {pruning['metric']} "
             f"{figure(before['score'])} -> {figure(after['score'])}"
         )
-    if distillation := version.get("distillation"):
+    if distillation := version["distillation"]:
         teacher, student = distillation["teacher"], distillation["student"]
         say(
             f"Distilled from {teacher['model']} version {teacher['version']}: "

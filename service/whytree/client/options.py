@@ -50,7 +50,7 @@ class PruneOptions(TypedDict, total=False):
 
 class DistillOptions(TypedDict, total=False):
     max_leaves: int | None
-    validation: str
+    validation: str | None
     description: str
 
 

@@ -6,10 +6,11 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from whytree.engine.model.models import Model
+from whytree.jobs.work import Commit
 from whytree.operations.datasets import find_dataset
 from whytree.operations.flattery import was_tuned_on
 from whytree.operations.samples import Labelled, notices_for
-from whytree.operations.version_rows import open_version
+from whytree.operations.version_rows import open_version, pinned_version
 from whytree.problems import Notice
 
 # Warnings about the rows that are scored. A descendant finds these afresh, and inherits the others.
@@ -62,3 +63,13 @@ def open_ancestor(session: Session, version_id: int, validation_id: str | None) 
         tuple(opened.overlap(session, training, validation)),
         was_tuned_on(session, opened.document["tuned_on"], dataset),
     )
+
+
+def unless_deleted(ancestor_id: int, add_version: Commit) -> Commit:
+    """Or a descendant would bring a deleted model back."""
+
+    def commit(session: Session) -> dict[str, Any]:
+        pinned_version(session, ancestor_id)
+        return add_version(session)
+
+    return commit

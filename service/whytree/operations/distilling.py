@@ -14,12 +14,12 @@ from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
-from whytree.operations.descendants import open_ancestor
+from whytree.operations.descendants import open_ancestor, unless_deleted
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import find_version
 from whytree.operations.training import ECHOED
-from whytree.operations.training_plan import Request, unsettled_params
-from whytree.operations.version_rows import find_scorable, pinned_version
+from whytree.operations.training_plan import Request, given_params
+from whytree.operations.version_rows import find_scorable
 from whytree.operations.versions import new_version
 from whytree.problems import Invalid, notice
 
@@ -61,7 +61,7 @@ def prepare(request: Request) -> Prepare:
         teacher = version.document
         if refusal := why_not_distillable(teacher):
             raise refusal
-        ref = request["validation"] or teacher["validation"]
+        ref = request.get("validation", teacher["validation"])
         validation = None if ref is None else find_scorable(session, teacher, ref, field="validation").id
         n_folds = min(teacher["folds"] or _N_FOLDS, teacher["metrics"]["train"]["rows"])
         if validation is None and n_folds < 2:
@@ -104,7 +104,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     making: dict[str, Any] = {
         **{name: payload.get(name, document[name]) for name in ECHOED},
         **asdict(steering),
-        "settled": [],
+        "chosen_params": [],
         "metrics": {
             "train": evaluate(student, sample),
             "validation": None,
@@ -117,7 +117,6 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             *([_TEACHER_TUNED] if teacher.was_tuned else []),
             *([_NOT_MONOTONE] if document["monotone"] else []),
         ],
-        "pruning": None,
         "tuned_on": document["tuned_on"],
         "fidelity": found.fidelity,
         "distillation": {
@@ -132,17 +131,10 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             "student": {"leaves": student.size()["leaves"], "score": found.student[metric]},
         },
     }
-    add_version = new_version(payload["into"], student, making)
-
-    def commit(session: Session) -> dict[str, Any]:
-        # Or distilling a model into itself would bring it back once deleted.
-        pinned_version(session, payload["version_id"])
-        return add_version(session)
-
-    return commit
+    return unless_deleted(payload["version_id"], new_version(payload["into"], student, making))
 
 
 def _teaching(teacher: dict[str, Any]) -> Recipe:
     """What the teacher chose for itself it chooses afresh in each fold, as under `like`."""
-    params = ALGORITHMS[teacher["algorithm"]].resolve(teacher["task"], {}, unsettled_params(teacher))
+    params = ALGORITHMS[teacher["algorithm"]].resolve(teacher["task"], {}, given_params(teacher))
     return Recipe(teacher["algorithm"], params, teacher["seed"], Steering.among(teacher))

@@ -14,13 +14,13 @@ from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe, prune
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
-from whytree.operations.descendants import open_ancestor
+from whytree.operations.descendants import open_ancestor, unless_deleted
 from whytree.operations.flattery import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import find_version
 from whytree.operations.training import ECHOED
 from whytree.operations.training_plan import Request
-from whytree.operations.version_rows import find_scorable, pinned_version
+from whytree.operations.version_rows import find_scorable
 from whytree.operations.versions import new_version
 
 _PRUNING_SHARE = 0.9
@@ -69,7 +69,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     making: dict[str, Any] = {
         **{name: payload.get(name, parent[name]) for name in ECHOED},
         **asdict(Steering.among(parent)),
-        "settled": [],
+        "chosen_params": [],
         "folds": None,
         "like": None,
         "metrics": {
@@ -87,10 +87,4 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         "tuned_on": list(dict.fromkeys(tuned_on)),
     }
     add_version = new_version(parent["model"], model, making, parent=parent["version"])
-
-    def commit(session: Session) -> dict[str, Any]:
-        # Or the child would bring a deleted model back.
-        pinned_version(session, payload["version_id"])
-        return add_version(session)
-
-    return commit
+    return unless_deleted(payload["version_id"], add_version)

@@ -92,7 +92,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         **{name: getattr(plan, name) for name in ECHOED},
         **plan.steering,
         "params": plan.params | trained.params,
-        "settled": [name for name, value in trained.params.items() if value != plan.params.get(name)],
+        "chosen_params": [name for name, value in trained.params.items() if value != plan.params.get(name)],
         "metrics": {
             "train": evaluate(model, sample),
             "validation": evaluate(model, unseen) if unseen else None,

@@ -1,6 +1,5 @@
 """Checks a training request against a dataset's column profiles, and settles all that it leaves open."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,18 +10,15 @@ from whytree.engine.model.columns import ColumnType, spell
 from whytree.engine.parameters import Params
 from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe
+from whytree.operations.column_checks import check_magnitude, check_scorable, check_weight
 from whytree.operations.datasets import find_column, find_dataset
-from whytree.operations.scored_frames import profiles_as
-from whytree.problems import Invalid, Notice, listing, nearest, notice
+from whytree.problems import Invalid, Notice, listing, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.habits import Habits
 from whytree.tables.table import MOST_NUMERIC_CLASSES, Profile
 
 Request = dict[str, Any]
 
-# Sums of squares must stay finite.
-_LARGEST_TARGET = 1e100
-_LARGEST_WEIGHT = 1e12
 # Fields that a version records as they were in force, and that `like` reuses.
 _REUSED = ("target", "task", "algorithm", "weight", "seed", "folds")
 
@@ -61,9 +57,9 @@ def column_types(version: dict[str, Any]) -> dict[str, ColumnType]:
     return types | {version["target"]: version["target_type"]}
 
 
-def unsettled_params(version: dict[str, Any]) -> Params:
+def given_params(version: dict[str, Any]) -> Params:
     """Without those that the learner chose for the version's own table."""
-    return {name: value for name, value in version["params"].items() if name not in version["settled"]}
+    return {name: value for name, value in version["params"].items() if name not in version["chosen_params"]}
 
 
 def plan_training(
@@ -78,12 +74,19 @@ def plan_training(
     task = settings.get("task") or task_for(target, target_type, settings.get("algorithm"))
     _check_target(dataset, target, target_type, task)
     if (weight := settings.get("weight")) is not None:
-        _check_weight(find_column(dataset, weight, field="weight"), target, "weight")
+        check_weight(find_column(dataset, weight, field="weight"), target, "weight")
     algorithm = settings.get("algorithm") or default_algorithm(task)
     inherited = None
     if like and (like["algorithm"], like["task"]) == (algorithm, task):
-        inherited = unsettled_params(like)
+        inherited = given_params(like)
     features, warnings = _features(settings, dataset)
+    habits = Habits.of(dataset.read_as)
+    if like and (lapsed := sorted(set(Habits.of(like["read_as"]).missing).difference(habits.missing))):
+        message = (
+            f"Version {like['version']} reads {listing(lapsed)} as missing, but this dataset was stored "
+            "without that, so this version does not. To keep it, upload the table again with `missing`."
+        )
+        warnings.append(notice("different_markers", message))
     validation = None
     if settings.get("validation") is not None:
         validation = find_dataset(session, settings["validation"])
@@ -106,38 +109,13 @@ def plan_training(
         description=settings.get("description"),
         like=like["version"] if like else None,
         types=types,
-        read_as=asdict(Habits.of(dataset.read_as)),
+        read_as=asdict(habits),
         steering=asdict(Steering.among(settings)),
         warnings=warnings,
     )
     _check_steering(plan, dataset, target)
     plan.recipe.check(has_validation=validation is not None or plan.validation_fraction is not None)
     return plan
-
-
-def check_scorable(
-    dataset: Dataset, features: Sequence[str], target: str, *, task: str, weight: str | None, field: str
-) -> None:
-    """Refuses the dataset in the request's `field` if a model with these columns cannot be scored on it."""
-    needed = [target, *features]
-    profiles = profiles_as(dataset, [*needed, *filter(None, [weight])])
-    if lacking := [name for name in needed if name not in profiles]:
-        match = nearest(lacking[0], {column["name"] for column in dataset.columns}.difference(needed))
-        hint = f" Is '{match}' meant to be '{lacking[0]}'?" if match else ""
-        detail = (
-            f"Dataset '{dataset.name or dataset.id}' lacks {listing(lacking, most=20)}. To be scored it "
-            f"needs the target and every column that the model may test, under the same names.{hint}"
-        )
-        raise Invalid("missing_column", detail, field=field)
-    if profiles[target]["missing"] == dataset.n_rows:
-        detail = (
-            f"No row of dataset '{dataset.name or dataset.id}' has a value for '{target}' to score against."
-        )
-        raise Invalid("no_rows", detail, field=field)
-    if task == "regression":
-        _check_magnitude(profiles[target], field)
-    if weight in profiles:
-        _check_weight(profiles[weight], profiles[target], field)
 
 
 def _check_enough_rows(settings: Request, n_rows: int) -> None:
@@ -186,15 +164,7 @@ def _check_target(dataset: Dataset, target: Profile, target_type: ColumnType, ta
         detail = f"Regression needs a numeric target, and '{name}' is {target_type}. Choose classification."
         raise Invalid("unsupported_task", detail, field="task")
     if task == "regression":
-        _check_magnitude(target, "target")
-
-
-def _check_magnitude(target: Profile, field: str) -> None:
-    if target["type"] == "numeric" and max(map(abs, _range(target))) > _LARGEST_TARGET:
-        detail = (
-            f"'{target['name']}' has values beyond ±{_LARGEST_TARGET:g}, the limit for a target. Rescale it."
-        )
-        raise Invalid("target_too_large", detail, field=field)
+        check_magnitude(target, "target")
 
 
 def check_classes(plan: TrainingPlan, dataset: Dataset, most: int) -> None:
@@ -220,29 +190,6 @@ def _check_steering(plan: TrainingPlan, dataset: Dataset, target: Profile) -> No
         classes = [str(target["min"]), str(target["max"])]
     if plan.task == "classification" and len(classes) == target["distinct"]:
         steering.policy(classes, [1 / len(classes)] * len(classes))
-
-
-def _check_weight(weight: Profile, target: Profile, field: str) -> None:
-    if weight["name"] == target["name"]:
-        fault = "is the target"
-    elif weight["missing"]:
-        fault = f"is missing in {weight['missing']:,} rows"
-    elif weight["type"] != "numeric":
-        fault = f"is {weight['type']}"
-    elif _range(weight)[0] < 0 or not 0 < _range(weight)[1] <= _LARGEST_WEIGHT:
-        fault = f"runs from {weight['min']} to {weight['max']}"
-    else:
-        return
-    raise Invalid(
-        "invalid_weight",
-        f"'{weight['name']}' {fault}. Weights are numbers from 0 to {_LARGEST_WEIGHT:g} in a column of their "
-        "own, one in every row and not all 0.",
-        field=field,
-    )
-
-
-def _range(column: Profile) -> tuple[float, float]:
-    return float(column["min"] or 0), float(column["max"] or 0)
 
 
 def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Notice]]:
@@ -281,12 +228,12 @@ def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Noti
     warnings += [
         warning
         for warning in dataset.warnings
-        if warning.get("column") in {*chosen, *taken, None} and not _is_settled(warning, dataset)
+        if warning.get("column") in {*chosen, *taken, None} and not _was_asked_for(warning, dataset)
     ]
     return [column["name"] for column in dataset.columns if column["name"] in chosen], warnings
 
 
-def _is_settled(warning: Notice, dataset: Dataset) -> bool:
+def _was_asked_for(warning: Notice, dataset: Dataset) -> bool:
     """An id that is left out by default is in use only because the request named it."""
     return (
         warning["code"] == "id_column"

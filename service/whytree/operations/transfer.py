@@ -16,9 +16,14 @@ from whytree.problems import Invalid, notice
 
 # These name datasets and versions that only the first service has.
 _LOCAL = ("dataset", "validation", "like")
-_CARRIED = (*(name for name in ECHOED if name not in _LOCAL), *asdict(Steering()), "settled", "tuned_on")
+_CARRIED = (
+    *(name for name in ECHOED if name not in _LOCAL),
+    *asdict(Steering()),
+    "chosen_params",
+    "tuned_on",
+)
 # Those that a training request may give.
-ASKED = frozenset(_CARRIED) - {"read_as", "settled", "tuned_on"}
+ASKED = frozenset(_CARRIED) - {"read_as", "chosen_params", "tuned_on"}
 
 _IMPORTED = notice("imported", "This version was imported without its training rows or their metrics.")
 
@@ -46,7 +51,6 @@ def import_version(service: Service, name: str, file: dict[str, Any]) -> dict[st
         **file["making"],
         **dict.fromkeys(_LOCAL),
         "params": _checked_params(file["making"], model),
-        "pruning": None,
         "metrics": dict.fromkeys(("train", "validation", "cross_validation")),
         "timings": {},
         "warnings": [_IMPORTED],

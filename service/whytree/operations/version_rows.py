@@ -8,11 +8,12 @@ from sqlalchemy.orm import Session
 from whytree.engine.model import stored
 from whytree.engine.model.columns import Column
 from whytree.engine.model.models import Model
+from whytree.operations.column_checks import check_scorable
 from whytree.operations.datasets import find_dataset, load_frame
 from whytree.operations.flattery import overlap_notices
 from whytree.operations.samples import Labelled, bound_sample, columns_needed, held_out_rows
 from whytree.operations.scored_frames import check_typing, load_as
-from whytree.operations.training_plan import check_scorable, column_types
+from whytree.operations.training_plan import column_types
 from whytree.problems import NotFound, Notice
 from whytree.store.datasets import Dataset
 from whytree.store.versions import Version
@@ -68,9 +69,9 @@ def open_version(session: Session, version_id: int) -> OpenedVersion:
     return OpenedVersion(version.document, stored.loads(version.content))
 
 
-def pinned_version(session: Session, version_id: int, *, lock: bool = False) -> Version:
-    """The version that a request named when it arrived. With `lock`, it outlasts the transaction."""
-    if (version := session.get(Version, version_id, with_for_update=lock or None)) is None:
+def pinned_version(session: Session, version_id: int) -> Version:
+    """The version that a request named when it arrived."""
+    if (version := session.get(Version, version_id)) is None:
         raise NotFound("version_not_found", "The version was deleted before the job ended. Choose another.")
     return version
 

@@ -37,7 +37,7 @@ def decompressed(path: Path, scratch: Path, limits: Limits) -> Path:
 def as_utf8(path: Path, scratch: Path, encoding: str | None) -> tuple[Path, str]:
     """The text as UTF-8, perhaps with a byte-order mark, and the encoding that it came in."""
     if encoding is None and _is_utf8(path):
-        return path, "utf_8"
+        return path, "utf-8"
     content = path.read_bytes()
     if encoding is None:
         match = charset_normalizer.from_bytes(
@@ -47,7 +47,7 @@ def as_utf8(path: Path, scratch: Path, encoding: str | None) -> tuple[Path, str]
         if match is None or match.chaos >= 1:
             detail = "The file is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding in `encoding`."
             raise Invalid("unknown_encoding", detail, field="encoding")
-        encoding = match.encoding
+        encoding = match.encoding.replace("_", "-")
     try:
         content = content.decode(encoding).encode()
     except (LookupError, ValueError) as error:

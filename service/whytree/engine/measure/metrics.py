@@ -3,6 +3,7 @@
 A target of -1 is a class that training never saw, which is always an error.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def _classification(model: Model, outputs: Floats, targets: Floats, weights: Flo
     cells = labels % (n_classes + 1) * n_classes + model.decide(outputs)
     # The last row is for classes that training never saw.
     confusion = np.bincount(cells, weights, minlength=(n_classes + 1) * n_classes).reshape(-1, n_classes)
-    actual, predicted, hits = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal()
+    actual, hits = confusion.sum(axis=1), confusion.diagonal()
     given = np.where(labels >= 0, outputs[np.arange(len(labels)), labels], 0)
     present = np.flatnonzero(actual[:-1]).tolist() if np.count_nonzero(actual) > 1 else []
     # With two classes, the two one-against-rest areas are equal.
@@ -61,19 +62,7 @@ def _classification(model: Model, outputs: Floats, targets: Floats, weights: Flo
         "balanced_accuracy": float(np.mean(np.append(hits, 0)[actual > 0] / actual[actual > 0])),
         "log_loss": 0.0 - float(np.average(np.log(np.clip(given, _LEAST_PROBABILITY, 1)), weights=weights)),
         "auc": float(np.mean(areas)) if areas else None,
-        "per_class": {
-            key: {
-                "precision": _ratio(hits[label], predicted[label]),
-                "recall": _ratio(hits[label], actual[label]),
-                "f1": _ratio(2 * hits[label], actual[label] + predicted[label]),
-                "support": show_weight(float(actual[label])),
-            }
-            for label, key in enumerate(model.class_keys)
-        },
-        "confusion": {
-            "classes": list(model.target.categories),
-            "matrix": [[show_weight(count) for count in row] for row in confusion[:-1].tolist()],
-        },
+        **_by_class(confusion.astype(np.float64), model.class_keys, model.target.categories),
     }
     if model.policy.costs is not None:
         metrics["mean_cost"] = float((confusion * model.policy.cost_table(n_classes)).sum() / total)
@@ -81,6 +70,25 @@ def _classification(model: Model, outputs: Floats, targets: Floats, weights: Flo
         positive = model.positive_class
         metrics["cutoffs"] = _cutoffs(outputs[:, positive], labels == positive, weights)
     return metrics
+
+
+def _by_class(confusion: Floats, keys: Sequence[str], classes: Sequence[Any]) -> Metrics:
+    actual, predicted, hits = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal()
+    return {
+        "per_class": {
+            key: {
+                "precision": _ratio(hits[label], predicted[label]),
+                "recall": _ratio(hits[label], actual[label]),
+                "f1": _ratio(2 * hits[label], actual[label] + predicted[label]),
+                "support": show_weight(float(actual[label])),
+            }
+            for label, key in enumerate(keys)
+        },
+        "confusion": {
+            "classes": list(classes),
+            "matrix": [[show_weight(count) for count in row] for row in confusion[: len(keys)].tolist()],
+        },
+    }
 
 
 def _area_under_roc(scores: Floats, is_positive: Flags, weights: Floats) -> float:
@@ -111,12 +119,21 @@ def _cutoffs(scores: Floats, is_positive: Flags, weights: Floats) -> list[Metric
 
 
 def summarise(folds: list[Metrics]) -> Metrics:
-    """Each figure's mean over the folds where it is defined, and its standard deviation as `spread`."""
+    """Each figure's mean over the folds where it is defined, and its standard deviation as `spread`.
+
+    The confusion matrix, and the figures per class, count the rows of all folds together.
+    """
+    pooled = {}
+    if "confusion" in (first := folds[0]):
+        confusion = np.array([fold["confusion"]["matrix"] for fold in folds], dtype=np.float64).sum(axis=0)
+        pooled = _by_class(confusion, list(first["per_class"]), first["confusion"]["classes"])
     names = [name for name, figure in folds[0].items() if figure is None or isinstance(figure, float)]
     figures = {name: [fold[name] for fold in folds if fold[name] is not None] for name in names}
     return {
+        "rows": sum(fold["rows"] for fold in folds),
         "folds": len(folds),
         **{name: float(np.mean(each)) if each else None for name, each in figures.items()},
+        **pooled,
         "spread": {
             name: float(np.std(each, ddof=1)) if len(each) > 1 else None for name, each in figures.items()
         },
