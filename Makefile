@@ -17,7 +17,7 @@ KERNELS := .venv/.kernels
 DEV := .venv/.dev
 BENCH := .venv/.bench
 
-.PHONY: run test test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy constraints clean prerequisites
+.PHONY: run test test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -67,6 +67,9 @@ bench: $(KERNELS) $(DEV) $(BENCH)
 
 bench-accuracy: $(KERNELS) $(DEV)
 	$(BIN)/python -m benchmarks.accuracy_report $(ARGS)
+
+openapi: $(KERNELS) $(DEV)
+	$(BIN)/python -m tests.stored.interfaces
 
 constraints: prerequisites
 	$(PYTHON) -m venv --clear $(SCRATCH)

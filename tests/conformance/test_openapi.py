@@ -1,5 +1,6 @@
 """Schemathesis sends what the OpenAPI file allows and what it does not, to a service with real models."""
 
+import json
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 # Without real names, nearly every request would end at a 404.
 NAMES = """
 [dictionaries]
-models = { values = ["tennis", "mass", "rules"] }
+models = { values = ["tennis", "mass", "rules", "forest"] }
 datasets = { values = ["weather", "penguins"] }
 refs = { values = ["1", "latest", "production", "weather", "penguins"] }
 columns = { values = ["Play", "Wind", "species", "body_mass_g"] }
@@ -28,6 +29,12 @@ columns = { values = ["Play", "Wind", "species", "body_mass_g"] }
 """
 
 
+def closed(schema):
+    """The published shapes allow other fields. Closed, they show a field that is served but not described."""
+    is_shape = schema.get("type") == "object" and "properties" in schema
+    return {"additionalProperties": False, **schema} if is_shape else schema
+
+
 def test_no_request_draws_a_500_or_an_answer_outside_the_schema(start_server, tmp_path):
     server = start_server(admin_key=KEY)
     client = server.client
@@ -36,17 +43,25 @@ def test_no_request_draws_a_500_or_an_answer_outside_the_schema(start_server, tm
     upload(client, PENGUINS, name="penguins")
     train(client, "mass", "body_mass_g", dataset="penguins", validation_fraction=0.3)
     train(client, "rules", "species", dataset="penguins", params={"pruning": "rule"})
-    for model, dataset in (("tennis", "weather"), ("mass", "penguins"), ("rules", "penguins")):
+    train(
+        client, "forest", "sex", dataset="penguins", algorithm="random_forest", folds=2, params={"n_trees": 3}
+    )
+    succeeded(client.post("/distill", json={"model": "forest", "into": "rules", "max_leaves": 3}))
+    succeeded(client.post("/score", json={"model": "tennis", "dataset": "weather"}))
+    for model in ("tennis", "mass", "rules", "forest"):
+        dataset = "weather" if model == "tennis" else "penguins"
         client.put(f"/models/{model}/aliases/production", json={"version": 1})
         succeeded(client.post("/evaluate", json={"model": model, "dataset": dataset}))
     (tmp_path / "schemathesis.toml").write_text(NAMES)
+    described = json.loads(client.get("/openapi.json").text, object_hook=closed)
+    (tmp_path / "openapi.json").write_text(json.dumps(described))
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
     options = ["--seed=1", "--max-examples=30", "--phases=coverage,fuzzing", f"--checks={CHECKS}"]
     options += [f"--header=Authorization: Bearer {KEY}", "--generation-database=none"]
     # Deleting comes last, so that the other routes have something to answer about.
     for selection in ("--exclude-method=DELETE", "--include-method=DELETE"):
         run = subprocess.run(
-            [*command, f"{server.url}/openapi.json", *options, selection],
+            [*command, "openapi.json", f"--url={server.url}", *options, selection],
             cwd=tmp_path,
             capture_output=True,
             text=True,

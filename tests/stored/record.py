@@ -1,24 +1,28 @@
-"""Records a database with a model of each kind, and its answers: python -m tests.stored.record NAME
+"""Records all that later releases must keep to: python -m tests.stored.record NAME
 
-Record one for each release, and never change it afterwards. Add a line to MODELS with each new kind of model.
+NAME.sql.xz is a database with a model of each kind. NAME.json.xz has what the service answered about it, each
+model's export, the OpenAPI file and the signatures. Add a line to MODELS with each new kind of model.
 """
 
 import lzma
 import sqlite3
 import sys
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import orjson
 
-from tests.api.calls import PENGUINS, SUNNY, predict, succeeded, train, train_tennis, upload
+from tests.api.calls import PENGUINS, SUNNY, predict, store, succeeded, train, train_tennis, upload
 from tests.servers import Server
+from tests.stored import interfaces
 
 FOLDER = Path(__file__).parent
 MODELS = {
     "id3": {"algorithm": "id3", "params": {"max_depth": 3}},
     "c45": {"algorithm": "c45", "validation_fraction": 0.25},
+    "stump": {"algorithm": "stump", "class_weights": "balanced"},
     "cart": {"algorithm": "cart", "target": "sex"},
     "regression": {"algorithm": "cart", "target": "body_mass_g", "params": {"max_leaves": 8}},
     "rule-list": {"algorithm": "c45", "params": {"pruning": "rule"}},
@@ -26,6 +30,7 @@ MODELS = {
     "oblique": {"algorithm": "oblique", "target": "sex", "costs": {"male": {"female": 3}}},
     "model-tree": {"algorithm": "model_tree", "target": "body_mass_g"},
     "compact": {"algorithm": "compact", "target": "body_mass_g"},
+    "bagging": {"algorithm": "bagging", "target": "body_mass_g", "params": {"n_trees": 2, "max_depth": 3}},
     "forest": {"algorithm": "random_forest", "params": {"n_trees": 3}},
     "adaboost": {"algorithm": "adaboost", "target": "sex", "cutoff": 0.4, "params": {"n_trees": 3}},
     "adaboost-r2": {
@@ -34,44 +39,105 @@ MODELS = {
         "params": {"n_trees": 3, "max_depth": 3},
     },
     "boosting": {"algorithm": "gradient_boosting", "params": {"n_trees": 2}},
+    "boosting-two-classes": {"algorithm": "gradient_boosting", "target": "sex", "params": {"n_trees": 2}},
+    "boosting-regression": {
+        "algorithm": "gradient_boosting",
+        "target": "body_mass_g",
+        "monotone": {"flipper_length_mm": 1},
+        "params": {"n_trees": 2},
+    },
+    "dates-and-booleans": {
+        "algorithm": "cart",
+        "dataset": "visits",
+        "target": "is_late",
+        "params": {"pruning": "none"},
+    },
 }
+# The penguins have no dates and no booleans.
+VISITS = [
+    {"day": f"2024-03-{day:02}", "is_new": day % 3 == 0, "is_late": day > 14 and day % 3 != 0}
+    for day in range(1, 29)
+]
 
 
-def observe(client):
+def releases():
+    return sorted(path.name.removesuffix(".sql.xz") for path in FOLDER.glob("*.sql.xz"))
+
+
+@cache
+def recorded(name):
+    return orjson.loads(lzma.decompress((FOLDER / f"{name}.json.xz").read_bytes()))
+
+
+def _rows(client):
+    """Rows that every model can answer, with a category that training never saw and a missing value."""
+    penguins = client.get("/datasets/penguins/rows?limit=400").json()["items"][3::34]
+    rows = [penguin | visit for penguin, visit in zip(penguins, VISITS[::2], strict=False)]
+    return rows + [row | {"island": "Anvers", "flipper_length_mm": None, "day": None} for row in rows[1::4]]
+
+
+def observe(client, rows):
     """All that a caller can read, by path."""
-    rows = client.get("/datasets/penguins/rows?limit=8").json()["items"]
-    rows += [row | {"island": "Anvers", "flipper_length_mm": None} for row in rows[:2]]
-    paths = ["/datasets", "/datasets/penguins/rows?limit=400", "/jobs", "/models", "/decisions"]
+    paths = ["/datasets", "/datasets/penguins/rows?limit=400", "/datasets/visits/rows", "/jobs", "/models"]
+    paths += ["/decisions"]
     seen = {}
     for model in client.get("/models").json()["items"]:
         own = f"/models/{model['name']}"
         paths += [f"{own}/versions", f"{own}/rules", f"{own}/history", f"{own}/versions/latest/evaluations"]
         if not model["record_decisions"]:  # or looking would change what there is to see
-            seen[f"/predict {model['name']}"] = predict(client, model["name"], rows=rows)
-    return seen | {path: client.get(path).json() for path in paths}
+            for number in range(1, model["latest"] + 1):
+                seen[f"/predict {model['name']} {number}"] = predict(
+                    client, model["name"], version=number, rows=rows
+                )
+    seen |= {path: client.get(path).json() for path in paths}
+    scores = [job["result"]["url"] for job in seen["/jobs"]["items"] if job["kind"] == "score"]
+    return seen | {url: client.get(url).text for url in scores}
+
+
+def _fill(client):
+    upload(client, PENGUINS, name="penguins")
+    store(client, VISITS, name="visits")
+    for model, fields in MODELS.items():
+        train(client, model, **{"dataset": "penguins", "target": "species", **fields})
+    succeeded(client.post("/prune", json={"model": "c45"}))
+    succeeded(client.post("/distill", json={"model": "forest", "into": "distilled", "max_leaves": 4}))
+    succeeded(client.post("/evaluate", json={"model": "c45", "dataset": "penguins"}))
+    succeeded(client.post("/score", json={"model": "dates-and-booleans", "dataset": "visits"}))
+    client.put("/models/c45/aliases/production", json={"version": 1}).raise_for_status()
+    train_tennis(client)
+    client.patch("/models/tennis", json={"record_decisions": True}).raise_for_status()
+    predict(client, "tennis", row=SUNNY, reference="first")
+
+
+def _exports(client, seen):
+    """By the path of their recorded answers."""
+    asked = [path for path in seen if path.startswith("/predict")]
+    urls = {path: "/models/{1}/versions/{2}/export".format(*path.split()) for path in asked}
+    return {path: client.get(url).raise_for_status().text for path, url in urls.items()}
 
 
 def record(name):
     with TemporaryDirectory() as home:
         server = Server(home)
         try:
-            client = server.client
-            upload(client, PENGUINS, name="penguins")
-            for model, fields in MODELS.items():
-                train(client, model, **{"dataset": "penguins", "target": "species", **fields})
-            succeeded(client.post("/prune", json={"model": "c45"}))
-            succeeded(client.post("/evaluate", json={"model": "c45", "dataset": "penguins"}))
-            client.put("/models/c45/aliases/production", json={"version": 1}).raise_for_status()
-            train_tennis(client)
-            client.patch("/models/tennis", json={"record_decisions": True}).raise_for_status()
-            predict(client, "tennis", row=SUNNY, reference="first")
-            seen = observe(client)
+            _fill(server.client)
+            rows = _rows(server.client)
+            seen = observe(server.client, rows)
+            exports = _exports(server.client, seen)
         finally:
             server.stop()
         with closing(sqlite3.connect(Path(home, "whytree.db"))) as database:
             dump = "\n".join(database.iterdump())
+    promises = {
+        "rows": rows,
+        "seen": seen,
+        "exports": exports,
+        "openapi": interfaces.openapi(),
+        "signatures": interfaces.signatures(),
+    }
     (FOLDER / f"{name}.sql.xz").write_bytes(lzma.compress(dump.encode()))
-    (FOLDER / f"{name}.json.xz").write_bytes(lzma.compress(orjson.dumps(seen)))
+    (FOLDER / f"{name}.json.xz").write_bytes(lzma.compress(orjson.dumps(promises)))
+    interfaces.write_openapi()
 
 
 if __name__ == "__main__":

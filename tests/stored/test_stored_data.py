@@ -1,20 +1,15 @@
-"""What a release stored opens, whole, in this one. Fields may have been added, but none changed."""
+"""What a release stored or exported opens in this one. Fields may have been added, but none changed."""
 
 import lzma
 import sqlite3
 from contextlib import closing
 
-import orjson
 import pytest
 
+from tests.api.calls import evaluate, predict, prune, train
 from tests.servers import Server
-from tests.stored.record import FOLDER, MODELS, observe
-
-RELEASES = sorted(path.name.removesuffix(".sql.xz") for path in FOLDER.glob("*.sql.xz"))
-
-
-def recorded(name):
-    return orjson.loads(lzma.decompress((FOLDER / f"{name}.json.xz").read_bytes()))
+from tests.stored.record import FOLDER, MODELS, observe, recorded, releases
+from whytree.engine.algorithms import ALGORITHMS
 
 
 def assert_kept(then, now, where):
@@ -28,17 +23,44 @@ def assert_kept(then, now, where):
         assert now == (pytest.approx(then, rel=1e-12) if isinstance(then, float) else then), where
 
 
-@pytest.mark.parametrize("name", RELEASES)
-def test_a_stored_database_opens_and_predicts_the_same(name, tmp_path):
+@pytest.mark.parametrize("name", releases())
+def test_a_stored_database_opens_predicts_the_same_and_can_be_built_on(name, tmp_path):
     with closing(sqlite3.connect(tmp_path / "whytree.db")) as database:
         database.executescript(lzma.decompress((FOLDER / f"{name}.sql.xz").read_bytes()).decode())
-    server = Server(tmp_path, workers=1, job_workers=1)
+    server, then = Server(tmp_path, workers=1, job_workers=1), recorded(name)
     try:
-        assert_kept(recorded(name), observe(server.client), name)
+        client = server.client
+        assert_kept(then["seen"], observe(client, then["rows"]), name)
+        (decision,) = then["seen"]["/decisions"]["items"]
+        assert client.post(f"/decisions/{decision['id']}/replay").json()["same"]
+        assert evaluate(client, "penguins", "forest")["metrics"]["accuracy"] > 0.9
+        assert prune(client, "c45", version=1)["parent"] == 1
+        assert train(client, "c45", "species", like=1, dataset="penguins")["like"] == 1
     finally:
         server.stop()
 
 
-def test_every_kind_of_model_has_been_recorded():
-    stored = {model["name"] for name in RELEASES for model in recorded(name)["/models"]["items"]}
-    assert stored >= MODELS.keys()
+@pytest.mark.parametrize("name", releases())
+def test_an_exported_model_imports_and_predicts_the_same(name, client):
+    then = recorded(name)
+    for path, file in then["exports"].items():
+        answers = then["seen"][path]
+        imported = client.post(f"/models/{answers['model']}/import", content=file)
+        assert imported.status_code == 201, imported.text
+        assert_kept(answers, predict(client, answers["model"], rows=then["rows"]), path)
+
+
+def test_every_kind_of_model_has_been_recorded_and_exported():
+    versions = [
+        version
+        for then in map(recorded, releases())
+        for path, page in then["seen"].items()
+        if path.endswith("/versions")
+        for version in page["items"]
+        if f"/predict {version['model']} {version['version']}" in then["exports"]
+    ]
+    assert {each["model"] for each in versions} >= MODELS.keys()
+    assert {each["algorithm"] for each in versions} >= ALGORITHMS.keys()
+    assert {each["kind"] for each in versions} == {"tree", "rules", "ensemble"}
+    assert any(each["parent"] for each in versions)
+    assert any(each["distillation"] for each in versions)

@@ -8,6 +8,7 @@ from flask import Response, current_app, render_template
 from markupsafe import Markup, escape
 
 from whytree.api.bodies import json_response
+from whytree.api.openapi import openapi_document
 from whytree.api.routing import Blueprint
 
 blueprint = Blueprint("Reference", "This description, for people and for programs.")
@@ -29,14 +30,14 @@ _LIMITS = {
 @blueprint.alt_response(200, schema={"type": "object"}, description="An OpenAPI 3.1 document.")
 def openapi() -> Response:
     """Fetch the OpenAPI file"""
-    return json_response(_spec())
+    return json_response(openapi_document(current_app))
 
 
 @blueprint.get("/docs", role="anyone")
 @blueprint.alt_response(200, schema={"type": "string"}, content_type="text/html", description="The page.")
 def docs() -> Response:
     """Read the API reference"""
-    spec = _spec()
+    spec = openapi_document(current_app)
     sections = [(tag, _operations(spec, tag["name"])) for tag in spec["tags"]]
     page = render_template(
         "reference.html", spec=spec, sections=sections, prose=_prose, type_of=_type_of, limits=_limits
@@ -44,11 +45,6 @@ def docs() -> Response:
     return Response(
         page, headers={"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
     )
-
-
-def _spec() -> dict[str, Any]:
-    spec: dict[str, Any] = current_app.extensions["openapi"].to_dict()
-    return spec
 
 
 def _operations(spec: dict[str, Any], tag: str) -> list[dict[str, Any]]:
