@@ -137,3 +137,11 @@ def test_like_blanks_the_dirty_cells_that_a_first_upload_would_and_refuses_more(
     assert "unreadable_cells" in codes(again)
     problem = refused(client.post("/train", json={"model": "m", "like": 1, "rows": rows(8)}))
     assert (problem["errors"][0]["field"], problem["errors"][0]["row"]) == ("x", 0)
+
+
+def test_like_hands_its_markers_to_a_file_and_says_so_where_a_stored_dataset_lacks_them(trained):
+    upload(trained, PLAIN, name="plain")
+    assert "'-999'" in message(train(trained, like=1, dataset="plain"), "different_markers")
+    sent = succeeded(trained.post("/train", data={"model": "m", "like": "1"}, files={"file": PLAIN.encode()}))
+    assert "-999" in sent["read_as"]["missing"]
+    assert "different_markers" not in codes(sent)
