@@ -7,8 +7,6 @@ import httpx
 import pytest
 from playwright.sync_api import Page, expect, sync_playwright
 
-from tests.servers import Server
-
 KEY = "browser-test-admin-key-0123456789"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -42,9 +40,9 @@ def browser():
 
 
 @pytest.fixture(params=["open", "keyed"])
-def console(request, browser, tmp_path):
+def console(request, browser, start_server):
     is_keyed = request.param == "keyed"
-    server = Server(tmp_path / "home", workers=1, job_workers=1, **({"admin_key": KEY} if is_keyed else {}))
+    server = start_server(workers=1, job_workers=1, **({"admin_key": KEY} if is_keyed else {}))
     context = browser.new_context(base_url=server.url, viewport={"width": 1400, "height": 900})
     console = Console(context.new_page(), server.client)
     console.page.on("console", lambda said: said.type == "error" and console.faults.append(said.text))
@@ -52,13 +50,10 @@ def console(request, browser, tmp_path):
     console.page.on(
         "request", lambda sent: sent.url.startswith(f"{server.url}/") or console.faults.append(sent.url)
     )
-    try:
+    with context:
         if is_keyed:
             server.client.headers["Authorization"] = f"Bearer {KEY}"
             console.sign_in(KEY)
         yield console
-    finally:
-        context.close()
-        server.stop()
     refusal = "the server responded with a status of 4"
     assert [fault for fault in console.faults if not (console.expects_refusals and refusal in fault)] == []

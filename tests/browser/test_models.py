@@ -98,7 +98,7 @@ def test_the_diff_counts_the_rows_that_the_api_counts(console, page):
     expect(page.get_by_role("alert")).to_contain_text("no version '9'")
 
 
-def test_a_recorded_decision_is_found_by_reference_or_id_and_replays(console, page):
+def test_a_recorded_decision_is_found_by_reference_or_id_replayed_and_erased(console, page):
     page.goto("/console/models/m/decisions")
     page.get_by_label("Reason for switching it").fill("audit")
     page.get_by_role("button", name="Switch recording on").click()
@@ -117,8 +117,11 @@ def test_a_recorded_decision_is_found_by_reference_or_id_and_replays(console, pa
         expect(page.locator(".input dt")).to_have_text([MARKUP])
         page.get_by_role("button", name="Replay").click()
         expect(page.locator("output")).to_contain_text(f"The same: version 2 answers {answer}")
-    console.client.delete(f"/decisions/{other['id']}").raise_for_status()
-    find(other["id"])
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    page.get_by_role("button", name="Erase").click()
+    find("b")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Erase").click()
     expect(page.locator(".decision")).to_contain_text("were erased")
     find("b")
     expect(page.locator("#decisions")).to_contain_text("No decision")

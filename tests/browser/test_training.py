@@ -13,7 +13,7 @@ def open_form(console, n_rows=60):
     console.client.post("/datasets?name=shop", json={"rows": rows}).raise_for_status()
     console.page.goto("/console/train?dataset=shop")
     expect(console.page.locator("#start")).to_be_enabled()
-    for section in console.page.locator("summary").all():
+    for section in console.page.locator("summary:visible").all():
         section.click()
     return console.page
 
@@ -46,12 +46,39 @@ def test_every_choice_reaches_the_version_after_an_error_beside_its_field(consol
     assert (version["validation_fraction"], version["costs"]["<b>"]["no"]) == (0.25, 5)
 
 
+def test_a_cutoff_and_monotone_features_reach_the_version_and_like_repeats_them(console):
+    page = open_form(console)
+    expect(page.locator("[name=like]")).to_be_hidden()
+    page.locator("[name=algorithm]").select_option("cart")
+    page.locator("[name=positive_class]").select_option("no")
+    page.locator("[name=cutoff]").fill("0.3")
+    page.locator("#monotone").get_by_label("size").select_option("never rises")
+    page.locator("#monotone").get_by_label("price").select_option("never falls")
+    page.locator(".features").get_by_label("price").uncheck()
+    asked = {"algorithm": "cart", "positive_class": "no", "cutoff": 0.3, "monotone": {"size": -1}}
+    version = trained(console, 1)
+    assert {key: version[key] for key in asked} == asked
+    expect(page.locator("#making")).to_contain_text("cutoff: 0.3")
+
+    open_form(console).locator("[name=like]").select_option("1")
+    expect(page.locator("[name=algorithm]")).to_be_hidden()
+    version = trained(console, 2)
+    assert ({key: version[key] for key in asked}, version["like"]) == (asked, 1)
+
+    open_form(console).locator("[name=algorithm]").select_option("compact")
+    page.locator("[name='params.max_leaves']").fill("3")
+    version = trained(console, 3)
+    assert (version["algorithm"], version["size"]["leaves"], version["cutoff"]) == ("compact", 3, None)
+    expect(page.locator(".node")).to_have_count(5)
+
+
 def test_a_numeric_target_offers_regression_and_a_job_can_be_cancelled(console):
     page = open_form(console, n_rows=5000)
     page.locator("[name=target]").select_option("price")
     expect(page.locator("[name=algorithm]")).to_have_value("cart")
     expect(page.locator("[name=algorithm]")).not_to_contain_text("c45")
     expect(page.locator("[name=class_weights]")).to_be_hidden()
+    expect(page.locator("[name=cutoff]")).to_be_hidden()
     page.locator("[name=algorithm]").select_option("bagging")
     page.locator("[name='params.n_trees']").fill("1000")
     page.locator("[name=folds]").fill("50")

@@ -1,13 +1,11 @@
 import random
 import re
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-WEATHER = (EXAMPLES / "weather.csv").read_text()
-PENGUINS = (EXAMPLES / "penguins.csv").read_text()
+from tests.api.calls import PENGUINS, WEATHER
+
 GENTOO = {"flipper_length_mm": "220", "bill_length_mm": "48", "bill_depth_mm": "15", "body_mass_g": "5000"}
 
 
@@ -22,7 +20,7 @@ def open_version(console, table, target, **options):
 
 def try_row(page, row):
     """The service's answer. Features that the form does not ask for are passed over."""
-    for field in page.locator("#try .field").all():
+    for field in page.locator("#try .fields .field").all():
         value, control = row.get(field.locator("span").inner_text()), field.locator("[data-feature]")
         if value and field.locator("select").count():
             control.select_option(label=value)
@@ -58,6 +56,19 @@ def test_a_tried_row_lights_its_path_and_a_split_row_every_branch(console):
     expect(page.locator("#branches tr")).to_have_text([re.compile("R4: No.*60%"), re.compile("R5: Yes.*40%")])
     expect_lit(console, ["R4", "R5"])
     expect(page.locator("#rules .tag")).to_have_count(2)
+
+
+def test_counterfactuals_aim_for_a_class_and_leave_fixed_features_alone(console):
+    page = open_version(console, PENGUINS, "species", algorithm="cart")
+    page.locator("#wish summary").click()
+    page.get_by_label("Aim for").select_option("Chinstrap")
+    found = try_row(page, GENTOO)["explanation"]["counterfactuals"]
+    assert {each["prediction"] for each in found} == {"Chinstrap"}
+    changed = next(iter(found[0]["changes"]))
+    expect(page.locator("#counterfactuals")).to_contain_text(changed)
+    page.locator("#wish").get_by_label(changed).check()
+    try_row(page, GENTOO)
+    expect(page.locator("#explanation")).not_to_contain_text(f"{changed}: ")
 
 
 def test_the_tree_and_the_rules_answer_to_mouse_and_keyboard(console):

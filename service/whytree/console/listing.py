@@ -1,8 +1,12 @@
 """Whole lists, for pages that offer every item as a choice."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
+from whytree.api.routing import current_service
 from whytree.api.schemas import MAX_PAGE
+from whytree.operations.versions import list_versions
 from whytree.store.paging import Item, Page
 
 
@@ -11,3 +15,9 @@ def everything(list_page: Callable[..., Page[Item]]) -> list[Item]:
     while pages[-1].next is not None:
         pages.append(list_page(limit=MAX_PAGE, cursor=pages[-1].next))
     return [item for page in pages for item in page.items]
+
+
+def versions_of(name: str) -> dict[int, dict[str, Any]]:
+    """By number, newest first."""
+    listed = everything(partial(list_versions, current_service(), name))
+    return {version["version"]: version for version in reversed(listed)}

@@ -7,9 +7,9 @@ import orjson
 from flask import request
 
 from whytree.api.routing import current_service
-from whytree.console.listing import everything
+from whytree.console.listing import everything, versions_of
 from whytree.console.pages import Pages, render
-from whytree.operations import datasets, decisions, diffs, history, models, versions
+from whytree.operations import datasets, decisions, diffs, history, models
 from whytree.problems import NotFound, Problem
 
 pages = Pages("models")
@@ -20,7 +20,7 @@ _MOST_LISTED = 50
 @pages.page("/models/<name>", role="predict")
 def model(name: str) -> str:
     service = current_service()
-    document, own = models.get_model(service, name), _versions(name)
+    document, own = models.get_model(service, name), versions_of(name)
     events = everything(partial(history.list_history, service, name))
     before = {event.alias: event.previous for event in events if event.event == "alias_moved"}
     return render(
@@ -35,7 +35,7 @@ def model(name: str) -> str:
 @pages.page("/models/<name>/diff", role="train")
 def diff(name: str) -> str:
     service = current_service()
-    document, own = models.get_model(service, name), _versions(name)
+    document, own = models.get_model(service, name), versions_of(name)
     context: dict[str, Any] = {}
     if len(own) > 1:
         newest, earlier = list(own)[:2]
@@ -68,12 +68,6 @@ def recorded(name: str) -> str:
 def as_json(document: object) -> str:
     """For people to read: Jinja's `tojson` writes `<=` as an escape."""
     return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_UTC_Z).decode()
-
-
-def _versions(name: str) -> dict[int, dict[str, Any]]:
-    """By number, newest first."""
-    listed = everything(partial(versions.list_versions, current_service(), name))
-    return {version["version"]: version for version in reversed(listed)}
 
 
 def _with_id(name: str, decision_id: str) -> list[dict[str, Any]]:

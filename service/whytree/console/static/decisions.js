@@ -19,3 +19,12 @@ for (const form of document.querySelectorAll("[data-decision]")) {
       : `Not the same: version ${version} now answers ${prediction}. It differs in: ${differences.join(", ")}.`;
   });
 }
+
+for (const form of document.querySelectorAll("[data-erase]")) {
+  onSubmit(form, async () => {
+    if (!confirm("Erase this decision's input, explanation and reference? It can never be replayed again.")) return;
+    await api("DELETE", `/decisions/${form.dataset.erase}`);
+    // Its reference no longer finds it.
+    location.assign(`?${new URLSearchParams({ find: form.dataset.erase })}`);
+  });
+}

@@ -38,7 +38,7 @@ export function verdict(answer, about) {
 }
 
 function steps(path) {
-  const seen = (step) => `${observed(step.observed)}${step.assumed ? ", so assumed" : ""}`;
+  const seen = (step) => (step.observed == null ? `missing, ${step.assumed ? "so assumed" : "which goes this way"}` : String(step.observed));
   return scrolled(path.map((step) => el("tr", {}, el("td", {}, step.text), el("td", { class: "num" }, seen(step)))));
 }
 

@@ -4,7 +4,7 @@ import { el } from "./core.js";
 const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 /** A typed number. Any other text is passed on, so that the service refuses it and says why. */
-export function numberOrText(text) {
+function numberOrText(text) {
   return DECIMAL.test(text.trim()) && Number.isFinite(Number(text)) ? Number(text) : text;
 }
 

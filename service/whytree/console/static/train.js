@@ -11,9 +11,13 @@ const part = (id) => document.getElementById(id);
 const columns = new Map(JSON.parse(form.getAttribute("data-columns")).map((column) => [column.name, column]));
 const usualAlgorithms = JSON.parse(form.getAttribute("data-algorithms"));
 const boxes = [...fields.features.querySelectorAll("input")];
+const directions = [...fields.monotone.querySelectorAll("select")];
 const offers = await api("GET", "/algorithms");
 
 const hasClasses = () => fields.task.value === "classification";
+const hasTwoClasses = () => hasClasses() && columns.get(fields.target.value).distinct === 2;
+const isShown = (control) => !control.closest("[hidden]");
+const featureOf = (control) => JSON.parse(control.dataset.feature);
 const usable = () => boxes.filter((box) => !box.disabled);
 const features = () => usable().filter((box) => box.checked).map((box) => box.value);
 
@@ -41,13 +45,33 @@ function showTask() {
   const chosen = fields.algorithm.value;
   fields.algorithm.replaceChildren(...names.map((name) => el("option", {}, name)));
   fields.algorithm.value = names.includes(chosen) ? chosen : usualAlgorithms[fields.task.value];
-  part("for-classes").hidden = !hasClasses();
+  showSteering();
   showAlgorithm();
+}
+
+function showSteering() {
+  const chosen = new Set(features());
+  for (const select of directions) select.closest(".field").hidden = !chosen.has(featureOf(select));
+  for (const field of form.querySelectorAll("[data-two-classes]")) field.hidden = !hasTwoClasses();
+  fields.cutoff.disabled = !hasTwoClasses();
+  part("for-classes").hidden = !hasClasses();
+  part("monotone").hidden = (hasClasses() && !hasTwoClasses()) || !directions.some((each) => chosen.has(featureOf(each)));
+}
+
+/** The versions on offer are those of the model that the page was opened for. */
+function showLike() {
+  const isOffered = fields.like.length > 1 && fields.model.value === fields.model.defaultValue;
+  fields.like.closest(".field").hidden = !isOffered;
+  if (!isOffered) fields.like.value = "";
+  // Nothing that is hidden is sent, so nothing in it may hold the form up.
+  form.noValidate = Boolean(fields.like.value);
+  for (const own of form.querySelectorAll("[data-own]")) own.hidden = Boolean(fields.like.value);
 }
 
 function showFeatures() {
   for (const box of boxes) box.disabled = [fields.target.value, fields.weight.value].includes(box.value);
   part("n-features").textContent = `${features().length} of ${usable().length}`;
+  showSteering();
 }
 
 function costTable(classes) {
@@ -72,14 +96,18 @@ function costTable(classes) {
   );
 }
 
-async function showCosts() {
+async function showClasses() {
   const target = fields.target.value;
   const note = `Costs can be entered here for up to ${MOST_CLASSES_WITH_COSTS} classes.`;
   fields.costs.replaceChildren(el("p", { class: "muted" }, note));
+  fields.positive_class.replaceChildren(el("option", { value: "" }, "the rarer"));
   if (columns.get(target).distinct > MOST_CLASSES_WITH_COSTS) return;
   const { cells } = await api("GET", `/datasets/${fields.dataset.value}/contingency?${new URLSearchParams({ column: target })}`);
-  const classes = cells.map((cell) => cell.values[0]).filter((value) => value !== null);
-  if (target === fields.target.value) fields.costs.replaceChildren(costTable(classes.map(String)));
+  const classes = cells.map((cell) => cell.values[0]).filter((value) => value !== null).map(String);
+  if (target !== fields.target.value) return;
+  fields.costs.replaceChildren(costTable(classes));
+  fields.positive_class.length = 1;
+  fields.positive_class.append(...classes.map((name) => el("option", { value: name }, name)));
 }
 
 function showTarget() {
@@ -89,7 +117,7 @@ function showTarget() {
     showTask();
   }
   showFeatures();
-  showCosts();
+  showClasses();
 }
 
 function readCosts() {
@@ -101,23 +129,34 @@ function readCosts() {
   return rows.length ? Object.fromEntries(rows) : undefined;
 }
 
+function readMonotone() {
+  const given = directions.filter((select) => select.value && isShown(select));
+  return given.length ? Object.fromEntries(given.map((select) => [featureOf(select), Number(select.value)])) : undefined;
+}
+
 function request() {
-  const texts = ["dataset", "target", "task", "model", "algorithm", "validation", "weight", "description"];
-  if (hasClasses()) texts.push("class_weights");
-  const number = (name) => (fields[name].value ? fields[name].valueAsNumber : undefined);
+  const text = (name) => (isShown(fields[name]) && fields[name].value) || undefined;
+  const texts = (...names) => Object.fromEntries(names.map((name) => [name, text(name)]));
+  const number = (name) => text(name) && Number(text(name));
+  const always = texts("dataset", "model", "description");
+  if (fields.like.value) return { ...always, like: number("like") };
   return {
-    ...Object.fromEntries(texts.map((name) => [name, fields[name].value || undefined])),
+    ...always,
+    ...texts("target", "task", "algorithm", "validation", "weight", "class_weights", "positive_class"),
     params: readParams(part("parameters")),
     features: usable().some((box) => box.checked !== box.defaultChecked) ? features() : undefined,
     validation_fraction: number("validation_fraction") / 100 || undefined,
     folds: number("folds"),
     seed: number("seed"),
     costs: hasClasses() ? readCosts() : undefined,
+    cutoff: number("cutoff"),
+    monotone: readMonotone(),
   };
 }
 
 const reactions = {
   dataset: () => location.assign(`?${new URLSearchParams({ dataset: fields.dataset.value, model: askedModel() })}`),
+  like: showLike,
   target: showTarget,
   task: showTask,
   algorithm: showAlgorithm,
@@ -132,6 +171,7 @@ function askedModel() {
 }
 
 form.addEventListener("change", (event) => reactions[event.target.name]?.());
+fields.model.addEventListener("input", showLike);
 fields.features.addEventListener("change", showFeatures);
 // The browser cannot point at a field in a closed section.
 form.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
@@ -148,4 +188,5 @@ onSubmit(form, async () => {
 });
 
 showTarget();
+showLike();
 part("start").disabled = false;

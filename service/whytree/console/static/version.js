@@ -78,13 +78,20 @@ function cell(control) {
   return control.dataset.categories ? JSON.parse(control.dataset.categories)[control.value] : control.value;
 }
 
+/** What the counterfactuals aim for, and what they must leave alone. */
+function wish() {
+  if (!find("#wish")) return {};
+  const fixed = [...document.querySelectorAll("#wish input:checked")].map((box) => JSON.parse(box.value));
+  return { desired: about.classKeys[find("[name=desired]").value], fixed };
+}
+
 onSubmit(find("#try form"), async () => {
   const controls = [...document.querySelectorAll("#try [data-feature]")];
   const row = Object.fromEntries(controls.map((control) => [JSON.parse(control.dataset.feature), cell(control)]));
   const asked = { model: about.model, version: about.version, row, explain: about.parts.length ? about.parts : true };
   let answer = null;
   try {
-    answer = await api("POST", "/predict", asked);
+    answer = await api("POST", "/predict", { ...asked, ...wish() });
   } finally {
     // A refused row must not be left standing beside the answer to the one before.
     explanation = answer?.explanation;
