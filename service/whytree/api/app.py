@@ -6,6 +6,7 @@ import flask_smorest
 from flask import Flask, request
 
 from whytree.api import (
+    algorithms,
     datasets,
     decisions,
     diffs,
@@ -30,6 +31,7 @@ from whytree.api.bodies import OrjsonProvider, WholeRequest
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.monitoring import Monitor
 from whytree.api.schemas import ProblemSchema
+from whytree.api.shortcut import Shortcut
 from whytree.operations.context import Service
 from whytree.problems import Invalid
 
@@ -37,6 +39,7 @@ from whytree.problems import Invalid
 BLUEPRINTS = [
     datasets.blueprint,
     training.blueprint,
+    algorithms.blueprint,
     pruning.blueprint,
     distilling.blueprint,
     evaluation.blueprint,
@@ -96,7 +99,7 @@ def create_app(service: Service) -> Flask:
     guard(app, service, BLUEPRINTS)
     app.extensions["openapi"] = api.spec
     _refuse_stray_queries(app, api)
-    app.wsgi_app = app.extensions["monitor"] = Monitor(app.wsgi_app, service.settings)  # type: ignore[method-assign]
+    app.wsgi_app = app.extensions["monitor"] = Monitor(Shortcut(app, service), service.settings)  # type: ignore[method-assign]
     return app
 
 

@@ -11,6 +11,7 @@ from flask.json.provider import JSONProvider
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from whytree.problems import Malformed
+from whytree.settings import Settings
 
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z | orjson.OPT_NON_STR_KEYS
 # Levels of orjson's nesting limit that are kept for the documents in which a request's values end up.
@@ -38,17 +39,26 @@ class OrjsonProvider(JSONProvider):
 
 
 def json_response(document: object, status: int = 200, content_type: str = "application/json") -> Response:
+    return Response(json_bytes(document), status, content_type=content_type)
+
+
+def json_bytes(document: object) -> bytes:
     """`document` may hold NumPy values, datetimes, dataclasses and `orjson.Fragment`s. NaN becomes null."""
-    body = orjson.dumps(document, option=_OPTIONS | orjson.OPT_APPEND_NEWLINE)
-    return Response(body, status, content_type=content_type)
+    return orjson.dumps(document, option=_OPTIONS | orjson.OPT_APPEND_NEWLINE)
+
+
+def most_json_bytes(settings: Settings) -> int:
+    """Parsed JSON takes many times its size in memory, so it has a lower limit than a file."""
+    return min(settings.max_json_mb, settings.max_body_mb) * 2**20
 
 
 def json_body() -> dict[str, Any]:
     """The request's body as a JSON object, whatever its content type."""
-    # Parsed JSON takes many times its size in memory, so it has a lower limit than a file.
-    settings = current_app.extensions["whytree"].settings
-    request.max_content_length = min(settings.max_json_mb, settings.max_body_mb) * 2**20
-    raw = request.get_data()
+    request.max_content_length = most_json_bytes(current_app.extensions["whytree"].settings)
+    return json_object(request.get_data())
+
+
+def json_object(raw: bytes) -> dict[str, Any]:
     if not raw:
         raise Malformed("malformed_json", "The request has no body. Send a JSON object.")
     body = parse_json(raw)
@@ -62,6 +72,8 @@ def parse_json(raw: bytes, what: str = "The body") -> Any:
     raw = raw.removeprefix(codecs.BOM_UTF8)
     try:
         value = wrapped = orjson.loads(raw)
+        if _is_flat_and_whole(value, raw):
+            return value
         for _ in range(_SPARE_LEVELS):
             wrapped = [wrapped]
         written = orjson.dumps(wrapped)
@@ -74,6 +86,22 @@ def parse_json(raw: bytes, what: str = "The body") -> Any:
     if written.count(b":") != raw.count(b":") or b"\\u003a" in raw or b"\\u003A" in raw:
         json.loads(raw, object_pairs_hook=lambda pairs: _refuse_repeats(pairs, what))
     return value
+
+
+def _is_flat_and_whole(value: Any, raw: bytes) -> bool:
+    """A quick proof, for an object with rows, that nothing lies deep and that no key was dropped.
+
+    Every key takes a colon, so if the keys near the top account for all colons, there were no others.
+    """
+    if type(value) is not dict or raw.find(b"[") != raw.rfind(b"["):
+        return False
+    n_keys = len(value)
+    for inner in value.values():
+        if type(inner) is dict:
+            n_keys += len(inner)
+        elif type(inner) is list:
+            n_keys += sum([len(row) for row in inner if type(row) is dict])
+    return n_keys == raw.count(b":")
 
 
 def _cure(error: orjson.JSONDecodeError) -> str:

@@ -7,7 +7,7 @@ from marshmallow import fields
 
 from whytree.api.bodies import json_response
 from whytree.api.model_schemas import OfVersionSchema, by_class, label, nullable
-from whytree.api.prediction import ExplanationSchema
+from whytree.api.prediction_schemas import ExplanationSchema
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import Moment, Name, PageQuery, Text, Time, WarningSchema, about, page_schema
 from whytree.operations import decisions

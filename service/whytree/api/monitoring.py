@@ -13,6 +13,9 @@ from whytree.api.access import CALLER
 from whytree.api.metrics import Metrics
 from whytree.settings import Settings
 
+# Where the WSGI environ holds the route of a request that Flask did not dispatch.
+ROUTE = "whytree.route"
+
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 _is_usable_id = re.compile(r"[A-Za-z0-9._-]{1,64}").fullmatch
 _entry: ContextVar[dict[str, Any]] = ContextVar("entry")
@@ -40,7 +43,7 @@ class Monitor:
             seconds, status = time.perf_counter() - started, int(status_line[:3])
             # The pattern, never the path or the query: those hold whatever the caller typed.
             rule = getattr(environ.get("werkzeug.request"), "url_rule", None)
-            route = "(unknown)" if rule is None else rule.rule
+            route = environ.get(ROUTE, "(unknown)") if rule is None else rule.rule
             method = environ["REQUEST_METHOD"] if environ["REQUEST_METHOD"] in _METHODS else "(other)"
             self.metrics.count_request(method, route, status, seconds)
             if "rows" in entry and status == 200:

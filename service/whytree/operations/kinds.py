@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+import numpy.ma  # noqa: F401  # NumPy loads it at the first `unique`, which each job would pay for anew
+
 from whytree.jobs.work import Commit, Payload, Progress, Work
 from whytree.jobs.worker import Worker
 from whytree.operations import distilling, evaluation, pruning, scoring, training

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from orjson import Fragment
+
 from whytree.engine.explain.part import NO_WISH, Wish
 from whytree.operations.catalog import LoadedVersion
 from whytree.problems import FieldError, Invalid, Notice, nearest, notice
@@ -28,6 +30,27 @@ def answers(
     for row, notices in warnings.items():
         rows[row]["warnings"][:0] = notices
     return rows
+
+
+def answers_to_send(
+    version: LoadedVersion,
+    bound: Bound,
+    warnings: dict[int, list[Notice]],
+    *,
+    explain: bool | list[str],
+    wish: Wish = NO_WISH,
+) -> list[Fragment | dict[str, Any]]:
+    """`answers`, most of them as JSON already, which for many rows is several times quicker."""
+    found: list[Any] = version.answerer.written(bound.values, explain=explain)
+    # An unseen category comes with a warning.
+    if rest := [row for row, answer in enumerate(found) if answer is None or row in warnings]:
+        places = {row: place for place, row in enumerate(rest)}
+        unseen = {(places[row], feature): value for (row, feature), value in bound.unseen.items()}
+        part = Bound(bound.values.take(rest, axis=1), unseen, {})
+        moved = {places[row]: notices for row, notices in warnings.items()}
+        for row, answer in zip(rest, answers(version, part, moved, explain=explain, wish=wish), strict=True):
+            found[row] = answer
+    return found
 
 
 def wish_of(asked: Mapping[str, Any]) -> Wish:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
@@ -21,6 +21,7 @@ Value = TypeVar("Value")
 
 REFRESH_SECONDS = 5
 _RETRY_SECONDS = 1
+_SHARING_SECONDS = 0.02
 _MOST_ENTRIES = 512
 
 
@@ -40,6 +41,7 @@ class Recent:
         # After a failure one request at a time tries again, so that a silent database holds up no others.
         self._retry_at: float | None = None
         self._retrying = threading.Lock()
+        self._renewing = threading.Lock()
 
     def get(self, key: Hashable, load: Callable[[Session], Value]) -> tuple[Value, bool]:
         """The value, and whether it is stale."""
@@ -50,13 +52,25 @@ class Recent:
             return self._read(key, load), False
         with suppress(OperationalError):
             if (retry_at := self._retry_at) is None:
-                return self._read(key, load), False
+                return self._renew(key, load, now), False
             if now >= retry_at and self._retrying.acquire(blocking=False):
                 try:
                     return self._read(key, load), False
                 finally:
                     self._retrying.release()
         return entry.value, True
+
+    def _renew(self, key: Hashable, load: Callable[[Session], Value], asked_at: float) -> Value:
+        """Requests that meet an old value together share one read, unless that is slow."""
+        has_turn = self._renewing.acquire(timeout=_SHARING_SECONDS)
+        try:
+            entry = self._entries.get(key)
+            if entry is not None and asked_at - entry.read_at < self._trust_seconds:
+                return cast(Value, entry.value)
+            return self._read(key, load)
+        finally:
+            if has_turn:
+                self._renewing.release()
 
     def keep_fresh(self) -> None:
         """Re-reads in the background, or an idle worker would meet an outage with knowledge hours old."""

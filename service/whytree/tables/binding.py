@@ -1,4 +1,4 @@
-"""JSON rows as a model's cells. Plain Python, because this is the hot path of every prediction."""
+"""JSON rows as a model's cells. No data frame comes between: this is the hot path of every prediction."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.engine.model._cells import plain_cells
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import Column, spell
 from whytree.problems import Notice
@@ -17,8 +18,6 @@ from whytree.tables.date_spelling import to_moment
 from whytree.tables.habits import NO_HABITS, Habits
 from whytree.tables.names import match_names
 from whytree.tables.number_spelling import EITHER_WAY, to_number
-
-_ABSENT: Any = object()
 
 
 @dataclass(slots=True)
@@ -72,52 +71,41 @@ class RowBinder:
     def __init__(self, columns: Sequence[Column], habits: Habits = NO_HABITS) -> None:
         self._columns = columns
         self._habits = habits
-        self._names = [column.name for column in columns]
+        self._names = tuple(column.name for column in columns)
         self._codes = [None if column.is_ordered else CategoryCodes(column, habits) for column in columns]
-        self._plan = [
-            (column.name, codes.exact if codes else {}, column.type == "numeric" and column.is_ordered)
+        self._exact = tuple(
+            codes.exact if codes else None if column.type == "numeric" else {}
             for column, codes in zip(columns, self._codes, strict=True)
-        ]
+        )
         self._missing_numbers = habits.missing_numbers()
-        self._is_numeric = np.array([is_numeric for *_, is_numeric in self._plan], dtype=bool)
+        self._is_numeric = np.array([exact is None for exact in self._exact], dtype=bool)[:, None]
 
-    def bind(self, rows: Sequence[Mapping[str, Any]]) -> Bound:
-        cells: list[float] = []
+    def bind(self, rows: Sequence[dict[str, Any]]) -> Bound:
+        values, left = plain_cells(rows, self._names, self._exact)
         unseen: dict[tuple[int, int], object] = {}
         absent: dict[int, list[int]] = {}
         doubts: list[tuple[int, Notice]] = []
         matches: dict[tuple[str, ...], dict[str, str]] = {}
-        matched_row = None
-        plan = self._plan
-        for row in rows:
-            for name, exact, is_numeric in plan:
-                value = row.get(name, _ABSENT)
-                kind = type(value)
-                if kind is str:
-                    if value in exact:
-                        cells.append(exact[value])
-                        continue
-                elif is_numeric and (kind is float or kind is int) and -1e308 < value < 1e308:
-                    cells.append(value)
-                    continue
-                place, index = divmod(len(cells), len(plan))
-                if value is _ABSENT:
-                    if row is not matched_row:
-                        matched_row, keys = row, tuple(row)
-                        if keys not in matches:
-                            matches[keys] = match_names(self._names, keys)
-                        sent_as = matches[keys]
-                    value = row[sent_as[name]] if name in sent_as else _ABSENT
-                cell: float | None = nan
-                if value is _ABSENT:
-                    absent.setdefault(place, []).append(index)
-                elif value is not None and (cell := self._read(value, place, index, doubts)) is None:
-                    unseen[place, index] = value
-                cells.append(nan if cell is None else cell)
-        by_row = np.array(cells, dtype=np.float64).reshape(len(rows), len(plan))
+        matched_place = None
+        for place, index in left:
+            row = rows[place]
+            key: str | None = self._names[index]
+            if key not in row:
+                if place != matched_place:
+                    matched_place, keys = place, tuple(row)
+                    if keys not in matches:
+                        matches[keys] = match_names(self._names, keys)
+                    sent_as = matches[keys]
+                key = sent_as.get(self._names[index])
+            cell: float | None = nan
+            if key is None:
+                absent.setdefault(place, []).append(index)
+            elif row[key] is not None and (cell := self._read(row[key], place, index, doubts)) is None:
+                unseen[place, index] = row[key]
+            values[index, place] = nan if cell is None else cell
         for marker in self._missing_numbers:
-            by_row[(by_row == marker) & self._is_numeric] = nan
-        return Bound(np.ascontiguousarray(by_row.T), unseen, absent, (), doubts)
+            values[(values == marker) & self._is_numeric] = nan
+        return Bound(values, unseen, absent, (), doubts)
 
     def _read(self, value: object, row: int, index: int, doubts: list[tuple[int, Notice]]) -> float | None:
         column, codes = self._columns[index], self._codes[index]

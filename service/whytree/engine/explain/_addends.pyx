@@ -15,6 +15,11 @@ cdef struct Visit:
     double share
 
 
+cdef struct Lead:
+    double push
+    double weight
+
+
 cdef class Addends:
     """`effects[t][leaf]` is added to the scores from `first_columns[t]` on."""
 
@@ -52,8 +57,8 @@ cdef class Addends:
         cdef double[:, ::1] credits = credits_array
         cdef Visit* stack = <Visit*>allocated(self.most_nodes * sizeof(Visit))
         cdef bint walks_all = only is None
-        for row in range(n_rows):
-            for t in range(self.n_addends):
+        for t in range(self.n_addends):
+            for row in range(n_rows):
                 if (walks_all or only[row] == t) and self.adds_to(t, columns[row]):
                     _credit(
                         self.addends + t, self.width, columns[row], &values[0, row], n_rows, stack,
@@ -75,20 +80,25 @@ cdef class Addends:
         cdef int32_t[:, ::1] found = found_array
         cdef const Addend* addend
         cdef const double* expected
-        cdef double push, best, best_weight
+        cdef double push
         cdef int32_t leaf
+        cdef Lead* leads = <Lead*>allocated(n_rows * sizeof(Lead))
         for row in range(n_rows):
-            best = best_weight = -INFINITY
-            for t in range(self.n_addends):
+            leads[row] = Lead(-INFINITY, -INFINITY)
+        for t in range(self.n_addends):
+            addend = self.addends + t
+            for row in range(n_rows):
                 if not self.adds_to(t, columns[row]):
                     continue
-                addend = self.addends + t
                 expected = addend.expected + columns[row] - addend.first_column
                 leaf = _leaf(addend, &values[0, row], n_rows)
                 push = directions[row] * (expected[leaf * self.width] - (expected[0] if from_root else 0))
-                if push > best or (push == best and addend.weight[leaf] > best_weight):
-                    best, best_weight = push, addend.weight[leaf]
+                if push > leads[row].push or (
+                    push == leads[row].push and addend.weight[leaf] > leads[row].weight
+                ):
+                    leads[row] = Lead(push, addend.weight[leaf])
                     found[0, row], found[1, row] = t, leaf
+        free(leads)
         return found_array[0], found_array[1]
 
     def tally(self, const double[:, ::1] values, const int32_t[::1] ballots, Py_ssize_t n_classes):

@@ -4,10 +4,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
+from orjson import Fragment
 
 from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.counterfactuals import Counterfactuals
 from whytree.engine.explain.every_path import EveryPath
+from whytree.engine.explain.forms import Forms
 from whytree.engine.explain.part import NO_WISH, Batch, Part, Subject, Wish
 from whytree.engine.explain.paths import Explainer, Unseen, plain_answers
 from whytree.engine.explain.reason import Reason
@@ -47,6 +49,7 @@ class Answerer:
     def __init__(self, model: Model) -> None:
         self._subject = Subject(model)
         self._single = None if isinstance(model, EnsembleModel) else Explainer(model)
+        self._forms = Forms(self._single) if self._single else None
         self._parts = {name: part(self._subject) for name, part in _ADDED.items()}
         self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}
         self._defaults = {name: part for name, part in self._parts.items() if part.is_default()}
@@ -70,6 +73,12 @@ class Answerer:
         for row, warning in batch.warnings:
             answers[row]["warnings"].append(warning)
         return answers
+
+    def written(self, values: Floats, *, explain: bool | Collection[str]) -> list[Fragment | None]:
+        """Each row's answer as JSON, where that is quickly had; else None. It knows no unseen category."""
+        if self._forms and isinstance(explain, bool):
+            return self._forms.filled(values, explain=explain)
+        return [None] * values.shape[1]
 
     def with_rules(self, values: Floats) -> Ruled:
         if self._single:

@@ -28,6 +28,13 @@ class Route(NamedTuple):
     rule: Document
     answer: Document
 
+    def answered(self, path: list[Document] | None) -> Document:
+        """A row's answer, with an explanation if it has a `path`."""
+        answer = {**self.answer, "warnings": []}
+        if path is not None:
+            answer["explanation"] = {"path": path, "rule": self.rule}
+        return answer
+
 
 class Explainer:
     """Built once for a tree or a rule list, and safe to share between threads."""
@@ -45,14 +52,9 @@ class Explainer:
         for row, decider in enumerate(deciders.tolist()):
             if decider >= 0:
                 route = self.route(decider)
-                answer = {**route.answer, "warnings": []}
+                answer = route.answered(observed_path(route, rows[row], row, unseen) if explain else None)
                 if not self.model.has_constant_leaves:
                     answer["prediction"] = outputs.item(row, 0)
-                if explain:
-                    answer["explanation"] = {
-                        "path": observed_path(route, rows[row], row, unseen),
-                        "rule": route.rule,
-                    }
             else:
                 answer = plain_answers(self.model, outputs[row : row + 1])[0]
                 if explain:

@@ -17,11 +17,61 @@ cdef struct Member:
     Py_ssize_t first_column
 
 
-cdef inline int32_t leaf_of(const Member* member, const double* row, Py_ssize_t stride) noexcept nogil:
-    cdef int32_t at = 0
-    while member.nodes[at].test != LEAF:
-        at = member.nodes[at].first_child + branch_of(member.nodes + at, member.operands, row, stride)
-    return at
+cdef enum:
+    N_LANES = 32
+
+
+cdef struct Lane:
+    # One row on its way down one tree.
+    const Member* member
+    const Node* node
+    Py_ssize_t row
+
+
+cdef struct Walk:
+    # Goes through the pairs of tree and row, rows first. `member` and `row` are the next pair.
+    const Member* member
+    const Member* end
+    Py_ssize_t row
+    Py_ssize_t start
+    Py_ssize_t stop
+
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void*) noexcept nogil
+
+
+cdef inline int descend(Walk* walk, Lane* lanes, const double* values, Py_ssize_t stride) noexcept nogil:
+    """Takes the next pairs to their leaves, and returns how many lanes they fill.
+
+    The lanes move in step, so that their waits for memory overlap: a forest is far larger than the cache.
+    """
+    cdef Lane* moving[N_LANES]
+    cdef Lane* lane
+    cdef int n_lanes = 0, n_moving, n_left, i
+    while n_lanes < N_LANES and walk.member < walk.end and walk.row < walk.stop:
+        lanes[n_lanes] = Lane(walk.member, walk.member.nodes, walk.row)
+        moving[n_lanes] = lanes + n_lanes
+        n_lanes += 1
+        walk.row += 1
+        if walk.row == walk.stop:
+            walk.row = walk.start
+            walk.member += 1
+    n_moving = n_lanes
+    while n_moving:
+        n_left = 0
+        for i in range(n_moving):
+            lane = moving[i]
+            if lane.node.test != LEAF:
+                lane.node = lane.member.nodes + lane.node.first_child + branch_of(
+                    lane.node, lane.member.operands, values + lane.row, stride
+                )
+                prefetch(lane.node)
+                prefetch(&lane.node.missing_branch)
+                moving[n_left] = lane
+                n_left += 1
+        n_moving = n_left
+    return n_lanes
 
 
 cdef class Forest:
@@ -49,22 +99,28 @@ cdef class Forest:
         self, const double[:, ::1] values, double[:, ::1] scores, Py_ssize_t start, Py_ssize_t stop
     ):
         """Adds every tree's effect to the scores of the rows from `start` to `stop`."""
-        cdef const Member* member
+        cdef Walk walk = Walk(self.members, self.members + self.n_trees, start, start, stop)
         cdef const double* effect
-        cdef Py_ssize_t t, row, j
+        cdef Lane[N_LANES] lanes
+        cdef Lane lane
+        cdef Py_ssize_t n_lanes = N_LANES, j
         with nogil:
-            for t in range(self.n_trees):
-                member = self.members + t
-                for row in range(start, stop):
-                    effect = member.effects + leaf_of(member, &values[0, row], values.shape[1]) * member.width
-                    for j in range(member.width):
-                        scores[row, member.first_column + j] += effect[j]
+            while n_lanes == N_LANES:
+                n_lanes = descend(&walk, lanes, &values[0, 0], values.shape[1])
+                for lane in lanes[:n_lanes]:
+                    effect = lane.member.effects + (lane.node - lane.member.nodes) * lane.member.width
+                    for j in range(lane.member.width):
+                        scores[lane.row, lane.member.first_column + j] += effect[j]
 
     def leaves(self, const double[:, ::1] values):
+        cdef Walk walk = Walk(self.members, self.members + self.n_trees, 0, 0, values.shape[1])
         cdef int32_t[:, ::1] leaves = np.empty((values.shape[1], self.n_trees), dtype=np.int32)
-        cdef Py_ssize_t t, row
+        cdef Lane[N_LANES] lanes
+        cdef Lane lane
+        cdef Py_ssize_t n_lanes = N_LANES
         with nogil:
-            for t in range(self.n_trees):
-                for row in range(values.shape[1]):
-                    leaves[row, t] = leaf_of(self.members + t, &values[0, row], values.shape[1])
+            while n_lanes == N_LANES:
+                n_lanes = descend(&walk, lanes, &values[0, 0], values.shape[1])
+                for lane in lanes[:n_lanes]:
+                    leaves[lane.row, lane.member - self.members] = lane.node - lane.member.nodes
         return leaves.base

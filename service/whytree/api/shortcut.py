@@ -1,0 +1,60 @@
+"""Takes the commonest request, JSON to /predict, past Flask's dispatch, which costs more than the answer.
+
+It makes the same checks and the same call as the route, and leaves errors to the application's handlers.
+"""
+
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from flask import Flask
+from werkzeug.exceptions import ClientDisconnected
+
+from whytree.api.access import admit
+from whytree.api.bodies import json_bytes, json_object, most_json_bytes
+from whytree.api.monitoring import ROUTE
+from whytree.api.prediction import answer_json, blueprint
+from whytree.operations.context import Service
+
+
+class Shortcut:
+    def __init__(self, app: Flask, service: Service) -> None:
+        self._app = app
+        self._dispatch = app.wsgi_app
+        self._service = service
+        self._role = blueprint.roles["predict"]
+        self._most_bytes = most_json_bytes(service.settings)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if not self._is_plain(environ):
+            return self._dispatch(environ, start_response)
+        environ[ROUTE] = "/predict"
+        try:
+            admit(self._service, environ, self._role)
+            body = json_bytes(answer_json(self._service, json_object(_read(environ))))
+        except Exception as error:
+            with self._app.request_context(environ):
+                refusal = self._app.make_response(self._app.handle_user_exception(error))
+                return refusal(environ, start_response)
+        start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", str(len(body)))])
+        return [body]
+
+    def _is_plain(self, environ: WSGIEnvironment) -> bool:
+        length = environ.get("CONTENT_LENGTH", "")
+        return (
+            environ["PATH_INFO"] == "/predict"
+            and environ["REQUEST_METHOD"] == "POST"
+            and not environ.get("QUERY_STRING")
+            and "multipart" not in environ.get("CONTENT_TYPE", "").lower()
+            and "csv" not in environ.get("HTTP_ACCEPT", "")
+            and "HTTP_TRANSFER_ENCODING" not in environ
+            and length.isdecimal()
+            and int(length) <= self._most_bytes
+        )
+
+
+def _read(environ: WSGIEnvironment) -> bytes:
+    try:
+        raw: bytes = environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
+    except OSError:
+        raise ClientDisconnected from None
+    return raw

@@ -1,0 +1,49 @@
+"""Answers for many rows, straight to JSON.
+
+Rows with the same decider get the same answer, but for the values observed along the path. So that answer is
+written once, as a *form* with a *blank* for each of those values.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import orjson
+
+from whytree.engine.explain._forms import fill
+from whytree.engine.explain.paths import MOST_ROUTES_KEPT, Explainer
+from whytree.engine.model.arrays import Floats
+
+_BLANK = b"\0"  # JSON escapes it everywhere else
+
+
+class Form(NamedTuple):
+    """The text around the blanks; and for each blank its feature, and whether null may fill it."""
+
+    pieces: tuple[bytes, ...]
+    blanks: tuple[tuple[int, bool], ...]
+
+
+class Forms:
+    def __init__(self, explainer: Explainer) -> None:
+        self._explainer = explainer
+        self._form = lru_cache(MOST_ROUTES_KEPT)(self._write_form)
+
+    def filled(self, values: Floats, *, explain: bool) -> list[orjson.Fragment | None]:
+        """Each row's answer as `Explainer.answers` gives it with nothing unseen; None if no form fits."""
+        model = self._explainer.model
+        deciders = model.predict(values)[1].tolist()
+        forms = {decider: self._form(decider, explain) for decider in set(deciders)}
+        return fill([forms[decider] for decider in deciders], values, model.features)
+
+    def _write_form(self, decider: int, explain: bool) -> Form | None:
+        if decider < 0 or not self._explainer.model.has_constant_leaves:
+            return None
+        route = self._explainer.route(decider)
+        steps = route.steps if explain else []
+        if any(condition.terms for _, condition, _ in steps):
+            return None
+        path = [described | {"observed": orjson.Fragment(_BLANK)} for described, _, _ in steps]
+        return Form(
+            tuple(orjson.dumps(route.answered(path if explain else None)).split(_BLANK)),
+            tuple((condition.feature, condition.or_missing) for _, condition, _ in steps),
+        )
