@@ -19,13 +19,10 @@ from whytree.store.versions import Version
 
 def _train(home: str, table: pl.DataFrame, target: str) -> int:
     """Returns the number of nodes."""
-    with whytree(home) as client:
-        client.post("/datasets?name=adult", content=table.write_csv()).raise_for_status()
-        training = {"model": "forest", "dataset": "adult", "target": target, "algorithm": "random_forest"}
-        job = client.post("/train", json=training | {"params": {"n_trees": 100}}).raise_for_status().json()
-        while job["state"] in ("queued", "running"):
-            job = client.get(f"/jobs/{job['id']}?wait=20").json()
-    return int(job["result"]["size"]["nodes"])
+    with whytree(home) as ours:
+        ours.store("adult", table)
+        version = ours.train("forest", "adult", target, algorithm="random_forest", params={"n_trees": 100})
+    return int(version["size"]["nodes"])
 
 
 def run(n_rounds: int) -> list[Target]:

@@ -4,20 +4,20 @@ from functools import partial
 from statistics import median
 
 from benchmarks.harness import Target, alternate, print_table, ratios, spread
-from benchmarks.load import load, whytree
-from benchmarks.serving import store_table
+from benchmarks.load import load, one_by_one, whytree
+from benchmarks.tables import numeric_frame
 
 N_CLIENTS = 8
 
 
 def run(n_rounds: int) -> list[Target]:
     with whytree() as ours:
-        row = store_table(ours, "table", 20_000)[0]
+        table = numeric_frame(20_000)
+        ours.store("table", table)
         contenders = {}
         for model in ("unrecorded", "recorded"):
-            training = {"model": model, "dataset": "table", "target": "y", "algorithm": "cart"}
-            ours.post("/train", json=training).raise_for_status()
-            contenders[model] = partial(load, ours, {"model": model, "row": row}, N_CLIENTS)
+            ours.train(model, "table", algorithm="cart")
+            contenders[model] = partial(load, ours, one_by_one(model, table), N_CLIENTS)
         ours.patch("/models/recorded", json={"record_decisions": True}).raise_for_status()
         loads = alternate(contenders, n_rounds)
         if not ours.get("/decisions?model=recorded&limit=1").json()["items"]:
