@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from whytree.problems import Invalid, listing, suggestion
+from whytree.problems import Invalid, listing, nearest, suggestion
 
 Params = dict[str, Any]
 
@@ -38,7 +38,8 @@ class Parameter:
         if value is None and self.default is None:
             return None
         if not self._admits(value):
-            hint = f" {suggestion(value, self.choices)}" if self.choices and isinstance(value, str) else ""
+            match = nearest(value, self.choices) if isinstance(value, str) else None
+            hint = f" Did you mean '{match}'?" if match else ""
             raise refusal(self.name, f"'{self.name}' must be {self.range}.{hint}")
         return int(value) if self.type == "integer" else value
 
