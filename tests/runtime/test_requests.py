@@ -42,7 +42,7 @@ def bug():
     raise KeyError("private value")
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def app(service, monkeypatch):
     monkeypatch.setattr("whytree.api.app.BLUEPRINTS", [*BLUEPRINTS, blueprint])
     return create_app(service)
