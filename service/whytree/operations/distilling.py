@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.distill import compare, compare_in_folds, distill, score_name
 from whytree.engine.measure.metrics import evaluate
+from whytree.engine.model.models import KIND_NAMES
 from whytree.engine.progress import portion
 from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe
@@ -40,7 +41,7 @@ _TEACHER_TUNED = notice(
 def why_not_distillable(version: dict[str, Any]) -> Invalid | None:
     name = f"Version {version['version']} of '{version['model']}'"
     if version["kind"] != "ensemble":
-        what = "a rule list" if version["kind"] == "rules" else "a single tree"
+        what = KIND_NAMES[version["kind"]]
         detail = (
             f"{name} is {what}, and only an ensemble is distilled. For a small tree, train with "
             f"algorithm '{_LEARNER}'."

@@ -10,7 +10,7 @@ from whytree.engine.export.options import Options
 from whytree.engine.export.pmml import write_pmml
 from whytree.engine.export.sql import write_sql
 from whytree.engine.model.arrays import Positions
-from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.models import KIND_NAMES, Model, TreeModel
 from whytree.engine.model.tree import EVERY_BRANCH, Tree
 from whytree.problems import Invalid
 
@@ -45,14 +45,14 @@ FORMATS: dict[str, Format] = {
     "onnx": Format("application/octet-stream", "onnx", _write_onnx, ("tree", "ensemble")),
 }
 
-_KINDS = {"tree": "a tree", "rules": "a rule list", "ensemble": "an ensemble"}
-
 
 def export(model: Model, name: str, options: Options) -> bytes:
     chosen = FORMATS[name]
     if model.kind not in chosen.kinds:
         offered = " or ".join(other for other, each in FORMATS.items() if model.kind in each.kinds)
-        detail = f"This version is {_KINDS[model.kind]}, which is not offered as {name}. Ask for {offered}."
+        detail = (
+            f"This version is {KIND_NAMES[model.kind]}, which is not offered as {name}. Ask for {offered}."
+        )
         raise Invalid("not_exportable", detail, field="format")
     if isinstance(model, TreeModel) and not chosen.can_blend and _blending(model.tree).size:
         if not options.approximate:

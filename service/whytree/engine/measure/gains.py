@@ -94,9 +94,8 @@ def _candidates(column: Column, cells: Floats, classes: Positions, n_rows: int) 
     left, right = _running_bits(classes), _running_bits(classes[::-1])[::-1]
     gains = np.maximum(left[-1] - left[cuts - 1] - right[cuts], 0.0) / n_rows
     best = np.argsort(-gains.round(TIE_DECIMALS), kind="stable")[:_N_CANDIDATES]
-    grid = column.step if column.type == "date" else 0.0
     return [
-        Candidate(midpoint(float(cells[cut - 1]), float(cells[cut]), grid), float(gain))
+        Candidate(midpoint(float(cells[cut - 1]), float(cells[cut]), column.grid), float(gain))
         for cut, gain in zip(cuts[best], gains[best], strict=True)
     ]
 

@@ -12,6 +12,8 @@ from whytree.engine.model.columns import Column, Label, spell
 from whytree.engine.model.policy import Policy
 from whytree.engine.model.tree import Tree
 
+KIND_NAMES = {"tree": "a single tree", "rules": "a rule list", "ensemble": "an ensemble"}
+
 
 class Size(TypedDict):
     trees: int

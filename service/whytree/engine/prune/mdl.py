@@ -9,7 +9,7 @@ from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import Test
 from whytree.engine.prune.method import Evidence, Pruned, subtree
 
-_BITS_PER_WEIGHT = 8  # a sign and two digits
+BITS_PER_WEIGHT = 8  # of a term in an oblique test: a sign and two digits
 
 
 def prune(model: TreeModel, _evidence: Evidence) -> Pruned:
@@ -43,7 +43,7 @@ def _test_bits(model: TreeModel, node: int, weight: float) -> float:
         bits += int(test["n_operands"]) * log2(max(weight - 1, 1))
     elif test["test"] == Test.OBLIQUE:
         n_further = len(model.tree.terms_of(node)) - 1
-        bits += log2(max(weight - 1, 1)) + n_further * (log2(len(model.features)) + _BITS_PER_WEIGHT)
+        bits += log2(max(weight - 1, 1)) + n_further * (log2(len(model.features)) + BITS_PER_WEIGHT)
     elif test["test"] == Test.SUBSET:
         bits += log2(2 ** (len(model.features[test["feature"]].categories) - 1) - 1)
     return bits

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from whytree.engine.model.models import TreeModel
+from whytree.engine.model.models import KIND_NAMES, TreeModel
 from whytree.engine.parameters import Parameter, Params, fill
 from whytree.engine.prune import chi_square, cost_complexity, mdl, pessimistic, reduced_error, rule
 from whytree.engine.prune.method import Evidence, Prune, Pruned
@@ -118,8 +118,8 @@ def child_params(parent: Params, method: str, given: Mapping[str, Any], *, kind:
         detail = f"There is no pruning method '{method}'. {suggestion(method, METHODS)}"
         raise Invalid("unknown_method", detail, field="method")
     if kind != TreeModel.kind:
-        what = "a rule list" if kind == "rules" else "an ensemble"
-        detail = f"No method prunes {what}. A single tree takes {listing(methods_for(task), most=20)}."
+        offered = listing(methods_for(task), most=20)
+        detail = f"No method prunes {KIND_NAMES[kind]}. A single tree takes {offered}."
         raise Invalid("unsupported_method", detail, field="version")
     if task not in METHODS[method].tasks:
         detail = f"'{method}' does not prune {task} trees. Choose from {listing(methods_for(task), most=20)}."

@@ -17,6 +17,7 @@ from whytree.engine.model.models import TreeModel
 from whytree.engine.model.rule_list import Premise, rows_meeting
 from whytree.engine.model.sample import Sample
 from whytree.engine.prune._coverage import Tally
+from whytree.engine.prune.mdl import BITS_PER_WEIGHT
 
 # A set of rows, one bit each.
 Rows = NDArray[np.uint64]
@@ -26,7 +27,6 @@ TIE = 1e-9
 
 # Many rules cover nearly the same rows, so naming one exactly overstates the choice made. RIPPER halves too.
 _RULE_SHARE = 0.5
-_WEIGHT_BITS = 8  # a sign and two digits
 # For the rows that meet each condition. Nodes come in reading order, so those that neighbours share stay.
 _MOST_BYTES_KEPT = 64 << 20
 
@@ -86,7 +86,7 @@ class Yardstick:
         return Rule(premise, label, node, self.covered(parts), max(bits, 1))
 
     def _bits(self, part: Condition) -> float:
-        naming = len(part.features) * (log2(len(self.sample.features)) + _WEIGHT_BITS) - _WEIGHT_BITS
+        naming = len(part.features) * (log2(len(self.sample.features)) + BITS_PER_WEIGHT) - BITS_PER_WEIGHT
         if part.categories is not None:
             return naming + float(self.subset_bits(part.feature)[len(part.categories)])
         n_values = self.sample.n_rows if part.terms else self._n_values(part.feature)
