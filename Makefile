@@ -17,14 +17,17 @@ KERNELS := .venv/.kernels
 DEV := .venv/.dev
 BENCH := .venv/.bench
 
-.PHONY: run test test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
+.PHONY: run test test-thorough test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
 	exec $(BIN)/whytree serve $(ARGS)
 
 test: $(KERNELS) $(DEV)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m 'not real_tables' $(ARGS)
+
+test-thorough: $(KERNELS) $(DEV)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m 'real_tables or hypothesis' --hypothesis-profile thorough $(ARGS)
 
 test-runtime: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal tests/runtime $(ARGS)

@@ -3,15 +3,25 @@
 import subprocess
 
 import httpx
+import hypothesis
 import pytest
 
 from tests.postgres import Postgres
-from tests.servers import WHYTREE, Server, environment
+from tests.servers import WHYTREE, Server, empty_tables, environment
 from whytree.api.app import create_app
 from whytree.operations.context import Service
 from whytree.settings import Settings
 from whytree.store.migrate import migrate
-from whytree.store.schema import metadata
+
+for profile, n_examples in (("quick", 30), ("thorough", 150)):
+    hypothesis.settings.register_profile(
+        profile,
+        max_examples=n_examples,
+        derandomize=True,
+        deadline=None,
+        suppress_health_check=[hypothesis.HealthCheck.too_slow],
+    )
+hypothesis.settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
@@ -49,25 +59,32 @@ def shared_storage(new_storage):
         worker.terminate()
 
 
+@pytest.fixture(scope="session")
+def shared_app(shared_storage):
+    """Making an application takes longer than most tests do."""
+    return create_app(Service(Settings(**shared_storage)))
+
+
 @pytest.fixture
-def service(shared_storage):
-    """The service behind `client`, with every table empty."""
-    service = Service(Settings(**shared_storage))
-    with service.database.write() as session:
-        for table in reversed(metadata.sorted_tables):
-            session.execute(table.delete())
+def service(shared_storage, shared_app):
+    """The service behind `client`, with every table empty and nothing remembered."""
+    service = shared_app.extensions["whytree"]
+    service.__dict__ = vars(Service(Settings(**shared_storage)))
+    empty_tables(service)
     yield service
     service.database.disconnect()
 
 
 @pytest.fixture
 def app(service):
+    """An application of this test's own, which it may change. `client` then calls this one."""
     return create_app(service)
 
 
 @pytest.fixture
-def client(app):
+def client(request, service, shared_app):
     """Calls the application inside this process; its jobs run in the worker."""
+    app = request.getfixturevalue("app") if "app" in request.fixturenames else shared_app
     with httpx.Client(transport=httpx.WSGITransport(app), base_url="http://localhost") as client:
         yield client
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from random import Random
 
-from tests.api.calls import predict, rules_of, train
-from tests.api.test_promise import labelled_rows
-from tests.engine.samples import random_sample, real_sample
+from tests.api.calls import answers_for, rules_of, train
+from tests.engine.samples import labelled_rows, random_sample, real_sample
 
 NAMES = ["a (b)", "a-b", 'say "x", it\'s', "é\\ <&> %s ? :x;--", "true"]
 WORDS = ["it's", 'a "b"', "x, y", "end\\", "'); DROP TABLE data; --", "<&>", "Ünï 東", "a", "A", "01", "%s"]
@@ -110,8 +109,7 @@ def trial(client, service, case):
 
 
 def answered(client, types, rows):
-    batches = (predict(client, rows=rows[start : start + 1000]) for start in range(0, len(rows), 1000))
-    return Trial(types, rows, [answer for batch in batches for answer in batch["predictions"]])
+    return Trial(types, rows, answers_for(client, rows))
 
 
 def edges(condition, row):

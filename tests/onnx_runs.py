@@ -7,6 +7,8 @@ import numpy as np
 import onnx
 import onnxruntime
 
+from tests.api.calls import answers_for
+
 
 def run_onnx(content, rows):
     """The outputs by name, for rows as the API writes them."""
@@ -26,11 +28,7 @@ def run_onnx(content, rows):
 def assert_onnx_answers_as_the_service(client, rows, model="m", **params):
     exported = client.get(f"/models/{model}/versions/latest/export", params={"format": "onnx", **params})
     assert exported.status_code == 200, exported.text
-    found, served = run_onnx(exported.content, rows), []
-    for start in range(0, len(rows), 1000):
-        answer = client.post("/predict", json={"model": model, "rows": rows[start : start + 1000]})
-        assert answer.status_code == 200, answer.text
-        served += answer.json()["predictions"]
+    found, served = run_onnx(exported.content, rows), answers_for(client, rows, model)
     predictions = [each["prediction"] for each in served]
     if classes := found["classes"]:
         predictions = list(map(_text, predictions))

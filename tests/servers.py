@@ -10,6 +10,7 @@ import time
 import httpx
 
 from whytree.settings import variable_of
+from whytree.store.schema import metadata
 
 WHYTREE = (sys.executable, "-m", "whytree")
 
@@ -20,6 +21,12 @@ def environment(**settings):
     settings.setdefault("job_niceness", 0)
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start compiles the whole package again
     return inherited | {variable_of(name): str(value) for name, value in settings.items()}
+
+
+def empty_tables(service):
+    with service.database.write() as session:
+        for table in reversed(metadata.sorted_tables):
+            session.execute(table.delete())
 
 
 def eventually(check, seconds=30):

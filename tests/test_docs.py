@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.servers import Server, empty_tables
+from whytree.operations.context import Service
+from whytree.settings import Settings
+
 PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
@@ -24,13 +28,30 @@ def python_examples(page):
     return "\n".join(re.findall(r"^```pycon\n(.*?)^```", page.read_text(), flags=re.M | re.S))
 
 
+@pytest.fixture(scope="module")
+def running(new_storage):
+    storage = new_storage()
+    server = Server(**storage, workers=1, job_workers=1)
+    yield server.url, Service(Settings(**storage))
+    server.stop()
+
+
+@pytest.fixture
+def url(running):
+    """Of a service that holds nothing."""
+    url, service = running
+    empty_tables(service)
+    service.database.disconnect()
+    service.settle()
+    return url
+
+
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if any(examples(page)) or python_examples(page)],
     ids=lambda page: page.name,
 )
-def test_examples_print_what_the_page_shows(page, start_server, tmp_path, monkeypatch):
-    url = start_server(workers=1, job_workers=1).url
+def test_examples_print_what_the_page_shows(page, url, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(PROJECT / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -40,6 +40,11 @@ def predict(client, model="m", **fields):
     return answer.json()
 
 
+def answers_for(client, rows, model="m"):
+    batches = (rows[start : start + 1000] for start in range(0, len(rows), 1000))
+    return [answer for batch in batches for answer in predict(client, model, rows=batch)["predictions"]]
+
+
 def rules_of(client, model="m", version="latest", **params):
     answer = client.get(f"/models/{model}/versions/{version}/rules", params={"limit": 10_000, **params})
     assert answer.status_code == 200, answer.text

@@ -1,4 +1,3 @@
-import httpx
 import pytest
 
 from tests.api.calls import EXAMPLES, WEATHER, upload
@@ -128,9 +127,3 @@ def test_the_upload_is_described_in_openapi(app):
         r for code, r in paths["/datasets/{ref}/rows"]["get"]["responses"].items() if str(code) == "200"
     )
     assert set(rows["content"]) == {"text/csv", "application/json"}
-
-
-def test_a_chunked_body_over_the_limit_is_refused_rather_than_cut_short(start_server):
-    server = start_server(max_body_mb=1, workers=1)
-    answer = httpx.post(f"{server.url}/datasets", content=(b"1\n" * 2**15 for _ in range(17)))
-    assert (answer.status_code, answer.json()["code"]) == (413, "body_too_large")

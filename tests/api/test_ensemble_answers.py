@@ -18,10 +18,10 @@ from tests.api.calls import (
     train,
     train_tennis,
 )
-from tests.api.test_promise import check_route, labelled_rows
+from tests.api.test_promise import check_route
 from tests.conditions import matching
-from tests.engine.samples import random_sample
-from whytree.api.prediction import PredictionSchema
+from tests.engine.samples import labelled_rows, random_sample
+from whytree.api.prediction_schemas import PredictionSchema
 
 ROWS = noisy_rows(160, seed=0)
 

@@ -1,9 +1,6 @@
-from concurrent.futures import ThreadPoolExecutor
-
-import httpx
 import pytest
 
-from tests.api.calls import SUNNY, predict, refused, rules_of, train, train_tennis
+from tests.api.calls import SUNNY, predict, refused, train_tennis
 
 
 def move(client, version, alias="production", **more):
@@ -67,45 +64,3 @@ def test_what_is_in_use_cannot_be_deleted_and_numbers_are_never_reused(client):
 def test_a_wrong_name_is_a_404_that_says_so(client, path, named):
     train_tennis(client)
     assert named in refused(client.get(path), 404)["detail"]
-
-
-def test_sixteen_trainings_at_once_get_sixteen_numbers_and_outlast_a_restart(start_server):
-    server = start_server(workers=2, job_workers=4)
-    with ThreadPoolExecutor(16) as pool:
-        versions = list(pool.map(lambda seed: train_tennis(server.client, seed=seed), range(16)))
-    assert sorted(version["version"] for version in versions) == list(range(1, 17))
-    move(server.client, 7)
-    before = predict(server.client, "tennis", row=SUNNY), rules_of(server.client, "tennis")
-    server.restart()
-    assert (predict(server.client, "tennis", row=SUNNY), rules_of(server.client, "tennis")) == before
-    stored = server.client.get("/models/tennis/versions").json()["items"]
-    assert stored == sorted(versions, key=lambda version: version["version"])
-
-
-def test_every_worker_serves_a_change_once_it_is_reported(start_server):
-    server = start_server(workers=3)
-    served = []  # (the version last reported when the request left, the version that answered)
-    reported = train(server.client, rows=[{"x": 1, "y": 1}])["version"]
-    server.client.put("/models/m/aliases/live", json={"version": 1})
-    live = {"latest": reported, "live": reported}
-
-    def ask(ref):
-        with httpx.Client(base_url=server.url, headers={"Connection": "close"}) as client:
-            while live:
-                least = live.get(ref, 0)
-                served.append((least, predict(client, version=ref, row={}, explain=False)["version"]))
-
-    with ThreadPoolExecutor(4) as pool:
-        askers = [pool.submit(ask, ref) for ref in ("latest", "live") * 2]
-        try:
-            for _ in range(4):
-                live["latest"] = train(server.client, rows=[{"x": 1, "y": 1}])["version"]
-                live["live"] = server.client.put("/models/m/aliases/live", json={"version": "latest"}).json()[
-                    "version"
-                ]
-        finally:
-            live.clear()
-        for asker in askers:
-            asker.result()
-    assert len({least for least, _ in served}) >= 4
-    assert all(version >= least for least, version in served)

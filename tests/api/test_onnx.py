@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from math import inf, nextafter
 from random import Random
 
@@ -48,8 +46,3 @@ def test_a_model_tree_is_refused_with_what_is_offered(client):
     train(client, dataset=store(client, [{"x": x, "y": x * 1.5} for x in range(50)]), algorithm="model_tree")
     problem = refused(client.get("/models/m/versions/1/export?format=onnx"))
     assert (problem["code"], "sql" in problem["detail"]) == ("not_exportable", True)
-
-
-def test_the_application_starts_without_loading_onnx():
-    check = "import sys, whytree.api.app; sys.exit('onnx' in sys.modules)"
-    subprocess.run([sys.executable, "-c", check], check=True)

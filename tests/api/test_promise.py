@@ -8,13 +8,8 @@ from hypothesis import strategies as st
 
 from tests.api.calls import predict, rules_of, train
 from tests.conditions import holds, matching, observe
-from tests.engine.samples import random_sample, rows_of
+from tests.engine.samples import labelled_rows, random_sample
 from whytree.engine.learn.growth import MISSING_POLICIES
-
-
-def labelled_rows(sample):
-    labels = map(sample.target.show, sample.targets)
-    return [row | {"y": label} for row, label in zip(rows_of(sample), labels, strict=True)]
 
 
 def check_route(route, row, rules):
@@ -28,11 +23,7 @@ def check_route(route, row, rules):
 
 @pytest.mark.parametrize("missing", MISSING_POLICIES)
 @settings(
-    derandomize=True,
-    max_examples=5,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
+    max_examples=settings().max_examples // 6, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
 @given(seed=st.integers(0, 10**6))
 def test_the_stored_rules_give_the_answer(client, missing, seed):

@@ -54,7 +54,10 @@ def database(new_storage):
         yield Database(connection, "postgresql" if url else "sqlite")
 
 
-@pytest.mark.parametrize("case", EVERY_CASE)
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, marks=[pytest.mark.real_tables] * (case in REAL_CASES)) for case in EVERY_CASE],
+)
 def test_sql_gives_the_prediction_and_rule_of_the_service(client, service, database, case):
     tried, table = trial(client, service, EVERY_CASE[case]), 'new "rows"; --'
     query = exported(client, "sql", dialect=database.dialect, table=table)

@@ -63,6 +63,11 @@ def rows_of(sample):
     ]
 
 
+def labelled_rows(sample):
+    labels = map(sample.target.show, sample.targets)
+    return [row | {"y": label} for row, label in zip(rows_of(sample), labels, strict=True)]
+
+
 def from_frame(frame, target, *, regression=False, weights=None):
     frame = frame.with_columns(pl.selectors.numeric().cast(pl.Float64))
     matrix = encode(frame, [name for name in frame.columns if name != target])

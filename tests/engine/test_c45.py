@@ -11,6 +11,7 @@ from whytree.engine.model.tree import Test as Kind
 J48_OPTIONS = {"default": {}, "-S": {"subtree_raising": False}, "-U": {"pruning": "none"}}
 
 
+@pytest.mark.real_tables
 def test_c45_has_j48s_root_leaves_size_and_hits_on_every_reference_tree():
     expected, found = {}, {}
     for line in csv.DictReader((data_folder() / "j48-whole-table.csv").read_text().splitlines()):

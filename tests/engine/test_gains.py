@@ -4,7 +4,7 @@ from math import log2, nan
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from whytree.engine.measure.gains import column_gain
@@ -47,7 +47,6 @@ def test_a_threshold_between_days_is_a_day():
     assert found.candidates[0].threshold in (DAY, 2 * DAY)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(st.tuples(st.none() | st.integers(0, 30), st.integers(0, 3)), min_size=1, max_size=60))
 def test_candidates_agree_with_trying_every_cut(rows):
     known = [(x, label) for x, label in rows if x is not None]

@@ -87,6 +87,7 @@ def test_chi_square_equals_scipys(shape, dependence):
     assert chi_square_test(with_empty_lines) == pytest.approx(expected[:2], rel=1e-9, abs=1e-300)
 
 
+@pytest.mark.real_tables
 def test_no_real_table_raises_a_false_alarm_of_a_leak():
     assert {name: found for name in real_tables() if (found := leaking_features(real_sample(name)))} == {}
 

@@ -5,7 +5,7 @@ from itertools import pairwise, product
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.conditions import matching
@@ -16,7 +16,6 @@ from whytree.engine.model.stored import fingerprint
 from whytree.engine.prune.methods import METHODS
 from whytree.engine.prune.sequence import Sequence, alphas, row_losses
 
-seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 seeds = st.integers(0, 10**6)
 tasks = st.sampled_from([0, 2, 3])
 
@@ -37,7 +36,6 @@ def badness(model, sample):
     return metrics["rmse"] if model.is_regression else 1 - metrics["accuracy"]
 
 
-@seeded
 @given(seeds, tasks, st.sampled_from(["fractional", "learned"]), st.sampled_from([0, 0.01, 0.1]))
 def test_reduced_error_never_loses_more_than_its_tolerance(seed, n_classes, missing, tolerance):
     model, training, validation = grown(seed, n_classes, missing)
@@ -45,7 +43,6 @@ def test_reduced_error_never_loses_more_than_its_tolerance(seed, n_classes, miss
     assert badness(result, validation) <= badness(model, validation) + tolerance + 1e-9
 
 
-@seeded
 @given(seeds, tasks)
 def test_reduced_error_is_the_best_pruning_and_changes_nothing_twice(seed, n_classes):
     model, training, validation = grown(seed, n_classes, "learned", max_leaves=7)
@@ -60,7 +57,6 @@ def test_reduced_error_is_the_best_pruning_and_changes_nothing_twice(seed, n_cla
     assert fingerprint(pruned(result, training, "reduced_error", validation).model) == fingerprint(result)
 
 
-@seeded
 @given(seeds, tasks)
 def test_the_losses_along_a_sequence_are_those_of_predicting_with_each_tree(seed, n_classes):
     model, _, validation = grown(seed, n_classes, "fractional", max_leaves=15)
@@ -72,7 +68,6 @@ def test_the_losses_along_a_sequence_are_those_of_predicting_with_each_tree(seed
     assert sequence.n_nodes().tolist() == [each.tree.n_nodes for each in trees]
 
 
-@seeded
 @given(seeds, tasks)
 def test_a_larger_alpha_gives_a_subtree(seed, n_classes):
     model, training, _ = grown(seed, n_classes, "fractional")
@@ -84,7 +79,6 @@ def test_a_larger_alpha_gives_a_subtree(seed, n_classes):
     assert paths[-1] == {()}
 
 
-@seeded
 @given(seeds, st.sampled_from(["fractional", "learned"]), st.booleans())
 def test_the_first_matching_rule_is_the_prediction(seed, missing, validated):
     tree, training, validation = grown(seed, 3, missing)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.conditions import holds, matching
@@ -37,7 +37,6 @@ def models_with_new_rows(draw):
     return model, replace(sample, values=values)
 
 
-@settings(derandomize=True, max_examples=80, deadline=None, database=None)
 @given(models_with_new_rows())
 def test_the_rules_give_the_prediction_and_every_step_is_true(case):
     model, sample = case
@@ -61,7 +60,6 @@ def test_the_rules_give_the_prediction_and_every_step_is_true(case):
         assert shares @ np.array(answers) == pytest.approx(outputs[place])
 
 
-@settings(derandomize=True, max_examples=40, deadline=None, database=None)
 @given(models_with_new_rows())
 def test_a_stored_and_reloaded_model_is_the_same_model(case):
     model, sample = case

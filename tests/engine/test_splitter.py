@@ -83,7 +83,7 @@ def branches_taken(model, sample, missing):
     ("criterion", "categorical", "missing"),
     list(product(("gain", "gain_ratio", "gini", "variance"), ("multiway", "subset"), MISSING_POLICIES)),
 )
-@settings(derandomize=True, max_examples=20, deadline=None, database=None)
+@settings(max_examples=settings().max_examples // 5)
 @given(seed=st.integers(0, 10**6))
 def test_the_test_chosen_is_the_best_of_all(criterion, categorical, missing, seed):
     random = np.random.default_rng(seed)

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from tests.api.calls import store, train
-from tests.engine.samples import real_sample, rows_of
+from tests.engine.samples import labelled_rows, real_sample
 from tests.onnx_runs import assert_onnx_answers_as_the_service
 
 LEARNERS = {
@@ -19,9 +19,7 @@ LEARNERS = {
 @pytest.mark.parametrize("table", ["adult", "credit-a", "soybean", "segment", "auto-mpg", "diamonds"])
 def test_onnxruntime_gives_the_answers_of_predict(client, table):
     sample, random = real_sample(table), Random(0)
-    rows = [
-        row | {"y": sample.target.show(y)} for row, y in zip(rows_of(sample), sample.targets, strict=True)
-    ]
+    rows = labelled_rows(sample)
     rows = random.sample(rows, min(len(rows), 1500))
     dataset = store(client, rows[::2])
     rows += [

@@ -56,6 +56,7 @@ def test_the_queue_depth_counts_jobs_that_no_worker_takes(start_server):
     assert scrape(client)["whytree_queue_depth",] == 2
 
 
+@pytest.mark.usefixtures("app")  # whose counts start at 0
 def test_callers_cannot_make_series_without_end(client, monkeypatch):
     monkeypatch.setattr(metrics, "MOST_VERSIONS", 1)
     for version in (1, 2, 3):

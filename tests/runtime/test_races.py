@@ -3,9 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import httpx
 from sqlalchemy import func, select
 
-from tests.api.calls import WEATHER, train_tennis, upload
+from tests.api.calls import SUNNY, WEATHER, predict, rules_of, train, train_tennis, upload
 from whytree.settings import Settings
 from whytree.store.database import Database
 from whytree.store.datasets import DatasetChunk
@@ -72,3 +73,45 @@ def test_a_nul_in_a_cell_or_a_name_is_never_a_fault(client):
         assert client.post("/train", json={"model": "m", "target": "y", **asked}).status_code < 500
     for path in ("/datasets/a%00", "/models/m/versions/1/rules?prediction=a%00", "/datasets?cursor=%00"):
         assert client.get(path).status_code < 500
+
+
+def test_sixteen_trainings_at_once_get_sixteen_numbers_and_outlast_a_restart(start_server):
+    server = start_server(workers=2, job_workers=4)
+    with ThreadPoolExecutor(16) as pool:
+        versions = list(pool.map(lambda seed: train_tennis(server.client, seed=seed), range(16)))
+    assert sorted(version["version"] for version in versions) == list(range(1, 17))
+    server.client.put("/models/tennis/aliases/production", json={"version": 7}).raise_for_status()
+    before = predict(server.client, "tennis", row=SUNNY), rules_of(server.client, "tennis")
+    server.restart()
+    assert (predict(server.client, "tennis", row=SUNNY), rules_of(server.client, "tennis")) == before
+    stored = server.client.get("/models/tennis/versions").json()["items"]
+    assert stored == sorted(versions, key=lambda version: version["version"])
+
+
+def test_every_worker_serves_a_change_once_it_is_reported(start_server):
+    server = start_server(workers=3)
+    served = []  # (the version last reported when the request left, the version that answered)
+    reported = train(server.client, rows=[{"x": 1, "y": 1}])["version"]
+    server.client.put("/models/m/aliases/live", json={"version": 1})
+    live = {"latest": reported, "live": reported}
+
+    def ask(ref):
+        with httpx.Client(base_url=server.url, headers={"Connection": "close"}) as client:
+            while live:
+                least = live.get(ref, 0)
+                served.append((least, predict(client, version=ref, row={}, explain=False)["version"]))
+
+    with ThreadPoolExecutor(4) as pool:
+        askers = [pool.submit(ask, ref) for ref in ("latest", "live") * 2]
+        try:
+            for _ in range(4):
+                live["latest"] = train(server.client, rows=[{"x": 1, "y": 1}])["version"]
+                live["live"] = server.client.put("/models/m/aliases/live", json={"version": "latest"}).json()[
+                    "version"
+                ]
+        finally:
+            live.clear()
+        for asker in askers:
+            asker.result()
+    assert len({least for least, _ in served}) >= 4
+    assert all(version >= least for least, version in served)

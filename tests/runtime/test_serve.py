@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -81,3 +82,8 @@ def test_a_busy_port_is_named_with_the_cure(tmp_path):
 def test_a_home_that_is_no_folder_is_named(tmp_path):
     (tmp_path / "file").touch()
     assert "WHYTREE_HOME" in refusal("--port", "0", home=tmp_path / "file")
+
+
+def test_the_application_starts_without_loading_onnx():
+    check = "import sys, whytree.api.app; sys.exit('onnx' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)

@@ -5,7 +5,7 @@ from math import nan
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tables.files import table_from_rows
@@ -49,7 +49,6 @@ def outcome(bind, *arguments):
 
 
 @pytest.mark.parametrize("column", [NUMBER, DATE, CODE, FLAG, CLASSES], ids=lambda column: column.name)
-@settings(derandomize=True, max_examples=100, deadline=None)
 @given(values=st.lists(VALUES, min_size=1, max_size=4))
 def test_rows_text_cells_and_stored_frames_bind_alike(column, values):
     rows = [{column.name: value} for value in values]
@@ -79,7 +78,6 @@ WRITTEN = st.one_of(
 @pytest.mark.parametrize(
     "habits", [Habits(), Habits(("", "?", "-999"), ",", "dmy"), Habits(("", "?", "1"), ".", "mdy")]
 )
-@settings(derandomize=True, max_examples=120, deadline=None)
 @given(text=WRITTEN)
 def test_a_written_value_binds_alike_by_json_and_by_file(habits, text):
     for column in (NUMBER, DATE, CLASSES):

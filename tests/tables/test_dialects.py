@@ -6,7 +6,7 @@ import io
 import random
 from datetime import date, timedelta
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from whytree.tables.reading import read_table
@@ -62,7 +62,6 @@ def saved(rows, draw):
     return gzip.compress(content) if draw.random() < 0.2 else content
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(seed=st.integers(0, 10**6))
 def test_a_table_reads_back_from_any_dialect(tmp_path_factory, seed):
     draw = random.Random(seed)

@@ -147,6 +147,7 @@ def published():
     return json.loads((data_folder() / "as-published/index.json").read_text())
 
 
+@pytest.mark.real_tables
 @pytest.mark.parametrize("name", published())
 def test_real_files_load_as_they_were_published_and_train(client, name):
     facts, content = published()[name], (data_folder() / "as-published" / name).read_bytes()
@@ -162,6 +163,7 @@ def test_real_files_load_as_they_were_published_and_train(client, name):
     calls.train(client, target=facts["target"], dataset=dataset["id"], task=facts["task"])
 
 
+@pytest.mark.real_tables
 @pytest.mark.parametrize("name", published())
 def test_the_ids_of_real_files_draw_a_warning(name):
     table = read((data_folder() / "as-published" / name).read_bytes())

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tables.files import table_from_rows
@@ -157,7 +157,6 @@ def test_retyping_turns_codes_into_text_and_back():
 WORDS = st.text("xyé,;|\"' \n*^$", max_size=6).map(lambda middle: f"w{middle}w")
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
 @given(
     rows=st.lists(st.tuples(WORDS, st.floats(allow_nan=False, allow_infinity=False), WORDS), min_size=1),
     delimiter=st.sampled_from(",;\t|"),

@@ -5,7 +5,6 @@ import sys
 import polars as pl
 import pytest
 
-from tests.api.calls import refused, upload
 from tests.tables.files import parquet, read, refusal, xlsx
 from tests.tables.test_formats import CSV, FILES
 from whytree.tables.limits import Limits
@@ -40,13 +39,6 @@ def test_the_limits_hold_for_workbooks_and_ragged_files():
     assert refusal(FILES["xlsx"], limits=Limits(n_columns=6)).code == "too_many_columns"
     assert refusal(CSV + "Lyon\n", limits=Limits(n_rows=9)).code == "too_many_rows"
     assert "WHYTREE_MAX_JSON_MB" in refusal("[{}" + " " * 2**20 + "]", limits=Limits(json_mb=1)).detail
-
-
-def test_the_settings_reach_the_reader(start_server):
-    server = start_server(workers=1, job_workers=0, max_body_mb=1, max_rows=2, max_columns=2)
-    assert refused(upload(server.client, b"a\n1\n2\n3\n"))["code"] == "too_many_rows"
-    assert refused(upload(server.client, b"a,b,c\n1,2,3\n"))["code"] == "too_many_columns"
-    assert "WHYTREE_MAX_BODY_MB" in refused(upload(server.client, gzip.compress(b"a" * 2**21)), 413)["detail"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
