@@ -113,8 +113,17 @@ def test_the_same_values_read_another_way_never_lose_that_reading_unsaid(client,
     assert first["sha256"] == second.json()["sha256"]
     assert first["id"] != second.json()["id"] == again.json()["id"]
     renamed = upload(client, content, name="t", **options)
-    assert (renamed.status_code, codes(renamed.json())) == (200, ["read_differently"])
+    assert (renamed.status_code, codes(renamed.json())[-1]) == (200, "read_differently")
     assert client.get("/datasets/t").json() == named
+
+
+def test_a_second_file_with_the_same_values_gets_its_own_warnings(client):
+    plain = "shop,sales\n" + "".join(f"s{n},{n}\n" for n in range(1, 7))
+    for options in ({}, {"name": "t"}):
+        first = upload(client, plain, **options).json()
+        second = upload(client, plain + "Total,21\n", **options).json()
+        assert (second["sha256"], codes(second)) == (first["sha256"], ["totals_row"])
+        assert client.get(f"/datasets/{first['id']}").json() == first
 
 
 def test_a_number_that_blanks_cells_in_several_columns_is_warned_of(client):

@@ -26,13 +26,15 @@ def add_dataset(service: Service, table: Table, name: str | None = None) -> tupl
     with service.database.write() as session:
         if (stored := _already_stored(session, table, name)) is None:
             return _insert(session, table, name), True
+    # These are for this answer only: the stored dataset does not change.
+    stored.warnings = [*stored.warnings, *(each for each in table.warnings if each not in stored.warnings)]
     if not is_stored_as(table, stored):
         message = (
-            f"Dataset '{name}' already held these values, and keeps its own `read_as` and warnings. "
+            f"Dataset '{name}' already held these values, and keeps its own `read_as`. "
             "This file has other missing markers, conventions, stated types or dirty cells. To keep those, "
             "send it under another name."
         )
-        stored.warnings = [*stored.warnings, notice("read_differently", message)]  # in this answer only
+        stored.warnings.append(notice("read_differently", message))
     return stored, False
 
 
@@ -167,7 +169,9 @@ def _lookup(session: Session, ref: str) -> Dataset | None:
 def _already_stored(session: Session, table: Table, name: str | None) -> Dataset | None:
     if name is None:
         alike = select(Dataset).where(Dataset.name.is_(None), Dataset.sha256 == table.sha256)
-        return next((each for each in session.scalars(alike).all() if is_stored_as(table, each)), None)
+        # Training passes a dataset's warnings on, so a stand-in for this file must have all of its own.
+        warned = [each for each in session.scalars(alike) if all(w in each.warnings for w in table.warnings)]
+        return next((each for each in warned if is_stored_as(table, each)), None)
     dataset = _lookup(session, name)
     if dataset is not None and dataset.sha256 != table.sha256:
         detail = f"Dataset '{name}' holds other content, and datasets never change. Choose another name."
