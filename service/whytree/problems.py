@@ -5,6 +5,14 @@ from difflib import get_close_matches
 from http import HTTPStatus
 from typing import Any, NotRequired, TypedDict
 
+# RFC 9110's names, which Python has only from 3.13.
+_RENAMED = {
+    413: "Content Too Large",
+    414: "URI Too Long",
+    416: "Range Not Satisfiable",
+    422: "Unprocessable Content",
+}
+
 
 class FieldError(TypedDict):
     field: str
@@ -52,7 +60,7 @@ class Problem(Exception):
         """The problem in the form of RFC 9457."""
         document = {
             "type": "about:blank",
-            "title": HTTPStatus(self.status).phrase,
+            "title": _RENAMED.get(self.status) or HTTPStatus(self.status).phrase,
             "status": self.status,
             "detail": self.detail,
             "code": self.code,
