@@ -1,6 +1,7 @@
 """One attempt at a job: the whole life of the process that a worker forks for it."""
 
 import errno
+import gc
 import os
 import sys
 import time
@@ -25,6 +26,7 @@ log = structlog.get_logger()
 
 
 def perform(database: Database, kinds: Mapping[str, Work], claim: Claim, progress: Progress) -> None:
+    gc.set_threshold(100_000)  # a job makes many objects that last, and few cycles
     try:
         if (problem := _work(database, kinds, claim, progress)) is not None:
             with database.write(in_turn=False) as session:

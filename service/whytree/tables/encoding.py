@@ -8,6 +8,7 @@ import polars as pl
 
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import DAY, Column, Matrix, show_number
+from whytree.engine.threads import in_threads
 from whytree.tables.parsing import column_of, to_text, type_of
 
 _MOST_DECIMALS = 9
@@ -16,7 +17,9 @@ _N_TRIAL_CELLS = 256
 
 def encode(frame: pl.DataFrame, names: Sequence[str]) -> Matrix:
     values = np.empty((len(names), frame.height))
-    columns = (_encode(column_of(frame, name), name, out) for name, out in zip(names, values, strict=True))
+    columns = in_threads(
+        lambda at: _encode(column_of(frame, names[at]), names[at], values[at]), range(len(names))
+    )
     return Matrix(tuple(columns), values)
 
 

@@ -20,7 +20,7 @@ from whytree.engine.model._nodes cimport EVERY_BRANCH
 cdef Entry RANK_BITS = (<Entry>0xFFFFFFFFU) << 32
 
 cdef enum:
-    BATCH = 8
+    BATCH = 4
 
 # Two threads may hold parts of one block.
 cdef extern from *:

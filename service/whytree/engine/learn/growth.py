@@ -7,6 +7,7 @@ from whytree.engine.learn.presort import SortedTable
 from whytree.engine.learn.team import Team
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
+from whytree.engine.model.soundness import LARGEST_WEIGHT
 from whytree.engine.model.tree import Tree, assemble
 from whytree.engine.progress import Progress, no_progress
 from whytree.problems import Invalid
@@ -14,9 +15,8 @@ from whytree.problems import Invalid
 MISSING_POLICIES = ("fractional", "learned", "most_common", "probabilistic")
 MOST_NODES = 5_000_000
 MOST_COUNTS = 100_000_000  # nodes times classes
-# Within these two, the split search's largest product, weight³ times target², is still a float.
+# Within this and `LARGEST_WEIGHT`, the split search's largest product, weight³ times target², is a float.
 LARGEST_TARGET = 1e100
-MOST_WEIGHT = 1e30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +88,8 @@ def grow(
 
 
 def check_magnitudes(sample: Sample, weights: Floats) -> None:
-    if not 0 < weights.max(initial=0) <= MOST_WEIGHT or weights.sum() > MOST_WEIGHT:
-        detail = f"The weights must add up to more than 0 and at most {MOST_WEIGHT:g}. Rescale them."
+    if not 0 < weights.max(initial=0) <= LARGEST_WEIGHT or weights.sum() > LARGEST_WEIGHT:
+        detail = f"The weights must add up to more than 0 and at most {LARGEST_WEIGHT:g}. Rescale them."
         raise Invalid("invalid_weight", detail, field="weight")
     if abs(sample.targets).max() > LARGEST_TARGET:
         detail = f"'{sample.target.name}' has a value beyond ±{LARGEST_TARGET:g}. Rescale it."

@@ -39,6 +39,32 @@ cdef class Router:
             at = nodes[at].first_child + branch
         return at
 
+    cdef void descend_all(
+        self, const double[:, ::1] values, const Py_ssize_t* rows, int32_t[::1] ends
+    ) noexcept nogil:
+        """`descend` for `rows`, or if NULL for all. A batch goes level by level, so its waits overlap."""
+        cdef int32_t moving[32]
+        cdef Py_ssize_t first, n, n_moving, i, at
+        cdef const Node* node
+        cdef int32_t branch
+        for first in range(0, ends.shape[0], 32):
+            n_moving = min(32, ends.shape[0] - first)
+            for i in range(n_moving):
+                moving[i], ends[first + i] = first + i, 0
+            while n_moving:
+                n, n_moving = n_moving, 0
+                for i in range(n):
+                    at = moving[i]
+                    node = &self.nodes[ends[at]]
+                    if node.test == LEAF:
+                        continue
+                    branch = branch_of(
+                        node, &self.operands[0], &values[0, rows[at] if rows != NULL else at], values.shape[1]
+                    )
+                    if branch != EVERY_BRANCH:
+                        ends[at], moving[n_moving] = node.first_child + branch, at
+                        n_moving += 1
+
     cdef Py_ssize_t spread(self, const double* row, Py_ssize_t stride, Visit* visits) noexcept nogil:
         """Writes the leaves reached, in rule order, to the front of `visits` and counts them.
 
@@ -76,10 +102,10 @@ cdef class Router:
         cdef int32_t[::1] leaves = leaves_array
         cdef Visit* visits = NULL
         cdef int32_t leaf
+        self.descend_all(values, NULL, leaves)
         for row in range(n_rows):
-            leaf = self.descend(0, &values[0, row], n_rows)
+            leaf = leaves[row]
             if self.nodes[leaf].test == LEAF:
-                leaves[row] = leaf
                 for j in range(width):
                     outputs[row, j] = self.output[leaf, j]
                 continue
@@ -94,23 +120,9 @@ cdef class Router:
 
     def leaves(self, const double[:, ::1] values, const Py_ssize_t[::1] rows):
         """The leaves of some rows, in a tree that splits none."""
-        cdef int32_t[::1] leaves = np.zeros(rows.shape[0], dtype=np.int32)
-        cdef Py_ssize_t first, i
-        cdef const Node* node
-        cdef bint is_moving
+        cdef int32_t[::1] leaves = np.empty(rows.shape[0], dtype=np.int32)
         with nogil:
-            # A batch goes down level by level, so that its waits for memory overlap.
-            for first in range(0, rows.shape[0], 32):
-                is_moving = True
-                while is_moving:
-                    is_moving = False
-                    for i in range(first, min(first + 32, rows.shape[0])):
-                        node = &self.nodes[leaves[i]]
-                        if node.test != LEAF:
-                            leaves[i] = node.first_child + branch_of(
-                                node, &self.operands[0], &values[0, rows[i]], values.shape[1]
-                            )
-                            is_moving = True
+            self.descend_all(values, &rows[0], leaves)
         return leaves.base
 
     def reach(self, const double[:, ::1] values, Py_ssize_t row):

@@ -81,8 +81,8 @@ def one_sided(conditions: Iterable[Condition]) -> Iterator[Condition]:
 
 def branch_condition(tree: Tree, features: Sequence[Column], node: int) -> Condition:
     """What a row satisfies to go from the parent of `node` to `node`."""
-    parent = int(tree.parent[node])
-    threshold, test, feature, first_child, _, missing_branch, *_ = tree.nodes[parent].item()
+    parent = tree.parent.item(node)
+    threshold, test, feature, first_child, _, missing_branch, _, _, _ = tree.nodes.item(parent)
     branch = node - first_child
     or_missing = missing_branch == branch
     if test in (Test.THRESHOLD, Test.OBLIQUE):
@@ -121,8 +121,11 @@ def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]
         text = f"{name} {op} {{{', '.join(as_text(label, listed=True) for label in value)}}}"
     else:
         text = f"{name} {op} {as_text(value) if op == '=' else value}"
-    has_gaps = any(features[feature].has_gaps for feature in condition.features)
-    if condition.or_missing and has_gaps and op != "missing":
+    if (
+        condition.or_missing
+        and op != "missing"
+        and any(features[each].has_gaps for each in condition.features)
+    ):
         text += " (or missing)"
     return {**subject, "op": op, "value": value, "or_missing": condition.or_missing, "text": text}
 
