@@ -173,3 +173,12 @@ def test_shap_is_refused_for_more_rows_than_a_few_seconds_allow():
     answerer = Answerer(fit(sample, "bagging", n_trees=10))
     with pytest.raises(TooLarge, match=r"'shap' for at most [\d,]+ rows in one call, not 100,000"):
         answerer.answers(np.tile(sample.values, 50), {}, explain=["shap"])
+
+
+@pytest.mark.parametrize(("algorithm", "n_classes"), [("random_forest", 3), ("gradient_boosting", 0)])
+def test_an_ensemble_explains_a_long_batch_in_runs_as_it_does_a_short_one(algorithm, n_classes, monkeypatch):
+    sample = random_sample(0, n_classes=n_classes)
+    answerer = Answerer(fit(sample, algorithm, n_trees=5))
+    whole = answerer.answers(sample.values, {}, explain=True)
+    monkeypatch.setattr("whytree.engine.explain.part._MOST_LEAVES_HELD", 35)
+    assert answerer.answers(sample.values, {}, explain=True) == whole

@@ -68,14 +68,14 @@ cdef class Addends:
         return credits_array
 
     def strongest(
-        self, const double[:, ::1] values, const Py_ssize_t[::1] columns, const double[::1] directions,
+        self, const int32_t[:, ::1] leaves, const Py_ssize_t[::1] columns, const double[::1] directions,
         bint from_root,
     ):
         """For each row, the addend that moves its column furthest in its direction, and the leaf there.
 
         A move is measured from 0, or `from_root`. The heavier leaf wins a tie, then the earlier addend.
         """
-        cdef Py_ssize_t n_rows = values.shape[1], row, t
+        cdef Py_ssize_t n_rows = leaves.shape[0], row, t
         found_array = np.zeros((2, n_rows), dtype=np.int32)
         cdef int32_t[:, ::1] found = found_array
         cdef const Addend* addend
@@ -91,7 +91,7 @@ cdef class Addends:
                 if not self.adds_to(t, columns[row]):
                     continue
                 expected = addend.expected + columns[row] - addend.first_column
-                leaf = _leaf(addend, &values[0, row], n_rows)
+                leaf = leaves[row, t]
                 push = directions[row] * (expected[leaf * self.width] - (expected[0] if from_root else 0))
                 if push > leads[row].push or (
                     push == leads[row].push and addend.weight[leaf] > leads[row].weight
@@ -99,16 +99,16 @@ cdef class Addends:
                     leads[row] = Lead(push, addend.weight[leaf])
                     found[0, row], found[1, row] = t, leaf
         free(leads)
-        return found_array[0], found_array[1]
+        return found_array
 
-    def tally(self, const double[:, ::1] values, const int32_t[::1] ballots, Py_ssize_t n_classes):
+    def tally(self, const int32_t[:, ::1] leaves, const int32_t[::1] ballots, Py_ssize_t n_classes):
         """[row, class]: the addends that vote for it. `ballots` has the class of every node, tree by tree."""
-        cdef Py_ssize_t n_rows = values.shape[1], first = 0, row, t
+        cdef Py_ssize_t n_rows = leaves.shape[0], first = 0, row, t
         votes_array = np.zeros((n_rows, n_classes), dtype=np.int32)
         cdef int32_t[:, ::1] votes = votes_array
         for t in range(self.n_addends):
             for row in range(n_rows):
-                votes[row, ballots[first + _leaf(self.addends + t, &values[0, row], n_rows)]] += 1
+                votes[row, ballots[first + leaves[row, t]]] += 1
             first += self.addends[t].n_nodes
         return votes_array
 
@@ -132,14 +132,6 @@ cdef void _average_upwards(
             share[child] = weight[child] / total if total > 0 else 1.0 / (end - first)
             for j in range(expected.shape[1]):
                 expected[at, j] += share[child] * expected[child, j]
-
-
-cdef inline int32_t _leaf(const Addend* addend, const double* row, Py_ssize_t stride) noexcept nogil:
-    """For a tree that never splits a row."""
-    cdef int32_t at = 0
-    while addend.nodes[at].test != LEAF:
-        at = addend.nodes[at].first_child + branch_of(addend.nodes + at, addend.operands, row, stride)
-    return at
 
 
 cdef void _credit(

@@ -56,7 +56,8 @@ class Additive:
             return Focus(np.zeros_like(rows), signs, signs * self._bases[0], signs * scores[:, 0], None)
         # A probability is quoted as the answer gives it, to the last digit.
         quoted = scores if self.scale == "score" else outputs
-        return Focus(columns, signs, self._bases[columns], quoted[rows, columns], None)
+        cells = rows * quoted.shape[1] + columns  # NumPy lets go of the GIL for a pair of index arrays
+        return Focus(columns, signs, self._bases[columns], quoted.ravel()[cells], None)
 
 
 def _levels(model: TreeModel) -> Floats:

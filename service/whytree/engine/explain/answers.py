@@ -118,7 +118,12 @@ class Answerer:
             return focus.only, model.leaves(batch.values)[np.arange(len(focus.only)), focus.only]
         directions = np.copysign(1, focus.scores - focus.bases) if model.is_regression else focus.signs
         addends = self._subject.additive.addends
-        return addends.strongest(batch.values, focus.columns, directions, from_root=model.is_regression)
+        found = np.empty((2, len(directions)), dtype=np.int32)
+        for rows, leaves in batch.leaves():
+            found[:, rows] = addends.strongest(
+                leaves, focus.columns[rows], directions[rows], model.is_regression
+            )
+        return found[0], found[1]
 
 
 def _admit(parts: dict[str, Part], n_rows: int) -> None:

@@ -1,18 +1,22 @@
 """What a part of an explanation is given, and what it must do. answers.py lists the parts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from whytree.engine.explain.additive import Additive, Focus
 from whytree.engine.explain.boxes import Boxes
 from whytree.engine.explain.members import Members
 from whytree.engine.explain.paths import Unseen
-from whytree.engine.model.arrays import Floats
+from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
 from whytree.problems import Invalid, Notice, suggestion
+
+_MOST_LEAVES_HELD = 200_000
 
 
 class Wish(NamedTuple):
@@ -72,6 +76,18 @@ class Batch:
         else:
             self._scores = self.outputs = model.predict(values)[0]
         self._focus: Focus | None = None
+        self._last_leaves: tuple[int, Ints] | None = None
+
+    def leaves(self) -> Iterator[tuple[slice, Ints]]:
+        """Of an ensemble: runs of rows, and their leaves by `[row, tree]`. A short batch is walked once."""
+        model = self._subject.model
+        assert isinstance(model, EnsembleModel)
+        size = max(_MOST_LEAVES_HELD // len(model.trees), 1)
+        for start in range(0, max(self.values.shape[1], 1), size):
+            rows = slice(start, start + size)
+            if self._last_leaves is None or self._last_leaves[0] != start:
+                self._last_leaves = start, model.leaves(np.ascontiguousarray(self.values[:, rows]))
+            yield rows, self._last_leaves[1]
 
     def observed(self, row: int, feature: int) -> object:
         shown = self._subject.model.features[feature].show(self.values.item(feature, row))

@@ -26,8 +26,11 @@ class Votes(Part):
 
     def explain(self, batch: Batch) -> list[dict[str, int]]:
         keys = self.model.class_keys
-        votes = self.subject.additive.addends.tally(batch.values, self._ballots, len(keys))
-        return [dict(zip(keys, row, strict=True)) for row in votes.tolist()]
+        return [
+            dict(zip(keys, row, strict=True))
+            for _, leaves in batch.leaves()
+            for row in self.subject.additive.addends.tally(leaves, self._ballots, len(keys)).tolist()
+        ]
 
     @cached_property
     def _ballots(self) -> Ints:

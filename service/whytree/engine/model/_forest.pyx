@@ -19,6 +19,8 @@ cdef struct Member:
 
 cdef enum:
     N_LANES = 32
+    # With fewer pairs of tree and row, handing the GIL over costs more than the walk.
+    PAIRS_WORTH_THE_GIL = 5000
 
 
 cdef struct Lane:
@@ -74,6 +76,19 @@ cdef inline int descend(Walk* walk, Lane* lanes, const double* values, Py_ssize_
     return n_lanes
 
 
+cdef void add_all(Walk* walk, const double[:, ::1] values, double[:, ::1] scores) noexcept nogil:
+    cdef const double* effect
+    cdef Lane[N_LANES] lanes
+    cdef Lane lane
+    cdef Py_ssize_t n_lanes = N_LANES, j
+    while n_lanes == N_LANES:
+        n_lanes = descend(walk, lanes, &values[0, 0], values.shape[1])
+        for lane in lanes[:n_lanes]:
+            effect = lane.member.effects + (lane.node - lane.member.nodes) * lane.member.width
+            for j in range(lane.member.width):
+                scores[lane.row, lane.member.first_column + j] += effect[j]
+
+
 cdef class Forest:
     """Points into the trees' arrays, which it trusts. Safe to share between threads."""
 
@@ -100,17 +115,11 @@ cdef class Forest:
     ):
         """Adds every tree's effect to the scores of the rows from `start` to `stop`."""
         cdef Walk walk = Walk(self.members, self.members + self.n_trees, start, start, stop)
-        cdef const double* effect
-        cdef Lane[N_LANES] lanes
-        cdef Lane lane
-        cdef Py_ssize_t n_lanes = N_LANES, j
+        if (stop - start) * self.n_trees < PAIRS_WORTH_THE_GIL:
+            add_all(&walk, values, scores)
+            return
         with nogil:
-            while n_lanes == N_LANES:
-                n_lanes = descend(&walk, lanes, &values[0, 0], values.shape[1])
-                for lane in lanes[:n_lanes]:
-                    effect = lane.member.effects + (lane.node - lane.member.nodes) * lane.member.width
-                    for j in range(lane.member.width):
-                        scores[lane.row, lane.member.first_column + j] += effect[j]
+            add_all(&walk, values, scores)
 
     def leaves(self, const double[:, ::1] values):
         cdef Walk walk = Walk(self.members, self.members + self.n_trees, 0, 0, values.shape[1])
@@ -118,9 +127,8 @@ cdef class Forest:
         cdef Lane[N_LANES] lanes
         cdef Lane lane
         cdef Py_ssize_t n_lanes = N_LANES
-        with nogil:
-            while n_lanes == N_LANES:
-                n_lanes = descend(&walk, lanes, &values[0, 0], values.shape[1])
-                for lane in lanes[:n_lanes]:
-                    leaves[lane.row, lane.member - self.members] = lane.node - lane.member.nodes
+        while n_lanes == N_LANES:
+            n_lanes = descend(&walk, lanes, &values[0, 0], values.shape[1])
+            for lane in lanes[:n_lanes]:
+                leaves[lane.row, lane.member - self.members] = lane.node - lane.member.nodes
         return leaves.base

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from whytree.engine.model._choice import first_best
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.sample import Sample
 
@@ -48,8 +49,7 @@ class Policy:
         if self.cutoff is not None and self.positive is not None:
             return np.where(outputs[:, self.positive] >= self.cutoff - TIE, self.positive, 1 - self.positive)
         merits = outputs if self.risks is None else -np.einsum("ra,ap->rp", outputs, self.risks)
-        labels: Positions = np.argmax(merits >= merits.max(axis=1, keepdims=True) - TIE, axis=1)
-        return labels
+        return first_best(merits, TIE)
 
     def cost_table(self, n_classes: int) -> Floats:
         """`[actual, predicted]`, and a last row for a class that training never saw: the dearest mistake."""

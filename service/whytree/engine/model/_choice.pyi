@@ -1,0 +1,3 @@
+from whytree.engine.model.arrays import Floats, Positions
+
+def first_best(merits: Floats, tie: float) -> Positions: ...
