@@ -1,6 +1,6 @@
 """Grows one tree on gradients, always splitting the leaf that gains most.
 
-Each thread owns a *shard* of the rows, in which every node has a *span*. For a split, each thread divides its
+The rows lie in one *shard* per thread, in which every node has a *span*. For a split, a thread divides one
 span and counts the lighter child's rows; the heavier child's histogram is what remains of the parent's.
 Tallies choose the tests. The leaves' values then come from sums of floats, in the order of the rows.
 """
@@ -9,6 +9,7 @@ from libc.math cimport ceil, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from whytree.engine.learn._random cimport next_bits, next_fraction
+from whytree.engine.learn.boosting._board cimport Board, await_all, claim, close_board, finish, idle, post
 from whytree.engine.learn.boosting._histograms cimport Layout, Tally, add_tally, clear, count, divide, merge
 from whytree.engine.learn.boosting._splits cimport (
     FIRST_CATEGORY,
@@ -42,6 +43,7 @@ cdef enum Task:
     # These fill no histogram.
     FIND_LEAVES
     ADD_OUTPUTS
+    SEARCH
 
 cdef struct Bud:
     Region region
@@ -72,7 +74,8 @@ cdef class Grower:
     cdef const int32_t[::1] monotone, n_bins
     cdef const double[::1] weights, support, gradients, hessians
     cdef double[::1] scores
-    cdef int32_t[::1] rows, spare, leaf_of, feature_order, bounds
+    cdef int32_t[::1] rows, spare, leaf_of, bounds
+    cdef int32_t[:, ::1] feature_orders  # one for each of two siblings, and the last one drawn
     cdef uint8_t[::1] is_drawn
     cdef Tally* tallies
     cdef Tally* histograms
@@ -85,8 +88,10 @@ cdef class Grower:
     cdef double learning_rate, subsample, longest_step, weight_scale
     cdef uint64_t random, row_draws
     # What the threads are to do next.
+    cdef Board board
     cdef Task task
     cdef Py_ssize_t counted
+    cdef bint subtracts
 
     def __init__(self, table, settings, weights, support, monotone, double longest_step, seed, crew):
         n_rows, n_features = table.by_row.shape
@@ -118,7 +123,7 @@ cdef class Grower:
         self.bounds = np.linspace(0, n_rows, self.n_shards + 1).astype(np.int32)
         self.rows, self.spare, self.leaf_of = np.empty((3, n_rows), dtype=np.int32)
         self.is_drawn = np.empty(n_rows, dtype=np.uint8)
-        self.feature_order = np.arange(n_features, dtype=np.int32)
+        self.feature_orders = np.tile(np.arange(n_features, dtype=np.int32), (3, 1))
 
     cdef void* reserve(self, Py_ssize_t n_bytes) except NULL:
         cdef uint8_t[::1] block = np.zeros(n_bytes, dtype=np.uint8)
@@ -128,23 +133,36 @@ cdef class Grower:
     def grow(self, const double[::1] gradients, const double[::1] hessians, double[::1] scores):
         """Grows a tree, and adds its output to the `scores` of all rows, those without weight too."""
         self.gradients, self.hessians, self.scores = gradients, hessians, scores
-        cdef Py_ssize_t node, best
-        with nogil:
-            self.plant()
-            while self.n_nodes < self.most_nodes:
-                best = -1
-                for node in range(self.n_nodes):
-                    if self.buds[node].first_child == 0 and self.buds[node].split.test != LEAF:
-                        if best < 0 or self.buds[node].gain > self.buds[best].gain:
-                            best = node
-                if best < 0:
-                    break
-                self.split(best)
-            self.share_out(FIND_LEAVES, 0)
-            self.settle()
-            self.share_out(ADD_OUTPUTS, 0)
+        self.board = Board(0, 0, False)
+        self.crew.run(self.take_part, self.n_shards)
 
-    cdef int plant(self) except -1 nogil:
+    def take_part(self, Py_ssize_t place):
+        """The first thread leads, and the others help."""
+        with nogil:
+            if place == 0:
+                self.lead()
+                close_board(&self.board)
+            else:
+                while idle(&self.board):
+                    self.work_off()
+
+    cdef void lead(self) noexcept nogil:
+        cdef Py_ssize_t node, best
+        self.plant()
+        while self.n_nodes < self.most_nodes:
+            best = -1
+            for node in range(self.n_nodes):
+                if self.buds[node].first_child == 0 and self.buds[node].split.test != LEAF:
+                    if best < 0 or self.buds[node].gain > self.buds[best].gain:
+                        best = node
+            if best < 0:
+                break
+            self.split(best)
+        self.share_out(FIND_LEAVES, 0)
+        self.settle()
+        self.share_out(ADD_OUTPUTS, 0)
+
+    cdef void plant(self) noexcept nogil:
         cdef double gradient = 0, hessian = 0
         cdef Py_ssize_t row, at
         for row in range(self.weights.shape[0]):
@@ -160,8 +178,8 @@ cdef class Grower:
         for at in range(self.n_bins[0]):
             add_tally(&root.region.total, self.histogram(root.slot) + at)
         if self.max_depth > 0:
-            self.search(root)
-        return 0
+            self.draw_features(root, 0)
+            self.search(root, 0)
 
     cdef Bud* sprout(self, Py_ssize_t parent, Region region) noexcept nogil:
         cdef Bud* bud = self.buds + self.n_nodes
@@ -180,7 +198,7 @@ cdef class Grower:
     cdef inline Tally* histogram(self, Py_ssize_t slot) noexcept nogil:
         return self.histograms + slot * self.layout.n_features * self.layout.stride
 
-    cdef int split(self, Py_ssize_t node) except -1 nogil:
+    cdef void split(self, Py_ssize_t node) noexcept nogil:
         cdef Bud* bud = self.buds + node
         cdef Region first = bud.region, second = bud.region
         first.total, second.total = bud.split.first, without(bud.region.total, &bud.split.first)
@@ -200,35 +218,44 @@ cdef class Grower:
         self.buds[light].slot = self.free_slot()
         self.share_out(DIVIDE_AND_COUNT, light)
         if self.n_nodes == self.most_nodes or bud.depth + 1 == self.max_depth:
-            return 0
-        if bud.slot >= N_PASSING:
-            self.buds[heavy].slot = bud.slot
-            merge(&self.layout, self.histogram(bud.slot), self.histogram(self.buds[light].slot), -1)
-        else:
-            self.buds[heavy].slot = 1
+            return
+        self.subtracts = bud.slot >= N_PASSING
+        self.buds[heavy].slot = bud.slot if self.subtracts else 1
+        if not self.subtracts:
             self.share_out(COUNT, heavy)
-        self.search(self.buds + light)
-        self.search(self.buds + heavy)
-        return 0
+        self.draw_features(self.buds + light, 0)
+        self.draw_features(self.buds + heavy, 1)
+        self.run(SEARCH, light, 2)
 
-    cdef void search(self, Bud* bud) noexcept nogil:
-        """Tries a draw of `max_features` features, and the others only if those offer no test."""
+    cdef void search_sibling(self, bint is_heavy) noexcept nogil:
+        cdef Bud* light = self.buds + self.counted
+        cdef Py_ssize_t first = self.buds[light.parent].first_child
+        cdef Bud* heavy = self.buds + first + (self.counted == first)
+        if is_heavy and self.subtracts:
+            merge(&self.layout, self.histogram(heavy.slot), self.histogram(light.slot), -1)
+        self.search(heavy if is_heavy else light, is_heavy)
+
+    cdef void draw_features(self, const Bud* bud, Py_ssize_t order) noexcept nogil:
         cdef Py_ssize_t n_features = self.layout.n_features, at, other
+        cdef int32_t* drawn = &self.feature_orders[2, 0]
+        if self.max_features < n_features and bud.region.total.weight >= 2 * self.rules.min_leaf:
+            for at in range(n_features):
+                other = at + next_bits(&self.random) % (n_features - at)
+                drawn[at], drawn[other] = drawn[other], drawn[at]
+                self.feature_orders[order, at] = drawn[at]
+
+    cdef void search(self, Bud* bud, Py_ssize_t order) noexcept nogil:
+        """Tries the first `max_features` features of a draw, and the others only if those offer no test."""
+        cdef Py_ssize_t at
         cdef Tally* total = &bud.region.total
         if total.weight < 2 * self.rules.min_leaf:
             return
         cdef double merit = merit_of(&self.rules, total, step_of(&self.rules, &bud.region, total))
         bud.split.merit = merit + 1e-9 * abs(merit)
-        if self.max_features < n_features:
-            for at in range(n_features):
-                other = at + next_bits(&self.random) % (n_features - at)
-                self.feature_order[at], self.feature_order[other] = (
-                    self.feature_order[other], self.feature_order[at]
-                )
-        for at in range(n_features):
+        for at in range(self.layout.n_features):
             if at >= self.max_features and bud.split.test != LEAF:
                 break
-            self.try_feature(bud, self.feature_order[at])
+            self.try_feature(bud, self.feature_orders[order, at])
         bud.gain = bud.split.merit - merit
 
     cdef void try_feature(self, Bud* bud, Py_ssize_t feature) noexcept nogil:
@@ -242,33 +269,34 @@ cdef class Grower:
         if try_presence(&self.rules, &bud.region, bins, &bud.split) or is_better:
             bud.split.feature = feature
 
-    cdef int share_out(self, Task task, Py_ssize_t counted) except -1 nogil:
-        """Does a task on every shard: in threads, unless the rows are too few to repay waking them."""
+    cdef void share_out(self, Task task, Py_ssize_t counted) noexcept nogil:
+        """Does a task on every shard. The last counts into the node's histogram, the others apart."""
+        cdef Py_ssize_t shard
+        self.run(task, counted, self.n_shards)
+        for shard in range(self.n_shards - 1 if task < FIND_LEAVES else 0):
+            merge(&self.layout, self.histogram_of(self.n_shards - 1), self.histogram_of(shard), 1)
+
+    cdef inline Tally* histogram_of(self, Py_ssize_t shard) noexcept nogil:
+        cdef bint is_last = shard == self.n_shards - 1
+        return self.histogram(self.buds[self.counted].slot if is_last else self.n_slots + shard)
+
+    cdef void run(self, Task task, Py_ssize_t counted, Py_ssize_t n_parts) noexcept nogil:
         self.task, self.counted = task, counted
-        cdef Tally* histogram = self.histogram(self.buds[counted].slot)
-        cdef Span span = self.spans[self.buds[counted].parent if counted else 0]
-        cdef Py_ssize_t shard, n_cells = (span.stop - span.start) * self.layout.n_features
-        if task < FIND_LEAVES:
-            clear(&self.layout, histogram)
-        if self.n_shards == 1 or (counted and n_cells < CELLS_WORTH_A_THREAD):
-            for shard in range(self.n_shards):
-                self.work(shard, histogram)
-            return 0
-        with gil:
-            self.crew.run(self.work_apart, self.n_shards)
-        if task < FIND_LEAVES:
-            for shard in range(1, self.n_shards):
-                merge(&self.layout, histogram, self.histogram(self.n_slots + shard - 1), 1)
-        return 0
+        post(&self.board, n_parts)
+        self.work_off()
+        await_all(&self.board)
 
-    def work_apart(self, Py_ssize_t shard):
-        cdef Py_ssize_t slot = self.n_slots + shard - 1 if shard else self.buds[self.counted].slot
-        with nogil:
-            if shard and self.task < FIND_LEAVES:
-                clear(&self.layout, self.histogram(slot))
-            self.work(shard, self.histogram(slot))
+    cdef void work_off(self) noexcept nogil:
+        cdef Py_ssize_t part = claim(&self.board)
+        while part >= 0:
+            if self.task == SEARCH:
+                self.search_sibling(part == 0)
+            else:
+                self.work(part)
+            finish(&self.board)
+            part = claim(&self.board)
 
-    cdef void work(self, Py_ssize_t shard, Tally* histogram) noexcept nogil:
+    cdef void work(self, Py_ssize_t shard) noexcept nogil:
         cdef Span* spans = self.spans + shard * self.most_nodes
         cdef Bud* parent
         cdef Span span
@@ -296,6 +324,8 @@ cdef class Grower:
             spans[parent.first_child + 1] = Span(middle, span.stop)
         span = spans[self.counted]
         cdef const int32_t* rows = &self.rows[span.start]
+        cdef Tally* histogram = self.histogram_of(shard)
+        clear(&self.layout, histogram)
         count(&self.layout, histogram, &self.by_row[0, 0], self.tallies, rows, span.stop - span.start)
 
     cdef Span draw(self, int32_t start, int32_t stop) noexcept nogil:

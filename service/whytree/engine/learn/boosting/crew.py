@@ -1,4 +1,4 @@
-"""Threads that stay for a whole fit, since every large split calls on them."""
+"""Threads that stay for a whole fit, since every tree calls on them."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
