@@ -148,3 +148,9 @@ def test_a_chain_of_2000_tests_trains_stores_and_predicts(client):
     assert max(len(end["explanation"]["path"]) for end in ends) == 2000
     assert {len(rule["conditions"]) for rule in rules_of(client)} == {1}
     assert len(client.get("/models/m/versions/1/tree").json()["nodes"]) == 4001
+
+
+def test_a_vanishing_weight_counts_as_zero(client):
+    rows = [{"x": x, "y": x % 2 if x >= 10 else int(x > 4), "w": 1e-200 if x >= 10 else 1} for x in range(40)]
+    version = train(client, rows=rows, weight="w", algorithm="id3")
+    assert (version["size"]["leaves"], version["metrics"]["train"]["rows"]) == (2, 10)

@@ -174,3 +174,11 @@ def test_the_manual_lists_the_parameters():
     for each in ALGORITHMS["compact"].parameters_for("classification"):
         default = "null" if each.default is None else each.default
         assert f"| `{each.name}` | {each.meaning} | {default}" in page
+
+
+@pytest.mark.parametrize(("n_categories", "warned"), [(62, []), (200, ["town"])])
+def test_categories_that_are_not_told_apart_are_warned_of(n_categories, warned):
+    sample = from_rows("town y", [(f"t{code}", code % 2) for code in range(n_categories)] * 70)
+    trained = train(sample, recipe_for(sample, "compact", max_leaves=2))
+    assert [warning["column"] for warning in trained.warnings] == warned
+    assert (evaluate(trained.model, sample)["accuracy"] == 1) == (not warned)

@@ -275,3 +275,15 @@ def test_threads_that_share_a_tree_grow_the_same_one(algorithm, n_classes, monke
     assert n_growers[0] >= 4
     for name in ("nodes", "operands", "stats"):
         assert getattr(shared, name).tobytes() == getattr(alone, name).tobytes()
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "oblique", "compact", "c45", "random_forest"])
+def test_weights_whose_products_round_to_zero_still_give_a_model(algorithm):
+    sample = random_sample(0, n_rows=120, kinds="nnc")
+    model = fit(with_weights(sample, np.where(np.arange(120) < 6, 1, 1e-200)), algorithm)
+    assert np.isfinite(model.predict(sample.values)[0]).all()
+
+
+def test_targets_too_close_to_square_are_refused():
+    with pytest.raises(Invalid, match="'y' differ by less than"):
+        fit(from_rows("x y", [(1, 1e-300), (2, 3e-300)], regression=True), "cart")

@@ -122,7 +122,9 @@ def _usable(
     elif weight is not None:
         message = f"{noun} count once each, because their dataset lacks the weight column '{weight}'."
         warnings.append(notice("unweighted", message, weight))
-    rows = np.flatnonzero(among & has_target & (weights > 0))
+    usable = among & has_target & (weights > 0)
+    # Lighter rows change no sum, and the split search's products of their weights would round to 0.
+    rows = np.flatnonzero(usable & (weights >= 1e-60 * weights.max(initial=0, where=usable)))
     if len(rows) == 0:
         raise Invalid("no_rows", f"No {noun.lower()} have both a value for '{target}' and a weight above 0.")
     weights = weights[rows]

@@ -284,7 +284,7 @@ cdef void best_cut(Search* search, Candidate* best) noexcept nogil:
         n_cuts = scan.n_cuts
         missing_left = run(search, &scan, median, n, True)
         n_cuts += scan.n_cuts
-    if n_cuts == 0:
+    if scan.purity == -INFINITY:  # no cut is allowed, or the weights are so small that every purity is NaN
         return
     best.test = THRESHOLD
     best.cut = scan.cut

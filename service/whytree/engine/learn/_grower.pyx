@@ -12,11 +12,11 @@ from libc.string cimport memcpy, memset
 from whytree.engine.learn._criteria cimport PROBABILISTIC, least
 from whytree.engine.learn._intervals cimport MOST_RANGES
 from whytree.engine.learn._random cimport next_bits, next_fraction
-from whytree.engine.learn._rows cimport Case, Entry, Rows, deal, halve, release, reserve, slot_of
+from whytree.engine.learn._rows cimport Case, Entry, Rows, deal, halve, is_missing, release, reserve, slot_of
 from whytree.engine.learn._splitter cimport Splitter
 from whytree.engine.measure.chi_square cimport independence_p_value
 from whytree.engine.model._buffers cimport allocated, resized
-from whytree.engine.model._nodes cimport EVERY_BRANCH, Node, branch_of
+from whytree.engine.model._nodes cimport EVERY_BRANCH, THRESHOLD, Node, branch_of
 
 import numpy as np
 
@@ -257,6 +257,10 @@ cdef class Grower:
         cdef bint drawn = self.splitter.search.missing == PROBABILISTIC, shared = False
         cdef Py_ssize_t i, child
         cdef double known = 0
+        cdef const Entry* ordered = bud.rows.entries + test.feature * bud.rows.stride
+        if test.test == THRESHOLD and not is_missing(ordered[bud.rows.n - 1]):
+            self.route_in_order(bud, ordered)
+            return False
         if drawn:
             test.missing_branch = EVERY_BRANCH
         for i in range(bud.rows.n):
@@ -277,6 +281,20 @@ cdef class Grower:
             if self.branch[i] == EVERY_BRANCH:
                 self.branch[i] = self.draw_branch(bud)
         return not drawn
+
+    cdef void route_in_order(self, const Bud* bud, const Entry* ordered) noexcept nogil:
+        """Bisects the tested column's list, and so reads few of its cells, which lie far apart."""
+        cdef Py_ssize_t low = 0, high = bud.rows.n, i
+        cdef const double* row
+        while low < high:
+            i = (low + high) >> 1
+            row = &self.values[0, bud.rows.row[slot_of(ordered[i])]]
+            if branch_of(&bud.test, self.operands, row, self.values.shape[1]):
+                high = i
+            else:
+                low = i + 1
+        for i in range(bud.rows.n):
+            self.branch[slot_of(ordered[i])] = i >= low
 
     cdef double p_value(self, const Bud* bud) except -1 nogil:
         """Of the class being independent of the branch, among the rows that take a single one."""

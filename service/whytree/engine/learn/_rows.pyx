@@ -14,13 +14,11 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
+from whytree.engine.learn._fours cimport halve_fours, has_fours
 from whytree.engine.model._buffers cimport allocated
 from whytree.engine.model._nodes cimport EVERY_BRANCH
 
 cdef Entry RANK_BITS = (<Entry>0xFFFFFFFFU) << 32
-
-cdef enum:
-    BATCH = 4
 
 # Two threads may hold parts of one block.
 cdef extern from *:
@@ -51,14 +49,13 @@ cdef void halve(
     Rows* rows, Py_ssize_t n_columns, int32_t* branch, Entry* scratch, Rows* children
 ) noexcept nogil:
     """Splits in place between branches 0 and 1. Overwrites `branch`; `scratch` holds 3 entries per row."""
-    cdef Py_ssize_t n = rows.n, n_left = 0, n_right = 0, i, column, turn, first, right
+    cdef Py_ssize_t n = rows.n, n_left = 0, n_right = 0, i, column, right
     cdef Case* right_cases = <Case*>scratch
     cdef int32_t* right_row = <int32_t*>(right_cases + n)
     cdef uint32_t* destination = <uint32_t*>branch  # the new slot, then one bit for the side
     cdef uint32_t side, moved
     cdef Entry* entries
-    cdef Entry batch[BATCH]
-    cdef uint32_t moves[BATCH]
+    cdef Py_ssize_t n_in_fours = n - n % 4 if has_fours() else 0
     # Each item is written to both sides and only one cursor advances: a branch here would be unpredictable.
     for i in range(n):
         side = branch[i]
@@ -71,17 +68,8 @@ cdef void halve(
     memcpy(rows.row + n_left, right_row, n_right * sizeof(int32_t))
     for column in range(n_columns):
         entries = rows.entries + column * rows.stride
-        right = 0
-        # A batch is read before any of it is written, so that no read waits to learn where a write goes.
-        for turn in range(n // BATCH):
-            first = turn * BATCH
-            for i in range(BATCH):
-                batch[i] = entries[first + i]
-                moves[i] = destination[slot_of(batch[i])]
-            for i in range(BATCH):
-                entries[first + i - right] = scratch[right] = batch[i] & RANK_BITS | moves[i] >> 1
-                right += moves[i] & 1
-        for i in range(n - n % BATCH, n):
+        right = halve_fours(entries, n_in_fours, destination, scratch) if n_in_fours else 0
+        for i in range(n_in_fours, n):
             moved = destination[slot_of(entries[i])]
             entries[i - right] = scratch[right] = entries[i] & RANK_BITS | moved >> 1
             right += moved & 1

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from whytree.engine.learn._grower import Grower
 from whytree.engine.learn.presort import SortedTable
 from whytree.engine.learn.team import Team
@@ -17,6 +19,7 @@ MOST_NODES = 5_000_000
 MOST_COUNTS = 100_000_000  # nodes times classes
 # Within this and `LARGEST_WEIGHT`, the split search's largest product, weight³ times target², is a float.
 LARGEST_TARGET = 1e100
+_NARROWEST_TARGET = 1e-50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +97,11 @@ def check_magnitudes(sample: Sample, weights: Floats) -> None:
     if abs(sample.targets).max() > LARGEST_TARGET:
         detail = f"'{sample.target.name}' has a value beyond ±{LARGEST_TARGET:g}. Rescale it."
         raise Invalid("target_too_large", detail, field="target")
+    if 0 < np.ptp(sample.targets) < _NARROWEST_TARGET:
+        detail = (
+            f"The values of '{sample.target.name}' differ by less than {_NARROWEST_TARGET:g}. Rescale it."
+        )
+        raise Invalid("target_too_small", detail, field="target")
 
 
 def _collapsed(tree: Tree) -> Tree:

@@ -117,10 +117,8 @@ def _mistake_costs(model: TreeModel) -> Floats:
     A last row is for a class that training never saw, which no answer gets right.
     """
     policy, n_classes = model.policy, len(model.priors)
-    if policy.cutoff is not None and policy.positive is not None:
-        # The costs under which the answer turns at the cutoff.
-        missed = np.where(np.arange(2) == policy.positive, 1 - policy.cutoff, policy.cutoff)
-        costs = (1 - np.eye(2)) * missed[:, None]
+    if policy.misses_at_cutoff is not None:
+        costs = (1 - np.eye(2)) * policy.misses_at_cutoff[:, None]
     elif policy.stakes is not None:
         costs = policy.stakes - policy.stakes.min(axis=1, keepdims=True)
     else:

@@ -12,7 +12,8 @@ from statistics import fmean
 
 import numpy as np
 
-from whytree.engine.learn.compact.searcher import MOST_LEAVES, Searcher
+from whytree.engine.learn.binning import FIRST_CATEGORY
+from whytree.engine.learn.compact.searcher import MOST_LEAVES, N_BINS, Searcher
 from whytree.engine.learn.growth import check_magnitudes
 from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.measure.folds import fold_numbers
@@ -22,6 +23,7 @@ from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree
 from whytree.engine.parameters import Parameter
 from whytree.engine.threads import in_threads
+from whytree.problems import Notice, notice
 
 PARAMETERS = (
     Parameter(
@@ -56,6 +58,7 @@ REGRESSION_DEFAULTS = {"simplicity": 0.015}
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT_ROWS = 10_000
 _N_STEPS = 16
+_SHARE_WORTH_A_WARNING = 0.02
 # With fewer rows, a test's real gain shrinks in proportion and its gain by chance not at all.
 _FOLD_PRICE = (1 - 1 / _N_FOLDS) ** 0.5
 
@@ -68,7 +71,21 @@ def fit(lesson: Lesson) -> Fitted:
     sample = given.take(order[given.weights[order] > 0])
     choose = _sized_by_folds if lesson.params["max_leaves"] is None else _filled
     impurity = "variance" if sample.is_regression else "gini"
-    return Fitted(TreeModel(**lesson.common, tree=choose(lesson, sample), impurity=impurity))
+    model = TreeModel(**lesson.common, tree=choose(lesson, sample), impurity=impurity)
+    return Fitted(model, warnings=list(_merged_categories(sample)))
+
+
+def _merged_categories(sample: Sample) -> Iterator[Notice]:
+    n_apart = N_BINS - FIRST_CATEGORY
+    for feature, cells in zip(sample.features, sample.values, strict=True):
+        if len(feature.categories) > n_apart:
+            counts = np.sort(np.bincount(cells[~np.isnan(cells)].astype(np.intp)))
+            if (share := counts[:-n_apart].sum() / len(cells)) >= _SHARE_WORTH_A_WARNING:
+                message = (
+                    f"'compact' tells only the {n_apart} commonest categories of '{feature.name}' apart. "
+                    f"The others hold {share:.0%} of the rows. If they matter, group them, or choose 'cart'."
+                )
+                yield notice("categories_merged", message, feature.name)
 
 
 def _prices(searcher: Searcher) -> Iterator[float]:

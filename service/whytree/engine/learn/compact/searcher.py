@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from whytree.engine.learn.compact._search import Outline
 
 MOST_LEAVES = 1024
-_N_BINS = 64
+N_BINS = 64
 _SYNTHETIC_PER_REAL_ROW = 12
 _MOST_SYNTHETIC_WEIGHT = 3  # in times the real rows' weight
 _ENOUGH_ROWS = 6000
@@ -48,7 +48,7 @@ class Searcher:
         parts = [sample, *_taught(own)]
         self._n_learnt = sum(part.n_rows for part in parts)
         parts += [held_out] if held_out else []
-        self._table = BinnedTable(*parts, n_bins=_N_BINS, wanted_edges=_greedy_thresholds(own))
+        self._table = BinnedTable(*parts, n_bins=N_BINS, wanted_edges=_greedy_thresholds(own))
         self._cases = self._as_cases(np.concatenate([part.weights for part in parts]))
         # A mistake is a whole row, but an error may be as small as it likes.
         self.least_gain = 0 if sample.is_regression else float(self._cases["weight"][: sample.n_rows].min())
@@ -96,10 +96,8 @@ class Searcher:
 
 def _steer(lesson: Lesson) -> Floats:
     """What a row of each class counts as, so that the heaviest class in a leaf is the policy's answer."""
-    policy, steer = lesson.policy, lesson.steer
-    if policy.cutoff is not None and policy.positive is not None:
-        steer = 2 * np.where(np.arange(2) == policy.positive, 1 - policy.cutoff, policy.cutoff)
-    return np.maximum(steer, 1e-6)
+    misses = lesson.policy.misses_at_cutoff
+    return np.maximum(lesson.steer if misses is None else 2 * misses, 1e-6)
 
 
 def _taught(lesson: Lesson) -> list[Sample]:
@@ -120,9 +118,9 @@ def _taught(lesson: Lesson) -> list[Sample]:
 
 def _greedy_thresholds(lesson: Lesson) -> dict[int, Floats]:
     """By feature, from the root down. Quantiles alone would miss a sharp boundary by up to a bin."""
-    tree = grow(lesson.table, lesson.growth(max_leaves=_N_BINS), lesson.sample.weights)
+    tree = grow(lesson.table, lesson.growth(max_leaves=N_BINS), lesson.sample.weights)
     cuts = tree.nodes[tree.nodes["test"] == Test.THRESHOLD]
     return {
-        feature: cuts["threshold"][cuts["feature"] == feature][: _N_BINS // 4]
+        feature: cuts["threshold"][cuts["feature"] == feature][: N_BINS // 4]
         for feature in set(cuts["feature"].tolist())
     }
