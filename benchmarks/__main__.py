@@ -1,5 +1,6 @@
 """The table of benchmarks, and the command that runs them."""
 
+import os
 import platform
 import sys
 from collections.abc import Callable
@@ -41,6 +42,7 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "endurance": endurance.run,
     "recording": recording.run,
 }
+ON_ADULT = ("compact", "loading")
 PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu", "ydf")
 
 
@@ -55,6 +57,9 @@ def main(names: tuple[str, ...], n_rounds: int) -> None:
     all_met = True
     for name in names or BENCHMARKS:
         print(f"\n## {name}\n", flush=True)
+        if not names and name in ON_ADULT and not os.environ.get("WHYTREE_TEST_DATA"):
+            print("Skipped: WHYTREE_TEST_DATA names no folder of real tables.")
+            continue
         targets = BENCHMARKS[name](n_rounds)
         print()
         for target in targets:

@@ -8,24 +8,19 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.harness import Target, print_table, race, ratios, spread
-from benchmarks.tables import as_sample, numeric_table
-from whytree.engine.algorithms import ALGORITHMS
+from benchmarks.tables import as_sample, numeric_table, recipe
 from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
 from whytree.engine.prune.methods import METHODS
-from whytree.engine.train import Recipe, prune, train
+from whytree.engine.train import prune, train
 
 N_TRAINING, N_VALIDATION = 160_000, 100_000
 PEER = "scikit-learn grows the tree"
 RULES = "`rule`, 1,000 leaves against 10,000 rows"
 
 
-def _recipe(**params: object) -> Recipe:
-    return Recipe("cart", ALGORITHMS["cart"].resolve("classification", params))
-
-
 def _pruned(model: Model, method: str, training: Sample, validation: Sample) -> object:
-    report = prune(model, _recipe(pruning=method), training=training, validation=validation).pruning()
+    report = prune(model, recipe("cart", pruning=method), training=training, validation=validation).pruning()
     assert report is not None
     return f"{report['before']['leaves']:,} to {report['after']['leaves']:,}"
 
@@ -33,8 +28,8 @@ def _pruned(model: Model, method: str, training: Sample, validation: Sample) -> 
 def run(n_rounds: int) -> list[Target]:
     cells, labels = numeric_table(N_TRAINING + N_VALIDATION)
     training, validation = (as_sample(cells[rows], labels[rows]) for rows in np.s_[:N_TRAINING, N_TRAINING:])
-    full = train(training, _recipe(pruning="none")).model
-    small = train(training, _recipe(pruning="none", max_leaves=1000)).model
+    full = train(training, recipe("cart", pruning="none")).model
+    small = train(training, recipe("cart", pruning="none", max_leaves=1000)).model
     methods = {f"`{name}`": name for name in METHODS if name != "rule"}
     peer = DecisionTreeClassifier(random_state=0)
     contenders: dict[str, Callable[[], object]] = {
