@@ -19,7 +19,7 @@ MOST_NODES = 5_000_000
 MOST_COUNTS = 100_000_000  # nodes times classes
 # Within this and `LARGEST_WEIGHT`, the split search's largest product, weight³ times target², is a float.
 LARGEST_TARGET = 1e100
-_NARROWEST_TARGET = 1e-50
+_NARROWEST_TARGET = 1e-100
 
 
 @dataclass(frozen=True, kw_only=True)
