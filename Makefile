@@ -105,7 +105,7 @@ $(TOOLS): constraints.txt | $(BIN)/pip
 
 # An editable install compiles every kernel too.
 $(PACKAGE): $(TOOLS) pyproject.toml setup.py
-	@echo "Installing Whytree and compiling its engine. This takes a minute or two."
+	@echo "Installing Whytree and compiling its engine. This takes a few minutes."
 	$(INSTALL) --no-build-isolation --editable .
 	@touch $@ $(KERNELS)
 
