@@ -79,7 +79,7 @@ def test_lists_page_by_themselves(whytree):
 def test_files_and_frames_train_and_predict_alike(whytree):
     frame = pd.read_csv(WEATHER)
     options = {"target": "Play", "ignore": ["Temperature"], "params": {"max_depth": np.int64(4)}}
-    first = whytree.train("alike", WEATHER, positive_class="No", validation=None, **options)
+    first = whytree.train("alike", WEATHER, algorithm="c45", positive_class="No", validation=None, **options)
     assert whytree.train("alike", frame, like=1)["fingerprint"] == first["fingerprint"]
     assert (first["params"]["max_depth"], first["ignore"]) == (4, ["Temperature"])
     for table in (WEATHER, frame, pl.read_csv(WEATHER)):
@@ -116,6 +116,30 @@ def test_a_model_is_taken_through_its_whole_life(whytree, tmp_path):
     assert len(list(models.history("life"))) >= 5
     datasets.delete("weather")
     assert "weather" not in [each["name"] for each in datasets.list()]
+
+
+def test_learners_are_compared_on_a_table_and_no_model_is_stored(whytree):
+    rows = [{"a": n % 2, "b": n // 2 % 2, "y": "yes" if n % 4 == 3 else "no"} for n in range(80)]
+    models = list(whytree.models.list())
+    candidates = ["stump", {"algorithm": "cart", "params": {"max_depth": 2}}]
+    found = whytree.compare(rows, target="y", candidates=candidates, folds=4, type=["a:categorical"])
+    best, other = found["candidates"]
+    assert (found["metric"], best["algorithm"], best["params"]["max_depth"]) == ("auc", "cart", 2)
+    assert best["folds"] == [1, 1, 1, 1]
+    assert other["difference"]["mean"] == pytest.approx(other["score"] - 1)
+    assert whytree.datasets.get(found["dataset"])["columns"][0]["type"] == "categorical"
+    assert list(whytree.models.list()) == models
+    with pytest.raises(WhytreeError, match="Upload it again with 'decimal'"):
+        whytree.compare(dataset=found["dataset"], target="y", decimal=",")
+    with pytest.raises(WhytreeError, match="exactly one"):
+        whytree.compare(target="y")
+
+
+def test_a_split_keeps_each_group_in_one_part(whytree):
+    whytree.datasets.add(({"who": f"c{n % 10}", "n": n} for n in range(100)), "visits")
+    parts = whytree.datasets.split("visits", {"a": 0.5, "b": 0.5}, group="who")
+    a, b = ({row["who"] for row in whytree.datasets.rows(part["id"])} for part in parts.values())
+    assert (len(a), len(b), a & b) == (5, 5, set())
 
 
 def test_decisions_are_found_replayed_and_erased(whytree):

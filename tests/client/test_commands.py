@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -9,10 +10,19 @@ import pytest
 from click.testing import CliRunner
 
 from tests.servers import WHYTREE
+from tests.stored.record import recorded
+from whytree import Client, Version
 from whytree.cli import main
+from whytree.client.models import Models
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WEATHER, PENGUINS = EXAMPLES / "weather.csv", EXAMPLES / "penguins.csv"
+# Three grades of 200 rows, of which 2%, 10% and 20% are late. No leaf of any tree predicts that.
+RISKS = [
+    {"grade": grade, "late": "yes" if n < n_late else "no"}
+    for grade, n_late in (("A", 4), ("B", 20), ("C", 40))
+    for n in range(200)
+]
 
 pytestmark = pytest.mark.usefixtures("whytree")
 
@@ -21,6 +31,22 @@ def run(*words, exit_code=0):
     result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False, color=True)
     assert result.exit_code == exit_code, result.output
     return result
+
+
+def cells(text):
+    """Of each line, as a table parts them."""
+    return [re.split(r"  +", line) for line in text.splitlines()]
+
+
+@pytest.fixture
+def risks(whytree):
+    """The id of the stored RISKS."""
+    return whytree.datasets.add(RISKS)["id"]
+
+
+def train_on_risks(risks, model, *words):
+    full = ["--algorithm", "id3", "-p", "pruning=none"]
+    return run("train", "--dataset", risks, "--target", "late", "--model", model, *full, *words).stdout
 
 
 def test_json_is_the_services_document_and_nothing_else(whytree):
@@ -64,8 +90,109 @@ def test_ensembles_and_formulas_are_readable(whytree, target, algorithm, word):
     assert word in run("rules", algorithm).stdout
     assert word in run("tree", algorithm).stdout
     assert len(run("predict", algorithm, PENGUINS).stdout.splitlines()) == 345
-    assert "train " in run("models", algorithm).stdout
+    assert ("train r2" if word == "rmse" else "out_of_bag accuracy") in run("models", algorithm).stdout
     assert algorithm in run("models").stdout
+
+
+def test_the_default_training_leads_with_held_out_auc_and_its_interval(whytree):
+    lines = run(
+        "train", EXAMPLES / "loans.csv", "--target", "outcome", "--model", "loans"
+    ).stdout.splitlines()
+    version = whytree.models.version("loans")
+    headline, driver = version["headline"], version["drivers"][0]
+    auc, span = f"auc {headline['value']:.3f}", "{:.3f} to {:.3f}".format(*headline["interval"])
+    assert lines[0].startswith("loans version 1: auto for outcome")
+    assert lines[1] == f"Held-out {auc} (95% interval {span}), from cross_validation on 1200 rows"
+    assert lines[2].startswith(f"Drivers: {driver['feature']} {driver['importance']:.0%}")
+    assert "Gains and calibration for outcome = defaulted" in lines
+    assert len(lines) <= 26
+    assert f"cross_validation {auc} ({span})" in run("models", "loans").stdout
+
+
+def test_an_evaluation_draws_gains_and_calibration(risks):
+    assert "Gains" not in train_on_risks(risks, "drawn")  # nothing was held out
+    printed = run("evaluate", "drawn", "--dataset", risks).stdout
+    assert printed.splitlines()[1].startswith("auc 0.710 (95% interval 0.6")
+    for metric in (["ks", "0.326"], ["average_precision", "0.179"], ["brier", "0.090"]):
+        assert metric in cells(printed)
+    assert printed.split("\n\n")[2].splitlines()[:6] == [
+        "Gains and calibration for late = yes",
+        "riskiest  events                    rows  predicted  observed  | predicted",
+        "10%       19%     ███               200   0.200      0.200     ██████████████|",
+        "20%       38%     █████             200   0.100      0.100     ███████|",
+        "30%       56%     ████████          200   0.020      0.020     █|",
+        "40%       69%     ██████████",
+    ]
+
+
+def test_rules_and_leaves_show_the_probability_of_a_rare_event(risks):
+    train_on_risks(risks, "rare", "--validation", risks)
+    header, *rules = cells(run("rules", "rare", "--sort", "rate").stdout)
+    assert header == ["id", "support", "P(yes)", "rate", "95% interval", "held_out", "rule"]
+    assert rules[0] == [
+        "R3",
+        "200",
+        "0.200",
+        "0.200",
+        "0.150 to 0.261",
+        "0.200 of 200",
+        "IF grade = C THEN late = no",
+    ]
+    assert [rule[3] for rule in rules] == ["0.200", "0.100", "0.020"]
+    assert "├── grade = A: no  [R1: support 200, P(yes) 0.020]" in run("tree", "rare").stdout
+
+
+def test_a_pruning_shows_the_auc_that_it_cost(risks):
+    train_on_risks(risks, "cut", "--validation", risks)
+    assert run("prune", "cut", "--method", "reduced_error").stdout.splitlines()[2] == (
+        "Pruned by reduced_error: leaves 3 -> 1, validation auc 0.710 -> 0.500, accuracy 0.893 -> 0.893"
+    )
+    assert "Pruned by log_loss: leaves 3 -> 3" in run("prune", "cut", "--version", 1).stdout
+
+
+def test_groups_counts_and_orders_reach_the_service(whytree, tmp_path):
+    grades = ["low", "fair, or so", "high"]
+    rows = [{"grade": grades[n % 3], "who": f"c{n // 2}", "w": 1 + n % 4, "y": n % 3 == 2} for n in range(60)]
+    (file := tmp_path / "rows.json").write_text(json.dumps(rows))
+    words = ["train", file, "--target", "y", "--model", "told", "--algorithm", "cart", "--group", "who"]
+    words += ["--weight", "w", "--ordered", f"grade={json.dumps(grades)}"]
+    assert "Drivers: grade 100% (up)" in run(*words, "--weight-is-count").stdout
+    run(*words, "--weight-is-no-count")
+    told = [
+        (each["group"], each["ordered"], each["weight_is_count"]) for each in whytree.models.versions("told")
+    ]
+    assert told == [("who", {"grade": grades}, True), ("who", {"grade": grades}, False)]
+
+
+def test_a_comparison_ranks_its_candidates(risks):
+    words = ["compare", "--dataset", risks, "--target", "late", "--folds", 4, "--ordered", "grade=A,B,C"]
+    words += ["--algorithm", "cart:pruning=none,max_depth=1", "--algorithm", "cart:pruning=none"]
+    best, other = json.loads(run(*words, "--json").stdout)["candidates"]
+    gap = other["difference"]
+    title, header, first, second = cells(run(*words).stdout)
+    assert title == ["late: 4 folds of 600 rows, the best first"]
+    assert header == ["algorithm", "auc", "leaves", "difference", "95% interval"]
+    assert first == ["cart:pruning=none", f"{best['score']:.3f}", "3", "-", "-"]
+    assert set(second[0].removeprefix("cart:").split(",")) == {"pruning=none", "max_depth=1"}
+    assert second[1:4] == [f"{other['score']:.3f}", "2", f"{gap['mean']:.3f}"]
+    assert list(map(float, second[4].split(" to "))) == pytest.approx([gap["low"], gap["high"]], abs=5e-4)
+    assert "NAME=VALUE" in run(*words, "--algorithm", "cart:3", exit_code=2).stderr
+
+
+def test_versions_that_the_first_release_stored_still_print(monkeypatch):
+    pages = [page for path, page in recorded("first")["seen"].items() if path.endswith("/versions")]
+    versions = {
+        (each["model"], each["version"]): Version(None, each) for page in pages for each in page["items"]
+    }
+    monkeypatch.setattr(Client, "prune", lambda _, model, version: versions[model, int(version)])
+    printed = {key: run("prune", key[0], "--version", key[1]).stdout for key in versions}
+    accuracy = versions["c45", 2]["metrics"]["validation"]["accuracy"]
+    assert f"Held-out accuracy {accuracy:.3f}, from validation on 86 rows" in printed["c45", 2]
+    assert "Held-out r2" in printed["bagging", 1]
+    monkeypatch.setattr(Models, "get", lambda *_: {"aliases": {}})
+    monkeypatch.setattr(Models, "versions", lambda *_: [versions["c45", 2], versions["tennis", 1]])
+    scores = [row[4] for row in cells(run("models", "any").stdout)]
+    assert scores == ["score", f"validation accuracy {accuracy:.3f}", "train auc 1.000"]
 
 
 def test_an_upload_shows_how_it_was_read():

@@ -11,6 +11,7 @@ from whytree.cli import answering, learning, managing, reading, service
         service.worker,
         service.keys,
         learning.train,
+        learning.compare,
         learning.prune,
         learning.distill,
         learning.evaluate,

@@ -1,7 +1,7 @@
 """What the commands that call the service share: the client, options and exit codes."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -67,17 +67,21 @@ def pairs(*names: str, help: str, read: Callable[[str], Any] = str) -> Callable[
     """A repeatable option NAME=VALUE, which arrives as a dict."""
 
     def collect(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
-        values = {}
-        for text in texts:
-            name, equals, value = text.partition("=")
-            if not equals:
-                raise click.BadParameter(f"Write '{harmless(text)}' as NAME=VALUE.")
-            if name in values:
-                raise click.BadParameter(f"'{harmless(name)}' is given twice. Keep one.")
-            values[name] = read(value)
-        return values
+        return read_pairs(texts, read)
 
     return click.option(*names, multiple=True, metavar="NAME=VALUE", callback=collect, help=help)
+
+
+def read_pairs(texts: Iterable[str], read: Callable[[str], Any]) -> dict[str, Any]:
+    values = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise click.BadParameter(f"Write '{harmless(text)}' as NAME=VALUE.")
+        if name in values:
+            raise click.BadParameter(f"'{harmless(name)}' is given twice. Keep one.")
+        values[name] = read(value)
+    return values
 
 
 def json_or_text(text: str) -> Any:
@@ -92,18 +96,25 @@ params = pairs(
 )
 
 
-def reading_options(command: Command) -> Command:
-    """The overrides for how a file is read."""
-    options = [
-        click.option("--encoding", help="The file's encoding, such as cp1251."),
-        click.option("--delimiter", help="One character, or `tab`."),
-        click.option("--decimal", help="The decimal mark."),
-        click.option("--header-row", type=int, help="The line with the names, from 1; 0 for none."),
-        click.option("--sheet", help="A workbook's sheet."),
-        click.option("--date-order", help="dmy or mdy."),
-        click.option("--missing", multiple=True, help="Text that means missing. Repeatable."),
-        click.option("--type", multiple=True, metavar="COLUMN:TYPE", help="A column's type. Repeatable."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator. The help lists them in this order."""
+
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+# The overrides for how a file is read.
+reading_options = together(
+    click.option("--encoding", help="The file's encoding, such as cp1251."),
+    click.option("--delimiter", help="One character, or `tab`."),
+    click.option("--decimal", help="The decimal mark."),
+    click.option("--header-row", type=int, help="The line with the names, from 1; 0 for none."),
+    click.option("--sheet", help="A workbook's sheet."),
+    click.option("--date-order", help="dmy or mdy."),
+    click.option("--missing", multiple=True, help="Text that means missing. Repeatable."),
+    click.option("--type", multiple=True, metavar="COLUMN:TYPE", help="A column's type. Repeatable."),
+)

@@ -1,22 +1,59 @@
-"""The commands that train, prune, distil and evaluate."""
+"""The commands that train, compare, prune, distil and evaluate."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
-from whytree.cli import calling
-from whytree.cli.output import figure, print_json, print_table, say, shown, warn, weight
+from whytree.cli import calling, scores
+from whytree.cli.output import figure, print_json, print_table, say, shown, span, warn, weight
 from whytree.client.client import Client
 from whytree.client.options import Document
 from whytree.client.version import Version
 
-_METRICS = ("accuracy", "baseline", "balanced_accuracy", "auc", "log_loss", "mean_cost", "rmse", "mae", "r2")
+_MOST_DRIVERS = 5
+
+
+def _levels(text: str) -> list[Any]:
+    """A JSON list is for levels that hold commas."""
+    levels = calling.json_or_text(text)
+    return levels if isinstance(levels, list) else text.split(",")
+
+
+def _candidate(text: str) -> Document:
+    algorithm, _, params = text.partition(":")
+    pairs = params.split(",") if params else []
+    return {"algorithm": algorithm, "params": calling.read_pairs(pairs, calling.json_or_text)}
+
 
 _dataset = click.option("--dataset", help="A stored dataset, instead of FILE.")
 _validation = click.option("--validation", help="A stored dataset to score on and prune against.")
 _description = click.option("--description", help="A note on the new version.")
+_learning_options = calling.together(
+    click.option("--task", help="classification or regression."),
+    click.option("--feature", "features", multiple=True, help="A column to learn from. Repeatable."),
+    click.option("--ignore", multiple=True, help="A column to leave out. Repeatable."),
+    calling.pairs(
+        "--ordered", read=_levels, help="A column's levels, low to high, as in grade=A,B,C. Repeatable."
+    ),
+    click.option("--group", help="A column, such as a customer's id, whose rows are held out together."),
+    click.option("--weight", help="A column that says how many rows each counts as."),
+    click.option(
+        "--weight-is-count/--weight-is-no-count",
+        default=None,
+        help="Whether a weight counts identical cases, which folds may part.  [default: judged]",
+    ),
+    _validation,
+    click.option("--validation-fraction", type=float, help="The share of rows to hold out."),
+    click.option("--class-weights", type=calling.json_or_text, metavar="JSON", help="Or `balanced`."),
+    click.option("--costs", type=calling.json_or_text, metavar="JSON", help="{actual: {predicted: cost}}."),
+    calling.pairs("--monotone", read=calling.json_or_text, help="A column, and 1 or -1. Repeatable."),
+    click.option(
+        "--positive-class", help="The event.  [default: 1, yes or true, or else the rarer of two classes]"
+    ),
+    click.option("--cutoff", type=float, help="The probability from which the event is predicted."),
+    click.option("--seed", type=int, help="For every random draw."),
+)
 
 
 @click.command()
@@ -25,21 +62,10 @@ _description = click.option("--description", help="A note on the new version.")
 @click.option("--target", help="The column to predict.")
 @_dataset
 @click.option("--like", help="A version whose target and settings are reused.")
-@click.option("--algorithm", help="Such as c45, cart or random_forest.")
-@click.option("--task", help="classification or regression.")
+@click.option("--algorithm", help="Such as c45, cart or random_forest.  [default: auto]")
 @calling.params
-@click.option("--feature", "features", multiple=True, help="A column to learn from. Repeatable.")
-@click.option("--ignore", multiple=True, help="A column to leave out. Repeatable.")
-@click.option("--weight", help="A column that says how many rows each counts as.")
-@_validation
-@click.option("--validation-fraction", type=float, help="The share of rows to hold out.")
 @click.option("--folds", type=int, help="Also cross-validate with this many folds.")
-@click.option("--class-weights", type=calling.json_or_text, metavar="JSON", help="Or `balanced`.")
-@click.option("--costs", type=calling.json_or_text, metavar="JSON", help="{actual: {predicted: cost}}.")
-@calling.pairs("--monotone", read=calling.json_or_text, help="A column, and 1 or -1. Repeatable.")
-@click.option("--positive-class", help="Of two classes; by default the rarer.")
-@click.option("--cutoff", type=float, help="The probability from which that class is predicted.")
-@click.option("--seed", type=int, help="For every random draw.")
+@_learning_options
 @_description
 @calling.reading_options
 @calling.as_json
@@ -51,9 +77,66 @@ def train(client: Client, model: str, as_json: bool, file: Path | None = None, *
 
 
 @click.command()
+@click.argument("file", type=calling.FILE, required=False)
+@click.option("--target", required=True, help="The column to predict.")
+@_dataset
+@click.option(
+    "--algorithm",
+    "candidates",
+    type=_candidate,
+    multiple=True,
+    metavar="NAME[:PARAMS]",
+    help="A candidate, such as auto or cart:max_depth=3,min_leaf=20. Repeatable.  "
+    "[default: auto and gradient_boosting]",
+)
+@click.option("--metric", help="Such as ks, log_loss or accuracy.  [default: auc, or rmse in regression]")
+@click.option("--folds", type=int, help="The number of folds.  [default: 5]")
+@_learning_options
+@calling.reading_options
+@calling.as_json
+@calling.calls_service
+def compare(client: Client, as_json: bool, file: Path | None = None, **fields: Any) -> None:
+    """Rank learners on the same folds of FILE. No version is stored."""
+    _check_source(file, fields)
+    comparison = client.compare(file, **fields)
+    if as_json:
+        print_json(comparison)
+        return
+    best, *others = comparison["candidates"]
+    say(f"{comparison['target']}: {len(best['folds'])} folds of {comparison['rows']} rows, the best first")
+    gaps = (each["difference"] for each in others)
+    behind = [(None, None), *((figure(gap["mean"]), span(gap["low"], gap["high"])) for gap in gaps)]
+    rows = (
+        [
+            _name(each, fields.get("candidates", [])),
+            figure(each["score"]),
+            weight(each["size"]["leaves"]),
+            *gap,
+        ]
+        for each, gap in zip(comparison["candidates"], behind, strict=True)
+    )
+    print_table(["algorithm", comparison["metric"], "leaves", "difference", "95% interval"], rows)
+    warn(comparison["warnings"])
+
+
+def _name(candidate: Document, asked: list[Document]) -> str:
+    """The result lists every parameter. Those that were asked for tell an algorithm's candidates apart."""
+    algorithm = candidate["algorithm"]
+    names = {name for each in asked if each["algorithm"] == algorithm for name in each["params"]}
+    params = [
+        f"{name}={shown(value)}"
+        for name, value in candidate["params"].items()
+        if name in names and value is not None
+    ]
+    return f"{algorithm}:{','.join(params)}" if params else str(algorithm)
+
+
+@click.command()
 @click.argument("model")
 @calling.latest_version
-@click.option("--method", help="Such as cost_complexity or rule.  [default: reduced_error]")
+@click.option(
+    "--method", help="Such as reduced_error or rule.  [default: log_loss, or cost_complexity in regression]"
+)
 @_validation
 @calling.params
 @_description
@@ -92,9 +175,11 @@ def evaluate(client: Client, model: str, as_json: bool, file: Path | None = None
     if as_json:
         print_json(evaluation)
         return
-    metrics = evaluation["metrics"]
-    say(f"{model} version {evaluation['version']} on {metrics['rows']} rows")
-    _print_metrics({"value": metrics})
+    metrics, version = evaluation["metrics"], client.models.version(model, evaluation["version"])
+    say(f"{model} version {version.number} on {metrics['rows']} rows")
+    say(scores.score_text(scores.leading_score(version, metrics)))
+    scores.print_metrics({"value": metrics})
+    scores.print_ranking(version, metrics)
     if "confusion" in metrics:
         classes, matrix = metrics["confusion"]["classes"], metrics["confusion"]["matrix"]
         say()
@@ -116,11 +201,17 @@ def _print_version(version: Version, as_json: bool) -> None:
         return
     size = ", ".join(f"{name} {count}" for name, count in version["size"].items() if count is not None)
     say(f"{version.model} version {version.number}: {version['algorithm']} for {version['target']} ({size})")
+    headline = scores.headline(version)
+    if headline:
+        say(
+            f"Held-out {scores.score_text(headline)}, from {headline['scored_on']} on {headline['rows']} rows"
+        )
     if pruning := version["pruning"]:
         before, after = pruning["before"], pruning["after"]
+        auc = "" if before.get("auc") is None else f"auc {figure(before['auc'])} -> {figure(after['auc'])}, "
         say(
             f"Pruned by {pruning['method']}: leaves {before['leaves']} -> {after['leaves']}, "
-            f"{pruning['scored_on']} {pruning['metric']} "
+            f"{pruning['scored_on']} {auc}{pruning['metric']} "
             f"{figure(before['score'])} -> {figure(after['score'])}"
         )
     if distillation := version["distillation"]:
@@ -132,14 +223,15 @@ def _print_version(version: Version, as_json: bool) -> None:
             f"{figure(teacher['score'])} -> {figure(student['score'])}, "
             f"fidelity {figure(version['fidelity'])}"
         )
-    _print_metrics({rows: metrics for rows, metrics in version["metrics"].items() if metrics})
+    if drivers := version.get("drivers"):
+        rest = f", and {len(drivers) - _MOST_DRIVERS} more" if len(drivers) > _MOST_DRIVERS else ""
+        say(f"Drivers: {', '.join(map(_driver, drivers[:_MOST_DRIVERS]))}{rest}")
+    scores.print_metrics({rows: metrics for rows, metrics in version["metrics"].items() if metrics})
+    if headline:
+        scores.print_ranking(version, version["metrics"][headline["scored_on"]])
     warn(version["warnings"])
 
 
-def _print_metrics(columns: Mapping[str, Document]) -> None:
-    names = [name for name in _METRICS if any(name in metrics for metrics in columns.values())]
-    say()
-    print_table(
-        ["metric", *columns],
-        ([name, *(figure(metrics.get(name)) for metrics in columns.values())] for name in names),
-    )
+def _driver(driver: Document) -> str:
+    direction = f" ({driver['direction']})" if driver["direction"] else ""
+    return f"{driver['feature']} {driver['importance']:.0%}{direction}"

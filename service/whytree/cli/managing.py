@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from whytree.cli import calling
-from whytree.cli.output import figure, print_json, print_table, say, warn
+from whytree.cli import calling, scores
+from whytree.cli.output import print_json, print_table, say, warn
 from whytree.client.client import Client
 from whytree.client.options import Document
 
@@ -56,7 +56,7 @@ def models(client: Client, as_json: bool, model: str | None = None) -> None:
             [
                 *(each[name] for name in ("version", "parent", "algorithm")),
                 each["size"]["rules"],
-                _score(each["metrics"]),
+                _score(each),
                 _joined(alias for alias, number in aliases.items() if number == each.number),
             ]
             for each in client.models.versions(model)
@@ -68,12 +68,12 @@ def _joined(names: Iterable[str]) -> str | None:
     return ", ".join(names) or None
 
 
-def _score(metrics: Document) -> str | None:
+def _score(version: Document) -> str | None:
     """From held-out rows, if there are any."""
-    for rows in ("validation", "cross_validation", "train"):
-        if figures := metrics.get(rows):
-            name = "accuracy" if "accuracy" in figures else "rmse"
-            return f"{rows} {name} {figure(figures[name])}"
+    if headline := scores.headline(version):
+        return f"{headline['scored_on']} {scores.score_text(headline, '')}"
+    if metrics := version["metrics"].get("train"):
+        return f"train {scores.score_text(scores.leading_score(version, metrics) | {'interval': None})}"
     return None
 
 

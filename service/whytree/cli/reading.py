@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from whytree.cli import calling
-from whytree.cli.output import deliver, figure, print_json, print_table, say, shown, weight
+from whytree.cli.output import deliver, figure, print_json, print_table, say, shown, span, weight
 from whytree.client.client import Client
 from whytree.client.options import Document
 from whytree.client.version import Version
@@ -19,7 +19,7 @@ from whytree.client.version import Version
 @click.option("--prediction", help="Only rules that predict this class.")
 @click.option("--feature", help="Only rules that test this feature.")
 @click.option("--min-support", type=float, help="Only rules with at least this many training rows.")
-@click.option("--sort", help="support, confidence or lift, the highest first.")
+@click.option("--sort", help="support, confidence, lift or, for two classes, rate. The highest first.")
 @calling.as_json
 @calling.calls_service
 def rules(client: Client, model: str, as_json: bool, version: str | None = None, **filters: Any) -> None:
@@ -30,11 +30,37 @@ def rules(client: Client, model: str, as_json: bool, version: str | None = None,
         print_json(listed)
         return
     _say_how_to_read(found, filters.get("tree"))
-    quality = "rmse" if any("rmse" in rule for rule in listed) else "confidence"
+    figures = [_rule_figures(rule, found) for rule in listed]
     print_table(
-        ["id", "support", quality, "rule"],
-        ([rule["id"], weight(rule["support"]), figure(rule[quality]), rule["text"]] for rule in listed),
+        ["id", "support", *(figures[0] if figures else ()), "rule"],
+        (
+            [rule["id"], weight(rule["support"]), *own.values(), rule["text"]]
+            for rule, own in zip(listed, figures, strict=True)
+        ),
     )
+
+
+def _rule_figures(rule: Document, version: Version) -> dict[str, str | None]:
+    """By the column's name. Every rule of a tree has the same ones."""
+    name, value = _quality(rule, version)
+    figures: dict[str, str | None] = {name: value}
+    if "rate" in rule:
+        figures |= {
+            "rate": figure(rule["rate"]),
+            "95% interval": rule["interval"] and span(*rule["interval"]),
+        }
+    if held_out := rule.get("held_out"):
+        figures["held_out"] = f"{figure(held_out['rate'])} of {weight(held_out['support'])}"
+    return figures
+
+
+def _quality(outcome: Document, version: Version) -> tuple[str, str]:
+    """For two classes, the event's probability: where the event is rare, every leaf predicts the other."""
+    if version["positive_class"] is not None and "probabilities" in outcome:
+        event = shown(version["positive_class"])
+        return f"P({event})", figure(outcome["probabilities"][event])
+    name = "rmse" if "rmse" in outcome else "confidence"
+    return name, figure(outcome[name])
 
 
 @click.command()
@@ -63,7 +89,7 @@ def tree(
     else:
         nodes = found.tree(tree)["nodes"]
         _say_how_to_read(found, tree)
-        _print_nodes(nodes, found["target"])
+        _print_nodes(nodes, found)
 
 
 def _say_how_to_read(version: Version, tree: int | None) -> None:
@@ -73,20 +99,21 @@ def _say_how_to_read(version: Version, tree: int | None) -> None:
         say(f"Tree {tree or 0} of {version['size']['trees']}, counting from 0. No one tree decides alone.")
 
 
-def _print_nodes(nodes: list[Document], target: str) -> None:
-    waiting = [(nodes[0], target, "")]  # a stack, since a tree can be deeper than Python may recurse
+def _print_nodes(nodes: list[Document], version: Version) -> None:
+    # A stack, since a tree can be deeper than Python may recurse.
+    waiting = [(nodes[0], version["target"], "")]
     while waiting:
         node, line, indent = waiting.pop()
-        say(line if node["children"] else f"{line}: {_leaf(node)}")
+        say(line if node["children"] else f"{line}: {_leaf(node, version)}")
         for place, child in enumerate(reversed(node["children"])):
             fork, stem = ("├── ", "│   ") if place else ("└── ", "    ")
             waiting.append((nodes[child], indent + fork + nodes[child]["condition"]["text"], indent + stem))
 
 
-def _leaf(node: Document) -> str:
+def _leaf(node: Document, version: Version) -> str:
     answer = node["formula"]["text"] if node["prediction"] is None else shown(node["prediction"])
-    quality = "rmse" if "rmse" in node else "confidence"
-    return f"{answer}  [{node['rule']}: support {weight(node['support'])}, {quality} {figure(node[quality])}]"
+    name, value = _quality(node, version)
+    return f"{answer}  [{node['rule']}: support {weight(node['support'])}, {name} {value}]"
 
 
 @click.command()

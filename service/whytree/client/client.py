@@ -1,7 +1,7 @@
-"""The client's front: training, pruning, distilling, evaluating and predicting."""
+"""The client's front: training, comparing, pruning, distilling, evaluating and predicting."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
@@ -12,10 +12,12 @@ from whytree.client.errors import WhytreeError
 from whytree.client.jobs import Jobs
 from whytree.client.models import Models
 from whytree.client.options import (
+    CompareOptions,
     DistillOptions,
     Document,
     PredictOptions,
     PruneOptions,
+    ReadOptions,
     Ref,
     TrainOptions,
     given,
@@ -82,13 +84,40 @@ class Client:
         fields = given(model=model, dataset=dataset) | options
         if table is None:
             return Version(self._connection, self.jobs.run("train", fields))
-        for name in ("validation", "weight"):  # text in a form cannot be null
+        for name in ("validation", "weight", "group"):  # text in a form cannot be null
             if fields.get(name, "") is None:
                 if "like" in fields:
                     raise WhytreeError(f"To use `like` with {name}=None, store the table and give `dataset`.")
                 del fields[name]
         with as_file(table) as (file, reading):
             return Version(self._connection, self.jobs.run("train", reading | fields, file))
+
+    def compare(
+        self,
+        table: Table | None = None,
+        *,
+        dataset: str | None = None,
+        target: str,
+        candidates: Iterable[str | Mapping[str, Any]] | None = None,
+        **options: Unpack[CompareOptions],
+    ) -> Document:
+        """Rank learners on the same folds. A `table` is stored as a dataset first.
+
+        A candidate is an algorithm's name, or `{"algorithm": name, "params": {...}}`.
+        """
+        _check_source(table, dataset)
+        fields: Document = {"target": target, **options}
+        if candidates is not None:
+            listed = [candidates] if isinstance(candidates, str) else candidates
+            fields["candidates"] = [{"algorithm": each} if isinstance(each, str) else each for each in listed]
+        reading = {name: fields.pop(name) for name in ReadOptions.__annotations__ if name in fields}
+        if table is not None:
+            dataset = self.datasets.add(table, **reading)["id"]
+        elif reading:
+            raise WhytreeError(
+                f"A stored dataset has been read already. Upload it again with '{min(reading)}'."
+            )
+        return self.jobs.run("compare", fields | {"dataset": dataset})
 
     def prune(self, model: str, *, version: Ref = "latest", **options: Unpack[PruneOptions]) -> Version:
         fields = {"model": model, "version": version, **options}
@@ -105,8 +134,7 @@ class Client:
         self, model: str, table: Table | None = None, *, dataset: str | None = None, version: Ref = "latest"
     ) -> Document:
         """A `table` is stored as a dataset first."""
-        if (table is None) == (dataset is None):
-            raise WhytreeError("Give exactly one of a table and the name of a stored dataset.")
+        _check_source(table, dataset)
         if table is not None:
             version = self.models.version(model, version).number  # a misspelt model then stores nothing
             dataset = self.datasets.add(table)["id"]
@@ -144,6 +172,11 @@ class Client:
 
     def delete_scores(self, scores: Document) -> None:
         self._connection.send("DELETE", _scores_path(scores))
+
+
+def _check_source(table: Table | None, dataset: str | None) -> None:
+    if (table is None) == (dataset is None):
+        raise WhytreeError("Give exactly one of a table and the name of a stored dataset.")
 
 
 def _scores_path(scores: Document) -> str:

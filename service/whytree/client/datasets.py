@@ -44,10 +44,13 @@ class Datasets(Routes):
         *,
         stratify: str | None = None,
         order_by: str | None = None,
+        group: str | None = None,
         seed: int = 0,
     ) -> dict[str, Document]:
         """The new datasets, by the names in `fractions`."""
-        fields = given(fractions=dict(fractions), stratify=stratify, order_by=order_by, seed=seed)
+        fields = given(
+            fractions=dict(fractions), stratify=stratify, order_by=order_by, group=group, seed=seed
+        )
         return dict(self._connection.call("POST", path("datasets", dataset, "split"), fields)["datasets"])
 
     def gains(self, dataset: str, target: str, *, where: Sequence[str] = ()) -> Document:

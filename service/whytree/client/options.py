@@ -20,25 +20,36 @@ class ReadOptions(TypedDict, total=False):
     type: list[str]
 
 
-class TrainOptions(ReadOptions, total=False):
-    target: str
-    like: Ref
-    algorithm: str
+class LearningOptions(ReadOptions, total=False):
     task: Literal["classification", "regression"]
     features: list[str]
     ignore: list[str]
-    params: Mapping[str, Any]
     weight: str | None
+    weight_is_count: bool | None
+    group: str | None
+    ordered: Mapping[str, Sequence[Label]] | None
     validation: str | None
     validation_fraction: float | None
-    folds: int | None
     class_weights: Literal["balanced"] | Mapping[Any, float] | None
     costs: Mapping[Any, Mapping[Any, float]] | None
     monotone: Mapping[str, int] | None
     positive_class: Label | None
     cutoff: float | None
     seed: int
+
+
+class TrainOptions(LearningOptions, total=False):
+    target: str
+    like: Ref
+    algorithm: str
+    params: Mapping[str, Any]
+    folds: int | None
     description: str
+
+
+class CompareOptions(LearningOptions, total=False):
+    folds: int
+    metric: str
 
 
 class PruneOptions(TypedDict, total=False):
@@ -68,7 +79,7 @@ class RuleFilters(TypedDict, total=False):
     prediction: Label
     feature: str
     min_support: float
-    sort: Literal["support", "confidence", "lift"]
+    sort: Literal["support", "confidence", "lift", "rate"]
 
 
 class ExportOptions(TypedDict, total=False):
