@@ -106,6 +106,12 @@ def _content_breaks(old, new, where, *, is_request):
 def _schema_breaks(old, new, where, *, is_request):
     """Each form that may be sent must be one that the other side expects."""
     sent, expected = (_forms(old), _forms(new)) if is_request else (_forms(new), _forms(old))
+    if not is_request and len(_objects(expected)) > 1 and _objects(sent):
+        # Such as a job's result. Callers already tell its shapes apart, and a new kind of job adds one.
+        for shape in _objects(expected):
+            pair = max(((shape, each) for each in _objects(sent)), key=_n_shared_fields)
+            yield from _form_breaks(*pair, where, is_request=False)
+        sent = [form for form in sent if form["type"] != "object"]
     for form in sent:
         fitting = [each for each in expected if _fits(form["type"], each["type"])]
         pairs = [(form, each) if is_request else (each, form) for each in fitting]
@@ -113,6 +119,10 @@ def _schema_breaks(old, new, where, *, is_request):
             yield from _form_breaks(*max(pairs, key=_n_shared_fields), where, is_request=is_request)
         else:
             yield f"{where}: {'no longer takes' if is_request else 'may now be'} {form['type']}"
+
+
+def _objects(forms):
+    return [form for form in forms if form["type"] == "object"]
 
 
 def _n_shared_fields(pair):

@@ -100,7 +100,7 @@ def flags(command):
         if each in places:
             found[f"argument {places.index(each)}"] = facts
         else:
-            found |= dict.fromkeys(each.opts, facts | {"takes_value": not each.is_flag})
+            found |= dict.fromkeys(each.opts + each.secondary_opts, facts | {"takes_value": not each.is_flag})
     return found
 
 

@@ -52,12 +52,30 @@ MODELS = {
         "target": "is_late",
         "params": {"pruning": "none"},
     },
+    "auto": {"algorithm": "auto", "target": "sex", "validation_fraction": 0.25},
+    "auto-classes": {"algorithm": "auto"},
+    "auto-regression": {"algorithm": "auto", "target": "body_mass_g", "params": {"max_leaves": 8}},
+    "ordered": {
+        "algorithm": "cart",
+        "features": ["island", "bill_length_mm"],
+        "ordered": {"island": ["Torgersen", "Biscoe", "Dream"]},
+    },
+    "groups-and-counts": {
+        "algorithm": "cart",
+        "dataset": "counted-visits",
+        "target": "is_late",
+        "group": "customer",
+        "weight": "n",
+        "weight_is_count": True,
+        "folds": 3,
+    },
 }
 # The penguins have no dates and no booleans.
 VISITS = [
     {"day": f"2024-03-{day:02}", "is_new": day % 3 == 0, "is_late": day > 14 and day % 3 != 0}
     for day in range(1, 29)
 ]
+COUNTED_VISITS = [visit | {"customer": f"c{at // 2}", "n": 1 + at % 5} for at, visit in enumerate(VISITS)]
 
 
 def releases():
@@ -97,14 +115,22 @@ def observe(client, rows):
 def _fill(client):
     upload(client, PENGUINS, name="penguins")
     store(client, VISITS, name="visits")
+    store(client, COUNTED_VISITS, name="counted-visits")
     for model, fields in MODELS.items():
         train(client, model, **{"dataset": "penguins", "target": "species", **fields})
-    succeeded(client.post("/prune", json={"model": "c45"}))
+    succeeded(client.post("/prune", json={"model": "c45", "method": "reduced_error"}))
+    succeeded(client.post("/prune", json={"model": "cart", "method": "log_loss"}))
+    comparison = {
+        "dataset": "penguins",
+        "target": "sex",
+        "candidates": [{"algorithm": "stump"}, {"algorithm": "c45"}],
+    }
+    succeeded(client.post("/compare", json=comparison))
     succeeded(client.post("/distill", json={"model": "forest", "into": "distilled", "max_leaves": 4}))
     succeeded(client.post("/evaluate", json={"model": "c45", "dataset": "penguins"}))
     succeeded(client.post("/score", json={"model": "dates-and-booleans", "dataset": "visits"}))
     client.put("/models/c45/aliases/production", json={"version": 1}).raise_for_status()
-    train_tennis(client)
+    train_tennis(client, algorithm="c45", positive_class="No")
     client.patch("/models/tennis", json={"record_decisions": True}).raise_for_status()
     predict(client, "tennis", row=SUNNY, reference="first")
 

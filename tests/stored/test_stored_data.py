@@ -8,19 +8,9 @@ import pytest
 
 from tests.api.calls import evaluate, predict, prune, train
 from tests.servers import Server
+from tests.stored.answers import answer_breaks
 from tests.stored.record import FOLDER, MODELS, observe, recorded, releases
 from whytree.engine.algorithms import ALGORITHMS
-
-
-def assert_kept(then, now, where):
-    if isinstance(then, dict):
-        for key, value in then.items():
-            assert_kept(value, now[key], f"{where} > {key}")
-    elif isinstance(then, list):
-        for place, pair in enumerate(zip(then, now, strict=True)):
-            assert_kept(*pair, f"{where} > {place}")
-    else:
-        assert now == (pytest.approx(then, rel=1e-12) if isinstance(then, float) else then), where
 
 
 @pytest.mark.parametrize("name", releases())
@@ -30,7 +20,7 @@ def test_a_stored_database_opens_predicts_the_same_and_can_be_built_on(name, tmp
     server, then = Server(tmp_path, workers=1, job_workers=1), recorded(name)
     try:
         client = server.client
-        assert_kept(then["seen"], observe(client, then["rows"]), name)
+        assert list(answer_breaks(then["seen"], observe(client, then["rows"]), name)) == []
         (decision,) = then["seen"]["/decisions"]["items"]
         assert client.post(f"/decisions/{decision['id']}/replay").json()["same"]
         assert evaluate(client, "penguins", "forest")["metrics"]["accuracy"] > 0.9
@@ -47,7 +37,7 @@ def test_an_exported_model_imports_and_predicts_the_same(name, client):
         answers = then["seen"][path]
         imported = client.post(f"/models/{answers['model']}/import", content=file)
         assert imported.status_code == 201, imported.text
-        assert_kept(answers, predict(client, answers["model"], rows=then["rows"]), path)
+        assert list(answer_breaks(answers, predict(client, answers["model"], rows=then["rows"]), path)) == []
 
 
 def test_every_kind_of_model_has_been_recorded_and_exported():
@@ -64,3 +54,5 @@ def test_every_kind_of_model_has_been_recorded_and_exported():
     assert {each["kind"] for each in versions} == {"tree", "rules", "ensemble"}
     assert any(each["parent"] for each in versions)
     assert any(each["distillation"] for each in versions)
+    assert any(each.get("ordered") for each in versions)
+    assert any(each.get("group") and each["weight_is_count"] for each in versions)
