@@ -92,3 +92,16 @@ def test_markup_stays_text_in_profiles_rows_and_gains(console):
     page.locator("[name=target]").select_option("n")
     page.get_by_role("button", name="Show gains").click()
     expect(page.locator("#gains .notice")).to_contain_text("Gains need a target of classes")
+
+
+def test_a_split_keeps_the_rows_of_a_group_in_one_part(console):
+    page = console.page
+    upload(page, PRICES)
+    page.get_by_label("Keep together").select_option("zip")
+    for part, share in (("Train", "67"), ("Validation", "33"), ("Test", "0")):
+        page.get_by_label(f"{part}, %").fill(share)
+    with page.expect_response("**/split") as answered:
+        page.get_by_role("button", name="Split").click()
+    parts = answered.value.json()["datasets"].values()
+    rows = [console.client.get(f"/datasets/{part['id']}/rows").json()["items"] for part in parts]
+    assert [len({row["zip"] for row in part}) for part in rows] == [2, 1]

@@ -5,6 +5,8 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
+from whytree.console.pages import figure
+
 MARKUP = "<img src=x onerror=alert(1)>"
 YES, NO = "<b>yes</b>", "<i>no</i>"
 
@@ -55,6 +57,18 @@ def test_pruning_leads_to_the_child_with_its_curve_and_says_that_its_score_flatt
     newest = page.locator("#versions tbody tr").first
     for text in ("Pruned from version 1", "flatters: tuned on these rows", MARKUP):
         expect(newest).to_contain_text(text)
+
+
+def test_pruning_goes_by_log_loss_unless_told_otherwise_and_shows_auc_before_and_after(console, page):
+    page.goto("/console/models/m/versions/1/prune")
+    expect(page.locator("[name=method]:checked")).to_have_value("log_loss")
+    page.get_by_role("button", name="Prune").click()
+    page.wait_for_url("**/versions/3*")
+    report = console.client.get("/models/m/versions/3").json()["pruning"]
+    for name, key in (("AUC", "auc"), ("Log loss", "score")):
+        cells = page.locator("#pruning-report tr", has_text=f"{name} on training rows").locator("td")
+        expect(cells).to_contain_text([figure(report[stage][key]) for stage in ("before", "after")])
+    expect(page.locator(".curve figcaption")).to_have_text("Log loss by the size of the tree")
 
 
 def test_promoting_and_rolling_back_keep_reasons_and_never_overwrite_an_unseen_move(console, page):
@@ -156,7 +170,9 @@ def test_distilling_leads_to_the_tree_with_its_fidelity_and_both_scores(console,
 
     student = console.client.get("/models/small/versions/1").json()
     teacher = student["distillation"]["teacher"]
-    expect(page.locator("#distillation")).to_contain_text(f"Fidelity {student['fidelity']:.3f}")
-    expect(page.locator("#distillation tbody td.num").nth(3)).to_have_text(f"{teacher['score']:.3f}")
+    expect(page.locator("#distillation")).to_contain_text(f"Fidelity {figure(student['fidelity'])}")
+    expect(page.locator("#distillation tbody td.num").nth(3)).to_have_text(figure(teacher["score"]))
+    expect(page.locator("#distillation tbody th").nth(1)).to_have_text("AUC")
+    expect(page.locator("#distillation")).to_contain_text("the share of rows that get the ensemble's")
     page.get_by_role("link", name="m version 3").click()
     page.wait_for_url("**/m/versions/3")

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 TARGET = "<img src=x onerror=alert(1)>'"
 
 
-def open_form(console, n_rows=60):
-    rows = [
+def open_form(console, n_rows=60, rows=None):
+    rows = rows or [
         {"size": n, "price": n * 37 % 101 + 0.5, "count": n % 3 + 1, TARGET: "<b>" if n % 7 < 3 else "no"}
         for n in range(n_rows)
     ]
@@ -75,7 +75,7 @@ def test_a_cutoff_and_monotone_features_reach_the_version_and_like_repeats_them(
 def test_a_numeric_target_offers_regression_and_a_job_can_be_cancelled(console):
     page = open_form(console, n_rows=5000)
     page.locator("[name=target]").select_option("price")
-    expect(page.locator("[name=algorithm]")).to_have_value("cart")
+    expect(page.locator("[name=algorithm]")).to_have_value("auto")
     expect(page.locator("[name=algorithm]")).not_to_contain_text("c45")
     expect(page.locator("[name=class_weights]")).to_be_hidden()
     expect(page.locator("[name=cutoff]")).to_be_hidden()
@@ -89,3 +89,44 @@ def test_a_numeric_target_offers_regression_and_a_job_can_be_cancelled(console):
     page.locator("[name=algorithm]").select_option("stump")
     page.locator("[name=folds]").fill("")
     assert trained(console, 1)["task"] == "regression"
+
+
+def test_the_untouched_form_trains_auto_on_every_row_and_still_gets_a_held_out_score(console):
+    open_form(console)
+    version = trained(console, 1)
+    assert [version[key] for key in ("algorithm", "validation", "folds")] == ["auto", None, None]
+    expect(console.page.locator("#headline")).to_contain_text("Cross-validation, 60 held-out rows")
+
+
+def test_a_group_ordered_levels_and_counts_reach_the_version(console):
+    levels = ["G9", "G10", TARGET]
+    rows = [
+        {"customer": n // 2, "grade": levels[n % 3], "times": n % 4 + 1, "late": n % 3 == 0 or n % 11 == 0}
+        for n in range(90)
+    ]
+    page = open_form(console, rows=rows)
+    console.allow_refusals()
+    page.locator("[name=group]").select_option("customer")
+    expect(page.locator(".features").get_by_label("customer")).to_be_hidden()
+    expect(page.locator("[name=weight_is_count]")).to_be_hidden()
+    page.locator("[name=weight]").select_option("times")
+    page.locator("[name=weight_is_count]").select_option("true")
+    expect(page.locator("#monotone")).to_be_hidden()
+    page.locator("#ordered").get_by_role("checkbox", name="grade").check()
+    typed = page.get_by_label("Levels of grade")
+    expect(typed).to_have_value(f"{TARGET}\nG9\nG10")
+    page.locator("#monotone").get_by_label("grade").select_option("never rises")
+    typed.fill("G9\nG10")
+    page.locator("#start").click()
+    expect(page.locator("#ordered .error")).to_contain_text("must list every level")
+    typed.fill("\n".join(levels) + "\n\n")
+    version = trained(console, 1)
+    asked = {
+        "group": "customer",
+        "weight_is_count": True,
+        "ordered": {"grade": levels},
+        "monotone": {"grade": -1},
+    }
+    assert {key: version[key] for key in asked} == asked
+    expect(page.locator("#making")).to_contain_text("group: customer")
+    expect(page.locator("#drivers th")).to_have_text("grade ↓ A higher value lowers the probability of true")

@@ -44,7 +44,7 @@ def expect_lit(console, rules, tree=0):
 
 
 def test_a_tried_row_lights_its_path_and_a_split_row_every_branch(console):
-    page = open_version(console, WEATHER, "Play")
+    page = open_version(console, WEATHER, "Play", algorithm="c45")
     try_row(page, {"Outlook": "Sunny", "Humidity": "High", "Wind": "Weak"})
     expect(page.locator(".answer")).to_have_text("Play = No")
     expect(page.locator("#rule")).to_contain_text("IF Outlook = Sunny AND Humidity = High THEN Play = No")
@@ -108,7 +108,7 @@ def test_a_tree_of_thousands_of_leaves_draws_only_what_is_in_sight(console):
     draw = random.Random(0)
     rows = [f"{draw.random():.5f},{draw.random():.5f},{draw.random():.5f}" for _ in range(5000)]
     page = open_version(
-        console, "\n".join(["a,b,y", *rows]), "y", params='{"min_leaf": 1, "pruning": "none"}'
+        console, "\n".join(["a,b,y", *rows]), "y", algorithm="cart", params='{"pruning": "none"}'
     )
     leaves = console.client.get("/models/shown/versions/1").json()["size"]["leaves"]
     assert leaves > 4900
@@ -138,7 +138,7 @@ def test_an_ensemble_shows_contributions_and_the_path_in_any_tree(console):
 @pytest.mark.parametrize(
     ("target", "options"),
     [
-        ("species", {"params": '{"pruning": "rule"}'}),
+        ("species", {"algorithm": "c45", "params": '{"pruning": "rule"}'}),
         ("species", {"algorithm": "oblique"}),
         ("species", {"algorithm": "gradient_boosting"}),
         ("body_mass_g", {"algorithm": "model_tree"}),
@@ -166,7 +166,7 @@ def test_markup_in_names_and_values_stays_text(console):
 
 def test_recording_is_announced_and_a_refused_row_clears_the_answer(console):
     console.allow_refusals()
-    page = open_version(console, PENGUINS, "species")
+    page = open_version(console, PENGUINS, "species", algorithm="c45")
     expect(page.locator("#try")).not_to_contain_text("records decisions")
     console.client.patch("/models/shown", json={"record_decisions": True}).raise_for_status()
     page.reload()
@@ -180,7 +180,7 @@ def test_recording_is_announced_and_a_refused_row_clears_the_answer(console):
 
 def test_an_export_that_cannot_be_exact_says_so_and_needs_consent(console):
     console.allow_refusals()
-    page = open_version(console, WEATHER, "Play")
+    page = open_version(console, WEATHER, "Play", algorithm="c45")
     page.get_by_role("button", name="PMML").click()
     expect(page.locator("#export .notice")).to_contain_text("cannot do exactly")
     page.get_by_label("Approximate").check()

@@ -9,8 +9,19 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
-from whytree.console import datasets, distilling, home, models, pruning, sign_in, training, versions
-from whytree.console.pages import figure, may, render, when
+from whytree.console import (
+    charts,
+    datasets,
+    distilling,
+    home,
+    models,
+    pruning,
+    scores,
+    sign_in,
+    training,
+    versions,
+)
+from whytree.console.pages import figure, may, percent, render, when
 from whytree.operations.context import Service
 from whytree.problems import Problem, Unauthorized
 
@@ -41,8 +52,8 @@ def create_console(service: Service) -> Flask:
     app = Flask("whytree.console", static_url_path="/console/static")
     app.extensions["whytree"] = service
     app.config["MAX_CONTENT_LENGTH"] = 4096  # only a key is ever posted here
-    app.jinja_env.globals["may"] = may
-    app.jinja_env.filters |= {"figure": figure, "when": when}
+    app.jinja_env.globals |= {"may": may, "charts": charts, "scores": scores}
+    app.jinja_env.filters |= {"figure": figure, "percent": percent, "when": when}
     app.jinja_env.policies["json.dumps_kwargs"] = {"sort_keys": False}
     for pages in PAGES:
         app.register_blueprint(pages)

@@ -1,5 +1,6 @@
 """What every page of the console is built with."""
 
+import math
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import wraps
@@ -54,6 +55,13 @@ def figure(value: object) -> str:
     if value == int(value) or abs(value) >= 1000:
         return f"{value:,.0f}" if abs(value) < 1e15 else f"{value:.3g}"
     return f"{value:.3f}" if 0.01 <= abs(value) < 10 else f"{value:.4g}"
+
+
+def percent(share: float) -> str:
+    """With more decimals near 0% and 100%, so that a rare event does not read as none."""
+    gap = min(share, 1 - share)
+    decimals = min(max(math.ceil(-math.log10(100 * gap)) + 1, 1), 4) if gap > 0 else 1
+    return f"{round(100 * share, decimals):g}%"
 
 
 def when(moment: datetime | str) -> str:

@@ -1,16 +1,14 @@
-"""The page that prunes a version, and the curve for the report on a pruning."""
+"""The page that prunes a version."""
 
 from functools import partial
 
 from whytree.api.routing import current_service
-from whytree.console.curve import overfitting_curve
 from whytree.console.listing import everything
 from whytree.console.pages import Pages, render
-from whytree.engine.prune.methods import METHODS
+from whytree.engine.prune.methods import METHODS, default_method
 from whytree.operations import datasets, versions
 
 pages = Pages("pruning")
-pages.add_app_template_global(overfitting_curve)
 
 
 @pages.page("/models/<name>/versions/<ref>/prune", role="train")
@@ -26,6 +24,6 @@ def prune(name: str, ref: str) -> str:
         "prune.html",
         version=version,
         methods=methods,
-        suggested="reduced_error" if version["validation"] else "cost_complexity",
+        suggested=default_method(version["task"]),
         datasets=everything(partial(datasets.list_datasets, service)),
     )

@@ -1,15 +1,19 @@
-"""The page that trains a version."""
+"""The pages that train a version and compare learners. They share most of one form."""
 
 from contextlib import suppress
+from typing import Any
 
 from flask import request
 
 from whytree.api.routing import current_service
 from whytree.console.listing import versions_of
 from whytree.console.pages import Pages, render
-from whytree.engine.algorithms import default_algorithm
+from whytree.console.scores import METRIC_NAMES
+from whytree.engine.algorithms import DEFAULT_ALGORITHM
+from whytree.engine.compare import metrics_for
 from whytree.engine.prune.methods import TASKS
 from whytree.operations import datasets
+from whytree.operations.comparing import DEFAULT_CANDIDATES
 from whytree.operations.training_plan import task_for
 from whytree.problems import NotFound
 
@@ -20,23 +24,34 @@ _N_OFFERED = 200
 
 @pages.page("/train", role="train")
 def train() -> str:
+    form, versions = _form(), {}
+    with suppress(NotFound):
+        versions = versions_of(form["model"]) if form["dataset"] else {}
+    return render("train.html", **form, versions=versions.values(), algorithm=DEFAULT_ALGORITHM)
+
+
+@pages.page("/compare", role="train")
+def compare() -> str:
+    metrics = {
+        kind: {metric: METRIC_NAMES[metric] for metric in metrics_for(n_classes, has_costs=True)}
+        for kind, n_classes in {"number": 0, "two": 2, "many": 3}.items()
+    }
+    return render("compare.html", **_form(), candidates=DEFAULT_CANDIDATES, metrics=metrics)
+
+
+def _form() -> dict[str, Any]:
     service = current_service()
     offered = datasets.list_datasets(service, limit=_N_OFFERED, cursor=None).items
     ref = request.args.get("dataset")
     dataset = datasets.get_dataset(service, ref) if ref else next(iter(offered), None)
     if dataset is None:
-        return render("train.html", dataset=None)
+        return {"dataset": None}
     asked = request.args.get("target") or dataset.columns[-1]["name"]
-    model, versions = request.args.get("model") or dataset.name or "", {}
-    with suppress(NotFound):
-        versions = versions_of(model)
-    return render(
-        "train.html",
-        dataset=dataset,
-        others=[each for each in offered if each.id != dataset.id],
-        columns=[{**each, "task": task_for(each, each["type"], None)} for each in dataset.columns],
-        target=datasets.find_column(dataset, asked, field="target")["name"],
-        model=model,
-        versions=versions.values(),
-        algorithms={task: default_algorithm(task) for task in TASKS},
-    )
+    return {
+        "dataset": dataset,
+        "others": [each for each in offered if each.id != dataset.id],
+        "columns": [{**each, "task": task_for(each, each["type"], None)} for each in dataset.columns],
+        "target": datasets.find_column(dataset, asked, field="target")["name"],
+        "model": request.args.get("model") or dataset.name or "",
+        "tasks": TASKS,
+    }

@@ -27,6 +27,7 @@ def version(name: str, ref: str) -> str:
         model=get_model(service, name),
         features=[model.features[place] for place in sorted(loaded.used_features)],
         class_keys=model.class_keys,
+        event=model.class_keys[model.positive_class] if len(model.class_keys) == 2 else None,
         parts=parts,
         formats=[key for key, each in FORMATS.items() if model.kind in each.kinds],
         dialects=list(DIALECTS),

@@ -1,5 +1,8 @@
 // What every page's script is built with. Text from data only ever becomes text nodes.
 
+/** Orders text as people do, with A2 before A10. */
+export const WORDS = new Intl.Collator("en", { numeric: true });
+
 export class Problem extends Error {
   constructor(problem) {
     super(problem.detail);

@@ -56,7 +56,7 @@ onSubmit(retype, async () => {
 });
 
 onSubmit(split, async () => {
-  const { stratify, order_by, seed } = split.elements;
+  const { stratify, order_by, group, seed } = split.elements;
   const shares = [...split.querySelectorAll("[data-part]")].filter((input) => input.valueAsNumber > 0);
   const total = shares.reduce((sum, input) => sum + input.valueAsNumber, 0);
   if (Math.abs(total - 100) > 0.5) throw new Problem({ detail: `The parts must add up to 100%, not ${figure(total)}%.` });
@@ -64,6 +64,7 @@ onSubmit(split, async () => {
     fractions: Object.fromEntries(shares.map((input) => [input.dataset.part, input.valueAsNumber / 100])),
     stratify: stratify.value || null,
     order_by: order_by.value || null,
+    group: group.value || null,
     seed: seed.valueAsNumber,
   });
   const item = (part) => el("li", {}, el("a", { href: datasetPage(part) }, part.name ?? part.id), `: ${figure(part.rows)} rows`);

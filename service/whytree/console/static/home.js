@@ -6,8 +6,7 @@ for (const form of document.querySelectorAll("[data-sample]")) {
     // The prefix keeps a sample from becoming the latest version of somebody's own model.
     const name = `sample-${sample}`;
     await api("POST", `/datasets?name=${name}`, await api("GET", `/console/samples/${sample}.csv`));
-    const request = { model: name, dataset: name, target, folds: 5 };
-    const version = await runJob("/train", sample === "weather" ? { ...request, folds: null } : { ...request, algorithm: "cart" }, form);
+    const version = await runJob("/train", { model: name, dataset: name, target }, form);
     location.assign(`/console/models/${name}/versions/${version.version}`);
   });
 }

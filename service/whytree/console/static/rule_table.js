@@ -1,11 +1,28 @@
 // A version's rules, a page at a time, to sort and search.
 
-import { el, figure } from "./core.js";
+import { WORDS, el, figure } from "./core.js";
 import { brief, classColour, conclusion, percent, rowCount } from "./tree_shapes.js";
 
 const PAGE = 15;
-const WORDS = new Intl.Collator("en", { numeric: true });
-const FIGURES = { support: ["Rows", rowCount], confidence: ["Confidence", percent], lift: ["Lift", figure], rmse: ["RMSE", figure] };
+
+const beneath = (text) => el("small", {}, text);
+
+// For each column of figures: its heading, and a rule's cell. A rule's field of the same name sorts it.
+const FIGURES = {
+  support: ["Rows", (rule) => [rowCount(rule.support), rule.share_of_rows == null ? "" : beneath(percent(rule.share_of_rows))]],
+  confidence: ["Confidence", (rule) => percent(rule.confidence)],
+  lift: ["Lift", (rule) => figure(rule.lift)],
+  rmse: ["RMSE", (rule) => figure(rule.rmse)],
+  probability: ["Probability", (rule) => percent(rule.probability)],
+  rate: ["Rate", (rule) => [percent(rule.rate), rule.interval && beneath(rule.interval.map(percent).join(" to "))]],
+  share_of_events: ["Share of events", (rule) => percent(rule.share_of_events)],
+  heldOutRate: ["Held-out rate", (rule) => [percent(rule.heldOutRate), beneath(`of ${rowCount(rule.held_out.support)} rows`)]],
+};
+
+function figuresOf(rule) {
+  if ("rate" in rule) return ["probability", "rate", ...(rule.held_out ? ["heldOutRate"] : []), "support", "share_of_events"];
+  return rule.probabilities ? ["support", "confidence", "lift"] : ["support", "rmse"];
+}
 
 export class RuleTable {
   /** `onRule`, where there is a tree, shows a rule's leaf. */
@@ -21,9 +38,10 @@ export class RuleTable {
 
   /** `rules` are those that have arrived, of `total`. */
   show(rules, total) {
-    Object.assign(this, { rules, total });
+    const withRisks = (rule) => ({ ...rule, probability: rule.probabilities[this.about.event], heldOutRate: rule.held_out?.rate });
+    Object.assign(this, { rules: rules.map((rule) => ("rate" in rule ? withRisks(rule) : rule)), total });
     if (!rules.length) this.chosen = null;
-    else if (!this.figures) this.head("probabilities" in rules[0] ? ["support", "confidence", "lift"] : ["support", "rmse"]);
+    else if (!this.figures) this.head(figuresOf(rules[0]));
     this.refresh(this.page);
     if (this.chosen) this.goTo(this.chosen);
   }
@@ -41,6 +59,7 @@ export class RuleTable {
 
   head(figures) {
     this.figures = figures;
+    this.card.querySelector("#rates-help").hidden = !figures.includes("rate");
     const sortable = (key, label) => {
       const heading = el("th", { scope: "col", class: key in FIGURES ? "num" : "" }, el("button", { type: "button" }, label));
       heading.addEventListener("click", () => {
@@ -90,8 +109,8 @@ export class RuleTable {
       { "data-rule": rule.id },
       el("th", { scope: "row" }, name, this.lit.has(rule.id) ? el("span", { class: "tag" }, "this row") : ""),
       el("td", { class: "premise" }, ...(premise.length ? premise : [this.rules.length > 1 ? "Otherwise" : "Always"])),
-      el("td", { title: conclusion(rule) }, swatch, brief(rule)),
-      ...this.figures.map((key) => el("td", { class: "num" }, rule[key] === null ? figure(null) : FIGURES[key][1](rule[key]))),
+      el("td", { title: conclusion(rule), "data-label": "Then" }, swatch, brief(rule)),
+      ...this.figures.map((key) => el("td", { class: "num", "data-label": FIGURES[key][0] }, rule[key] === null ? figure(null) : FIGURES[key][1](rule))),
     );
     row.classList.toggle("chosen", rule.id === this.chosen);
     if (this.onRule) {

@@ -7,7 +7,12 @@ const PAD = 8;
 const BAR = 88;
 const WIDEST_BRANCH = 20;
 
-export const percent = (share) => `${+(share * 100).toFixed(1)}%`;
+/** With more decimals near 0% and 100%, so that a rare event does not read as none. */
+export function percent(share) {
+  const gap = Math.abs(Math.min(share, 1 - share));
+  return `${+(share * 100).toFixed(Math.min(Math.max(Math.ceil(-Math.log10(100 * gap)) + 1, 1), 4))}%`;
+}
+
 export const classColour = (place) => `class-${place % 8}`;
 export const rowCount = (support) => (+support.toFixed(support < 100 ? 1 : 0)).toLocaleString("en");
 export const brief = (outcome) =>
@@ -29,9 +34,10 @@ function twoLines(condition) {
 }
 
 export class Shapes {
-  constructor(nodes, classKeys) {
+  constructor(nodes, { classKeys, event }) {
     this.nodes = nodes;
     this.classKeys = classKeys;
+    this.event = event;
     this.leaves = nodes.map((node) => (node.children.length ? 0 : 1));
     for (const node of nodes.toReversed()) if (node.id) this.leaves[node.parent] += this.leaves[node.id];
     const values = nodes.map((node) => node.prediction).filter((value) => typeof value === "number");
@@ -39,11 +45,17 @@ export class Shapes {
     this.high = values.reduce((a, b) => Math.max(a, b), -Infinity);
   }
 
+  /** For two classes, as in "4.2% bad". Where the event is rare, only this tells one leaf from another. */
+  risk(node) {
+    return this.event !== null && node.probabilities ? `${percent(node.probabilities[this.event])} ${this.event}` : "";
+  }
+
   describe(node) {
     const counted = node.counts ? this.classKeys.filter((key) => node.counts[key]) : [];
     return [
       node.condition?.text ?? "All rows",
       `${node.rule ? `${node.rule} answers` : "as a leaf it would answer"} ${conclusion(node)}`,
+      ...(this.risk(node) ? [`probability ${this.risk(node)}`] : []),
       `${rowCount(node.support)} rows`,
       ...counted.map((key) => `${key}: ${rowCount(node.counts[key])}`),
       ...(node.rmse == null ? [] : [`RMSE ${figure(node.rmse)}`]),
@@ -107,15 +119,18 @@ export class Shapes {
       text("quiet count", BOX.width - PAD, 45, rowCount(node.support)),
     ];
     const outside = BOX.width + 13;
+    const risk = this.risk(node);
+    const label = (lead, note) => [text("strong", outside, 24, cut(lead, 15)), text("quiet", outside, 39, cut(note, 22))];
     if (node.children.length) {
       const place = { class: "fold", transform: `translate(${BOX.width} ${BOX.height / 2})` };
       parts.push(svg("g", place, svg("circle", { r: 8 }), svg("path", { d: isOpen ? "M-4 0h8" : "M-4 0h8M0-4v8" })));
-      if (!isOpen) parts.push(text("quiet", outside, 30, `${rowCount(this.leaves[node.id])} leaves`));
+      const leaves = `${rowCount(this.leaves[node.id])} leaves`;
+      if (!isOpen) parts.push(...(risk ? label(risk, leaves) : [text("quiet", outside, 30, leaves)]));
       return parts;
     }
     let note = node.confidence === null ? "" : ` · ${percent(node.confidence)}`;
+    if (risk) note = ` → ${brief(node)}`;
     if (share < 1) note = ` · ${percent(share)} of row`;
-    parts.push(text("strong", outside, 24, cut(brief(node), 15)), text("quiet", outside, 39, node.rule + note));
-    return parts;
+    return [...parts, ...label(risk || brief(node), node.rule + note)];
   }
 }

@@ -13,10 +13,10 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export class TreeView {
   /** `onLeaf` hears of the rule whose leaf was chosen. */
-  constructor(card, classKeys, onLeaf) {
+  constructor(card, about, onLeaf) {
     this.canvas = card.querySelector(".tree");
     this.caption = card.querySelector("#node-caption");
-    this.classKeys = classKeys;
+    this.about = about;
     this.onLeaf = onLeaf;
     this.card = card;
     this.view = { x: 0, y: 0, zoom: 1 };
@@ -27,7 +27,7 @@ export class TreeView {
     if (!this.nodes) this.listen();
     this.nodes = nodes;
     this.leafOf = new Map(nodes.filter((node) => node.rule).map((node) => [node.rule, node.id]));
-    this.shapes = new Shapes(nodes, this.classKeys);
+    this.shapes = new Shapes(nodes, this.about);
     this.shares = new Map();
     this.select(nodes[0]);
     this.foldBack();

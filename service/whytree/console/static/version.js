@@ -10,7 +10,7 @@ const RULES_PER_CALL = 2000;
 const find = (selector) => document.querySelector(selector);
 const about = JSON.parse(find("#version").dataset.about);
 const member = find("#member");
-const tree = about.kind === "rules" ? null : new TreeView(find("#tree-card"), about.classKeys, (id) => rules.goTo(id));
+const tree = about.kind === "rules" ? null : new TreeView(find("#tree-card"), about, (id) => rules.goTo(id));
 const rules = new RuleTable(find("#rules"), about, tree && ((id) => tree.goToRule(id)));
 
 let explanation = null;

@@ -1,0 +1,42 @@
+"""How the pages name scores, and which rows' scores they show first."""
+
+from typing import Any
+
+from whytree.engine.measure import metrics
+from whytree.operations import scores
+
+METRIC_NAMES = {
+    "auc": "AUC",
+    "ks": "KS",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "accuracy": "Accuracy",
+    "baseline": "Always the commonest class",
+    "balanced_accuracy": "Balanced accuracy",
+    "mean_cost": "Mean cost",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+SOURCE_NAMES = {
+    "validation": "validation",
+    "cross_validation": "cross-validation",
+    "out_of_bag": "out-of-bag",
+    "train": "training",
+}
+
+
+def leading_metric(version: dict[str, Any]) -> str:
+    return metrics.leading_metric(len(version["classes"] or ()))
+
+
+def headline(version: dict[str, Any]) -> dict[str, Any] | None:
+    """A version from the first release has none stored, so it is worked out from its metrics."""
+    return version.get("headline") or scores.headline(version)
+
+
+def sources(version: dict[str, Any]) -> list[str]:
+    """The parts of `metrics` that the version has: the headline's first, and the training rows last."""
+    lead = (headline(version) or {}).get("scored_on")
+    return sorted(filter(version["metrics"].get, SOURCE_NAMES), key=lambda source: source != lead)
