@@ -10,11 +10,13 @@ import click
 
 from benchmarks import (
     compact,
+    default_training,
     endurance,
     footprint,
     latency,
     loading,
     pruning,
+    ranking,
     reading,
     recording,
     scaling,
@@ -26,6 +28,8 @@ from benchmarks.harness import Target
 from whytree.engine.threads import n_cores
 
 BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
+    "ranking": ranking.run,
+    "default-training": default_training.run,
     "full-tree": training.full_tree,
     "forest": training.forest,
     "boosting": training.boosting,
@@ -42,7 +46,7 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "endurance": endurance.run,
     "recording": recording.run,
 }
-ON_ADULT = ("compact", "loading")
+ON_REAL_TABLES = ("ranking", "default-training", "compact", "loading")
 PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu", "ydf")
 
 
@@ -57,7 +61,7 @@ def main(names: tuple[str, ...], n_rounds: int) -> None:
     all_met = True
     for name in names or BENCHMARKS:
         print(f"\n## {name}\n", flush=True)
-        if not names and name in ON_ADULT and not os.environ.get("WHYTREE_TEST_DATA"):
+        if not names and name in ON_REAL_TABLES and not os.environ.get("WHYTREE_TEST_DATA"):
             print("Skipped: WHYTREE_TEST_DATA names no folder of real tables.")
             continue
         targets = BENCHMARKS[name](n_rounds)

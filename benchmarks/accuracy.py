@@ -51,8 +51,8 @@ def data_folder() -> Path:
     return Path(folder)
 
 
-def read_index() -> dict[str, dict[str, Any]]:
-    path = data_folder() / "tables/index.json"
+def read_index(folder: str = "tables") -> dict[str, dict[str, Any]]:
+    path = data_folder() / folder / "index.json"
     try:
         index: dict[str, dict[str, Any]] = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
@@ -68,10 +68,10 @@ def read_index() -> dict[str, dict[str, Any]]:
     return index
 
 
-def folds_of(entry: dict[str, Any]) -> Iterator[tuple[Sample, Sample]]:
+def folds_of(entry: dict[str, Any], folder: str = "tables") -> Iterator[tuple[Sample, Sample]]:
     """Training and test rows. As in the service, a category that only the test rows have is missing."""
     types: dict[str, ColumnType] = dict.fromkeys(entry.get("categorical", ()), "categorical")
-    frame = read_table(data_folder() / "tables" / entry["file"], ReadOptions(types=types)).frame
+    frame = read_table(data_folder() / folder / entry["file"], ReadOptions(types=types)).frame
     _check_frame(frame, entry)
     names = [name for name in frame.columns if name not in (entry["target"], "fold")]
     for fold in frame["fold"].unique().sort():

@@ -18,6 +18,7 @@ LEARNERS = [*map(Learner, ALGORITHMS), _RULES, *(learner for pair in _CONTESTS f
 # The least mean score and the greatest geometric mean size.
 _GOALS = {
     "classification": {
+        "auto": Result(0.885, 20),
         "compact": Result(0.887, 11),
         _RULES.name: Result(0.886, 16),
         "cart": Result(0.884, None),
@@ -26,6 +27,7 @@ _GOALS = {
         "gradient_boosting": Result(0.898, None),
     },
     "regression": {
+        "auto": Result(0.78, 40),
         "compact": Result(0.78, 40),
         "cart": Result(0.76, None),
         "model_tree": Result(0.81, None),

@@ -31,7 +31,7 @@ def train(client, model="m", target="y", **fields):
 
 def train_tennis(client, **fields):
     upload(client, name="weather")
-    return train(client, "tennis", "Play", dataset="weather", **fields)
+    return train(client, "tennis", "Play", dataset="weather", **{"algorithm": "c45"} | fields)
 
 
 def predict(client, model="m", **fields):

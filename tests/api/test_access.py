@@ -42,6 +42,7 @@ ROUTES = {
         "GET /datasets/{ref}/rows",
         "POST /datasets/{ref}/split",
         "POST /train",
+        "POST /compare",
         "POST /prune",
         "POST /distill",
         "POST /evaluate",

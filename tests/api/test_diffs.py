@@ -110,7 +110,7 @@ def test_counts_of_rows_are_those_of_predict_and_the_fullest_regions_come_first(
 def test_regression_says_which_rules_changed_and_how_far_answers_move(client):
     for top in (10.5, 14.5):
         rows = [{"x": x, "y": top if x > 1 else 0.5} for x in range(4)]
-        train(client, rows=rows, params={"pruning": "none"})
+        train(client, rows=rows, algorithm="cart", params={"pruning": "none"})
     found = ask(client, dataset=store(client, rows)).json()
     assert [[rule["prediction"] for rule in found["rules"][each]] for each in ("removed", "added")] == [
         [10.5],

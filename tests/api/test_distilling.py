@@ -3,6 +3,7 @@
 from statistics import fmean, pvariance
 
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from tests.api.calls import (
     codes,
@@ -17,7 +18,7 @@ from tests.api.calls import (
     train,
 )
 
-ROWS, OTHERS = noisy_rows(150, seed=1), noisy_rows(80, seed=2)
+ROWS, OTHERS = noisy_rows(150, seed=1), noisy_rows(100, seed=2)
 FOREST = {"algorithm": "random_forest", "params": {"n_trees": 15}}
 
 
@@ -42,8 +43,10 @@ def test_fidelity_and_scores_are_those_of_predictions_for_the_validation_rows(cl
     assert report["teacher"]["fingerprint"] == teacher["fingerprint"]
     assert report["student"]["leaves"] == student["size"]["leaves"] <= 4
     assert 0.75 < student["fidelity"] == pytest.approx(agreement(ours, theirs))
-    assert report["teacher"]["score"] == pytest.approx(agreement(theirs, truth))
-    assert report["student"]["score"] == pytest.approx(agreement(ours, truth))
+    assert report["teacher"]["metrics"]["accuracy"] == pytest.approx(agreement(theirs, truth))
+    for model, side in (("m", "teacher"), ("small", "student")):
+        risks = [each["probabilities"]["yes"] for each in predict(client, model, rows=OTHERS)["predictions"]]
+        assert report[side]["score"] == pytest.approx(roc_auc_score(truth, risks))
     assert codes(distill(client, validation=teacher["dataset"])) == ["overlap"]
 
 
@@ -52,9 +55,9 @@ def test_without_a_validation_set_the_teacher_is_not_scored_on_rows_that_it_has_
     student = distill(client, max_leaves=None)
     report, metrics = student["distillation"], teacher["metrics"]
     assert (report["scored_on"], codes(student)) == ("cross_validation", [])
-    assert report["teacher"]["score"] == metrics["cross_validation"]["accuracy"] < 0.9
+    assert report["teacher"]["score"] == metrics["cross_validation"]["auc"] < 0.9
     assert metrics["train"]["accuracy"] > 0.95
-    assert report["student"]["score"] == student["metrics"]["cross_validation"]["accuracy"]
+    assert report["student"]["score"] == student["metrics"]["cross_validation"]["auc"]
     assert 2 <= student["size"]["leaves"] <= 8
 
 
@@ -76,14 +79,17 @@ def test_in_regression_fidelity_is_r2_and_rules_count_real_weighted_rows(client)
     assert root["impurity"] == pytest.approx(pvariance([row["y"] for row in rows for _ in range(row["w"])]))
 
 
-def test_the_student_obeys_the_teachers_cutoff_but_does_not_claim_to_be_monotone(client):
+def test_the_student_obeys_the_teachers_cutoff_and_is_as_monotone(client):
     steering = {"positive_class": "yes", "cutoff": 0.05, "costs": {"yes": {"no": 2}}}
     boosting = {"algorithm": "gradient_boosting", "params": {"n_trees": 5, "early_stopping": True}}
     train(client, rows=ROWS, **boosting, **steering, monotone={"a": 1}, validation=store(client, OTHERS))
     student = distill(client)
     assert {name: student[name] for name in steering} == steering
-    assert (student["monotone"], codes(student)) == (None, ["tuned_on_this_data", "not_monotone"])
+    assert (student["monotone"], codes(student)) == ({"a": 1}, ["tuned_on_this_data"])
     assert (student["fidelity"], set(answers(client, "small", OTHERS))) == (1, {"yes"})
+    probes = predict(client, "small", rows=[{"a": a / 50, "b": 0.5} for a in range(51)])["predictions"]
+    risks = [each["probabilities"]["yes"] for each in probes]
+    assert (risks, risks[0] < risks[-1]) == (sorted(risks), True)
     assert "mean_cost" in student["distillation"]["teacher"]["metrics"]
 
 
@@ -107,7 +113,7 @@ def test_a_student_is_an_ordinary_version_that_outlives_its_teacher(client):
         assert (child["metrics"]["train"]["rows"], child["fidelity"]) == (120, None)
     assert client.get("/models/small/diff", params={"from": 1, "to": 2}).json()["regions"] == []
     retrained = train(client, "small", rows=OTHERS, like=1)
-    assert (retrained["algorithm"], retrained["params"]["max_leaves"]) == ("compact", 4)
+    assert (retrained["algorithm"], retrained["params"]["max_leaves"]) == ("auto", 4)
 
 
 def test_a_wrong_request_is_refused_before_any_job(client):

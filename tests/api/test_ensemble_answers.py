@@ -82,7 +82,11 @@ def test_a_single_tree_adds_parts_on_request(client):
     ("training", "parts", "offered"),
     [
         ({}, ["votes", "paths"], "'contributions', 'shap', 'reason', 'counterfactuals'"),
-        ({"params": {"pruning": "rule"}, "validation_fraction": 0.3}, ["shap", "contributions"], "'rule'"),
+        (
+            {"algorithm": "c45", "params": {"pruning": "rule"}, "validation_fraction": 0.3},
+            ["shap", "contributions"],
+            "'rule'",
+        ),
         ({"algorithm": "adaboost", "target": "a"}, ["shap", "votes"], "'contributions', 'paths'"),
         ({"algorithm": "model_tree", "target": "a"}, ["shap"], "'contributions'"),
     ],

@@ -10,7 +10,7 @@ def test_rows_bind_by_name_and_unseen_classes_are_errors(client):
     cases = [("yes", "p"), ("yes", "p"), ("no", "p"), ("maybe", "p"), ("no", "q"), (None, "q")]
     result = evaluate(client, store(client, [{"y": y, "idle": "text", "kind": kind} for y, kind in cases]))
     assert (result["metrics"]["rows"], result["metrics"]["accuracy"]) == (5, 3 / 5)
-    assert codes(result) == ["missing_target", "unseen_class"]
+    assert codes(result) == ["missing_target", "unseen_class", "few_held_out_rows"]
     assert message(result, "unseen_class").endswith("('maybe') count as errors: 1.")
     predictions = {rule["id"]: rule["prediction"] for rule in rules_of(client)}
     figures = {predictions[rule["id"]]: (rule["support"], rule["confidence"]) for rule in result["rules"]}
@@ -21,9 +21,9 @@ def test_weights_count_where_the_column_is_there(client):
     train(client, rows=ROWS, weight="w")
     rows = [{"kind": "p", "idle": 0, "y": y} for y in ("yes", "no")]
     weighted = evaluate(client, store(client, [{**rows[0], "w": 3}, {**rows[1], "w": 1}]))
-    assert (weighted["metrics"]["accuracy"], codes(weighted)) == (0.75, [])
+    assert (weighted["metrics"]["accuracy"], codes(weighted)) == (0.75, ["few_held_out_rows"])
     plain = evaluate(client, store(client, rows))
-    assert (plain["metrics"]["accuracy"], codes(plain)) == (0.5, ["unweighted"])
+    assert (plain["metrics"]["accuracy"], codes(plain)) == (0.5, ["unweighted", "few_held_out_rows"])
     negative = store(client, [{**rows[0], "w": -1}])
     assert (
         refused(client.post("/evaluate", json={"model": "m", "dataset": negative}))["code"]

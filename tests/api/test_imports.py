@@ -108,7 +108,7 @@ def test_another_service_reads_rows_and_answers_as_the_first_does(client, elsewh
     imported = elsewhere.get(answer.headers["Location"]).json()
     assert imported.keys() == version.keys()
     differing = {key for key in version if version[key] != imported[key]}
-    assert differing == {"dataset", "metrics", "pruning", "timings", "warnings", "created_at"}
+    assert differing == {"dataset", "metrics", "timings", "warnings", "created_at"}
     assert predict(elsewhere, rows=rows) == predict(client, rows=rows)
     assert rules_of(elsewhere) == rules_of(client)
 

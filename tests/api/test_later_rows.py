@@ -15,7 +15,7 @@ PLAIN = "Net Pay,day,y\n" + "".join(
 @pytest.fixture
 def trained(client):
     upload(client, GERMAN, name="german", missing="-999")
-    train(client, dataset="german", features=["Net Pay"])
+    train(client, dataset="german", features=["Net Pay"], algorithm="c45")
     train(client, "dates", dataset="german", features=["day"])
     return client
 

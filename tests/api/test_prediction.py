@@ -80,7 +80,7 @@ def test_a_request_of_the_wrong_shape_is_refused(tennis, fields):
 @pytest.mark.parametrize("target", ["species", "body_mass_g"])
 def test_json_rows_a_csv_body_and_a_form_get_the_same_answers(client, target):
     upload(client, PENGUINS, name="penguins")
-    train(client, target=target, dataset="penguins", params={"missing": "fractional"})
+    train(client, target=target, dataset="penguins", algorithm="cart", params={"missing": "fractional"})
     rows = client.get("/datasets/penguins/rows?limit=1000").json()["items"]
     expected = predict(client, rows=rows)["predictions"]
     assert any("branches" in answer["explanation"] for answer in expected)

@@ -20,7 +20,7 @@ def test_pruning_afterwards_equals_pruning_while_training(client, method):
     assert (child["parent"], report["method"], report["validation"]) == (1, method, parent["validation"])
     assert report["after"]["leaves"] < report["before"]["leaves"] == parent["size"]["leaves"]
     for stage, version in (("before", parent), ("after", child)):
-        assert report[stage]["score"] == pytest.approx(version["metrics"]["validation"]["accuracy"])
+        assert report[stage]["score"] == pytest.approx(version["metrics"]["validation"][report["metric"]])
     assert client.get("/models/m/versions/1").json() == parent
 
 
@@ -39,7 +39,7 @@ def test_a_rule_list_predicts_by_its_own_rules_and_is_pruned_no_further(client):
 
 def test_a_regression_tree_is_pruned_by_squared_error(client):
     rows = [{**row, "y": row["b"] / 10 + (row["y"] == "yes")} for row in ROWS]
-    train(client, rows=rows, params={"pruning": "none"}, validation_fraction=0.3)
+    train(client, rows=rows, algorithm="cart", params={"pruning": "none"}, validation_fraction=0.3)
     report = prune(client)["pruning"]
     assert report["metric"] == "rmse"
     assert report["after"]["score"] < report["before"]["score"]
@@ -70,7 +70,8 @@ def test_a_set_that_an_ancestor_was_pruned_against_flatters_in_any_copy(client):
 @pytest.mark.parametrize(
     ("fields", "status", "named"),
     [
-        ({}, 422, "pessimistic"),
+        ({"method": "reduced_error"}, 422, "pessimistic"),
+        ({"params": {"tolerance": 0.1}}, 422, "Set 'method' to 'reduced_error'"),
         ({"method": "pesimistic"}, 422, "Did you mean 'pessimistic'"),
         ({"method": "pessimistic", "params": {"confidense": 0.1}}, 422, "Did you mean 'confidence'"),
         ({"validation": "partial"}, 422, "lacks 'a'"),

@@ -34,6 +34,10 @@ def test_a_rule_has_its_conditions_and_the_facts_of_its_rows(client):
         "confidence": 1.0,
         "lift": pytest.approx(2.8),
         "text": "IF Outlook = Sunny AND Humidity = High THEN Play = No",
+        "rate": 0,
+        "interval": [0, pytest.approx(0.5615, abs=1e-4)],
+        "share_of_rows": 3 / 14,
+        "share_of_events": 0,
     }
 
 

@@ -19,7 +19,11 @@ def test_costs_reach_predictions_rules_children_and_retraining(client):
     )
     answer = predict(client, row={"debt": 3})
     assert (answer["prediction"], answer["probabilities"]) == ("bad", {"bad": 0.3, "good": 0.7})
-    child = succeeded(client.post("/prune", json={"model": "m", "validation": version["dataset"]}))
+    child = succeeded(
+        client.post(
+            "/prune", json={"model": "m", "method": "reduced_error", "validation": version["dataset"]}
+        )
+    )
     again = succeeded(client.post("/train", json={"model": "m", "like": 1, "rows": LOANS}))
     assert (child["costs"], child["pruning"]["metric"], again["fingerprint"]) == (
         COSTS,
@@ -66,7 +70,7 @@ def test_a_monotone_version_refuses_pruning_that_would_break_it(client):
         ({"class_weights": {"bad": 0}}, "greater than"),
         ({"positive_class": "ugly"}, "no class 'ugly'"),
         ({"cutoff": 0.2, "target": "debt", "task": "regression"}, "for classification"),
-        ({"monotone": {"debt": 1}}, "'c45' cannot"),
+        ({"monotone": {"debt": 1}, "algorithm": "c45"}, "'c45' cannot"),
         ({"monotone": {"kind": 1}, "algorithm": "cart"}, "has no order"),
         ({"monotone": {"debt": 2}, "algorithm": "cart"}, "one of"),
         ({"algorithm": "bagging", "params": {"pruning": "mdl"}}, "no parameter of 'bagging'"),

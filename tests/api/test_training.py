@@ -41,7 +41,7 @@ def test_the_version_says_how_it_was_made_and_how_it_scored(client):
 def test_the_target_settles_the_task_and_labels_keep_their_type(client):
     upload(client, PENGUINS, name="penguins")
     mass = train(client, target="body_mass_g", dataset="penguins")
-    assert (mass["task"], mass["algorithm"], mass["classes"]) == ("regression", "cart", None)
+    assert (mass["task"], mass["algorithm"], mass["classes"]) == ("regression", "auto", None)
     assert "missing_target" in codes(mass)
     assert mass["metrics"]["train"]["rows"] == 342
     assert train(client, target="year", dataset="penguins")["classes"] == [2007, 2008, 2009]

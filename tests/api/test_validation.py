@@ -24,7 +24,7 @@ def test_a_held_out_share_is_stored_and_the_model_is_that_of_the_other_rows(clie
     assert sum(row["y"] == "yes" for row in held) == pytest.approx(
         sum(r["y"] == "yes" for r in rows) / 4, abs=1
     )
-    others = train(client, "other", rows=[row for row in rows if row not in held])
+    others = train(client, "other", rows=[row for row in rows if row not in held], seed=3)
     assert others["fingerprint"] == version["fingerprint"]
     assert codes(evaluate(client, version["validation"])) == []
     assert message(evaluate(client, whole), "overlap").startswith("150 of the 200 ")
@@ -48,13 +48,13 @@ def test_like_takes_a_share_afresh_and_keeps_a_stored_validation_set(client):
     third = again(like=1, validation=first["validation"])
     assert (third["validation_fraction"], third["metrics"]["train"]["rows"]) == (None, 80)
     assert again(like=3)["validation"] == first["validation"]
-    assert codes(again(like=3, validation=None, folds=None)) == ["no_held_out_score"]
+    assert codes(again(like=3, validation=None, folds=None, algorithm="c45")) == ["no_held_out_score"]
 
 
 @pytest.mark.parametrize("params", [{"pruning": "reduced_error"}, {"early_stopping": True}])
 def test_a_validation_set_that_steered_training_is_said_to_flatter(client, params):
     version = train(
-        client, rows=noisy_rows(300, seed=1), algorithm="id3", params=params, validation_fraction=0.3
+        client, rows=noisy_rows(400, seed=1), algorithm="id3", params=params, validation_fraction=0.3
     )
     assert codes(version) == codes(evaluate(client, version["validation"])) == ["tuned_on_this_data"]
 
@@ -70,8 +70,8 @@ def test_a_validation_set_that_steered_training_is_said_to_flatter(client, param
         ({"validation_fraction": 1}, "less than 1"),
         ({"folds": 1}, "greater than or equal to 2"),
         ({"folds": 30, "validation_fraction": 0.5}, "20 training rows"),
-        ({"params": {"pruning": "reduced_error"}}, "pessimistic"),
-        ({"params": {"early_stopping": True}}, "validation"),
+        ({"algorithm": "c45", "params": {"pruning": "reduced_error"}}, "pessimistic"),
+        ({"algorithm": "c45", "params": {"early_stopping": True}}, "validation"),
     ],
 )
 def test_a_wrong_request_is_refused_before_any_job(client, fields, named):

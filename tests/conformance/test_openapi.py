@@ -42,7 +42,7 @@ def test_no_request_draws_a_500_or_an_answer_outside_the_schema(start_server, tm
     train_tennis(client)
     upload(client, PENGUINS, name="penguins")
     train(client, "mass", "body_mass_g", dataset="penguins", validation_fraction=0.3)
-    train(client, "rules", "species", dataset="penguins", params={"pruning": "rule"})
+    train(client, "rules", "species", dataset="penguins", algorithm="c45", params={"pruning": "rule"})
     train(
         client, "forest", "sex", dataset="penguins", algorithm="random_forest", folds=2, params={"n_trees": 3}
     )

@@ -59,3 +59,20 @@ def test_candidates_agree_with_trying_every_cut(rows):
     assert len(found.candidates) <= 20
     for candidate in found.candidates:
         assert candidate.gain == pytest.approx(gains[candidate.threshold], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_values", "shares"),
+    [(1000, 10**6, [0.5, 0.5]), (2000, 10**6, [0.97, 0.03]), (300, 8, [0.5, 0.3, 0.2])],
+)
+def test_about_one_noise_column_in_twenty_is_significant(n_rows, n_values, shares):
+    random = np.random.default_rng(0)
+    classes = random.choice(len(shares), n_rows, p=shares)
+    found = [measure(NUMBER, random.integers(n_values, size=n_rows), classes).p_value for _ in range(400)]
+    assert 0.005 <= np.mean(np.array(found) < 0.05) <= 0.075
+
+
+def test_a_faint_real_signal_is_still_significant():
+    random = np.random.default_rng(0)
+    cells = random.random(2000)
+    assert measure(NUMBER, cells, (random.random(2000) < 0.1 + 0.1 * (cells > 0.6)) * 1).p_value < 0.001

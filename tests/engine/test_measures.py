@@ -58,12 +58,15 @@ def test_regression_metrics_equal_scikit_learns():
     expected = {
         name: each(sample.targets, outputs, sample_weight=sample.weights) for name, each in scorers.items()
     }
-    assert evaluate(model, sample) == pytest.approx({"rows": 200, **expected})
+    found = evaluate(model, sample)
+    assert found.pop("intervals").keys() == {"rmse", "r2"}
+    assert found == pytest.approx({"rows": 200, **expected})
 
 
 def test_an_undefined_figure_is_none():
     constant = from_rows("x y", [(1, 0.1), (2, 0.1), (3, 0.1)], regression=True)
-    assert evaluate(fit(constant, "cart"), constant) == {"rows": 3, "rmse": 0, "mae": 0, "r2": None}
+    found = evaluate(fit(constant, "cart"), constant)
+    assert found == {"rows": 3, "rmse": 0, "mae": 0, "r2": None, "intervals": {"rmse": [0, 0]}}
     one_class = from_rows("x y", [(1, "a"), (2, "a")])
     assert evaluate(fit(one_class, "c45"), one_class)["auc"] is None
 

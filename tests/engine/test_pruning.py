@@ -91,10 +91,11 @@ def test_the_weakest_link_alphas_are_scikit_learns(regression):
 
 
 def test_chi_square_removes_a_test_that_could_be_chance():
-    # Under a = p the statistic is 6 (p = 0.0143); at the root it is 60/7 (p = 0.0034).
+    # Under a = p the likelihood ratio's statistic is 5.41 (p = 0.0201), and at the root Pearson's is 60/7
+    # (p = 0.0034). As the better of two features, those become 0.0397 and 0.0068.
     sizes = [
         pruned(FULL, NOISY, "chi_square", significance=p).model.size()["leaves"]
-        for p in (0.015, 0.014, 0.003)
+        for p in (0.04, 0.039, 0.0067)
     ]
     assert sizes == [3, 2, 1]
 
@@ -185,7 +186,7 @@ def test_a_split_row_counts_in_each_rule_by_its_share():
     rows = [("Sunny", "Hot", None, "Weak", "No"), ("Sunny", "Hot", "High", "Weak", "Yes")]
     figures = rule_figures(fit(weather(), "c45"), held_out(weather(), rows))
     assert figures[2:] == [
-        {"id": "R3", "support": 0, "confidence": None},
-        {"id": "R4", "support": 1.6, "confidence": pytest.approx(0.6 / 1.6)},
-        {"id": "R5", "support": 0.4, "confidence": 0},
+        {"id": "R3", "support": 0, "rate": None, "confidence": None},
+        {"id": "R4", "support": 1.6, "rate": pytest.approx(1 / 1.6), "confidence": pytest.approx(0.6 / 1.6)},
+        {"id": "R5", "support": 0.4, "rate": 0, "confidence": 0},
     ]

@@ -118,10 +118,12 @@ def test_with_noisy_labels_every_method_shrinks_the_tree_and_does_better_on_fres
     by_size = {point["nodes"]: point["validation"] for point in report["curve"]}
     assert 20 < len(by_size) == len(report["curve"]) <= 200
     for stage, model in (("before", full), ("after", trained.model)):
-        assert (
-            report[stage]["score"]
-            == by_size[model.size()["nodes"]]
-            == pytest.approx(1 - badness(model, validation))
+        found = evaluate(model, validation)
+        assert report[stage]["score"] == pytest.approx(found[report["metric"]])
+        assert report[stage]["auc"] == found["auc"]
+        # Under log loss, the curve is of the grown tree with its probabilities smoothed.
+        assert (report[stage]["score"] == by_size[model.size()["nodes"]]) != (
+            (method, stage) == ("log_loss", "before")
         )
 
 

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from tests.engine.samples import from_rows, predictions, random_sample, real_sample, recipe_for, rule_texts
+from whytree.engine.learn.monotone import made_monotone
 from whytree.engine.measure.metrics import evaluate
 from whytree.engine.model.rules import rule_book
 from whytree.engine.model.stored import dumps, loads
-from whytree.engine.prune.methods import METHODS
-from whytree.engine.prune.sequence import Sequence, alphas, score
+from whytree.engine.prune.methods import METHODS, child_params
+from whytree.engine.prune.sequence import Sequence, alphas, metric_of, score
 from whytree.engine.steering import Steering
-from whytree.engine.train import train
+from whytree.engine.train import prune, train
 
 # Of group p, 3 in 10 are bad; of group q, 1 in 10.
 LOANS = from_rows(
@@ -81,9 +82,11 @@ def test_the_curve_scores_split_rows_as_prediction_does(steering):
     model = steered(sample, "cart", steering, pruning="none", missing="fractional", max_leaves=12).model
     sequence = Sequence.by_strength(model, alphas(model))
     losses = sequence.losses(sample) / model.policy.weights(sample).sum()
-    scores = [score(sequence.at(step), sample) for step in range(len(losses))]
+    scores = [score(sequence.at(step), metric_of(model), sample) for step in range(len(losses))]
     assert (model.predict(sample.values)[1] < 0).any()
     assert (losses if "costs" in steering else 1 - losses) == pytest.approx(scores)
+    log_losses = [score(sequence.at(step), "log_loss", sample) for step in range(len(losses))]
+    assert sequence.losses(sample, log_loss=True) / sample.weights.sum() == pytest.approx(log_losses)
 
 
 @pytest.mark.parametrize(
@@ -108,22 +111,24 @@ def test_heeding_costs_lowers_the_cost_of_held_out_loans(algorithm, params):
     assert mean_cost({"costs": {"bad": {"good": 5}}}) < mean_cost({}) - 0.05
 
 
+def falls(model, sample, feature):
+    """The largest step down, and up, as the feature rises in each probe."""
+    probes, answers = np.random.default_rng(0).permuted(sample.values, axis=1), []
+    for cell in np.linspace(-3, 5, 40):
+        probes[feature] = cell
+        answers.append(model.predict(probes)[0][:, model.positive_class if sample.n_classes else 0])
+    steps = np.diff(answers, axis=0)
+    return -steps.min(), steps.max()
+
+
 MONOTONE = [("random_forest", {"n_trees": 5}), ("cart", {"pruning": "none", "missing": "fractional"})]
 MONOTONE += [("cart", {"pruning": name}) for name in ("reduced_error", "cost_complexity")]
+MONOTONE += [("auto", {}), ("auto", {"max_leaves": 30})]
 
 
 @pytest.mark.parametrize(("algorithm", "params"), MONOTONE)
 @pytest.mark.parametrize("n_classes", [0, 2])
 def test_a_monotone_model_is_monotone_on_random_probes(algorithm, params, n_classes):
-    def falls(model, sample, feature):
-        """The largest step down, and up, as the feature rises in each probe."""
-        probes, answers = np.random.default_rng(0).permuted(sample.values, axis=1), []
-        for cell in np.linspace(-3, 5, 40):
-            probes[feature] = cell
-            answers.append(model.predict(probes)[0][:, model.positive_class if n_classes else 0])
-        steps = np.diff(answers, axis=0)
-        return -steps.min(), steps.max()
-
     free_fall = 0
     for seed in range(6):
         sample = random_sample(seed, n_rows=200, n_classes=n_classes, kinds="nncn", gaps=0.2)
@@ -134,6 +139,42 @@ def test_a_monotone_model_is_monotone_on_random_probes(algorithm, params, n_clas
             free_fall, falls(steered(sample, algorithm, {}, sample, **params).model, sample, 0)[0]
         )
     assert free_fall > 0.1
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "params"), [("auto", {"max_leaves": 30}), ("cart", {"pruning": "none"})]
+)
+@pytest.mark.parametrize("method", [name for name, method in METHODS.items() if method.keeps_monotone])
+def test_a_pruned_child_is_still_monotone(algorithm, params, method):
+    for seed in range(3):
+        whole = random_sample(seed, n_rows=900, kinds="nncn", gaps=0.2)
+        sample, validation = map(whole.take, np.split(np.arange(900), [500]))
+        steering = Steering(monotone={"n0": 1, "n1": -1})
+        recipe = replace(recipe_for(sample, algorithm, **params), steering=steering)
+        parent = train(sample, recipe).model
+        pruning = child_params(recipe.params, method, {}, kind="tree", task="classification")
+        child = prune(parent, replace(recipe, params=pruning), training=sample, validation=validation).model
+        assert max(falls(child, sample, 0)[0], falls(child, sample, 1)[1]) < 1e-12
+
+
+def test_leaves_are_pooled_only_where_a_row_could_pass_from_one_to_the_other():
+    """The risk rises with x in both towns, though the north's lowest is above the south's highest."""
+    events = {("north", 0): 6, ("north", 1): 8, ("south", 0): 1, ("south", 1): 3}
+    sample = from_rows("town x y", [(*cell, n < k) for cell, k in events.items() for n in range(10)])
+    tree = steered(sample, "cart", {}, pruning="none").model.tree
+    assert made_monotone(tree, sample.features, np.array([0, 1])) is tree
+    pooled = made_monotone(tree, sample.features, np.array([0, -1]))
+    assert sorted(pooled.output[pooled.is_leaf, 1]) == pytest.approx([0.2, 0.7])
+
+
+@pytest.mark.parametrize(
+    ("classes", "event"),
+    [((0, 1), 1), (("no", "yes"), "yes"), (("N", "Y"), "Y"), ((False, True), True), (("bad", "good"), "bad")],
+)
+def test_the_event_is_1_yes_or_true_however_common_and_else_the_rarer_class(classes, event):
+    sample = from_rows("x y", [(x, classes[x > 2]) for x in range(20)])
+    model = steered(sample, "cart", {}).model
+    assert model.target.categories[model.positive_class] == event
 
 
 def test_every_method_that_accepts_a_monotone_tree_only_cuts_it():

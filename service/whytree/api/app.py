@@ -7,6 +7,7 @@ from flask import Flask, request
 
 from whytree.api import (
     algorithms,
+    comparing,
     datasets,
     decisions,
     diffs,
@@ -40,6 +41,7 @@ BLUEPRINTS = [
     datasets.blueprint,
     training.blueprint,
     algorithms.blueprint,
+    comparing.blueprint,
     pruning.blueprint,
     distilling.blueprint,
     evaluation.blueprint,
@@ -94,6 +96,8 @@ def create_app(service: Service) -> Flask:
         },
     )
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
+    # Only a job's `result` has this shape, so no route brings it in.
+    api.spec.components.schema("Comparison", schema=comparing.ComparisonSchema)
     for blueprint in BLUEPRINTS:
         api.register_blueprint(blueprint)
     guard(app, service, BLUEPRINTS)

@@ -120,6 +120,9 @@ class SplitSchema(Schema):
     order_by = fields.String(
         load_default=None, metadata=about("A date or number. The first part listed gets the earliest rows.")
     )
+    group = fields.String(
+        load_default=None, metadata=about("A column, such as a customer's id, whose rows stay in one part.")
+    )
     seed = Integer(load_default=0, validate=validate.Range(0), metadata=about("For the random draw."))
 
     @validates_schema

@@ -28,6 +28,7 @@ class RuleFiguresSchema(Schema):
     id = fields.String(required=True)
     support = fields.Float(required=True, metadata=about("The dataset's rows that it decides, by weight."))
     confidence = nullable(fields.Float, "The share of those rows that have the predicted class.")
+    rate = fields.Float(allow_none=True, metadata=about("For two classes, the event's share of those rows."))
     rmse = fields.Float(allow_none=True, metadata=about("In regression, the error on those rows."))
 
 

@@ -53,6 +53,7 @@ class StoredColumnSchema(Schema):
     high = Number(required=True)
     step = Number(required=True)
     spread = Number(required=True, validate=validate.Range(0))
+    is_ordinal = Boolean()
 
 
 class StoredPolicySchema(Schema):
@@ -110,12 +111,18 @@ class HabitsSchema(Schema):
     date_order = _choice([*get_args(DateOrder), None], required=True, allow_none=True)
 
 
+_LATER = {"weight_is_count", "group"}
+
+
 class MakingSchema(Schema):
     """How the version was made. Most fields are those of `POST /train`."""
 
     class Meta:
-        include = {name: field for name, field in TrainSchema().fields.items() if name in ASKED}  # noqa: RUF012
+        include = {name: field for name, field in TrainSchema().fields.items() if name in ASKED - _LATER}  # noqa: RUF012
 
+    # The first release's exports lack these two.
+    weight_is_count = Boolean(load_default=None)
+    group = fields.String(load_default=None)
     read_as = fields.Nested(HabitsSchema)
     chosen_params = fields.List(Text())
     tuned_on = fields.List(fields.String(validate=validate.Regexp("^[0-9a-f]{64}$")))

@@ -28,7 +28,7 @@ _SCORES = {
 }
 # By name, since the modules that define these shapes start their jobs with this one.
 _RESULTS = [
-    *({"$ref": f"#/components/schemas/{name}"} for name in ("Version", "Evaluation")),
+    *({"$ref": f"#/components/schemas/{name}"} for name in ("Version", "Evaluation", "Comparison")),
     _SCORES,
     {"type": "null"},
 ]

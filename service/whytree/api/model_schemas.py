@@ -18,6 +18,10 @@ def by_class(meaning: str) -> fields.Dict:
     return fields.Dict(values=fields.Float(), metadata=about(f"{meaning} Not in regression."))
 
 
+def interval(**options: Any) -> fields.Field[Any]:
+    return fields.List(fields.Float(), metadata=about("`[low, high]`, with 95% confidence."), **options)
+
+
 def nullable(field: type[fields.Field[Any]], meaning: str) -> fields.Field[Any]:
     return field(required=True, allow_none=True, metadata=about(meaning))
 
@@ -71,10 +75,22 @@ class OutcomeSchema(Schema):
     rmse = fields.Float(allow_none=True, metadata=about("In regression, the error on those rows."))
 
 
+class HeldOutSchema(Schema):
+    support = fields.Float(required=True, metadata=about("The rule's validation rows, by weight."))
+    rate = nullable(fields.Float, "The event's share of them.")
+
+
 class RuleSchema(OutcomeSchema):
+    """`rate` and the fields after it are for two classes."""
+
     id = fields.String(required=True)
     conditions = fields.List(fields.Nested(ConditionSchema), required=True)
     text = fields.String(required=True)
+    rate = fields.Float(allow_none=True, metadata=about("The event's share of the rule's training rows."))
+    interval = interval(allow_none=True)
+    share_of_rows = fields.Float(allow_none=True, metadata=about("The rule's share of all training rows."))
+    share_of_events = fields.Float(allow_none=True, metadata=about("Its share of their events."))
+    held_out = fields.Nested(HeldOutSchema)
 
 
 class OfVersionSchema(Schema):

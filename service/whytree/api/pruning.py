@@ -19,9 +19,11 @@ class PruneSchema(Schema):
     model = Name(required=True)
     version = VersionRef("The version to prune.", load_default=LATEST)
     method = fields.String(
-        load_default="reduced_error",
         validate=known("method", METHODS),
-        metadata=about("GET /algorithms describes them.", enum=list(METHODS)),
+        metadata=about(
+            "By default `log_loss`, or in regression `cost_complexity`.",
+            enum=list(METHODS),
+        ),
     )
     validation = Name(
         allow_none=True, metadata=about("A stored dataset; by default the version's own, and null for none.")

@@ -37,7 +37,7 @@ class RulesQuery(PageQuery, MemberQuery):
     prediction = fields.String(metadata=about("Only rules that predict this class."))
     feature = fields.String(metadata=about("Only rules with a condition on this feature."))
     min_support = fields.Float(metadata=about("Only rules with at least this many training rows."))
-    sort = fields.String(validate=validate.OneOf(rules.FIGURES), metadata=about("The highest first."))
+    sort = fields.String(validate=validate.OneOf(rules.SORTS), metadata=about("The highest first."))
 
 
 class TreeQuery(MemberQuery):

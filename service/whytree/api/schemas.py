@@ -110,7 +110,7 @@ class ClassName(fields.String):
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
         if not isinstance(value, str | int | float):
-            raise ValidationError("Must be one of the classes.")
+            raise ValidationError("Must be text, a number, true or false.")
         return spell(show_number(value) if isinstance(value, float) else value)
 
 

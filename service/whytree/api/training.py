@@ -10,10 +10,12 @@ from whytree.api.forms import load_text_fields
 from whytree.api.jobs import StartQuery, starts_job
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import (
+    Boolean,
     ClassName,
     Integer,
     Name,
     Number,
+    Schema,
     Text,
     VersionRef,
     about,
@@ -34,10 +36,11 @@ from whytree.operations import training
 from whytree.operations.jobs import Prepare
 from whytree.problems import Invalid
 from whytree.tables.reading import cells_from_rows, read_cells
+from whytree.tables.spelling import tidy
 
 blueprint = Blueprint("Training", "Each training adds a version to a model.")
 
-_MOST_FOLDS = 100
+MOST_FOLDS = 100
 _MOST_STAKE = 1e9
 _WEIGHT_BY_CLASS = fields.Dict(values=Number(validate=validate.Range(1 / _MOST_STAKE, _MOST_STAKE)))
 
@@ -53,20 +56,17 @@ class TrainQuery(StartQuery, ReadOptionsSchema):
     pass
 
 
-class TrainSchema(ReadOptionsSchema):
-    """Give exactly one of `dataset`, `rows` and `file`. The options for reading go with the last two."""
+class _Levels(fields.List):  # type: ignore[type-arg]
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        levels = [tidy(str(level)) for level in super()._deserialize(value, attr, data, **kwargs)]
+        if len(set(levels)) < max(len(levels), 2):
+            raise ValidationError("Must list at least two levels, each once.")
+        return levels
 
-    model = Name(required=True, metadata=about("The first training creates it."))
-    target = fields.String(metadata=about("The column to predict. Required, unless `like` supplies it."))
-    like = VersionRef("A version of this model whose target, settings and column types are reused.")
-    dataset = Name(metadata=about("The id or name of a stored dataset."))
-    rows = fields.Raw(metadata=about("Rows to store and train on.", type="array", items={"type": "object"}))
-    algorithm = fields.String(
-        validate=known("algorithm", ALGORITHMS),
-        metadata=about(
-            "By default `c45` for classification and `cart` for regression.", enum=list(ALGORITHMS)
-        ),
-    )
+
+class LearningSchema(Schema):
+    """What to learn from a table, whichever the learner."""
+
     task = fields.String(
         validate=validate.OneOf(TASKS),
         metadata=about(
@@ -75,20 +75,27 @@ class TrainSchema(ReadOptionsSchema):
     )
     features = fields.List(fields.String(), metadata=about("By default all other columns, except ids."))
     ignore = fields.List(fields.String(), metadata=about("Columns to leave out."))
-    params = fields.Dict(metadata=about("GET /algorithms lists them."))
     weight = fields.String(
         allow_none=True, metadata=about("A column that says how many rows each counts as.")
+    )
+    weight_is_count = Boolean(
+        allow_none=True,
+        metadata=about("Whether a weight counts identical cases, which folds may part. By default, judged."),
+    )
+    group = fields.String(
+        allow_none=True,
+        metadata=about("A column, such as a customer's id, whose rows are held out and drawn together."),
+    )
+    ordered = fields.Dict(
+        values=_Levels(ClassName(metadata={"type": ["string", "number", "boolean"]})),
+        allow_none=True,
+        metadata=about("`{column: [levels, low to high]}`. Tests cut it only between neighbouring levels."),
     )
     validation = Name(allow_none=True, metadata=about("A stored dataset to score on and prune against."))
     validation_fraction = Number(
         allow_none=True,
         validate=validate.Range(0, 1, min_inclusive=False, max_inclusive=False),
         metadata=about("The share of rows to hold out and store as the validation set."),
-    )
-    folds = Integer(
-        allow_none=True,
-        validate=validate.Range(2, _MOST_FOLDS),
-        metadata=about("Also cross-validate with this many folds."),
     )
     class_weights = _ClassWeights(
         allow_none=True,
@@ -110,7 +117,10 @@ class TrainSchema(ReadOptionsSchema):
     )
     positive_class = ClassName(
         allow_none=True,
-        metadata=about("Of two classes; by default the rarer.", type=["string", "number", "boolean"]),
+        metadata=about(
+            "The event. By default 1, yes or true, or else the rarer of two classes.",
+            type=["string", "number", "boolean"],
+        ),
     )
     cutoff = Number(
         validate=validate.Range(0, 1),
@@ -118,16 +128,39 @@ class TrainSchema(ReadOptionsSchema):
         metadata=about("The positive class is predicted where its probability is at least this."),
     )
     seed = Integer(validate=validate.Range(0), metadata=about("For every random draw; 0 by default."))
+
+    @validates_schema
+    def _check_alternatives(self, data: dict[str, Any], **_: Any) -> None:
+        if "features" in data and "ignore" in data:
+            raise ValidationError("Give 'features' or 'ignore', not both.", "ignore")
+        if data.get("validation") is not None and data.get("validation_fraction") is not None:
+            raise ValidationError("Give 'validation' or 'validation_fraction', not both.", "validation")
+
+
+class TrainSchema(LearningSchema, ReadOptionsSchema):
+    """Give exactly one of `dataset`, `rows` and `file`. The options for reading go with the last two."""
+
+    model = Name(required=True, metadata=about("The first training creates it."))
+    target = fields.String(metadata=about("The column to predict. Required, unless `like` supplies it."))
+    like = VersionRef("A version of this model whose target, settings and column types are reused.")
+    dataset = Name(metadata=about("The id or name of a stored dataset."))
+    rows = fields.Raw(metadata=about("Rows to store and train on.", type="array", items={"type": "object"}))
+    algorithm = fields.String(
+        validate=known("algorithm", ALGORITHMS),
+        metadata=about("By default `auto`.", enum=list(ALGORITHMS)),
+    )
+    params = fields.Dict(metadata=about("GET /algorithms lists them."))
+    folds = Integer(
+        allow_none=True,
+        validate=validate.Range(2, MOST_FOLDS),
+        metadata=about("Also cross-validate with this many folds."),
+    )
     description = Text(allow_none=True)
 
     @validates_schema
     def _check_together(self, data: dict[str, Any], **_: Any) -> None:
         if "target" not in data and "like" not in data:
             raise ValidationError("Name the column to predict.", "target")
-        if "features" in data and "ignore" in data:
-            raise ValidationError("Give 'features' or 'ignore', not both.", "ignore")
-        if data.get("validation") is not None and data.get("validation_fraction") is not None:
-            raise ValidationError("Give 'validation' or 'validation_fraction', not both.", "validation")
         if not isinstance(data.get("rows", []), list):
             raise ValidationError("Must be a list of objects.", "rows")
 

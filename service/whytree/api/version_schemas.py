@@ -2,7 +2,7 @@
 
 from marshmallow import INCLUDE, fields, validate
 
-from whytree.api.metric_schemas import MetricsSchema, VersionMetricsSchema
+from whytree.api.metric_schemas import HeadlineSchema, MetricsSchema, VersionMetricsSchema
 from whytree.api.model_schemas import OfVersionSchema, label, nullable
 from whytree.api.schemas import Schema, Time, WarningSchema, about
 from whytree.engine.prune.methods import TASKS
@@ -28,6 +28,7 @@ class StageSchema(Schema):
     leaves = fields.Integer(required=True, metadata=about("Leaves, or the rules of a rule list."))
     nodes = fields.Integer(required=True, metadata=about("Nodes, or a rule list's rules and conditions."))
     score = fields.Float(required=True, allow_none=True)
+    auc = fields.Float(allow_none=True, metadata=about("In classification."))
 
 
 class CurvePointSchema(Schema):
@@ -45,7 +46,7 @@ class PruningSchema(Schema):
     method = fields.String(required=True)
     validation = nullable(fields.String, "The id of the validation set.")
     metric = fields.String(
-        required=True, metadata=about("What a score is: `accuracy`, `mean_cost` or `rmse`.")
+        required=True, metadata=about("What a score is: `log_loss`, `accuracy`, `mean_cost` or `rmse`.")
     )
     scored_on = fields.String(required=True, metadata=about("The rows that `before` and `after` come from."))
     before = fields.Nested(StageSchema, required=True)
@@ -65,7 +66,7 @@ class TeacherSchema(OfVersionSchema, StudentSchema):
 
 
 class DistillationSchema(Schema):
-    metric = fields.String(required=True, metadata=about("What a score is: `accuracy` or `r2`."))
+    metric = fields.String(required=True, metadata=about("What a score is: `auc`, `accuracy` or `r2`."))
     scored_on = fields.String(
         required=True,
         metadata=about("Where the scores and `fidelity` come from: `validation` or `cross_validation`."),
@@ -74,7 +75,20 @@ class DistillationSchema(Schema):
     student = fields.Nested(StudentSchema, required=True)
 
 
+class DriverSchema(Schema):
+    feature = fields.String(required=True)
+    importance = fields.Float(required=True)
+    direction = nullable(
+        fields.String,
+        "`up` or `down` where a higher value raises or lowers the event's probability or the number, and "
+        "`mixed` where it does both. Null for categories in no order, and for over two classes.",
+    )
+
+
 class VersionSchema(OfVersionSchema):
+    """One that an earlier release stored lacks the fields that are not required."""
+
+    headline = fields.Nested(HeadlineSchema, allow_none=True)
     parent = nullable(fields.Integer, "The version that this one was pruned from.")
     kind = fields.String(required=True, metadata=about("`tree`, `rules` or `ensemble`."))
     algorithm = fields.String(required=True)
@@ -106,11 +120,16 @@ class VersionSchema(OfVersionSchema):
     )
     ignore = fields.List(fields.String(), required=True)
     weight = fields.String(required=True, allow_none=True)
+    weight_is_count = fields.Boolean(allow_none=True)
+    group = fields.String(allow_none=True)
+    ordered = fields.Dict(values=fields.List(fields.String()), allow_none=True)
     class_weights = fields.Raw(required=True, allow_none=True, metadata={"type": ["string", "object"]})
     costs = fields.Dict(required=True, allow_none=True)
     monotone = fields.Dict(required=True, allow_none=True)
     positive_class = label(
-        "Of two classes, the one that `cutoff` and `monotone` speak of.", required=True, allow_none=True
+        "Of two classes, the event: the one that rates, `cutoff` and `monotone` speak of.",
+        required=True,
+        allow_none=True,
     )
     cutoff = fields.Float(required=True, allow_none=True)
     chosen_params = fields.List(
@@ -124,6 +143,7 @@ class VersionSchema(OfVersionSchema):
     size = fields.Nested(SizeSchema, required=True)
     metrics = fields.Nested(VersionMetricsSchema, required=True)
     importances = fields.Dict(values=fields.Float(), required=True)
+    drivers = fields.List(fields.Nested(DriverSchema), metadata=about("Strongest first."))
     timings = fields.Dict(values=fields.Float(), required=True)
     warnings = fields.List(fields.Nested(WarningSchema), required=True)
     created_at = Time(required=True)

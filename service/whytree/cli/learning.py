@@ -121,14 +121,9 @@ def compare(client: Client, as_json: bool, file: Path | None = None, **fields: A
 
 def _name(candidate: Document, asked: list[Document]) -> str:
     """The result lists every parameter. Those that were asked for tell an algorithm's candidates apart."""
-    algorithm = candidate["algorithm"]
-    names = {name for each in asked if each["algorithm"] == algorithm for name in each["params"]}
-    params = [
-        f"{name}={shown(value)}"
-        for name, value in candidate["params"].items()
-        if name in names and value is not None
-    ]
-    return f"{algorithm}:{','.join(params)}" if params else str(algorithm)
+    given = asked[candidate["index"]]["params"] if asked else {}
+    params = ",".join(f"{name}={shown(value)}" for name, value in given.items())
+    return f"{candidate['algorithm']}:{params}" if params else str(candidate["algorithm"])
 
 
 @click.command()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from whytree.engine.learn import adaboost, forest
+from whytree.engine.learn.auto import fit as auto
 from whytree.engine.learn.boosting import fit as boosting
 from whytree.engine.learn.boosting.settings import PARAMETERS as BOOSTING_PARAMETERS
 from whytree.engine.learn.compact import fit as compact
@@ -150,12 +151,23 @@ class Algorithm:
                 raise refusal(
                     name, f"'{name}' goes with pruning {listing(owners)}, and pruning is '{method}'."
                 )
+        for name in given.keys() - names - self.fixed.keys():
+            if owners := [each.name for each in ALGORITHMS.values() if each.takes(task, name)]:
+                detail = (
+                    f"'{name}' is no parameter of '{self.name}'. Set 'algorithm' to one of {listing(owners)}."
+                )
+                raise Invalid("unknown_parameter", detail, field=f"params.{name}")
         chosen = {
             name: value
             for name, value in chosen.items()
             if name in names or (name in given and name not in self.fixed)
         }
         return fill(parameters, chosen, owner=f"'{self.name}'") | self.fixed
+
+    def takes(self, task: str, name: str) -> bool:
+        """Whether it has the parameter, or can be pruned by a method that does."""
+        names = {each.name for each in self.parameters_for(task)} if task in self.tasks else set()
+        return name in names.union(*(map(parameter_names, methods_for(task)) if "pruning" in names else ()))
 
     def _check_task(self, task: str) -> None:
         if task not in self.tasks:
@@ -190,6 +202,13 @@ class Algorithm:
 ALGORITHMS = {
     algorithm.name: algorithm
     for algorithm in (
+        Algorithm(
+            name="auto",
+            summary="One small tree with sound probabilities, sized and scored by cross-validation.",
+            parameters=auto.PARAMETERS,
+            fit=auto.fit,
+            takes_monotone=True,
+        ),
         Algorithm(
             name="id3",
             summary="Information gain, one branch per category, no pruning.",
@@ -267,6 +286,4 @@ ALGORITHMS = {
     )
 }
 
-
-def default_algorithm(task: str) -> str:
-    return "c45" if task == "classification" else "cart"
+DEFAULT_ALGORITHM = "auto"

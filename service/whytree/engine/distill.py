@@ -1,28 +1,21 @@
 """Distilling: one small tree, the *student*, learns to answer as an ensemble, its *teacher*, does.
 
-The student's tests are learnt from the teacher's answers for the training rows and for synthetic rows near
+The student's tests are learnt from the teacher's outputs for the training rows and for synthetic rows near
 them. A node then answers with the teacher's mean output there, while its counts are those of the real rows.
 """
 
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
-from whytree.engine.measure.folds import fold_numbers
-from whytree.engine.measure.metrics import Metrics, measure, summarise
-from whytree.engine.measure.synthetic import synthetic_rows
-from whytree.engine.model.arrays import Floats
+from whytree.engine.learn.auto.student import Student, as_model, search_rows
+from whytree.engine.measure.folds import in_folds
+from whytree.engine.measure.metrics import Metrics, Scored, measure, summarise
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
-from whytree.engine.model.tally import node_means, node_stats
-from whytree.engine.model.tree import WEIGHT
 from whytree.engine.progress import Progress, no_progress, portion
-from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe, train
-
-_SYNTHETIC_PER_REAL_ROW = 20
-_MOST_SYNTHETIC_ROWS = 10_000
-_MOST_SYNTHETIC_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -34,51 +27,30 @@ class Comparison:
     fidelity: float | None
 
 
-def score_name(model: Model) -> str:
-    return "r2" if model.is_regression else "accuracy"
-
-
-def _n_synthetic_rows(sample: Sample) -> int:
-    return min(
-        _SYNTHETIC_PER_REAL_ROW * sample.n_rows,
-        _MOST_SYNTHETIC_ROWS,
-        _MOST_SYNTHETIC_CELLS // len(sample.features),
-    )
+def sized(teacher: Model, sample: Sample, recipe: Recipe, progress: Progress = no_progress) -> Recipe:
+    """Without `max_leaves`, the true labels set the size: more leaves would always imitate better."""
+    if recipe.params["max_leaves"] is not None:
+        return recipe
+    n_leaves = train(_tested_by(teacher, sample), recipe, progress=progress).model.size()["leaves"]
+    return replace(recipe, params=recipe.params | {"max_leaves": n_leaves})
 
 
 def distill(teacher: Model, sample: Sample, recipe: Recipe, progress: Progress = no_progress) -> TreeModel:
-    """`sample` has the teacher's training rows. Without `max_leaves`, their labels set the size."""
-    # The student may test only what the teacher does, so that it can answer wherever the teacher can.
-    is_used = np.isin(np.arange(len(sample.features)), list(teacher.used_features()))
-    real = replace(sample, values=np.where(is_used[:, None], sample.values, 0.0))
-    if recipe.params["max_leaves"] is None:
-        # The teacher's answers have no noise, so further leaves would go on imitating them better.
-        sized = train(real, recipe, progress=portion(progress, 0, 0.5))
-        recipe = replace(recipe, params=recipe.params | {"max_leaves": sized.model.size()["leaves"]})
-        progress = portion(progress, 0.5, 1)
-    values, weights = synthetic_rows(real, _n_synthetic_rows(real), recipe.seed)
-    values, weights = np.hstack([real.values, values]), np.concatenate([real.weights, weights])
-    outputs = teacher.predict(values)[0]
-    taught = replace(sample, values=values, targets=_answers(teacher, outputs), weights=weights)
-    # The answers obey the teacher's costs and cutoff already.
-    grown = train(taught, replace(recipe, steering=Steering()), progress=progress).model
-    assert isinstance(grown, TreeModel)
-    leaves = grown.predict(values)[1]
-    stats = node_stats(grown.tree.nodes, leaves[: real.n_rows], real)
-    weight = stats[:, WEIGHT].copy() if real.is_regression else stats.sum(axis=1)
-    tree = replace(
-        grown.tree, stats=stats, weight=weight, output=node_means(grown.tree.nodes, leaves, outputs, weights)
-    )
-    return TreeModel(**teacher.common(), tree=tree.cut(weight == 0), impurity=grown.impurity)
+    """`sample` has the teacher's training rows."""
+    sample = _tested_by(teacher, sample)
+    lesson = recipe.lesson(sample, teacher.policy, None, progress)
+    searched = lesson.on(search_rows(sample, recipe.seed)[0])
+    student = Student(searched, lambda values: teacher.predict(values)[0], trust=1)
+    while not student.is_done:
+        student.advance()
+        progress(student.progress)
+    (tree,) = student.shrunk(student.counted(-1, sample), [inf])
+    return as_model(lesson, tree)
 
 
 def compare(teacher: Model, student: Model, sample: Sample) -> Comparison:
-    theirs, ours = teacher.predict(sample.values)[0], student.predict(sample.values)[0]
-    return Comparison(
-        measure(teacher, theirs, sample.targets, sample.weights),
-        measure(student, ours, sample.targets, sample.weights),
-        measure(student, ours, _answers(teacher, theirs), sample.weights)[score_name(teacher)],
-    )
+    theirs, ours = Scored.by(teacher, sample), Scored.by(student, sample)
+    return Comparison(measure(teacher, theirs), measure(student, ours), _fidelity(teacher, theirs, ours))
 
 
 def compare_in_folds(
@@ -88,19 +60,26 @@ def compare_in_folds(
 
     Holding rows back from the student alone would not do: a forest repeats the labels that it has seen.
     """
-    folds, found = fold_numbers(sample, n_folds, teaching.seed), []
-    for fold in range(n_folds):
-        rest, held = (sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
+    theirs, ours = [], []
+    for fold, (rest, held) in enumerate(in_folds(sample, n_folds, teaching.seed)):
         step = portion(progress, fold / n_folds, (fold + 1) / n_folds)
-        teacher = train(rest, teaching, progress=portion(step, 0, 0.3)).model
-        found.append(compare(teacher, distill(teacher, rest, recipe, portion(step, 0.3, 1)), held))
-    fidelities = [each.fidelity for each in found if each.fidelity is not None]
-    return Comparison(
-        summarise([each.teacher for each in found]),
-        summarise([each.student for each in found]),
-        float(np.mean(fidelities)) if fidelities else None,
-    )
+        teacher = train(rest, teaching, progress=portion(step, 0, 0.5)).model
+        theirs.append(Scored.by(teacher, held))
+        ours.append(Scored.by(distill(teacher, rest, recipe, portion(step, 0.5, 1)), held))
+    fidelities = [_fidelity(teacher, *pair) for pair in zip(theirs, ours, strict=True)]
+    defined = [each for each in fidelities if each is not None]
+    fidelity = float(np.mean(defined)) if defined else None
+    return Comparison(summarise(teacher, theirs), summarise(teacher, ours), fidelity)
 
 
-def _answers(model: Model, outputs: Floats) -> Floats:
-    return outputs[:, 0].copy() if model.is_regression else model.decide(outputs).astype(np.float64)
+def _tested_by(teacher: Model, sample: Sample) -> Sample:
+    """The student may test only what the teacher does, so that it can answer wherever the teacher can."""
+    is_used = np.isin(np.arange(len(sample.features)), list(teacher.used_features()))
+    return replace(sample, values=np.where(is_used[:, None], sample.values, 0.0))
+
+
+def _fidelity(teacher: Model, theirs: Scored, ours: Scored) -> float | None:
+    answers = theirs.outputs[:, 0] if teacher.is_regression else teacher.decide(theirs.outputs).astype(float)
+    agreement = measure(teacher, Scored(ours.outputs, replace(ours.sample, targets=answers)))
+    fidelity: float | None = agreement["r2" if teacher.is_regression else "accuracy"]
+    return fidelity

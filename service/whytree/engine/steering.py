@@ -1,16 +1,18 @@
 """What a request says of costs and constraints, by name, and the checks that turn it into a model's terms."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from whytree.engine.model.arrays import Ints
-from whytree.engine.model.columns import Label, spell
+from whytree.engine.model.columns import Column, Label, spell
 from whytree.engine.model.policy import Policy
 from whytree.engine.model.sample import Sample
 from whytree.problems import Invalid, suggestion
+
+_NO_AND_YES = {("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,8 @@ class Steering:
     def check_features(self, ordered: Sequence[str], others: Sequence[str]) -> None:
         for name in self.monotone or ():
             if name in others:
-                raise _refusal("monotone", f"'{name}' has no order. Only numbers and dates can be monotone.")
+                detail = f"'{name}' has no order. To make it monotone, list its levels in 'ordered'."
+                raise _refusal("monotone", detail)
             if name not in ordered:
                 raise _refusal("monotone", f"'{name}' is not among the features. {suggestion(name, ordered)}")
 
@@ -73,7 +76,8 @@ class Steering:
         if self.positive_class is not None:
             positive = place(self.positive_class, "positive_class")
         elif len(classes) == 2:
-            positive = Policy().positive_among(tuple(priors))
+            positive = _affirmative(classes)
+            positive = Policy().positive_among(tuple(priors)) if positive is None else positive
         return Policy(
             None if class_weights is None else tuple(class_weights),
             None if costs is None else tuple(map(tuple, costs.tolist())),
@@ -81,17 +85,25 @@ class Steering:
             self.cutoff,
         )
 
-    def directions(self, sample: Sample, policy: Policy) -> Ints:
-        """For each feature. A request speaks of the positive class, and learners of class 1."""
-        names = [feature.name for feature in sample.features]
-        ordered = [feature.name for feature in sample.features if feature.is_ordered]
+    def pinned(self, sample: Sample) -> "Steering":
+        """With the positive class named, for parts of the sample in which the other may be the rarer."""
+        classes = list(map(spell, sample.target.categories))
+        positive = self.policy(classes, sample.priors()).positive
+        return self if positive is None else replace(self, positive_class=classes[positive])
+
+    def directions(self, features: Sequence[Column], positive: int | None) -> Ints:
+        """For each feature. A request speaks of the `positive` class, and learners of class 1."""
+        names = [feature.name for feature in features]
+        ordered = [feature.name for feature in features if feature.is_ordered or feature.is_ordinal]
         self.check_features(ordered, list(set(names) - set(ordered)))
-        sign = (
-            -1
-            if self.monotone and not sample.is_regression and policy.positive_among(sample.priors()) == 0
-            else 1
-        )
+        sign = -1 if positive == 0 else 1
         return np.array([sign * (self.monotone or {}).get(name, 0) for name in names], dtype=np.int32)
+
+
+def _affirmative(classes: Sequence[str]) -> int | None:
+    """Of two classes that say yes and no, the place of yes."""
+    words = tuple(key.casefold().rstrip(".") for key in classes)
+    return next((place for place in (0, 1) if (words[1 - place], words[place]) in _NO_AND_YES), None)
 
 
 def _refusal(field: str, detail: str) -> Invalid:

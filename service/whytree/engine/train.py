@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
+from whytree.engine.learn.auto.fit import can_cross_validate
 from whytree.engine.learn.leaf_formulas import with_formulas
 from whytree.engine.learn.lesson import Fitted, Lesson
-from whytree.engine.measure.folds import fold_numbers
-from whytree.engine.measure.metrics import Metrics, evaluate, summarise
+from whytree.engine.learn.monotone import made_monotone
+from whytree.engine.measure.folds import in_folds
+from whytree.engine.measure.metrics import Metrics, Scored, summarise
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import spell
 from whytree.engine.model.models import Model, TreeModel
@@ -22,7 +22,7 @@ from whytree.engine.prune.method import Evidence, Pruned
 from whytree.engine.prune.methods import METHODS, parameter_names
 from whytree.engine.prune.report import report
 from whytree.engine.steering import Steering
-from whytree.problems import Invalid, listing
+from whytree.problems import Invalid, listing, notice
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Recipe:
         return Lesson(
             sample=sample,
             params=self.params,
-            monotone=self.steering.directions(sample, policy),
+            monotone=self.steering.directions(sample.features, policy.positive),
             policy=policy,
             seed=self.seed,
             validation=validation,
@@ -85,14 +85,22 @@ class Trained(Fitted):
         return self._pruning and report(*self._pruning)
 
 
+def _regrows(recipe: Recipe) -> bool:
+    """Whether its pruning may grow further trees, on folds."""
+    return "cv_folds" in parameter_names(recipe.params["pruning"])
+
+
 def _grown(recipe: Recipe, lesson: Lesson, weights: Floats, progress: Progress = no_progress) -> TreeModel:
     # With `pruning: chi_square`, `significance` is the pruner's.
     pruners = dict.fromkeys(parameter_names(recipe.params["pruning"]) & {"significance"})
     growth = lesson.growth(quinlan=ALGORITHMS[recipe.algorithm].quinlan, **pruners)
     growing = 0.2 if (fits_formulas := recipe.algorithm == "model_tree") else 1
-    is_only = recipe.params["pruning"] != "cost_complexity"
     tree = lesson.grow(
-        growth, weights, seed=recipe.seed, progress=portion(progress, 0, growing), is_only=is_only
+        growth,
+        weights,
+        seed=recipe.seed,
+        progress=portion(progress, 0, growing),
+        is_only=not _regrows(recipe),
     )
     model = TreeModel(**lesson.common, tree=tree, impurity=growth.impurity)
     if fits_formulas:
@@ -108,11 +116,17 @@ def train(
 ) -> Trained:
     recipe.check(validation is not None)
     policy = recipe.steering.policy(list(map(spell, sample.target.categories)), sample.priors())
-    lesson = recipe.lesson(sample, policy, validation, progress)
+    return _learnt(recipe, recipe.lesson(sample, policy, validation, progress))
+
+
+def _learnt(recipe: Recipe, lesson: Lesson) -> Trained:
+    sample, validation, progress = lesson.sample, lesson.validation, lesson.progress
+    if recipe.algorithm == DEFAULT_ALGORITHM and not can_cross_validate(sample):
+        return _from_few_rows(recipe, lesson)
     if (fit := ALGORITHMS[recipe.algorithm].fit) is not None:
         return Trained(**vars(fit(lesson)))
     pruning = recipe.params["pruning"]
-    growing = 1 if pruning == "none" else 0.2 if pruning == "cost_complexity" and not validation else 0.6
+    growing = 1 if pruning == "none" else 0.2 if _regrows(recipe) and not validation else 0.6
     model = _grown(recipe, lesson, sample.weights, portion(progress, 0, growing))
     if stopped := recipe.params["early_stopping"]:
         assert validation is not None
@@ -120,6 +134,21 @@ def train(
     if pruning == "none":
         return Trained(model, stopped)
     return _pruned(model, recipe, lesson, validation, portion(progress, growing, 1), tuned=stopped)
+
+
+def _from_few_rows(recipe: Recipe, lesson: Lesson) -> Trained:
+    """What `auto` gives where it cannot cross-validate: the classic tree, but with one path for every row."""
+    given = {name: recipe.params[name] for name in ("max_leaves", "max_depth", "min_leaf")}
+    if lesson.sample.is_regression:
+        algorithm, params = "cart", ALGORITHMS["cart"].resolve("regression", given)
+    else:
+        given |= {"missing": "learned", "min_leaf": max(given["min_leaf"], 2)}
+        given |= {"pruning": "none"} if lesson.monotone.any() else {}
+        algorithm, params = "c45", ALGORITHMS["c45"].resolve("classification", given)
+    classic = replace(recipe, algorithm=algorithm, params=params)
+    model = _learnt(classic, replace(lesson, params=params, validation=None)).model
+    message = f"There are too few rows or events to cross-validate, so 'auto' grew the '{algorithm}' tree."
+    return Trained(model, warnings=[notice("few_rows", message)])
 
 
 def prune(
@@ -147,13 +176,11 @@ def _pruned(
 ) -> Trained:
     def regrow(weights: Floats) -> TreeModel:
         assert lesson is not None
-        if (fit := ALGORITHMS[recipe.algorithm].fit) is None:
+        if ALGORITHMS[recipe.algorithm].fit is None:
             return _grown(recipe, lesson, weights)
-        sample, params = (
-            replace(lesson.sample, weights=weights),
-            recipe.params | {"max_leaves": model.tree.n_leaves},
-        )
-        regrown = fit(replace(lesson, sample=sample, params=params, progress=no_progress)).model
+        params = recipe.params | {"max_leaves": model.tree.n_leaves}
+        rest = replace(lesson.on(replace(lesson.sample, weights=weights)), params=params)
+        regrown = _learnt(replace(recipe, params=params), rest).model
         assert isinstance(regrown, TreeModel)
         return regrown
 
@@ -166,7 +193,18 @@ def _pruned(
         progress=progress,
     )
     pruned = method.apply(model, evidence, recipe.params)
-    return Trained(pruned.model, tuned or pruned.tuned, _pruning=(method.name, model, pruned, evidence))
+    if recipe.steering.monotone:
+        # A node that has become a leaf, or a smoothed one, may be out of order with its neighbours.
+        assert isinstance(pruned.model, TreeModel)
+        directions = recipe.steering.directions(model.features, model.policy.positive)
+        tree = made_monotone(pruned.model.tree, model.features, directions)
+        pruned = replace(pruned, model=replace(pruned.model, tree=tree))
+    return Trained(
+        pruned.model,
+        tuned or pruned.tuned,
+        cross_validation=pruned.cross_validation,
+        _pruning=(method.name, model, pruned, evidence),
+    )
 
 
 def cross_validate(
@@ -176,14 +214,15 @@ def cross_validate(
     *,
     validation: Sample | None = None,
     progress: Progress = no_progress,
-) -> Metrics:
-    """Trains from scratch, pruning included, without each fold in turn, and scores on that fold."""
-    if n_folds > sample.n_rows:
-        detail = f"There are only {sample.n_rows} training rows for {n_folds} folds. Ask for fewer."
-        raise Invalid("too_many_folds", detail, field="folds")
-    folds, scores = fold_numbers(sample, n_folds, recipe.seed), []
-    for fold in range(n_folds):
-        rest, held = (sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
+) -> tuple[Metrics, list[dict[str, Any]]]:
+    """Trains from scratch, pruning included, without each fold in turn, and scores on that fold.
+
+    Also returns the size of each fold's model.
+    """
+    recipe, scored, sizes = replace(recipe, steering=recipe.steering.pinned(sample)), [], []
+    for fold, (rest, held) in enumerate(in_folds(sample, n_folds, recipe.seed)):
         step = portion(progress, fold / n_folds, (fold + 1) / n_folds)
-        scores.append(evaluate(train(rest, recipe, validation=validation, progress=step).model, held))
-    return summarise(scores)
+        model = train(rest, recipe, validation=validation, progress=step).model
+        scored.append(Scored.by(model, held))
+        sizes.append(dict(model.size()))
+    return summarise(model, scored), sizes

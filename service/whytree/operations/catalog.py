@@ -32,6 +32,7 @@ class LoadedVersion:
             raise NotFound("version_not_found", f"That version of '{model_name}' has just been deleted.")
         self.number, content, document = found
         self.habits = Habits.of(document["read_as"] or {})
+        self.n_training_rows: int | None = (document["metrics"]["train"] or {}).get("rows")
         self.model = stored.loads(content)
         self.n_nodes = self.model.size()["nodes"]
         self.used_features = self.model.used_features()

@@ -10,11 +10,15 @@ from whytree.jobs.work import Commit
 from whytree.operations.datasets import find_dataset
 from whytree.operations.flattery import was_tuned_on
 from whytree.operations.samples import Labelled, notices_for
+from whytree.operations.scores import thin_sample_notices, unpredicted_event
 from whytree.operations.version_rows import open_version, pinned_version
 from whytree.problems import Notice
 
-# Warnings about the rows that are scored. A descendant finds these afresh, and inherits the others.
+# Warnings about the rows that are scored, or the answers. A descendant finds these afresh.
 _NOT_INHERITED = {
+    "absent_class",
+    "event_never_predicted",
+    "few_held_out_rows",
     "missing_target",
     "no_held_out_score",
     "overlap",
@@ -42,7 +46,9 @@ class Ancestor:
         return [
             *(each for each in self.document["warnings"] if each["code"] not in _NOT_INHERITED),
             *(self.training.warnings if self.training else []),
+            *unpredicted_event(descendant, self.training.sample if self.training else None),
             *(notices_for(descendant, self.validation) if self.validation else []),
+            *(thin_sample_notices(self.validation.sample, "validation rows") if self.validation else []),
             *self.overlap,
         ]
 

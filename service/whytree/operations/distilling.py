@@ -1,14 +1,14 @@
 """Distilling an ensemble into one tree: what happens when it is asked for, and the job that does it."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy.orm import Session
 
-from whytree.engine.algorithms import ALGORITHMS
-from whytree.engine.distill import compare, compare_in_folds, distill, score_name
-from whytree.engine.measure.metrics import evaluate
+from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
+from whytree.engine.distill import compare, compare_in_folds, distill, sized
+from whytree.engine.measure.metrics import evaluate, leading_metric
 from whytree.engine.model.models import KIND_NAMES
 from whytree.engine.progress import portion
 from whytree.engine.steering import Steering
@@ -24,13 +24,9 @@ from whytree.operations.version_rows import find_scorable
 from whytree.operations.versions import new_version
 from whytree.problems import Invalid, notice
 
-_LEARNER = "compact"
 _N_FOLDS = 5
 _DISTILLING_SHARE = 0.95
 
-_NOT_MONOTONE = notice(
-    "not_monotone", "The ensemble keeps to 'monotone', but the tree that imitates it is not bound to."
-)
 _TEACHER_TUNED = notice(
     "tuned_on_this_data",
     "The ensemble was stopped early against these rows, so their figures flatter it, and the tree a little. "
@@ -44,7 +40,7 @@ def why_not_distillable(version: dict[str, Any]) -> Invalid | None:
         what = KIND_NAMES[version["kind"]]
         detail = (
             f"{name} is {what}, and only an ensemble is distilled. For a small tree, train with "
-            f"algorithm '{_LEARNER}'."
+            f"algorithm '{DEFAULT_ALGORITHM}'."
         )
         return Invalid("not_an_ensemble", detail, field="version")
     if version["dataset"] is None:
@@ -71,8 +67,10 @@ def prepare(request: Request) -> Prepare:
         payload = {
             "version_id": version.id,
             "into": request["into"],
-            "algorithm": _LEARNER,
-            "params": ALGORITHMS[_LEARNER].resolve(teacher["task"], {"max_leaves": request["max_leaves"]}),
+            "algorithm": DEFAULT_ALGORITHM,
+            "params": ALGORITHMS[DEFAULT_ALGORITHM].resolve(
+                teacher["task"], {"max_leaves": request["max_leaves"]}
+            ),
             "validation": validation,
             "folds": None if validation else n_folds,
             "description": request.get("description"),
@@ -88,22 +86,25 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         teacher = open_ancestor(session, payload["version_id"], payload["validation"])
     assert teacher.training is not None
     document, sample = teacher.document, teacher.training.sample
-    steering = replace(Steering.among(document), monotone=None)
+    steering = Steering.among(document)
     # The seed stays the teacher's, since it also says which rows `validation_fraction` held out.
-    recipe = Recipe(_LEARNER, payload["params"], document["seed"], steering)
-    share = _DISTILLING_SHARE / (1 + (payload["folds"] or 0))
+    recipe = Recipe(DEFAULT_ALGORITHM, payload["params"], document["seed"], steering)
+    share = _DISTILLING_SHARE / (2 if payload["folds"] else 1)
     started = time.perf_counter()
-    student = distill(teacher.model, sample, recipe, portion(progress, 0, share))
+    recipe = sized(teacher.model, sample, recipe, portion(progress, 0, share * 0.8))
+    student = distill(teacher.model, sample, recipe, portion(progress, share * 0.8, share))
     fit_seconds = time.perf_counter() - started
     if teacher.validation is not None:
         scored_on, found = "validation", compare(teacher.model, student, teacher.validation.sample)
     else:
         rest = portion(progress, share, _DISTILLING_SHARE)
         scored_on = "cross_validation"
-        found = compare_in_folds(sample, _teaching(document), recipe, payload["folds"], rest)
-    metric = score_name(student)
+        found = compare_in_folds(
+            sample, _teaching(document), recipe, min(payload["folds"], sample.n_groups), rest
+        )
+    metric = leading_metric(sample.n_classes)
     making: dict[str, Any] = {
-        **{name: payload.get(name, document[name]) for name in ECHOED},
+        **{name: payload.get(name, document.get(name)) for name in ECHOED},
         **asdict(steering),
         "chosen_params": [],
         "metrics": {
@@ -116,7 +117,6 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         "warnings": [
             *teacher.warnings_for(student),
             *([_TEACHER_TUNED] if teacher.was_tuned else []),
-            *([_NOT_MONOTONE] if document["monotone"] else []),
         ],
         "tuned_on": document["tuned_on"],
         "fidelity": found.fidelity,
@@ -132,7 +132,9 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             "student": {"leaves": student.size()["leaves"], "score": found.student[metric]},
         },
     }
-    return unless_deleted(payload["version_id"], new_version(payload["into"], student, making))
+    unseen = teacher.validation.sample if teacher.validation else None
+    add_version = new_version(payload["into"], student, making, training=sample, validation=unseen)
+    return unless_deleted(payload["version_id"], add_version)
 
 
 def _teaching(teacher: dict[str, Any]) -> Recipe:

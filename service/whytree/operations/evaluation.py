@@ -13,6 +13,7 @@ from whytree.operations.datasets import find_dataset
 from whytree.operations.flattery import TUNED_ON_THIS_DATA, was_tuned_on
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import find_model, find_version, find_version_id
+from whytree.operations.scores import thin_sample_notices
 from whytree.operations.version_rows import find_scorable, open_version, pinned_version
 from whytree.store.base import new_id, utc_now
 from whytree.store.evaluations import Evaluation
@@ -39,6 +40,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         warnings = [*scored.warnings, *opened.overlap(session, opened.training_rows(session, ()), scored)]
         if was_tuned_on(session, opened.document["tuned_on"], dataset):
             warnings.append(TUNED_ON_THIS_DATA)
+        warnings += thin_sample_notices(scored.sample, "rows")
     progress(0.6)
     findings = {
         "model": opened.document["model"],

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.operations.datasets import find_dataset, iter_frames
-from whytree.operations.samples import Labelled
+from whytree.operations.samples import Labelled, Sampling
 from whytree.operations.scored_frames import profiles_as
 from whytree.problems import Notice, notice
 from whytree.store.datasets import Dataset
@@ -26,20 +26,23 @@ TUNED_ON_THIS_DATA = notice(
 
 
 def overlap_notices(
-    session: Session, training: Labelled, scored: Labelled, *, weight: str | None
+    session: Session, training: Labelled, scored: Labelled, sampling: Sampling
 ) -> list[Notice]:
     """Rows are the same if they agree in every column that both datasets have, the weight aside."""
-    ours, theirs = _row_hashes(
-        session, find_dataset(session, training.dataset), find_dataset(session, scored.dataset), weight
-    )
-    n_shared = int(theirs.gather(scored.rows).is_in(ours.gather(training.rows).implode()).sum())
-    if n_shared == 0:
-        return []
-    message = (
-        f"{n_shared:,} of the {len(scored.rows):,} rows scored also occur in the training data, so the "
-        "figures may flatter the model."
-    )
-    return [notice("overlap", message)]
+    first, second = find_dataset(session, training.dataset), find_dataset(session, scored.dataset)
+    names = [column["name"] for column in first.columns if column["name"] != sampling.weight]
+    checks = {"also occur in the training data": names}
+    if sampling.group is not None and profiles_as(second, [sampling.group]):
+        checks[f"have a '{sampling.group}' that the training data has too"] = [sampling.group]
+    for finding, compared in checks.items():
+        ours, theirs = _row_hashes(session, first, second, compared)
+        if n_shared := int(theirs.gather(scored.rows).is_in(ours.gather(training.rows).implode()).sum()):
+            message = (
+                f"{n_shared:,} of the {len(scored.rows):,} rows scored {finding}, so the figures may flatter "
+                "the model."
+            )
+            return [notice("overlap", message)]
+    return []
 
 
 def was_tuned_on(session: Session, tuned_on: Sequence[str], dataset: Dataset) -> bool:
@@ -48,17 +51,17 @@ def was_tuned_on(session: Session, tuned_on: Sequence[str], dataset: Dataset) ->
         return True
     alike = select(Dataset).where(Dataset.sha256.in_(tuned_on), Dataset.n_rows == dataset.n_rows)
     for other in {each.sha256: each for each in session.scalars(alike)}.values():
-        ours, theirs = _row_hashes(session, other, dataset, None)
+        ours, theirs = _row_hashes(session, other, dataset, [column["name"] for column in other.columns])
         if ours.sort().equals(theirs.sort()):
             return True
     return False
 
 
 def _row_hashes(
-    session: Session, first: Dataset, second: Dataset, without: str | None
+    session: Session, first: Dataset, second: Dataset, compared: Sequence[str]
 ) -> tuple[pl.Series, pl.Series]:
-    """A 64-bit hash of each row's shared columns. One that the two type differently is compared as text."""
-    types = {column["name"]: column["type"] for column in first.columns if column["name"] != without}
+    """A 64-bit hash of each row, of the columns that both have. One typed differently is compared as text."""
+    types = {name: column["type"] for name, column in profiles_as(first, compared).items()}
     theirs = profiles_as(second, list(types))
     shared = [name for name in types if name in theirs]
     as_text = [theirs[name]["type"] != types[name] for name in shared]

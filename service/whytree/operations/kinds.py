@@ -13,7 +13,7 @@ import numpy.ma  # noqa: F401  # NumPy loads it at the first `unique`, which eac
 
 from whytree.jobs.work import Commit, Payload, Progress, Work
 from whytree.jobs.worker import Worker
-from whytree.operations import distilling, evaluation, pruning, scoring, training
+from whytree.operations import comparing, distilling, evaluation, pruning, scoring, training
 from whytree.operations.context import Service
 
 
@@ -27,6 +27,7 @@ KINDS: dict[str, Kind] = {
     "train": Kind(training.run, adds_version=True),
     "prune": Kind(pruning.run, adds_version=True),
     "distill": Kind(distilling.run, adds_version=True),
+    "compare": Kind(comparing.run),
     "evaluate": Kind(evaluation.run),
     "score": Kind(scoring.run),
 }

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from whytree.engine.measure.metrics import evaluate
 from whytree.engine.parameters import Params
 from whytree.engine.progress import portion
-from whytree.engine.prune.methods import child_params
+from whytree.engine.prune.methods import child_params, default_method
 from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe, prune
 from whytree.jobs.work import Commit, Payload, Progress
@@ -34,8 +34,9 @@ def prepare(request: Request) -> Prepare:
     def add(session: Session) -> tuple[Payload, list[str]]:
         version = find_version(session, request["model"], request["version"])
         parent = version.document
+        method = request.get("method") or default_method(parent["task"])
         params = child_params(
-            parent["params"], request["method"], request["params"], kind=parent["kind"], task=parent["task"]
+            parent["params"], method, request["params"], kind=parent["kind"], task=parent["task"]
         )
         ref = request.get("validation", parent["validation"])
         validation = None if ref is None else find_scorable(session, parent, ref, field="validation").id
@@ -54,37 +55,42 @@ def prepare(request: Request) -> Prepare:
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
         ancestor = open_ancestor(session, payload["version_id"], payload["validation"])
-    parent, training, validation = ancestor.document, ancestor.training, ancestor.validation
+    parent = ancestor.document
+    training, validation = (
+        rows.sample if rows else None for rows in (ancestor.training, ancestor.validation)
+    )
     started = time.perf_counter()
     pruned = prune(
         ancestor.model,
         _recipe(parent, payload["params"]),
-        training=training.sample if training else None,
-        validation=validation.sample if validation else None,
+        training=training,
+        validation=validation,
         progress=portion(progress, 0, _PRUNING_SHARE),
     )
     fit_seconds = time.perf_counter() - started
     model, report = pruned.model, pruned.pruning()
     tuned_on = [*parent["tuned_on"], *([ancestor.validation_sha256] if validation and pruned.tuned else [])]
     making: dict[str, Any] = {
-        **{name: payload.get(name, parent[name]) for name in ECHOED},
+        **{name: payload.get(name, parent.get(name)) for name in ECHOED},
         **asdict(Steering.among(parent)),
         "chosen_params": [],
         "folds": None,
         "like": None,
         "metrics": {
-            "train": evaluate(model, training.sample) if training else None,
-            "validation": evaluate(model, validation.sample) if validation else None,
-            "cross_validation": None,
+            "train": evaluate(model, training) if training else None,
+            "validation": evaluate(model, validation) if validation else None,
+            "cross_validation": pruned.cross_validation,
         },
         "timings": {"fit_seconds": round(fit_seconds, 6)},
         "warnings": [
             *ancestor.warnings_for(model),
-            *([] if validation else [NO_HELD_OUT_SCORE]),
+            *([] if validation or pruned.cross_validation else [NO_HELD_OUT_SCORE]),
             *([TUNED_ON_THIS_DATA] if ancestor.was_tuned or pruned.tuned else []),
         ],
         "pruning": report and {**report, "validation": payload["validation"]},
         "tuned_on": list(dict.fromkeys(tuned_on)),
     }
-    add_version = new_version(parent["model"], model, making, parent=parent["version"])
+    add_version = new_version(
+        parent["model"], model, making, parent=parent["version"], training=training, validation=validation
+    )
     return unless_deleted(payload["version_id"], add_version)

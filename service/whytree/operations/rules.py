@@ -1,19 +1,23 @@
 """A version's rules as rows of the database: writing them, and finding them again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, case, func, select
 
 from whytree.engine.export.outline import rule_line
+from whytree.engine.measure.metrics import rule_figures
+from whytree.engine.measure.rates import rates_adder
 from whytree.engine.model.conditions import as_text
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
 from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.rules import conclusion, rule_book
+from whytree.engine.model.sample import Sample
 from whytree.operations.context import Service
 from whytree.operations.shown import Shown
 from whytree.problems import Invalid, suggestion
@@ -22,13 +26,15 @@ from whytree.store.rules import Rule
 from whytree.tables.writing import rows_to_csv
 
 FIGURES = ("support", "confidence", "lift")
+SORTS = (*FIGURES, "rate")
 
 _RULES_PER_READ = 1000
+_RATE_COLUMNS = "rate rate_low rate_high share_of_rows share_of_events held_out_support held_out_rate".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True, kw_only=True)
 class RuleFilter:
-    """`sort` is one of FIGURES, the highest first."""
+    """`sort` is one of SORTS, the highest first."""
 
     prediction: str | None = None
     feature: str | None = None
@@ -36,11 +42,17 @@ class RuleFilter:
     sort: str | None = None
 
 
-def rule_rows(model: Model) -> list[dict[str, Any]]:
+def rule_rows(model: Model, validation: Sample | None = None) -> list[dict[str, Any]]:
     """None for an ensemble: it may have millions of rules, and they are read a tree at a time."""
     if isinstance(model, EnsembleModel):
         return []
     places = {feature.name: f"{place}," for place, feature in enumerate(model.features)}
+    rules = rule_book(model).rules()
+    if validation is not None and len(model.class_keys) == 2:
+        rules = (
+            rule | {"held_out": {"support": figures["support"], "rate": figures["rate"]}}
+            for rule, figures in zip(rules, rule_figures(model, validation), strict=True)
+        )
     return [
         {
             "position": position,
@@ -49,7 +61,7 @@ def rule_rows(model: Model) -> list[dict[str, Any]]:
             "features": "," + "".join([places[name] for name in _tested(rule)]),
             "document": orjson.dumps(rule).decode(),
         }
-        for position, rule in enumerate(rule_book(model).rules())
+        for position, rule in enumerate(rules)
     ]
 
 
@@ -68,19 +80,22 @@ def page_of_rules(
             total = session.execute(select(func.count()).where(*_conditions(shown, wanted))).scalar_one()
             documents = session.scalars(_query(shown, wanted).offset(start).limit(limit)).all()
     else:
-        derived = _derived(shown.model, wanted)
+        derived = _derived(shown, wanted)
         total, documents = len(derived), derived[start : start + limit]
     return {
         **shown.heading(),
         "ordered": isinstance(shown.model, RuleModel),
         "total": total,
-        "items": [orjson.Fragment(document) for document in documents],
+        "items": list(map(_reader(shown) if _has_rates(shown) else orjson.Fragment, documents)),
         "next": write_cursor(start + limit) if start + limit < total else None,
     }
 
 
 def rules_as_text(service: Service, shown: Shown, wanted: RuleFilter) -> Iterator[str]:
-    return shown.as_text(map(rule_line, _all_rules(service, shown, wanted)))
+    model = shown.version.model
+    event = model.class_keys[model.positive_class] if _has_rates(shown) else None
+    line = partial(rule_line, event=event, with_rate=wanted.sort == "rate")
+    return shown.as_text(map(line, _all_rules(service, shown, wanted)))
 
 
 def rules_as_csv(service: Service, shown: Shown, wanted: RuleFilter) -> Iterator[bytes]:
@@ -88,6 +103,7 @@ def rules_as_csv(service: Service, shown: Shown, wanted: RuleFilter) -> Iterator
     header = [*lead, "id", "conditions", "prediction", *FIGURES]
     header += [] if shown.model.has_constant_leaves else ["formula"]
     header += [*(f"probability_{key}" for key in shown.model.class_keys), "text"]
+    header += _RATE_COLUMNS if _has_rates(shown) else []
     rows = (
         [
             *lead.values(),
@@ -97,16 +113,46 @@ def rules_as_csv(service: Service, shown: Shown, wanted: RuleFilter) -> Iterator
             *([rule["formula"]["text"]] if "formula" in rule else []),
             *rule.get("probabilities", {}).values(),
             rule["text"],
+            *(_rate_cells(rule) if "rate" in rule else ()),
         ]
         for rule in _all_rules(service, shown, wanted)
     )
     return rows_to_csv(header, rows)
 
 
+def _rate_cells(rule: dict[str, Any]) -> list[float | None]:
+    held_out = rule.get("held_out", {})
+    shares = rule["share_of_rows"], rule["share_of_events"]
+    return [
+        rule["rate"],
+        *(rule["interval"] or (None, None)),
+        *shares,
+        *map(held_out.get, ("support", "rate")),
+    ]
+
+
 def _all_rules(service: Service, shown: Shown, wanted: RuleFilter) -> Iterator[dict[str, Any]]:
     _check(shown, wanted)
-    documents = _read(service, _query(shown, wanted)) if shown.tree is None else _derived(shown.model, wanted)
-    return map(orjson.loads, documents)
+    documents = _read(service, _query(shown, wanted)) if shown.tree is None else _derived(shown, wanted)
+    return map(_reader(shown), documents)
+
+
+def _has_rates(shown: Shown) -> bool:
+    return len(shown.model.class_keys) == 2
+
+
+def _event(shown: Shown) -> str:
+    """As a rule's row has it in `prediction`."""
+    model = shown.version.model
+    return as_text(model.class_keys[model.positive_class])
+
+
+def _reader(shown: Shown) -> Callable[[str], dict[str, Any]]:
+    """Rates follow from a rule's stored figures. They are added here, and so every version has them."""
+    if not _has_rates(shown):
+        return orjson.loads
+    add_rates = rates_adder(shown.model, shown.version.model.positive_class, shown.version.n_training_rows)
+    return lambda document: add_rates(orjson.loads(document))
 
 
 def _read(service: Service, query: Select[str]) -> Iterator[str]:
@@ -114,8 +160,9 @@ def _read(service: Service, query: Select[str]) -> Iterator[str]:
         yield from session.scalars(query.execution_options(yield_per=_RULES_PER_READ))
 
 
-def _derived(member: Model, wanted: RuleFilter) -> list[str]:
+def _derived(shown: Shown, wanted: RuleFilter) -> list[str]:
     """What `_query` would find if the rules of an ensemble's tree were stored."""
+    member = shown.model
     mark = "," if wanted.feature is None else _mark(member, wanted.feature)
     rows = [
         row
@@ -124,14 +171,24 @@ def _derived(member: Model, wanted: RuleFilter) -> list[str]:
         and mark in row["features"]
         and row["support"] >= (wanted.min_support or 0)
     ]
+    if wanted.sort == "rate":
+        read = _reader(shown)
+        rows = [row | {"rate": read(row["document"])["rate"]} for row in rows]
     if figure := wanted.sort:
         rows.sort(key=lambda row: inf if row[figure] is None else -row[figure])
     return [row["document"] for row in rows]
 
 
 def _query(shown: Shown, wanted: RuleFilter) -> Select[str]:
-    order = [getattr(Rule, wanted.sort).desc().nulls_last()] if wanted.sort else []
+    order = [_sort_key(shown, wanted.sort).desc().nulls_last()] if wanted.sort else []
     return select(Rule.document).where(*_conditions(shown, wanted)).order_by(*order, Rule.position)
+
+
+def _sort_key(shown: Shown, figure: str) -> ColumnElement[float | None]:
+    if figure == "rate":
+        return case((Rule.prediction == _event(shown), Rule.confidence), else_=1 - Rule.confidence)
+    column: ColumnElement[float | None] = getattr(Rule, figure)
+    return column
 
 
 def _conditions(shown: Shown, wanted: RuleFilter) -> list[ColumnElement[bool]]:
@@ -157,6 +214,9 @@ def _check(shown: Shown, wanted: RuleFilter) -> None:
     elif wanted.prediction is not None and not shown.version.model.is_regression:
         detail = "The rules of a boosted tree add to a score, and predict no class. Leave out 'prediction'."
         raise Invalid("unknown_class", detail, field="prediction")
+    if wanted.sort == "rate" and not _has_rates(shown):
+        detail = "Only the rules of a tree or a list for two classes have a 'rate'. Sort by another figure."
+        raise Invalid("invalid_request", detail, field="sort")
     if wanted.feature is not None:
         names = [feature.name for feature in model.features]
         _check_known(wanted.feature, names, field="feature", noun="feature")

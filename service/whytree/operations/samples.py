@@ -1,8 +1,9 @@
 """From a stored dataset to the labelled rows that the engine takes."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,10 @@ from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.columns import Column
 from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
+from whytree.operations.groups import group_numbers
 from whytree.operations.splitting import divide
 from whytree.operations.training_plan import TrainingPlan
+from whytree.operations.weights import copies
 from whytree.problems import Invalid, Notice, listing, notice
 from whytree.tables.conventions import Hints
 from whytree.tables.encoding import as_floats, encode, encode_classes
@@ -31,34 +34,77 @@ class Labelled:
     warnings: list[Notice]
 
 
-def columns_needed(features: Sequence[str], target: str, weight: str | None) -> list[str]:
-    return [*features, target, *([] if weight is None else [weight])]
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """What a version's rows count as, which belong together, and which are held out."""
+
+    target: str
+    task: str
+    weight: str | None
+    weight_is_count: bool | None
+    group: str | None
+    validation_fraction: float | None
+    seed: int
+
+    @classmethod
+    def of(cls, version: Mapping[str, Any]) -> "Sampling":
+        """From a version's document, or a plan's fields."""
+        named: dict[str, Any] = {each.name: version.get(each.name) for each in fields(cls)}
+        return cls(**named)
+
+    def columns(self, features: Sequence[str]) -> list[str]:
+        return [*features, self.target, *filter(None, [self.weight, self.group])]
+
+    def held_out(self, frame: pl.DataFrame) -> Floats:
+        """The share of each row that `validation_fraction` keeps from training: 0 or 1, unless it is a count.
+
+        It depends on no feature.
+        """
+        if (fraction := self.validation_fraction) is None:
+            return np.zeros(frame.height)
+        rows, weights = np.arange(frame.height), np.ones(frame.height)
+        if self.weight is not None and self.weight_is_count:
+            rows, weights = copies(as_floats(column_of(frame, self.weight)))
+        cases = pl.DataFrame({name: column_of(frame, name).gather(rows) for name in self.columns(())})
+        stratify = self.target if self.task == "classification" else None
+        held = divide(cases, [1 - fraction, fraction], stratify=stratify, seed=self.seed, group=self.group)[1]
+        totals = np.maximum(np.bincount(rows, weights, frame.height), 1)
+        shares: Floats = np.bincount(rows[held], weights[held], frame.height) / totals
+        return shares
+
+    def part(self, frame: pl.DataFrame, shares: Floats) -> pl.DataFrame:
+        """The rows that have a share, each with that share of its count."""
+        if self.weight is not None and self.weight_is_count:
+            counts = (as_floats(column_of(frame, self.weight)) * shares).round()
+            frame = frame.with_columns(pl.Series(self.weight, counts))
+        return frame.filter(shares > 0)
+
+    def groups(self, frame: pl.DataFrame, rows: Positions) -> Positions | None:
+        if self.group is None or self.group not in frame.columns:
+            return None
+        return group_numbers(column_of(frame, self.group))[rows]
 
 
-def held_out_rows(frame: pl.DataFrame, target: str, task: str, fraction: float | None, seed: int) -> Flags:
-    """The rows that `validation_fraction` keeps from training. They depend on no column but the target."""
-    held = np.zeros(frame.height, dtype=bool)
-    if fraction is not None:
-        stratify = target if task == "classification" else None
-        held[divide(frame, [1 - fraction, fraction], stratify=stratify, seed=seed)[1]] = True
-    return held
-
-
-def training_sample(frame: pl.DataFrame, plan: TrainingPlan, among: Flags) -> Labelled:
-    """The rows to learn from, with each column described as these rows show it."""
+def training_sample(frame: pl.DataFrame, plan: TrainingPlan, sampling: Sampling, shares: Floats) -> Labelled:
+    """So much of each row as `shares` says, with each column described as those rows show it."""
     frame = retype(frame, plan.types)
     has_target = column_of(frame, plan.target).is_not_null().to_numpy()
-    rows, weights, warnings = _usable(frame, plan.target, plan.weight, has_target, among, "Rows")
-    if len(rows) < frame.height:
+    rows, weights, warnings = _usable(frame, sampling, has_target, shares, "Rows")
+    groups = sampling.groups(frame, rows)
+    if not _are_all(rows, frame):
         frame = frame[rows]
     if plan.task == "regression":
         encoded = encode(frame, [plan.target])
         target, targets = encoded.columns[0], encoded.values[0]
     else:
         target, targets = encode_classes(frame.get_column(plan.target))
-    features = encode(frame, plan.features)
-    sample = Sample(features.columns, target, features.values, targets, weights)
+    features = encode(frame, plan.features, plan.ordered)
+    sample = Sample(features.columns, target, features.values, targets, weights, groups)
     return Labelled(sample, plan.dataset, rows, warnings)
+
+
+def _are_all(rows: Positions, frame: pl.DataFrame) -> bool:
+    return np.array_equal(rows, np.arange(frame.height))
 
 
 def bound_sample(
@@ -67,24 +113,24 @@ def bound_sample(
     target: Column,
     *,
     dataset: str,
-    weight: str | None,
+    sampling: Sampling,
     noun: str,
     habits: Habits,
-    among: Flags | None = None,
+    shares: Floats | None = None,
 ) -> Labelled:
     """Rows in the terms of a model's columns. A feature that the frame lacks is missing in every row.
 
     `noun` is what warnings call the rows, such as "Validation rows".
     """
-    among = np.ones(frame.height, dtype=bool) if among is None else among
+    shares = np.ones(frame.height) if shares is None else shares
     hints = Hints(habits)
     labels = bind_frame(frame, [target], hints)
     targets = labels.values[0]
     targets[[row for row, _ in labels.unseen]] = -1
-    rows, weights, warnings = _usable(frame, target.name, weight, ~np.isnan(targets), among, noun)
+    rows, weights, warnings = _usable(frame, sampling, ~np.isnan(targets), shares, noun)
     bound = bind_frame(frame, features, hints)
     warnings += [*labels.doubts, *bound.doubts]
-    values = bound.values if len(rows) == frame.height else np.take(bound.values, rows, axis=1)
+    values = bound.values if _are_all(rows, frame) else np.take(bound.values, rows, axis=1)
     kept = np.zeros(frame.height, dtype=bool)
     kept[rows] = True
     if classes := Counter(labels.unseen[key] for key in labels.unseen if kept[key[0]]):
@@ -97,7 +143,8 @@ def bound_sample(
         name = features[index].name
         message = f"{noun} whose '{name}' training never saw are read as missing it: {n_rows:,}."
         warnings.append(notice("unseen_category", message, name))
-    return Labelled(Sample(features, target, values, targets[rows], weights), dataset, rows, warnings)
+    sample = Sample(features, target, values, targets[rows], weights, sampling.groups(frame, rows))
+    return Labelled(sample, dataset, rows, warnings)
 
 
 def notices_for(model: Model, labelled: Labelled) -> list[Notice]:
@@ -109,10 +156,10 @@ def notices_for(model: Model, labelled: Labelled) -> list[Notice]:
 
 
 def _usable(
-    frame: pl.DataFrame, target: str, weight: str | None, has_target: Flags, among: Flags, noun: str
+    frame: pl.DataFrame, sampling: Sampling, has_target: Flags, shares: Floats, noun: str
 ) -> tuple[Positions, Floats, list[Notice]]:
-    """The rows that have a target and some weight, and their weights."""
-    warnings = []
+    """The rows that have a target and some weight, and their weights. A count gives copies of its row."""
+    target, weight, among, warnings = sampling.target, sampling.weight, shares > 0, []
     if n_left_out := np.count_nonzero(among & ~has_target):
         message = f"{noun} with no value for '{target}' were left out: {n_left_out:,}."
         warnings.append(notice("missing_target", message, target))
@@ -128,6 +175,9 @@ def _usable(
     if len(rows) == 0:
         raise Invalid("no_rows", f"No {noun.lower()} have both a value for '{target}' and a weight above 0.")
     weights = weights[rows]
+    if sampling.weight_is_count and (weights == weights.round()).all():
+        places, weights = copies((weights * shares[rows]).round(), frame.width)
+        return rows[places], weights, warnings
     # Weights that sum to 1 would read as a single row, too few for any split to be trusted.
     if (mean := float(weights.mean())) < 1:
         message = (

@@ -7,10 +7,11 @@ import polars as pl
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from whytree.engine.measure.shuffle import shuffled
+from whytree.engine.measure.shuffle import random_bits, shuffled
 from whytree.engine.model.arrays import Positions
 from whytree.operations.context import Service
 from whytree.operations.datasets import find_column, find_dataset, is_stored_as, load_frame, store_table
+from whytree.operations.groups import group_numbers
 from whytree.problems import Invalid
 from whytree.store.datasets import Dataset
 from whytree.tables.chunks import to_chunks
@@ -23,18 +24,33 @@ _LONGEST_NAME = 100
 
 
 def divide(
-    frame: pl.DataFrame, fractions: Sequence[float], *, stratify: str | None, seed: int
+    frame: pl.DataFrame,
+    fractions: Sequence[float],
+    *,
+    stratify: str | None,
+    seed: int,
+    group: str | None = None,
 ) -> list[Positions]:
     """Each part's rows, ascending. A part is empty where its fraction comes to no row.
 
     The rows are lined up stratum by stratum, and each part takes evenly spaced rows from those still in
-    line. So sizes are the same with and without strata, however small the strata are.
+    line. So sizes are the same with and without strata, however small the strata are. With `group`, groups
+    are lined up instead, by their mix of strata and by size, and the fractions hold only roughly for rows.
     """
-    line = shuffled(frame.height, seed)
+    line, strata = shuffled(frame.height, seed), np.zeros(frame.height, dtype=np.intp)
     if stratify is not None:
-        line = line[_grouping(column_of(frame, stratify).gather(line))]
+        strata[line] = _strata(column_of(frame, stratify).gather(line))
+    if group is None:
+        return _evenly(line[np.argsort(strata[line], kind="stable")], fractions)
+    groups = group_numbers(column_of(frame, group))
+    sizes = np.bincount(groups)
+    line = np.lexsort([random_bits(len(sizes), seed), sizes, np.bincount(groups, strata) / sizes])
+    return [np.flatnonzero(np.isin(groups, part)) for part in _evenly(line, fractions)]
+
+
+def _evenly(line: Positions, fractions: Sequence[float]) -> list[Positions]:
     parts = []
-    for size in np.diff(_ends(frame.height, fractions), prepend=0):
+    for size in np.diff(_ends(len(line), fractions), prepend=0):
         places = (2 * np.arange(size) + 1) * len(line) // (2 * size)
         parts.append(np.sort(line[places]))
         line = np.delete(line, places)
@@ -69,24 +85,27 @@ def split_dataset(
     fractions: Mapping[str, float],
     stratify: str | None,
     order_by: str | None,
+    group: str | None,
     seed: int,
 ) -> dict[str, Dataset]:
     """Stores all the parts or none."""
     with service.database.read() as session:
         dataset = find_dataset(session, ref)
-        if stratify is not None:
-            find_column(dataset, stratify, field="stratify")
+        for field, name in (("stratify", stratify), ("group", group)):
+            if name is not None:
+                find_column(dataset, name, field=field)
         if order_by is not None:
             _check_order(dataset, order_by)
         frame = load_frame(session, dataset)
     shares = list(fractions.values())
     if order_by is None:
-        parts = divide(frame, shares, stratify=stratify, seed=seed)
+        parts = divide(frame, shares, stratify=stratify, seed=seed, group=group)
     else:
-        parts = divide_in_order(column_of(frame, order_by), shares)
+        parts = divide_in_order(_moments(frame, order_by, group), shares)
     for label, rows in zip(fractions, parts, strict=True):
         if len(rows) == 0:
-            ties = "" if order_by is None else f", since rows with the same '{order_by}' stay together"
+            tie = group or order_by
+            ties = "" if tie is None else f", since rows with the same '{tie}' stay together"
             detail = f"Part '{label}' would get none of the {frame.height} rows{ties}. Raise its fraction."
             raise Invalid("empty_part", detail, field=f"fractions.{label}")
     tables = {label: part_table(frame[rows], dataset) for label, rows in zip(fractions, parts, strict=True)}
@@ -97,18 +116,27 @@ def split_dataset(
         }
 
 
+def _moments(frame: pl.DataFrame, order_by: str, group: str | None) -> pl.Series:
+    """All rows of a group take its earliest moment."""
+    moments = column_of(frame, order_by)
+    if group is None:
+        return moments
+    both = pl.DataFrame({"moment": moments, "group": group_numbers(column_of(frame, group))})
+    return both.select(pl.col("moment").min().over("group")).to_series()
+
+
 def _ends(n_rows: int, fractions: Sequence[float]) -> Positions:
     running = np.cumsum(fractions)
     ends: Positions = np.floor(running / running[-1] * n_rows + 0.5).astype(np.intp)
     return ends
 
 
-def _grouping(cells: pl.Series) -> Positions:
-    """The order that brings each stratum's rows together, and otherwise keeps to the order given."""
+def _strata(cells: pl.Series) -> Positions:
+    """For each cell, the place of the first one in its stratum."""
     if type_of(cells) in ("numeric", "date") and cells.drop_nulls().n_unique() > MOST_NUMERIC_CLASSES:
         cells = (cells.rank("min").cast(pl.Int64) - 1) * _N_BANDS // cells.count()
     first_seen = cells.to_frame("stratum").with_row_index().select(pl.col("index").min().over("stratum"))
-    return np.argsort(first_seen.to_series().to_numpy(), kind="stable")
+    return first_seen.to_series().to_numpy().astype(np.intp)
 
 
 def _check_order(dataset: Dataset, name: str) -> None:

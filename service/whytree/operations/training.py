@@ -1,7 +1,7 @@
 """Training: what happens when it is asked for, and the job that does it."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -15,19 +15,21 @@ from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
 from whytree.operations.datasets import find_dataset, load_frame, store_table
 from whytree.operations.flattery import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA, overlap_notices
+from whytree.operations.groups import repeated_rows
 from whytree.operations.jobs import Prepare
 from whytree.operations.samples import (
     Labelled,
+    Sampling,
     bound_sample,
-    columns_needed,
-    held_out_rows,
     notices_for,
     training_sample,
 )
 from whytree.operations.scored_frames import check_typing, load_as
+from whytree.operations.scores import thin_sample_notices, unpredicted_event
 from whytree.operations.splitting import part_table
 from whytree.operations.training_plan import Request, TrainingPlan, check_classes, column_types, plan_training
 from whytree.operations.versions import get_version, new_version
+from whytree.operations.weights import settle_counts
 from whytree.problems import Notice, notice
 from whytree.tables.habits import Habits
 from whytree.tables.inference import type_cells
@@ -44,11 +46,23 @@ ECHOED = (
     "folds",
     "ignore",
     "weight",
+    "weight_is_count",
+    "group",
     "seed",
     "description",
     "like",
     "read_as",
 )
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A plan's rows. `held_out` has the validation rows as a table, where they are yet to be stored."""
+
+    sampling: Sampling
+    training: Labelled
+    validation: Labelled | None = None
+    held_out: Table | None = None
 
 
 def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions] | None) -> Prepare:
@@ -72,16 +86,18 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     plan = TrainingPlan(**payload)
     with service.database.read() as session:
-        training, validation, held_out = _load(session, plan)
-        overlap = overlap_notices(session, training, validation, weight=plan.weight) if validation else []
+        loaded = load_rows(session, plan)
+        training, validation, held_out = loaded.training, loaded.validation, loaded.held_out
+        overlap = overlap_notices(session, training, validation, loaded.sampling) if validation else []
     sample, unseen = training.sample, validation.sample if validation else None
     share = _FITTING_SHARE / (1 + (plan.folds or 0))
     started = time.perf_counter()
     trained = train(sample, plan.recipe, validation=unseen, progress=portion(progress, 0, share))
     fit_seconds = time.perf_counter() - started
-    model, report, folded = trained.model, trained.pruning(), None
+    model, report = trained.model, trained.pruning()
+    folded = None if validation else trained.cross_validation
     if plan.folds is not None:
-        folded = cross_validate(
+        folded, _ = cross_validate(
             sample,
             plan.recipe,
             plan.folds,
@@ -91,6 +107,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     making: dict[str, Any] = {
         **{name: getattr(plan, name) for name in ECHOED},
         **plan.steering,
+        "weight_is_count": loaded.sampling.weight_is_count,
         "params": plan.params | trained.params,
         "chosen_params": [name for name, value in trained.params.items() if value != plan.params.get(name)],
         "metrics": {
@@ -104,14 +121,15 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             *plan.warnings,
             *training.warnings,
             *trained.warnings,
-            *_target_notices(sample),
+            *unpredicted_event(model, sample),
             *(notices_for(model, validation) if validation else []),
+            *(thin_sample_notices(unseen, "validation rows") if unseen else []),
             *overlap,
             *([TUNED_ON_THIS_DATA] if trained.tuned else []),
             *([] if validation or folded or trained.out_of_bag else [NO_HELD_OUT_SCORE]),
         ],
     }
-    add_version = new_version(plan.model, model, making)
+    add_version = new_version(plan.model, model, making, training=sample, validation=unseen)
 
     def commit(session: Session) -> dict[str, Any]:
         # Held-out rows are stored with the version or not at all, so only now do they have an id.
@@ -124,34 +142,38 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     return commit
 
 
-def _load(session: Session, plan: TrainingPlan) -> tuple[Labelled, Labelled | None, Table | None]:
-    """The training rows, the validation rows, and those as a table where they are yet to be stored."""
-    dataset = find_dataset(session, plan.dataset)
-    names = columns_needed(plan.features, plan.target, plan.weight)
+def load_rows(session: Session, plan: TrainingPlan) -> Loaded:
+    dataset, sampling = find_dataset(session, plan.dataset), Sampling.of(vars(plan))
+    names = sampling.columns(plan.features)
     frame = load_frame(session, dataset, names)
-    held = held_out_rows(frame, plan.target, plan.task, plan.validation_fraction, plan.seed)
-    training = training_sample(frame, plan, ~held)
-    among, table, doubts = None, None, []
+    is_count, warnings = settle_counts(frame, plan.features, plan.target, plan.weight, plan.weight_is_count)
+    sampling = replace(sampling, weight_is_count=is_count)
+    held = sampling.held_out(frame)
+    training = training_sample(frame, plan, sampling, 1 - held)
+    training.warnings.extend([*warnings, *_target_notices(training.sample)])
+    if plan.group is None:
+        training.warnings.extend(repeated_rows(training.sample, are_counted=bool(is_count)))
+    shares, table, doubts = None, None, []
     if plan.validation is not None:
         scored = find_dataset(session, plan.validation)
         doubts = check_typing(scored, [*training.sample.features, training.sample.target])
         frame = load_as(session, scored, names, names)
     elif plan.validation_fraction is not None:
-        among, table = held, part_table(load_frame(session, dataset).filter(held), dataset)
+        shares, table = held, part_table(sampling.part(load_frame(session, dataset), held), dataset)
     else:
-        return training, None, None
+        return Loaded(sampling, training)
     validation = bound_sample(
         frame,
         training.sample.features,
         training.sample.target,
         dataset=plan.validation or plan.dataset,
-        weight=plan.weight,
+        sampling=sampling,
         noun="Validation rows",
         habits=Habits.of(plan.read_as),
-        among=among,
+        shares=shares,
     )
     validation.warnings.extend(doubts)
-    return training, validation, table
+    return Loaded(sampling, training, validation, table)
 
 
 def _target_notices(sample: Sample) -> list[Notice]:

@@ -5,13 +5,14 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from whytree.engine.algorithms import ALGORITHMS, default_algorithm
+from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.model.columns import ColumnType, spell
 from whytree.engine.parameters import Params
 from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe
 from whytree.operations.column_checks import check_magnitude, check_scorable, check_weight
 from whytree.operations.datasets import find_column, find_dataset
+from whytree.operations.groups import repeated_ids
 from whytree.problems import Invalid, Notice, listing, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.habits import Habits
@@ -20,7 +21,7 @@ from whytree.tables.table import MOST_NUMERIC_CLASSES, Profile
 Request = dict[str, Any]
 
 # Fields that a version records as they were in force, and that `like` reuses.
-_REUSED = ("target", "task", "algorithm", "weight", "seed", "folds")
+_REUSED = ("target", "task", "algorithm", "weight", "weight_is_count", "group", "seed", "folds")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,9 @@ class TrainingPlan:
     types: dict[str, ColumnType]
     read_as: dict[str, Any]
     steering: dict[str, Any]
+    weight_is_count: bool | None = None
+    group: str | None = None
+    ordered: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
 
     @property
@@ -75,11 +79,17 @@ def plan_training(
     _check_target(dataset, target, target_type, task)
     if (weight := settings.get("weight")) is not None:
         check_weight(find_column(dataset, weight, field="weight"), target, "weight")
-    algorithm = settings.get("algorithm") or default_algorithm(task)
+    algorithm = settings.get("algorithm") or DEFAULT_ALGORITHM
     inherited = None
     if like and (like["algorithm"], like["task"]) == (algorithm, task):
         inherited = given_params(like)
+    if (group := settings.get("group")) is not None:
+        _check_group(find_column(dataset, group, field="group"), (target["name"], weight))
     features, warnings = _features(settings, dataset)
+    levels = {name: each for name, each in ((like and like.get("ordered")) or {}).items() if name in features}
+    ordered = settings.get("ordered", levels) or {}
+    types |= _level_types(ordered, features, dataset)
+    warnings += repeated_ids(dataset, {target["name"], weight}) if group is None else []
     habits = Habits.of(dataset.read_as)
     if like and (lapsed := sorted(set(Habits.of(like["read_as"]).missing).difference(habits.missing))):
         message = (
@@ -91,7 +101,8 @@ def plan_training(
     if settings.get("validation") is not None:
         validation = find_dataset(session, settings["validation"])
         check_scorable(validation, features, target["name"], task=task, weight=weight, field="validation")
-    _check_enough_rows(settings, dataset.n_rows - target["missing"])
+    if weight is None:  # counts may make a few rows into many, which only the job can tell
+        _check_enough_rows(settings, dataset.n_rows - target["missing"])
     plan = TrainingPlan(
         model=settings["model"],
         dataset=dataset.id,
@@ -111,11 +122,36 @@ def plan_training(
         types=types,
         read_as=asdict(habits),
         steering=asdict(Steering.among(settings)),
+        weight_is_count=settings.get("weight_is_count"),
+        group=group,
+        ordered=ordered,
         warnings=warnings,
     )
     _check_steering(plan, dataset, target)
     plan.recipe.check(has_validation=validation is not None or plan.validation_fraction is not None)
     return plan
+
+
+def _check_group(group: Profile, taken: tuple[str | None, ...]) -> None:
+    if group["name"] in taken:
+        detail = f"'{group['name']}' is the target or the weight. Group by a column such as a customer's id."
+    elif group["distinct"] + group["missing"] < 2:
+        detail = f"Every row has the same '{group['name']}', so none can be held out. Choose another column."
+    else:
+        return
+    raise Invalid("invalid_group", detail, field="group")
+
+
+def _level_types(
+    ordered: dict[str, list[str]], features: list[str], dataset: Dataset
+) -> dict[str, ColumnType]:
+    """Levels are categories, even where they are written as numbers."""
+    for name in ordered:
+        find_column(dataset, name, field="ordered")
+        if name not in features:
+            detail = f"'{name}' is not among the features. Add it there, or take it out of 'ordered'."
+            raise Invalid("invalid_ordered", detail, field="ordered")
+    return dict.fromkeys(ordered, "categorical")
 
 
 def _check_enough_rows(settings: Request, n_rows: int) -> None:
@@ -136,7 +172,9 @@ def _check_enough_rows(settings: Request, n_rows: int) -> None:
 def _reused(request: Request, like: dict[str, Any] | None) -> Request:
     if like is None:
         return {}
-    reused = {name: like[name] for name in _REUSED}
+    reused = {name: like.get(name) for name in _REUSED}
+    if request.get("weight", like["weight"]) != like["weight"]:
+        del reused["weight_is_count"]
     if not request.keys() & {"validation", "validation_fraction"}:
         # A share is taken afresh from the new data.
         held_out = "validation" if like["validation_fraction"] is None else "validation_fraction"
@@ -146,7 +184,7 @@ def _reused(request: Request, like: dict[str, Any] | None) -> Request:
     elif request.get("task", like["task"]) == like["task"]:
         reused |= asdict(Steering.among(like))
     if "ignore" not in request:
-        taken = (request.get("target"), request.get("weight"))
+        taken = (request.get("target"), request.get("weight"), request.get("group"))
         reused["features"] = [feature["name"] for feature in like["features"] if feature["name"] not in taken]
     return reused
 
@@ -182,7 +220,7 @@ def _check_steering(plan: TrainingPlan, dataset: Dataset, target: Profile) -> No
     """As far as the profiles tell. The job checks the names of the classes where there are many."""
     steering = plan.recipe.steering
     types = {column["name"]: column["type"] for column in dataset.columns} | plan.types
-    ordered = [name for name in plan.features if types[name] in ("numeric", "date")]
+    ordered = [name for name in plan.features if types[name] in ("numeric", "date") or name in plan.ordered]
     steering.check_features(ordered, list(set(plan.features).difference(ordered)))
     steering.check_task(target["distinct"] if plan.task == "classification" else 0)
     classes = [spell(each["value"]) for each in target.get("top", ())]
@@ -194,7 +232,7 @@ def _check_steering(plan: TrainingPlan, dataset: Dataset, target: Profile) -> No
 
 def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Notice]]:
     """In the dataset's order whatever the request's, since a tie goes to the first column."""
-    taken = {settings["target"]: "target", settings.get("weight"): "weight"}
+    taken = {settings["target"]: "target", settings.get("weight"): "weight", settings.get("group"): "group"}
     for listed in ("features", "ignore"):
         for name in settings.get(listed, ()):
             find_column(dataset, name, field=listed)
@@ -210,6 +248,7 @@ def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Noti
         left_out = {*taken, *settings.get("ignore", ())}
         offered = [column for column in dataset.columns if column["name"] not in left_out]
         ids = [column["name"] for column in offered if column["looks_like_id"]]
+        ids = [name for name in ids if name not in (settings.get("ordered") or ())]
         chosen = {column["name"] for column in offered} - set(ids)
     if not chosen:
         detail = (
@@ -228,7 +267,8 @@ def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Noti
     warnings += [
         warning
         for warning in dataset.warnings
-        if warning.get("column") in {*chosen, *taken, None} and not _was_asked_for(warning, dataset)
+        if warning.get("column") in {*chosen, settings["target"], settings.get("weight"), None}
+        and not _was_asked_for(warning, dataset)
     ]
     return [column["name"] for column in dataset.columns if column["name"] in chosen], warnings
 

@@ -31,7 +31,7 @@ _IMPORTED = notice("imported", "This version was imported without its training r
 def making_of(service: Service, name: str, number: int) -> dict[str, Any]:
     """What a version needs besides its model."""
     document = get_version(service, name, str(number))
-    return {key: document[key] for key in _CARRIED}
+    return {key: document.get(key) for key in _CARRIED}
 
 
 def import_version(service: Service, name: str, file: dict[str, Any]) -> dict[str, Any]:
@@ -68,8 +68,9 @@ def _checked_params(making: dict[str, Any], model: Model) -> dict[str, Any]:
     params = ALGORITHMS[making["algorithm"]].resolve(task, making["params"])
     steering = Steering.among(making)
     steering.policy(model.class_keys, model.priors)
-    steering.check_features([each.name for each in model.features if each.is_ordered], [])
+    steering.check_features([each.name for each in model.features if each.is_ordered or each.is_ordinal], [])
     Recipe(making["algorithm"], params, making["seed"], steering).check(has_validation=True)
-    is_own_column = making["weight"] not in [each.name for each in (*model.features, model.target)]
-    require(is_own_column, "making.weight", "must be neither a feature nor the target")
+    for field in ("weight", "group"):
+        is_own_column = making[field] not in [each.name for each in (*model.features, model.target)]
+        require(is_own_column, f"making.{field}", "must be neither a feature nor the target")
     return params

@@ -11,7 +11,7 @@ from whytree.engine.model.models import Model
 from whytree.operations.column_checks import check_scorable
 from whytree.operations.datasets import find_dataset, load_frame
 from whytree.operations.flattery import overlap_notices
-from whytree.operations.samples import Labelled, bound_sample, columns_needed, held_out_rows
+from whytree.operations.samples import Labelled, Sampling, bound_sample
 from whytree.operations.scored_frames import check_typing, load_as
 from whytree.operations.training_plan import column_types
 from whytree.problems import NotFound, Notice
@@ -31,37 +31,35 @@ class OpenedVersion:
         version = self.document
         if version["dataset"] is None:
             return None
-        names = columns_needed([feature.name for feature in features], version["target"], version["weight"])
+        sampling = Sampling.of(version)
+        names = sampling.columns([feature.name for feature in features])
         frame = load_frame(session, find_dataset(session, version["dataset"]), names)
-        held = held_out_rows(
-            frame, version["target"], version["task"], version["validation_fraction"], version["seed"]
-        )
         return bound_sample(
             retype(frame, column_types(version)),
             features,
             self.model.target,
             dataset=version["dataset"],
-            weight=version["weight"],
+            sampling=sampling,
             noun="Rows",
             habits=Habits.of(version["read_as"]),
-            among=~held,
+            shares=1 - sampling.held_out(frame),
         )
 
     def rows_to_score(self, session: Session, dataset: Dataset, *, noun: str) -> Labelled:
         """Columns that the model never tests are not read, so nothing in them can be at fault."""
-        weight, features, target = self.document["weight"], self.model.features, self.model.target
-        names = columns_needed([feature.name for feature in features], target.name, weight)
+        sampling, features, target = Sampling.of(self.document), self.model.features, self.model.target
+        names = sampling.columns([feature.name for feature in features])
         doubts = check_typing(dataset, [*(features[place] for place in self.model.used_features()), target])
-        frame = load_as(session, dataset, names, columns_needed(_tested(self.document), target.name, weight))
+        frame = load_as(session, dataset, names, sampling.columns(_tested(self.document)))
         habits = Habits.of(self.document["read_as"])
         scored = bound_sample(
-            frame, features, target, dataset=dataset.id, weight=weight, noun=noun, habits=habits
+            frame, features, target, dataset=dataset.id, sampling=sampling, noun=noun, habits=habits
         )
         scored.warnings.extend(doubts)
         return scored
 
     def overlap(self, session: Session, training: Labelled | None, scored: Labelled) -> list[Notice]:
-        return overlap_notices(session, training, scored, weight=self.document["weight"]) if training else []
+        return overlap_notices(session, training, scored, Sampling.of(self.document)) if training else []
 
 
 def open_version(session: Session, version_id: int) -> OpenedVersion:

@@ -5,14 +5,17 @@ from typing import Any
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from whytree.engine.measure.drivers import drivers
 from whytree.engine.measure.impurity import importances
 from whytree.engine.model import models, stored
 from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.sample import Sample
 from whytree.jobs.work import Commit
 from whytree.operations.context import Service
 from whytree.operations.decisions import refuse_if_decided
 from whytree.operations.lookup import aliases_of, find_model, find_version
 from whytree.operations.rules import rule_rows
+from whytree.operations.scores import headline
 from whytree.problems import Conflict, listing
 from whytree.store.base import utc_now
 from whytree.store.history import note
@@ -23,14 +26,20 @@ from whytree.store.versions import Version
 
 
 def new_version(
-    name: str, model: models.Model, making: dict[str, Any], *, parent: int | None = None
+    name: str,
+    model: models.Model,
+    making: dict[str, Any],
+    *,
+    parent: int | None = None,
+    training: Sample | None = None,
+    validation: Sample | None = None,
 ) -> Commit:
     """Prepares a version and its rules, and returns the brief write that stores them.
 
     `making` is the part of the version's document that the model itself cannot tell: how it was made, from
     which `dataset` and `validation` set, and how it scored.
     """
-    content, rules, used = stored.dumps(model), rule_rows(model), model.used_features()
+    content, rules, used = stored.dumps(model), rule_rows(model, validation), model.used_features()
     facts = {
         "kind": model.kind,
         "task": "regression" if model.is_regression else "classification",
@@ -46,7 +55,9 @@ def new_version(
         ],
         "fingerprint": stored.fingerprint(model),
         "size": model.size(),
+        "ordered": {each.name: list(each.categories) for each in model.features if each.is_ordinal} or None,
         "importances": importances(model),
+        "drivers": drivers(model, training.values if training else None),
     }
 
     if isinstance(model, EnsembleModel):
@@ -57,7 +68,8 @@ def new_version(
         owner = session.scalar(select(Model).where(Model.name == name)) or Model(name=name)
         session.add(owner)
         session.flush()
-        document = {"model": name, "version": number, "parent": parent, **facts}
+        document = {"model": name, "version": number, "parent": parent, "kind": model.kind}
+        document |= {"headline": headline(making | facts), **facts}
         document |= {key: value for key, value in making.items() if key not in document}
         document |= {key: making.get(key) for key in ("pruning", "fidelity", "distillation")}
         document["created_at"] = now.isoformat().replace("+00:00", "Z")

@@ -1,6 +1,6 @@
 """From typed columns to the engine's arrays, describing each column from the rows given."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,18 +9,24 @@ import polars as pl
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import DAY, Column, Matrix, show_number
 from whytree.engine.threads import in_threads
+from whytree.problems import Invalid, listing, nearest
 from whytree.tables.parsing import column_of, to_text, type_of
 
 _MOST_DECIMALS = 9
 _N_TRIAL_CELLS = 256
 
 
-def encode(frame: pl.DataFrame, names: Sequence[str]) -> Matrix:
+def encode(frame: pl.DataFrame, names: Sequence[str], ordered: Mapping[str, Sequence[str]] = {}) -> Matrix:
+    """`ordered` has the levels of the ordinal columns, from low to high."""
     values = np.empty((len(names), frame.height))
-    columns = in_threads(
-        lambda at: _encode(column_of(frame, names[at]), names[at], values[at]), range(len(names))
-    )
-    return Matrix(tuple(columns), values)
+
+    def column_at(place: int) -> Column:
+        series, name = column_of(frame, names[place]), names[place]
+        if name in ordered:
+            return _encode_levels(series, name, ordered[name], values[place])
+        return _encode(series, name, values[place])
+
+    return Matrix(tuple(in_threads(column_at, range(len(names)))), values)
 
 
 def encode_classes(series: pl.Series) -> tuple[Column, Floats]:
@@ -38,6 +44,16 @@ def encode_classes(series: pl.Series) -> tuple[Column, Floats]:
 def as_floats(series: pl.Series) -> Floats:
     """Numbers, dates, booleans or category codes as the engine's cells."""
     return series.to_physical().cast(pl.Float64).to_numpy()
+
+
+def _encode_levels(series: pl.Series, name: str, levels: Sequence[str], out: Floats) -> Column:
+    """A level that no row has keeps its place, so that a later row with it falls between its neighbours."""
+    if unlisted := sorted(set(series.drop_nulls().unique()).difference(levels)):
+        hint = f" Is '{match}' meant?" if (match := nearest(unlisted[0], levels, likeness=0.8)) else ""
+        detail = f"'ordered' must list every level of '{name}', and lacks {listing(unlisted)}.{hint}"
+        raise Invalid("invalid_ordered", detail, field="ordered")
+    out[:] = as_floats(series.cast(pl.Enum(levels)))
+    return Column(name, "categorical", tuple(levels), series.has_nulls(), is_ordinal=True)
 
 
 def _encode(series: pl.Series, name: str, out: Floats) -> Column:

@@ -33,13 +33,17 @@ def mark_ids(frame: pl.DataFrame, profiles: Sequence[Profile]) -> list[Notice]:
             column["looks_like_id"] = column["min"] in (0, 1) and (steps == 1).all(ignore_nulls=False) is True
         if column["looks_like_id"]:
             advice = "Training leaves it out unless `features` names it."
-        elif column["whole"] and share >= 0.9 and (_ID_NAME.search(name) or _is_unnamed_code(column)):
+        elif column["whole"] and share >= 0.9 and (is_named_as_id(name) or _is_unnamed_code(column)):
             advice = "If it is one, `ignore` it in training."
         else:
             continue
         message = f"Most values of '{name}' occur only once, so it looks like an id. {advice}"
         warnings.append(notice("id_column", message, name))
     return warnings
+
+
+def is_named_as_id(name: str) -> bool:
+    return _ID_NAME.search(name) is not None
 
 
 def _is_unnamed_code(column: Profile) -> bool:

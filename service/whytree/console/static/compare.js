@@ -105,19 +105,12 @@ function row(standing, place, metric) {
   );
 }
 
-/** The result has every parameter in force. Of the candidates that fit one, that with the most given is it. */
-function askedFor(standing, asked) {
-  const fits = ({ algorithm, params }) =>
-    algorithm === standing.algorithm && Object.entries(params).every(([name, value]) => standing.params[name] === value);
-  return asked.filter(fits).sort((a, b) => Object.keys(b.params).length - Object.keys(a.params).length)[0];
-}
-
 onSubmit(form, async () => {
   const asked = candidates().map((each) => ({ algorithm: each.querySelector("select").value, params: readParams(each) }));
   const [shared, metric] = [settings(), fields.metric.selectedOptions[0].text];
   ranking.hidden = true;
   const result = await runJob("/compare", { ...shared, candidates: asked, metric: fields.metric.value, folds: number("folds") }, form);
-  const standings = result.candidates.map((each) => ({ ...each, asked: askedFor(each, asked), name: nameOf(askedFor(each, asked)) }));
+  const standings = result.candidates.map((each) => ({ ...each, asked: asked[each.index], name: nameOf(asked[each.index]) }));
   const folds = standings[0].folds.length;
   compared = { shared, standings, folds };
   part("scope").textContent = `· ${result.target}, ${figure(result.rows)} rows in ${folds} folds`;

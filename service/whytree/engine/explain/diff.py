@@ -219,9 +219,14 @@ def _joint_columns(models: Sequence[Model]) -> list[Column]:
         first = joint.get(column.name, column)
         if first.type != column.type:
             raise NoRegions(f"'{column.name}' is {first.type} in one version and {column.type} in the other")
+        # Levels keep their order where one version's list has all the categories of both.
+        categories = {*first.categories, *column.categories}
+        levels = [each.categories for each in (first, column) if each.is_ordinal]
+        levels = [each for each in levels if len(each) == len(categories)]
         joint[column.name] = replace(
             first,
-            categories=tuple(sorted({*first.categories, *column.categories})),
+            categories=levels[0] if levels else tuple(sorted(categories)),
+            is_ordinal=bool(levels),
             has_gaps=first.has_gaps or column.has_gaps,
             step=min(first.step, column.step),
         )

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from whytree.engine.measure.impurity import impurity_removed, node_impurities
+from whytree.engine.model.columns import spell
+from whytree.engine.model.conditions import as_text
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.rules import Document, TreeRules, conclusion, show_weight
 from whytree.engine.model.tree import Test
@@ -35,23 +37,34 @@ def node_documents(model: TreeModel) -> Iterator[Document]:
 
 def tree_lines(model: TreeModel) -> Iterator[str]:
     tree, book = model.tree, TreeRules(model)
+    event = model.class_keys[model.positive_class] if len(model.class_keys) == 2 else None
     for node in tree.reading_order.tolist():
         line = "|   " * (tree.depth.item(node) - 1) + book.describe(book.branch(node))["text"] if node else ""
         if tree.is_leaf[node]:
             outcome = book.outcome(node)
-            answer = f"{conclusion(outcome)}  [{book.rule_id(node)}: {evidence(outcome)}]"
+            answer = f"{conclusion(outcome)}  [{book.rule_id(node)}: {evidence(outcome, event)}]"
             yield f"{line}: {answer}" if node else answer
         elif node:
             yield line
 
 
-def rule_line(rule: Document) -> str:
-    return f"{rule['id']}: {rule['text']}  [{evidence(rule)}]"
+def rule_line(rule: Document, event: str | None = None, *, with_rate: bool = False) -> str:
+    text = evidence(rule, event)
+    if with_rate and rule["rate"] is not None:
+        text += ", rate {:.3f} ({:.3f} to {:.3f})".format(rule["rate"], *rule["interval"])
+    return f"{rule['id']}: {rule['text']}  [{text}]"
 
 
-def evidence(outcome: Document) -> str:
-    """The training rows behind a leaf or a rule, in a few words."""
+def evidence(outcome: Document, event: str | None = None) -> str:
+    """The training rows behind a leaf or a rule, in a few words.
+
+    The probability of the `event` leads where it is not simply those rows' share, as after shrinkage.
+    """
     text = f"support {round(outcome['support'], 2)}"
+    if event is not None:
+        probabilities = outcome["probabilities"]
+        if abs(probabilities[spell(outcome["prediction"])] - (outcome["confidence"] or 0)) > 1e-9:
+            text = f"P({as_text(event)}) {probabilities[event]:.3f}, {text}"
     if outcome["confidence"] is not None:
         return f"{text}, confidence {outcome['confidence']:.3f}"
     return text if outcome.get("rmse") is None else f"{text}, rmse {outcome['rmse']:.4g}"

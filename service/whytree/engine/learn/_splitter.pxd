@@ -18,7 +18,7 @@ cdef class Splitter:
     cdef const int32_t[::1] n_categories
     cdef const double[::1] grids
     cdef const double[::1] n_log_n
-    cdef const uint8_t[::1] in_average
+    cdef const uint8_t[::1] in_average, is_ordinal
     cdef bint multiway, intervals, by_ratio
     cdef double min_gain
     cdef const int32_t[::1] directions

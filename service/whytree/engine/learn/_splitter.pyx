@@ -40,6 +40,7 @@ cdef class Splitter:
     def __init__(self, table, growth, double total_weight, double min_leaf):
         self.values = table.sample.values
         self.n_categories = table.n_categories
+        self.is_ordinal = table.is_ordinal
         self.grids = table.grids
         self.n_log_n = table.n_log_n if growth.uses_entropy else np.zeros(1)
         # C4.5 keeps columns with very many categories out of the average gain, which they would inflate.
@@ -172,7 +173,7 @@ cdef class Splitter:
         if self.n_categories[feature] == 0:
             if rank_of(search.entries[0]) != rank_of(search.entries[search.n_known - 1]):
                 best_cut(search, best)
-                if self.intervals:
+                if self.intervals and not self.is_ordinal[feature]:  # a set of levels has two branches
                     best_intervals(search, &self.ranges, most_branches, best)
         elif rank_of(search.entries[0]) != rank_of(search.entries[rows.n - 1]):
             if not self.multiway:

@@ -35,7 +35,7 @@ class BinnedTable:
         self._most_bins, self._wanted_edges = n_bins, wanted_edges
         self.targets = np.concatenate([part.targets for part in self._parts])
         self.n_rows = len(self.targets)
-        self.is_categorical = np.array([bool(each.categories) for each in sample.features], dtype=np.uint8)
+        self.is_categorical = np.array([each.is_nominal for each in sample.features], dtype=np.uint8)
         self.by_feature = np.empty((len(sample.features), self.n_rows), dtype=np.uint8)
         self.meanings = list(in_threads(self._bin, range(len(sample.features))))
         self.n_bins = np.array([len(each) + 2 for each in self.meanings], dtype=np.int32)
@@ -49,7 +49,7 @@ class BinnedTable:
         column, training = self._sample.features[feature], self._sample.values[feature]
         known = training[~np.isnan(training) & (self._sample.weights > 0)]
         cells = np.concatenate([part.values[feature] for part in self._parts])
-        if not column.categories:
+        if not column.is_nominal:
             edges = _edges(
                 known, column.grid, self._most_bins - 2, self._wanted_edges.get(feature, np.empty(0))
             )

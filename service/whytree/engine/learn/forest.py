@@ -7,7 +7,7 @@ import numpy as np
 
 from whytree.engine.learn.growth import Growth
 from whytree.engine.learn.lesson import Fitted, Lesson
-from whytree.engine.measure.metrics import measure
+from whytree.engine.measure.metrics import Scored, measure
 from whytree.engine.measure.shuffle import random_bits
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.ensemble import Combine, EnsembleModel, effect_of
@@ -32,7 +32,7 @@ def _fit(lesson: Lesson, growth: Growth) -> Fitted:
     n_judges, trees = np.zeros(sample.n_rows), []
     seeds = random_bits(n_trees, lesson.seed).tolist()
     for tree, left_out, effects in in_threads(
-        partial(_member, lesson, growth, combine), seeds, lesson.progress
+        partial(_member, lesson, sample.group_numbers(), growth, combine), seeds, lesson.progress
     ):
         trees.append(tree)
         sums[left_out] += effects
@@ -48,14 +48,17 @@ def _fit(lesson: Lesson, growth: Growth) -> Fitted:
     if not (judged := n_judges > 0).any():
         return Fitted(model)
     outputs = sums[judged] / n_judges[judged, None]
-    return Fitted(model, out_of_bag=measure(model, outputs, sample.targets[judged], sample.weights[judged]))
+    rows = sample.without_features().take(np.flatnonzero(judged))
+    return Fitted(model, out_of_bag=measure(model, Scored(outputs, rows)))
 
 
-def _member(lesson: Lesson, growth: Growth, combine: Combine, seed: int) -> tuple[Tree, Positions, Floats]:
-    """A tree, the rows that its bootstrap sample left out, and what it says of them."""
-    sample = lesson.sample
-    draws = (random_bits(sample.n_rows, seed) % np.uint64(sample.n_rows)).astype(np.intp)
-    n_copies = np.bincount(draws, minlength=sample.n_rows)
+def _member(
+    lesson: Lesson, groups: Positions, growth: Growth, combine: Combine, seed: int
+) -> tuple[Tree, Positions, Floats]:
+    """A tree, the rows that its bootstrap sample of groups left out, and what it says of them."""
+    sample, n_groups = lesson.sample, int(groups.max()) + 1
+    draws = (random_bits(n_groups, seed) % np.uint64(n_groups)).astype(np.intp)
+    n_copies = np.bincount(draws, minlength=n_groups)[groups]
     if not n_copies[sample.weights > 0].any():
         n_copies += 1
     tree = lesson.grow(growth, sample.weights * n_copies, seed=seed)

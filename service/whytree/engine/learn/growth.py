@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whytree.engine.learn._grower import Grower
+from whytree.engine.learn.ordinal import with_level_sets
 from whytree.engine.learn.presort import SortedTable
 from whytree.engine.learn.team import Team
 from whytree.engine.model.arrays import Floats
@@ -86,7 +87,7 @@ def grow(
                 "'categorical': 'subset', or ignore the columns that have very many categories.",
             )
         progress(team.progress)
-    tree = assemble(*team.arrays(), regression=sample.is_regression)
+    tree = with_level_sets(assemble(*team.arrays(), regression=sample.is_regression), sample.features)
     return _collapsed(tree) if growth.quinlan else tree
 
 

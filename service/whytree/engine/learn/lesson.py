@@ -1,6 +1,6 @@
 """What a learner is given, and what it returns."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -60,6 +60,10 @@ class Lesson:
     def table(self) -> SortedTable:
         return SortedTable(self.sample)
 
+    def on(self, sample: Sample, progress: Progress = no_progress) -> "Lesson":
+        """The same task with other rows, and no validation set."""
+        return replace(self, sample=sample, validation=None, progress=progress)
+
     def n_features_for(self, max_features: float) -> int:
         """`max_features` is a count or, below 1, a share."""
         n_features = len(self.sample.features)
@@ -98,4 +102,5 @@ class Fitted:
     tuned: bool = False
     params: Params = field(default_factory=dict)
     out_of_bag: dict[str, Any] | None = None
+    cross_validation: dict[str, Any] | None = None
     warnings: list[Notice] = field(default_factory=list)

@@ -16,7 +16,8 @@ class SortedTable:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         features = sample.features
-        self.n_categories = np.array([len(feature.categories) for feature in features], dtype=np.int32)
+        self.n_categories = np.array([len(each.categories) * each.is_nominal for each in features], np.int32)
+        self.is_ordinal = np.array([feature.is_ordinal for feature in features], dtype=np.uint8)
         self.grids = np.array([feature.grid for feature in features])
         self.entries = np.empty(sample.values.shape, dtype=np.uint64)
         list(in_threads(self._sort, range(len(features))))

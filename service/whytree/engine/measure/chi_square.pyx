@@ -52,3 +52,7 @@ def chi_square_test(table):
     cdef double statistic
     p_value = independence_p_value(&counts[0, 0], counts.shape[0], counts.shape[1], &scratch[0], &statistic)
     return statistic, p_value
+
+
+def chi_square_tail(double statistic, Py_ssize_t freedom):
+    return upper_tail(statistic, freedom)

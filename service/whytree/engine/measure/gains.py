@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whytree.engine.measure.chi_square import chi_square_test
+from whytree.engine.measure.significance import cut_p_value
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.columns import Column
 from whytree.engine.model.thresholds import midpoint
@@ -56,14 +57,15 @@ def column_gain(column: Column, cells: Floats, classes: Positions) -> ColumnGain
         return _measure(cells.astype(np.intp), classes, n_rows)
     candidates = _candidates(column, cells, classes, n_rows)
     above = cells > (candidates[0].threshold if candidates else np.inf)
-    measured = _measure(above.astype(np.intp), classes, n_rows)
+    measured = _measure(above.astype(np.intp), classes, n_rows, n_cuts=len(np.unique(cells)) - 1)
     if candidates:
         # The running sums differ from the direct figure in the last digits; show one number for both.
         candidates[0] = replace(candidates[0], gain=measured.gain)
     return replace(measured, candidates=tuple(candidates))
 
 
-def _measure(branches: Positions, classes: Positions, n_rows: int) -> ColumnGain:
+def _measure(branches: Positions, classes: Positions, n_rows: int, n_cuts: int = 1) -> ColumnGain:
+    """`n_cuts` is the number of thresholds that the branches were the best of."""
     shape = (branches.max() + 1, classes.max() + 1)
     table = np.bincount(branches * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
     counts = table[table.any(axis=1)][:, table.any(axis=0)].astype(np.float64)
@@ -72,6 +74,8 @@ def _measure(branches: Positions, classes: Positions, n_rows: int) -> ColumnGain
     gain = known_share * max(entropy(by_class) - remaining, 0.0)
     split_info = entropy(np.append(counts.sum(axis=1), n_rows - len(classes)))
     chi_square, p_value = chi_square_test(counts) if min(counts.shape) > 1 else (None, None)
+    if n_cuts > 1 and p_value is not None:
+        p_value = cut_p_value(counts, n_cuts)
     return ColumnGain(
         gain=gain,
         split_info=split_info,

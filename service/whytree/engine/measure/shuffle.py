@@ -22,7 +22,15 @@ def shuffled_by_content(columns: Iterable[Floats], seed: int) -> Positions:
     hashes = np.full(1, _start(seed))
     for cells in columns:
         hashes = _mixed(hashes ^ np.where(np.isnan(cells), np.inf, cells).view(np.uint64))
-    return np.argsort(hashes, kind="stable")
+    order = np.argsort(hashes, kind="stable")
+    hashes, places = hashes[order], np.arange(len(order), dtype=np.uint64)
+    is_copy = np.append(False, hashes[1:] == hashes[:-1])
+    if not is_copy.any():
+        return order
+    # Copies of a row get hashes of their own. Side by side they would be dealt evenly, every fold would
+    # mirror the others, and a model that had learnt the noise would score well on them.
+    n_before = places - np.maximum.accumulate(np.where(is_copy, np.uint64(0), places))
+    return order[np.argsort(np.where(is_copy, _mixed(hashes + n_before), hashes), kind="stable")]
 
 
 def _start(seed: int) -> np.uint64:

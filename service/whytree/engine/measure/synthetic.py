@@ -6,7 +6,8 @@ column really has. The similar row is the nearest of a few drawn at random, whic
 
 import numpy as np
 
-from whytree.engine.measure.shuffle import random_bits, shuffled_by_content
+from whytree.engine.measure.folds import content_order
+from whytree.engine.measure.shuffle import random_bits
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.sample import Sample
 
@@ -15,7 +16,7 @@ _N_CANDIDATES = 16
 
 def synthetic_rows(sample: Sample, n_rows: int, seed: int) -> tuple[Floats, Floats]:
     """`values[feature, row]`, and the weights of the real rows that they start from."""
-    order = shuffled_by_content([*sample.values, sample.targets, sample.weights], seed)
+    order = content_order(sample, seed)
     sources = order[np.arange(n_rows) % sample.n_rows]
     draws = random_bits(n_rows * _N_CANDIDATES, seed + 1).reshape(n_rows, _N_CANDIDATES)
     candidates = order[draws % np.uint64(sample.n_rows)]

@@ -23,9 +23,9 @@ class Column:
     """What training saw of one column.
 
     `categories` are sorted: text by code point, `(False, True)` for a boolean, and numbers where a numeric
-    column serves as the classes. `step` is the precision that an ordered column was recorded with: a power
-    of ten up to 1 for numbers (0 where there is none), and a day, a second or a millisecond for dates.
-    `spread` is the standard deviation.
+    column serves as the classes. Those of an *ordinal* column are its levels instead, from low to high.
+    `step` is the precision that a number or a date was recorded with: a power of ten up to 1 for numbers (0
+    where there is none), and a day, a second or a millisecond for dates. `spread` is the standard deviation.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Column:
     high: float = 0.0
     step: float = 0.0
     spread: float = 0.0
+    is_ordinal: bool = False
 
     @property
     def grid(self) -> float:
@@ -45,6 +46,11 @@ class Column:
     @property
     def is_ordered(self) -> bool:
         return self.type in ("numeric", "date") and not self.categories
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether it has categories that are in no order."""
+        return bool(self.categories) and not self.is_ordinal
 
     def show(self, cell: float) -> Label | None:
         """A cell as the API writes it."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import inf, isfinite
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from whytree.engine.model.tree import Terms, Test, Tree
 
 _BREAKS_A_LINE = re.compile(r'[\x00-\x1f\x7f\x85\u2028\u2029]|^"| (AND|THEN) ')
 _BREAKS_A_LIST = re.compile(r"[,{}]")
+_BREAKS_A_RUN = re.compile(r"(^| )to( |$)|^\{")
 _BREAKS_A_SUM = re.compile(r"\*|(^| )[-+]( |$)")
 
 # A sum is shown as any number is.
@@ -117,6 +118,8 @@ def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]
         text = f"{name} is {op}"
     elif op == "between":
         text = f"{value[0]} < {name} <= {value[1]}"
+    elif op == "in" and column.is_ordinal and is_run(condition.categories or ()):
+        text = f"{name} in {_level_text(value[0])} to {_level_text(value[-1])}"
     elif op in ("in", "not in"):
         text = f"{name} {op} {{{', '.join(as_text(label, listed=True) for label in value)}}}"
     else:
@@ -128,6 +131,15 @@ def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]
     ):
         text += " (or missing)"
     return {**subject, "op": op, "value": value, "or_missing": condition.or_missing, "text": text}
+
+
+def is_run(levels: Collection[int]) -> bool:
+    """Whether they are neighbours, with none left out in between."""
+    return max(levels) - min(levels) + 1 == len(levels)
+
+
+def _level_text(level: str) -> str:
+    return json.dumps(level, ensure_ascii=False) if _BREAKS_A_RUN.search(level) else as_text(level)
 
 
 def observed_sum(terms: Terms, cells: Sequence[float]) -> Label | None:
@@ -163,7 +175,7 @@ def _operation(condition: Condition, column: Column) -> tuple[str, Any]:
             return "present", None
         if len(chosen) == 1:
             return "=", column.categories[min(chosen)]
-        if condition.or_missing and n_others < len(chosen):
+        if condition.or_missing and n_others < len(chosen) and not column.is_ordinal:
             return "not in", [label for code, label in enumerate(column.categories) if code not in chosen]
         return "in", [column.categories[code] for code in sorted(chosen)]
     if condition.low == -inf:

@@ -89,6 +89,10 @@ class RuleBook(ABC):
             "lift": confidence / prior if confidence is not None and prior > 0 else None,
         }
 
+    def total_counts(self) -> list[float]:
+        """Of each class, over the rules."""
+        return list(self._stats[self.deciders()].sum(axis=0).tolist())
+
     def rule(self, decider: int) -> Document:
         return self._rule(decider, [self.describe(condition) for condition in merged(self.steps(decider))])
 

@@ -84,13 +84,18 @@ def _serialised(model: Model, pack: Callable[[bytes], str]) -> bytes:
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "kind": model.kind,
-        "features": [asdict(feature) for feature in model.features],
-        "target": asdict(model.target),
+        "features": list(map(_column_document, model.features)),
+        "target": _column_document(model.target),
         "priors": model.priors,
         "policy": asdict(model.policy),
         **_structure(model),
     }
     return orjson.dumps(document, default=array_document)
+
+
+def _column_document(column: Column) -> dict[str, Any]:
+    """`is_ordinal` is left out unless it is set, so that other models keep their fingerprints."""
+    return {name: value for name, value in asdict(column).items() if name != "is_ordinal" or value}
 
 
 def _structure(model: Model) -> dict[str, Any]:

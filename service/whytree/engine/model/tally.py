@@ -5,7 +5,7 @@ import numpy as np
 from whytree.engine.model._order import sum_over_leaves
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.sample import Sample
-from whytree.engine.model.tree import Nodes
+from whytree.engine.model.tree import Nodes, Tree
 
 
 def node_totals(nodes: Nodes, leaves: Ints, amounts: Floats) -> Floats:
@@ -41,3 +41,12 @@ def node_stats(nodes: Nodes, leaves: Ints, sample: Sample) -> Floats:
         parent = nodes["parent"][node]
         error[parent] += error[node] + weight[node] * (mean[node] - mean[parent]) ** 2
     return np.column_stack([weight, mean, error])
+
+
+def smoothed(tree: Tree, strength: float) -> Floats:
+    """Outputs in which each node's own rows are joined by so much weight of its parent's new output."""
+    output = tree.output.copy()
+    for level in tree.levels[1:]:
+        pull = strength / np.maximum(tree.weight[level] + strength, np.finfo(np.float64).tiny)
+        output[level] += pull[:, None] * (output[tree.parent[level]] - output[level])
+    return output

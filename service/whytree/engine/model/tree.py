@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from whytree.engine.model import _order
 from whytree.engine.model._routing import Router
-from whytree.engine.model.arrays import Flags, Floats, Ints
+from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
 
 
 class Test(IntEnum):
@@ -80,6 +80,11 @@ class Tree:
     @cached_property
     def depth(self) -> Ints:
         return _order.depths(self.nodes)
+
+    @cached_property
+    def levels(self) -> list[Positions]:
+        """The nodes at each depth."""
+        return np.split(np.arange(self.n_nodes), np.flatnonzero(np.diff(self.depth)) + 1)
 
     @cached_property
     def reading_order(self) -> Ints:

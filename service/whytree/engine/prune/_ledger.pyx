@@ -1,30 +1,32 @@
 """Keeps a tree's exact loss on a sample while nodes are collapsed into leaves, without predicting again.
 
-The loss is the weighted cost of the answers, or the weighted squared error. A row that follows one path adds
+The loss is the weighted cost of the answers, log loss or squared error. A row that follows one path adds
 to the loss of just one leaf, so such *whole* rows are summed per node once. A row that a missing value
 *splits* is judged by a blend of leaves, so it is listed at every node that it reaches, and its blend is kept
 up to date.
 """
 
+from libc.math cimport log
 from libc.stdint cimport int32_t
 
 from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, Node, branch_of
 
 import numpy as np
 
+from whytree.engine.measure.metrics import LEAST_PROBABILITY
 from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.policy import TIE
 
 
 cdef class Ledger:
     cdef Node[::1] nodes
-    cdef const double[::1] operands, node_weight, targets, weights
+    cdef const double[::1] operands, node_weight, targets, weights, steer
     cdef const double[:, ::1] output, values
     cdef const double[:, ::1] costs, risks
     cdef const Py_ssize_t[::1] answers
-    cdef bint regression, by_risk
+    cdef bint regression, by_risk, log_loss
     cdef Py_ssize_t positive
-    cdef double loss, tie, cutoff
+    cdef double loss, tie, cutoff, least_probability
     # Of whole rows: the loss if the node were a leaf, and the loss below it as the tree stands.
     cdef double[::1] as_leaf, below
     # Split rows are numbered by their place in `split_rows`. Node i lists those in first[i]..first[i + 1].
@@ -37,13 +39,16 @@ cdef class Ledger:
     cdef int32_t[::1] reached
     cdef double[::1] reached_share
 
-    def __init__(self, model, sample):
+    def __init__(self, model, sample, bint log_loss=False):
         tree = model.tree
         self.nodes = tree.nodes.copy()
         self.operands, self.node_weight, self.output = tree.operands, tree.weight, tree.output
         self.values, self.targets, self.weights = sample.values, sample.targets, model.policy.weights(sample)
         self.regression, self.tie = model.is_regression, TIE
-        if not self.regression:
+        self.log_loss, self.least_probability = log_loss, LEAST_PROBABILITY
+        if log_loss:
+            self.weights, self.steer = sample.weights, model.policy.steer(model.priors)
+        elif not self.regression:
             self.take_policy(model)
         self.reached = np.empty(tree.n_nodes, dtype=np.int32)
         self.reached_share = np.empty(tree.n_nodes)
@@ -112,13 +117,26 @@ cdef class Ledger:
             label += 1
         return label
 
+    cdef double surprise(self, const double* output, Py_ssize_t label) noexcept nogil:
+        """As `total_loss`, for one row."""
+        cdef double total = 0
+        cdef Py_ssize_t other
+        if label < 0:
+            return 0
+        for other in range(self.output.shape[1]):
+            total += output[other] * self.steer[other]
+        cdef double steered = output[label] * self.steer[label] / total
+        return -self.steer[label] * log(max(steered, self.least_probability))
+
     cdef inline double row_loss(self, const double* output, Py_ssize_t row) noexcept nogil:
         if self.regression:
             return self.weights[row] * (output[0] - self.targets[row]) ** 2
+        if self.log_loss:
+            return self.weights[row] * self.surprise(output, <Py_ssize_t>self.targets[row])
         return self.weights[row] * self.costs[<Py_ssize_t>self.targets[row] + 1, self.decide(output)]
 
     cdef inline double leaf_loss(self, int32_t node, Py_ssize_t row) noexcept nogil:
-        if self.regression:
+        if self.regression or self.log_loss:
             return self.row_loss(&self.output[node, 0], row)
         return self.weights[row] * self.costs[<Py_ssize_t>self.targets[row] + 1, self.answers[node]]
 

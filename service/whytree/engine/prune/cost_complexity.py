@@ -1,8 +1,11 @@
 """Cost-complexity pruning, as in CART: the subtree with the least impurity plus alpha for each leaf."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 
-from whytree.engine.measure.folds import fold_numbers
+from whytree.engine.measure.folds import can_choose_size, fold_numbers
 from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.sample import Sample
@@ -14,49 +17,73 @@ from whytree.engine.threads import in_threads
 _SLACK = 1 + 1e-9
 
 
+class Choice(NamedTuple):
+    """Where folds chose, `folds` has each one's tree at that alpha, and the rows that it has not seen."""
+
+    alpha: float
+    chosen_by: str
+    folds: Iterable[tuple[TreeModel, Sample]] = ()
+
+
 class _Trial:
     """A tree and rows that it has not seen, with its loss on them at any alpha."""
 
-    def __init__(self, model: TreeModel, held_out: Sample) -> None:
+    def __init__(self, model: TreeModel, held_out: Sample, log_loss: bool) -> None:
         strengths = alphas(model)
         self.held_out = held_out
         self.sequence = Sequence.by_strength(model, strengths)
         self.ascending = strengths[self.sequence.order]
-        self.losses = self.sequence.losses(held_out)
+        self.losses = self.sequence.losses(held_out, log_loss=log_loss)
 
     def steps(self, prices: Floats) -> Positions:
         return np.searchsorted(self.ascending, prices * _SLACK, side="right")
+
+    def at(self, price: float) -> TreeModel:
+        return self.sequence.at(int(self.steps(np.array([price]))[0]))
 
 
 def prune(
     model: TreeModel, evidence: Evidence, *, alpha: float | None, one_se: bool, cv_folds: int
 ) -> Pruned:
-    strengths = alphas(model)
-    chosen_by = "alpha"
-    if alpha is None:
-        breaks = np.unique(np.append(strengths, 0))
-        if evidence.validation is not None:
-            chosen_by = "validation"
-            alpha = float(breaks[_best([_Trial(model, evidence.validation)], breaks, one_se)])
-        else:
-            chosen_by = "cross_validation"
-            # Each subtree is best over a range of alphas, and is tried at the geometric middle of it.
-            middles = np.append(np.sqrt(breaks[:-1]) * np.sqrt(breaks[1:]), np.inf)
-            training = evidence.require_training("Choosing alpha by cross-validation")
-            trials = _fold_trials(training, evidence, cv_folds) if len(breaks) > 1 else []
-            alpha = float(breaks[_best(trials, middles, one_se, _n_deals(training))]) if trials else 0.0
-    cut = strengths <= alpha * _SLACK
+    if alpha is not None:
+        return cut_at(model, Choice(alpha, "alpha"))
+    return cut_at(model, choose_alpha(model, evidence, one_se=one_se, n_folds=cv_folds))
+
+
+def cut_at(model: TreeModel, choice: Choice) -> Pruned:
+    alpha, chosen_by, _ = choice
+    cut = alphas(model) <= alpha * _SLACK
     return subtree(model, cut, tuned=chosen_by == "validation", alpha=alpha, chosen_by=chosen_by)
 
 
-def _fold_trials(training: Sample, evidence: Evidence, n_folds: int) -> list[_Trial]:
-    n_folds = min(n_folds, training.n_rows)
+def choose_alpha(
+    model: TreeModel, evidence: Evidence, *, n_folds: int, one_se: bool = False, log_loss: bool = False
+) -> Choice:
+    breaks = np.unique(np.append(alphas(model), 0))
+    if evidence.validation is not None and can_choose_size(evidence.validation, evidence.training):
+        trial = _Trial(model, evidence.validation, log_loss)
+        return Choice(float(breaks[_best([trial], breaks, one_se)]), "validation")
+    training = evidence.require_training("Choosing alpha by cross-validation")
+    n_folds = min(n_folds, training.n_groups)
+    if len(breaks) == 1 or n_folds == 1:
+        return Choice(0.0, "cross_validation")
+    # Each subtree is best over a range of alphas, and is tried at the geometric middle of it.
+    middles = np.append(np.sqrt(breaks[:-1]) * np.sqrt(breaks[1:]), np.inf)
+    trials = _fold_trials(training, evidence, n_folds, log_loss)
+    best = _best(trials, middles, one_se, _n_deals(training))
+    folds = ((trial.at(middles[best]), trial.held_out) for trial in trials[:n_folds])
+    return Choice(float(breaks[best]), "cross_validation", folds)
+
+
+def _fold_trials(training: Sample, evidence: Evidence, n_folds: int, log_loss: bool) -> list[_Trial]:
     deals = [
         fold_numbers(training, n_folds, evidence.seed + 1000 * deal) for deal in range(_n_deals(training))
     ]
 
     def trial(held: Flags) -> _Trial:
-        return _Trial(evidence.regrow(training.weights * ~held), training.take(np.flatnonzero(held)))
+        return _Trial(
+            evidence.regrow(training.weights * ~held), training.take(np.flatnonzero(held)), log_loss
+        )
 
     return list(
         in_threads(trial, [folds == fold for folds in deals for fold in range(n_folds)], evidence.progress)
@@ -74,9 +101,7 @@ def _best(trials: list[_Trial], prices: Floats, one_se: bool, n_deals: int = 1) 
     best = last_within(losses, losses.min())
     if not one_se:
         return best
-    each = np.concatenate(
-        [row_losses(trial.sequence.at(int(trial.steps(prices)[best])), trial.held_out) for trial in trials]
-    )
+    each = np.concatenate([row_losses(trial.at(prices[best]), trial.held_out) for trial in trials])
     weights = np.concatenate([trial.sequence.model.policy.weights(trial.held_out) for trial in trials])
     squares = np.dot(weights, np.square(each - np.average(each, weights=weights)))
     return last_within(losses, losses.min() + np.sqrt(squares * n_deals))

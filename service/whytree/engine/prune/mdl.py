@@ -37,6 +37,7 @@ def _leaf_bits(weight: float, errors: float, n_classes: int) -> float:
 def _test_bits(model: TreeModel, node: int, weight: float) -> float:
     test = model.tree.nodes[node]
     bits = 1 + log2(len(model.features))
+    column = model.features[test["feature"]]
     if test["test"] == Test.THRESHOLD:
         bits += log2(max(weight - 1, 1))
     elif test["test"] == Test.INTERVALS:
@@ -45,5 +46,6 @@ def _test_bits(model: TreeModel, node: int, weight: float) -> float:
         n_further = len(model.tree.terms_of(node)) - 1
         bits += log2(max(weight - 1, 1)) + n_further * (log2(len(model.features)) + BITS_PER_WEIGHT)
     elif test["test"] == Test.SUBSET:
-        bits += log2(2 ** (len(model.features[test["feature"]].categories) - 1) - 1)
+        n_gaps = len(column.categories) - 1
+        bits += log2(n_gaps if column.is_ordinal else 2**n_gaps - 1)
     return bits

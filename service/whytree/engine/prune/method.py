@@ -35,13 +35,15 @@ class Pruned:
     """`findings` are the figures that are particular to the method, for the version's `pruning`.
 
     `tuned` says that the validation set steered it. `cut` flags the nodes that became leaves, where the
-    result is a subtree of the tree given.
+    result is a subtree of the tree given. `by_log_loss` is the whole tree as a method judged it by that.
     """
 
     model: Model
     findings: dict[str, Any] = field(default_factory=dict)
     tuned: bool = False
     cut: Flags | None = None
+    by_log_loss: TreeModel | None = None
+    cross_validation: dict[str, Any] | None = None
 
 
 def subtree(model: TreeModel, cut: Flags, *, tuned: bool = False, **findings: Any) -> Pruned:

@@ -6,7 +6,7 @@ from typing import Any
 
 from whytree.engine.model.models import KIND_NAMES, TreeModel
 from whytree.engine.parameters import Parameter, Params, fill
-from whytree.engine.prune import chi_square, cost_complexity, mdl, pessimistic, reduced_error, rule
+from whytree.engine.prune import chi_square, cost_complexity, log_loss, mdl, pessimistic, reduced_error, rule
 from whytree.engine.prune.method import Evidence, Prune, Pruned
 from whytree.problems import Invalid, listing, suggestion
 
@@ -65,6 +65,12 @@ METHODS = {
     method.name: method
     for method in (
         Method(
+            "log_loss",
+            "Cuts the weakest links as far as held-out log loss allows, and so keeps the ranking.",
+            log_loss.prune,
+            (_CV_FOLDS,),
+        ),
+        Method(
             "reduced_error",
             "Turns a subtree into a leaf where the leaf does at least as well on the validation set.",
             reduced_error.prune,
@@ -104,6 +110,11 @@ METHODS = {
 }
 
 
+def default_method(task: str) -> str:
+    """Both cut the weakest links, by the loss that suits the task, with or without a validation set."""
+    return "log_loss" if task == "classification" else "cost_complexity"
+
+
 def methods_for(task: str) -> list[str]:
     return [method.name for method in METHODS.values() if task in method.tasks]
 
@@ -124,6 +135,10 @@ def child_params(parent: Params, method: str, given: Mapping[str, Any], *, kind:
     if task not in METHODS[method].tasks:
         detail = f"'{method}' does not prune {task} trees. Choose from {listing(methods_for(task), most=20)}."
         raise Invalid("unsupported_method", detail, field="method")
+    for name in given.keys() - parameter_names(method):
+        if owners := [each for each in methods_for(task) if name in parameter_names(each)]:
+            detail = f"'{name}' is no parameter of '{method}'. Set 'method' to {listing(owners)}."
+            raise Invalid("unknown_parameter", detail, field=f"params.{name}")
     lapsed = parameter_names(parent.get("pruning"))
     grown = {name: value for name, value in parent.items() if name not in lapsed}
     return grown | {"pruning": method} | fill(list(METHODS[method].parameters), given, owner=f"'{method}'")

@@ -1,9 +1,11 @@
 """What a pruning bought: the scores before and after, and the overfitting curve."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from whytree.engine.measure.metrics import evaluate
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
@@ -18,35 +20,41 @@ Point = dict[str, Any]
 def report(method: str, grown: TreeModel, pruned: Pruned, evidence: Evidence) -> dict[str, Any]:
     samples = {"train": evidence.training, "validation": evidence.validation}
     scored_on = "train" if evidence.validation is None else "validation"
-    before, after = _point(grown, samples), _point(pruned.model, samples)
-    curve = [*_way_down(grown, pruned, samples, after["nodes"]), after]
+    metric, whole = ("log_loss", pruned.by_log_loss) if pruned.by_log_loss else (metric_of(grown), grown)
+    first, last = _point(whole, metric, samples), _point(pruned.model, metric, samples)
+    curve = [*_points(_way_down(whole, pruned), metric, samples, last["nodes"]), last]
     if isinstance(pruned.model, TreeModel):
-        curve += _points(Sequence.by_strength(pruned.model, alphas(pruned.model)), samples, 0)
-    if before["nodes"] != after["nodes"]:
-        curve.append(before)
+        rest = replace(pruned.model, impurity=whole.impurity)
+        curve += _points(Sequence.by_strength(rest, alphas(rest)), metric, samples, 0)
+    if first["nodes"] != last["nodes"]:
+        curve.append(first)
     return {
         "method": method,
-        "metric": metric_of(grown),
+        "metric": metric,
         "scored_on": scored_on,
-        "before": {"leaves": grown.size()["leaves"], "nodes": before["nodes"], "score": before[scored_on]},
-        "after": {
-            "leaves": pruned.model.size()["leaves"],
-            "nodes": after["nodes"],
-            "score": after[scored_on],
-        },
+        "before": _stage(grown, metric, samples[scored_on]),
+        "after": _stage(pruned.model, metric, samples[scored_on]),
         **pruned.findings,
         "curve": sorted(curve, key=lambda point: point["nodes"]),
     }
 
 
-def _point(model: Model, samples: dict[str, Sample | None]) -> Point:
-    scores = {name: sample and score(model, sample) for name, sample in samples.items()}
+def _stage(model: Model, metric: str, sample: Sample | None) -> dict[str, Any]:
+    size = model.size()
+    stage = {
+        "leaves": size["leaves"],
+        "nodes": size["nodes"],
+        "score": sample and score(model, metric, sample),
+    }
+    return stage if model.is_regression else stage | {"auc": sample and evaluate(model, sample)["auc"]}
+
+
+def _point(model: Model, metric: str, samples: dict[str, Sample | None]) -> Point:
+    scores = {name: sample and score(model, metric, sample) for name, sample in samples.items()}
     return {"nodes": model.size()["nodes"], **scores}
 
 
-def _way_down(
-    grown: TreeModel, pruned: Pruned, samples: dict[str, Sample | None], n_nodes: int
-) -> list[Point]:
+def _way_down(grown: TreeModel, pruned: Pruned) -> Sequence:
     """The trees between the grown one and the result. They lead to the result where it is a subtree."""
     sequence = Sequence.by_strength(grown, alphas(grown))
     if pruned.cut is not None:
@@ -54,10 +62,10 @@ def _way_down(
         for node in sequence.order[::-1].tolist():
             gone[node] |= node > 0 and gone[grown.tree.parent[node]]
         sequence = Sequence(grown, sequence.order[gone[sequence.order]])
-    return _points(sequence, samples, n_nodes)
+    return sequence
 
 
-def _points(sequence: Sequence, samples: dict[str, Sample | None], floor: int) -> list[Point]:
+def _points(sequence: Sequence, metric: str, samples: dict[str, Sample | None], floor: int) -> list[Point]:
     """The steps after the first that have over `floor` nodes, thinned most where the trees are large."""
     n_nodes = sequence.n_nodes()
     steps = np.flatnonzero(n_nodes > floor)[1:]
@@ -66,7 +74,7 @@ def _points(sequence: Sequence, samples: dict[str, Sample | None], floor: int) -
     if len(steps) > (most := MOST_POINTS // 2 - 1):
         steps = steps[::-1][np.unique(np.geomspace(1, len(steps), most).round().astype(np.intp)) - 1]
     losses: dict[str, Floats] = {
-        name: sequence.losses(sample) / sequence.model.policy.weights(sample).sum()
+        name: sequence.losses(sample, log_loss=metric == "log_loss")
         for name, sample in samples.items()
         if sample
     }
@@ -74,8 +82,8 @@ def _points(sequence: Sequence, samples: dict[str, Sample | None], floor: int) -
         {
             "nodes": int(n_nodes[step]),
             **{
-                name: as_score(sequence.model, losses[name][step]) if name in losses else None
-                for name in samples
+                name: sample and as_score(sequence.model, metric, losses[name][step], sample)
+                for name, sample in samples.items()
             },
         }
         for step in steps.tolist()

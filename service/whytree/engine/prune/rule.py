@@ -11,7 +11,7 @@ from whytree.engine.model.conditions import Condition, Region, merged, narrow, o
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.rule_list import Premise, RuleModel
 from whytree.engine.model.rules import TreeRules
-from whytree.engine.model.sample import Sample
+from whytree.engine.model.sample import Sample, joined
 from whytree.engine.progress import Progress, portion
 from whytree.engine.prune._coverage import Judge
 from whytree.engine.prune.method import Evidence, Pruned
@@ -25,7 +25,7 @@ def prune(model: TreeModel, evidence: Evidence, *, confidence: float) -> Pruned:
     leaves = tree.leaves[tree.weight[tree.leaves] > 0]
     nodes, validating = tree.reading_order[tree.weight[tree.reading_order] > 0], None
     if validation is not None:
-        yardstick, nodes = Yardstick(model, _joined(validation, training)), leaves
+        yardstick, nodes = Yardstick(model, joined([validation, training])), leaves
         validating = pack(np.arange(yardstick.sample.n_rows) < validation.n_rows)
     judge = Judge(estimating.stakes(), None if validation else confidence)
     labels = model.decide(tree.output)
@@ -46,15 +46,6 @@ def prune(model: TreeModel, evidence: Evidence, *, confidence: float) -> Pruned:
     fallbacks.append(np.average(tree.output[alike], axis=0, weights=tree.weight[alike]))
     premises = (*(rule.premise for rule in rules), ())
     return Pruned(_rule_model(model, premises, np.array(fallbacks), training), tuned=validation is not None)
-
-
-def _joined(first: Sample, second: Sample) -> Sample:
-    return replace(
-        first,
-        values=np.hstack([first.values, second.values]),
-        targets=np.append(first.targets, second.targets),
-        weights=np.append(first.weights, second.weights),
-    )
 
 
 def _shortened(

@@ -127,7 +127,7 @@ class Round:
             earlier, later = parts[:place], parts[place + 1 :]
             if earlier or later:
                 yield earlier + later
-            if part.categories:
+            if part.categories and self.yardstick.sample.features[part.feature].is_nominal:
                 rows = self.yardstick.covered(earlier + later) & reaching
                 chosen = self._best_categories(part.feature, rule.label, rows, below)
                 yield [*earlier, part._replace(categories=chosen), *later]

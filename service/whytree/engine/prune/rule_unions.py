@@ -1,5 +1,6 @@
 """Joins the rules of a list that differ only in one feature's categories, as a test's branches do."""
 
+from whytree.engine.model.conditions import is_run
 from whytree.engine.prune.rule_yardstick import TIE, Rule, Yardstick
 
 
@@ -28,9 +29,10 @@ def _union(first: Rule, second: Rule, yardstick: Yardstick) -> Rule | None:
     one, other = ours.pop(), theirs.pop()
     if one.feature != other.feature or one.categories is None or other.categories is None:
         return None
-    both = one._replace(
-        categories=one.categories | other.categories, or_missing=one.or_missing or other.or_missing
-    )
+    categories = one.categories | other.categories
+    if categories and yardstick.sample.features[one.feature].is_ordinal and not is_run(categories):
+        return None
+    both = one._replace(categories=categories, or_missing=one.or_missing or other.or_missing)
     return yardstick.rule(
         tuple(both if each == one else each for each in first.premise), first.label, first.node
     )

@@ -87,7 +87,7 @@ class Yardstick:
 
     def _bits(self, part: Condition) -> float:
         naming = len(part.features) * (log2(len(self.sample.features)) + BITS_PER_WEIGHT) - BITS_PER_WEIGHT
-        if part.categories is not None:
+        if part.categories is not None and not self.sample.features[part.feature].is_ordinal:
             return naming + float(self.subset_bits(part.feature)[len(part.categories)])
         n_values = self.sample.n_rows if part.terms else self._n_values(part.feature)
         return naming + 1 + log2(max(n_values - 1, 1))

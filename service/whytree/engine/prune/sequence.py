@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whytree.engine.measure.impurity import node_impurities
+from whytree.engine.measure.metrics import Scored, total_loss
 from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import Model, TreeModel
@@ -26,8 +27,8 @@ class Sequence:
         deepest_first = np.flatnonzero(~model.tree.is_leaf)[::-1]
         return cls(model, deepest_first[np.argsort(strengths[deepest_first], kind="stable")])
 
-    def losses(self, sample: Sample) -> Floats:
-        return Ledger(self.model, sample).collapse(self.order)
+    def losses(self, sample: Sample, *, log_loss: bool = False) -> Floats:
+        return Ledger(self.model, sample, log_loss).collapse(self.order)
 
     def n_nodes(self) -> Positions:
         tree = self.model.tree
@@ -69,10 +70,15 @@ def metric_of(model: Model) -> str:
     return "rmse" if model.is_regression else "accuracy" if model.policy.costs is None else "mean_cost"
 
 
-def as_score(model: Model, mean_loss: float) -> float:
-    scores = {"rmse": np.sqrt(mean_loss), "accuracy": 1 - mean_loss, "mean_cost": mean_loss}
-    return float(scores[metric_of(model)])
+def as_score(model: Model, metric: str, loss: float, sample: Sample) -> float:
+    """From the total loss on the sample."""
+    mean = loss / (sample.weights if metric == "log_loss" else model.policy.weights(sample)).sum()
+    return float(np.sqrt(mean) if metric == "rmse" else 1 - mean if metric == "accuracy" else mean)
 
 
-def score(model: Model, sample: Sample) -> float:
-    return as_score(model, np.average(row_losses(model, sample), weights=model.policy.weights(sample)))
+def score(model: Model, metric: str, sample: Sample) -> float:
+    if metric == "log_loss":
+        loss = total_loss(Scored.by(model, sample), model.policy.steer(model.priors))
+    else:
+        loss = float((row_losses(model, sample) * model.policy.weights(sample)).sum())
+    return as_score(model, metric, loss, sample)

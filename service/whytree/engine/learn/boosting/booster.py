@@ -10,6 +10,7 @@ from whytree.engine.learn.boosting._losses import differentiate, total_loss
 from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings
 from whytree.engine.learn.lesson import Lesson
+from whytree.engine.learn.ordinal import with_level_sets
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.tree import WEIGHT, Tree, link
 
@@ -30,6 +31,7 @@ class Booster:
         self, lesson: Lesson, settings: Settings, table: BinnedTable, weights: Floats, crew: Crew, seed: int
     ) -> None:
         sample = lesson.sample
+        self._features = sample.features
         self._is_regression, self._targets, self._crew = sample.is_regression, table.targets, crew
         if sample.is_regression:
             self.base = np.array([np.average(table.targets, weights=weights)])
@@ -49,7 +51,8 @@ class Booster:
             if trees is not None:
                 nodes, operands, stats, output = self._grower.arrays()
                 link(nodes)
-                trees.append(Tree(nodes, operands, stats, stats[:, WEIGHT].copy(), output))
+                tree = Tree(nodes, operands, stats, stats[:, WEIGHT].copy(), output)
+                trees.append(with_level_sets(tree, self._features))
 
     def loss(self, rows: Ints, weights: Floats) -> float:
         return total_loss(self._is_regression, self._targets, self._scores, rows, weights)

@@ -13,8 +13,8 @@ from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings, settle
 from whytree.engine.learn.growth import check_magnitudes
 from whytree.engine.learn.lesson import Fitted, Lesson
-from whytree.engine.measure.folds import fold_numbers
-from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.measure.folds import can_choose_size, fold_numbers
+from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree
@@ -30,11 +30,12 @@ _ROUNDS_AT_ONCE = 10
 
 
 class _Trial(NamedTuple):
-    """A booster, and the rows that it is judged on."""
+    """A booster, the rows that it is judged on, and its trees if they are to be kept."""
 
     booster: Booster
     rows: Ints
     weights: Floats
+    trees: list[Tree] | None = None
 
     def loss(self) -> float:
         return self.booster.loss(self.rows, self.weights)
@@ -44,35 +45,51 @@ def fit(lesson: Lesson) -> Fitted:
     sample = lesson.sample
     check_magnitudes(sample, lesson.weights)
     settings = settle(lesson)
-    validation = lesson.validation if settings.early_stopping else None
+    is_validated = settings.early_stopping and can_choose_size(lesson.validation, sample)
+    validation = lesson.validation if is_validated else None
     table = BinnedTable(sample, *([validation] if validation else []))
     n_rounds, progress = settings.n_trees, lesson.progress
     trees: list[Tree] = []
     with Crew() as crew:
         if settings.early_stopping and validation is None:
-            n_rounds = _best_rounds(
-                _folds(lesson, settings, table, crew), settings, portion(progress, 0, 0.6)
-            )
+            folds = fold_numbers(sample, _N_FOLDS, lesson.seed)
+            n_tried = min(ceil(_ENOUGH_HELD_OUT * _N_FOLDS / sample.n_rows), _N_FOLDS)
+            trials = _fold_trials(lesson, settings, table, crew, folds, n_tried)
+            n_rounds = _best_rounds(trials, settings, portion(progress, 0, 0.6))
             progress = portion(progress, 0.6, 1)
         booster = Booster(lesson, settings, table, table.padded(lesson.weights), crew, lesson.seed)
         if validation is not None:
-            n_rounds = _best_rounds([_validated(booster, lesson, validation)], settings, progress, trees)
+            trial = _validated(booster, lesson, validation)._replace(trees=trees)
+            n_rounds = _best_rounds([trial], settings, progress)
         else:
             for done in range(n_rounds):
                 booster.advance(trees)
                 progress((done + 1) / n_rounds)
-    del trees[n_rounds * len(booster.base) :]
-    base = booster.base if sample.is_regression else booster.base - as_scores(lesson.log_steer)
-    model = EnsembleModel(
+    settled = {name: value for name, value in asdict(settings).items() if lesson.params[name] is None}
+    model = _model(lesson, booster, trees, n_rounds)
+    return Fitted(model, tuned=validation is not None, params=settled | {"n_trees": n_rounds})
+
+
+def fit_without_folds(lesson: Lesson, folds: Positions) -> list[EnsembleModel]:
+    """For each fold a model of the other rows, with the number of rounds that does best over all folds."""
+    settings = settle(lesson)
+    with Crew() as crew:
+        trials = _fold_trials(lesson, settings, BinnedTable(lesson.sample), crew, folds, int(folds.max()) + 1)
+        trials = [trial._replace(trees=[]) for trial in trials]
+        n_rounds = _best_rounds(trials, settings, lesson.progress)
+    return [_model(lesson, trial.booster, trial.trees or [], n_rounds) for trial in trials]
+
+
+def _model(lesson: Lesson, booster: Booster, trees: list[Tree], n_rounds: int) -> EnsembleModel:
+    trees = trees[: n_rounds * len(booster.base)]
+    return EnsembleModel(
         **lesson.common,
         trees=tuple(trees),
         impurity="variance",
         combine="sum",
-        base=base,
+        base=booster.base if lesson.sample.is_regression else booster.base - as_scores(lesson.log_steer),
         tree_weights=np.ones(len(trees)),
     )
-    settled = {name: value for name, value in asdict(settings).items() if lesson.params[name] is None}
-    return Fitted(model, tuned=validation is not None, params=settled | {"n_trees": n_rounds})
 
 
 def _validated(booster: Booster, lesson: Lesson, validation: Sample) -> _Trial:
@@ -84,9 +101,11 @@ def _validated(booster: Booster, lesson: Lesson, validation: Sample) -> _Trial:
     return _Trial(booster, (rows + lesson.sample.n_rows).astype(np.int32), weights)
 
 
-def _folds(lesson: Lesson, settings: Settings, table: BinnedTable, crew: Crew) -> list[_Trial]:
-    folds, trials = fold_numbers(lesson.sample, _N_FOLDS, lesson.seed), []
-    for fold in range(min(ceil(_ENOUGH_HELD_OUT * _N_FOLDS / len(folds)), _N_FOLDS)):
+def _fold_trials(
+    lesson: Lesson, settings: Settings, table: BinnedTable, crew: Crew, folds: Positions, n_tried: int
+) -> list[_Trial]:
+    trials = []
+    for fold in range(n_tried):
         held = np.flatnonzero(folds == fold).astype(np.int32)
         weights = np.where(folds == fold, 0, lesson.weights)
         if weights.any() and lesson.weights[held].any():
@@ -97,15 +116,13 @@ def _folds(lesson: Lesson, settings: Settings, table: BinnedTable, crew: Crew) -
     return trials
 
 
-def _best_rounds(
-    trials: list[_Trial], settings: Settings, progress: Progress, trees: list[Tree] | None = None
-) -> int:
-    """Boosts until the trials' total loss stops falling. A lone trial's trees can be kept in `trees`."""
+def _best_rounds(trials: list[_Trial], settings: Settings, progress: Progress) -> int:
+    """Boosts until the trials' total loss stops falling."""
 
     def losses(n_rounds: int, trial: _Trial) -> list[float]:
         found = []
         for _ in range(n_rounds):
-            trial.booster.advance(trees)
+            trial.booster.advance(trial.trees)
             found.append(trial.loss())
         return found
 

@@ -9,6 +9,7 @@ from math import isqrt
 
 from whytree.engine.learn.growth import MOST_COUNTS, MOST_NODES
 from whytree.engine.learn.lesson import Lesson
+from whytree.engine.measure.folds import can_choose_size
 from whytree.engine.model.sample import Sample
 from whytree.engine.parameters import Parameter, Params, refusal
 from whytree.problems import Invalid
@@ -68,7 +69,8 @@ def settle(lesson: Lesson) -> Settings:
     n_rows, n_features = int((lesson.weights > 0).sum()), len(lesson.sample.features)
     row_weight = float(lesson.weights.sum()) / n_rows
     is_large, is_tiny = n_rows >= _LARGE, n_rows < _FEWEST_TO_HOLD_OUT
-    can_stop = lesson.validation is not None or not is_tiny
+    has_folds = not is_tiny and lesson.sample.n_groups > 1
+    can_stop = has_folds or can_choose_size(lesson.validation, lesson.sample)
     stops = given.get("early_stopping", can_stop and "n_trees" not in given)
     defaults: Params = {
         "n_trees": 1000 if stops else 100,

@@ -16,9 +16,12 @@ cdef struct Task:
     const Case* cases
     const uint8_t* is_categorical
     const int32_t* n_bins
+    const int32_t* directions  # 1 or -1 where the mean may only rise or fall with a feature
     Py_ssize_t n_features
     Py_ssize_t width  # of the sums
     bint regression
+    bint log_loss
+    double smoothing  # under log loss: the weight added to a leaf, so that no probability is 0
     double min_support  # of a leaf
     double min_weight  # that a leaf with that support can have
     double price  # of an ordinary test
@@ -38,6 +41,7 @@ cdef struct Draft:
     Py_ssize_t n_leaves
     double cost  # the leaves' losses and the tests' prices
     double weight
+    double mean  # of the target, or the probability of class 1
     double own_loss  # as a leaf
     double* tariff  # as a leaf: a row's loss is weight * tariff[0] + amount * tariff[slot]
     double* least_costs  # while trimming: by the number of leaves

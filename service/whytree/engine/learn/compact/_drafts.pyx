@@ -1,12 +1,13 @@
 """A *draft* is a tree that is still being rewritten: linked nodes, whose tests are sets of bins.
 
-Its *cost* is the loss at its leaves plus a price for each test. The loss is the squared error or, for
-classes, the mean of the mistakes and the Brier score. Mistakes alone are blind to most small changes, and
-the Brier score alone spends leaves on tests that change no answer. Either loss is linear in a row's weight
-and amount, up to a term that no tree changes, so a leaf keeps a *tariff* from which any row's loss follows.
+Its *cost* is the loss at its leaves plus a price for each test. For numbers the loss is the squared
+error. For classes it is the log loss, where the aim is to rank, or else the mean of the mistakes and the
+Brier score: mistakes alone are blind to most small changes, and the Brier score alone spends leaves on tests
+that change no answer. Each loss is linear in a row's weight and amount, up to a term that no tree changes,
+so a leaf keeps a *tariff* from which any row's loss follows.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, log
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
@@ -37,10 +38,21 @@ cdef void weigh(const Task* task, Draft* draft, Rows rows) noexcept nogil:
             if task.regression:
                 squares += case.amount * case.amount / case.weight
     draft.weight = weight
-    mean = amount / weight
+    draft.mean = mean = amount / weight
     if task.regression:
         sums[0], sums[1] = mean * mean, -2 * mean
         draft.own_loss = squares - amount * mean
+    elif task.log_loss and task.width == 2:
+        mean = (amount + task.smoothing / 2) / (weight + task.smoothing)
+        sums[0] = -log(1 - mean)
+        sums[1] = -log(mean) - sums[0]
+        draft.own_loss = weight * sums[0] + amount * sums[1]
+    elif task.log_loss:
+        draft.own_loss = 0
+        for i in range(1, task.width):
+            amount = sums[i]
+            sums[i] = -log((amount + task.smoothing / (task.width - 1)) / (weight + task.smoothing))
+            draft.own_loss += amount * sums[i]
     elif task.width == 2:
         sums[0] = mean * mean + 0.5 * (mean > 0.5)
         sums[1] = 1 - 2 * mean + (-0.5 if mean > 0.5 else 0.5)
@@ -112,8 +124,14 @@ cdef void add_up(const Task* task, Draft* draft) noexcept nogil:
 cdef void prune(const Task* task, Draft* draft) noexcept nogil:
     """Adds up a node whose children are done, and makes it a leaf unless they pay."""
     add_up(task, draft)
-    if draft.own_loss <= draft.cost:
+    if draft.own_loss <= draft.cost or goes_the_wrong_way(task, draft):
         make_leaf(draft)
+
+
+cdef inline bint goes_the_wrong_way(const Task* task, const Draft* draft) noexcept nogil:
+    cdef Py_ssize_t feature = draft.test.feature
+    cdef int low = draft.test.right >> 1 & 1, high = draft.test.right >> (task.n_bins[feature] - 1) & 1
+    return task.directions[feature] * (draft.children[high].mean - draft.children[low].mean) < 0
 
 
 cdef bint is_too_light(const Task* task, Rows rows) noexcept nogil:

@@ -1,10 +1,10 @@
 """The tests that each feature offers for a node's rows, read off one histogram per feature.
 
-`counts` is scratch space for the histograms, `[feature, bin, sum]`, and two more sets of sums. It is all
+`counts` is scratch space for the histograms, `[feature, bin, sum]`, and three more sets of sums. It is all
 zeros between calls. Bin 0 holds the missing values.
 """
 
-from libc.math cimport INFINITY, fabs, log2
+from libc.math cimport INFINITY, fabs, log, log2
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memset
 
@@ -49,17 +49,33 @@ cdef struct Scan:
     const double* counts  # of one feature
     double* all
     double* left
+    double* right
     double before  # the purity of all rows together
     Py_ssize_t n
     uint8_t order[N_BINS]  # the bins that hold rows
 
 
+cdef inline double log_likelihood(const Task* task, const double* sums) noexcept nogil:
+    cdef double total = 0, other = sums[0] - sums[1]
+    cdef Py_ssize_t j
+    for j in range(1, task.width):
+        if sums[j] > 0:
+            total += sums[j] * log(sums[j] / sums[0])
+    if task.width == 2 and other > 0:
+        total += other * log(other / sums[0])
+    return total
+
+
 cdef inline double gain_at(const Task* task, const Scan* scan) noexcept nogil:
-    """The drop in squared error or Gini impurity, weighted, with `scan.left` split off."""
+    """The drop in squared error, entropy or Gini impurity, weighted, with `scan.left` split off."""
     cdef double left = scan.left[0], right = scan.all[0] - left, left_squares = 0, right_squares = 0
     cdef Py_ssize_t j
     if left < task.min_weight or right < task.min_weight:
         return -INFINITY
+    if task.log_loss:
+        for j in range(task.width):
+            scan.right[j] = scan.all[j] - scan.left[j]
+        return log_likelihood(task, scan.left) + log_likelihood(task, scan.right) - scan.before
     for j in range(1, task.width):
         left_squares += scan.left[j] * scan.left[j]
         right_squares += (scan.all[j] - scan.left[j]) * (scan.all[j] - scan.left[j])
@@ -69,7 +85,8 @@ cdef inline double gain_at(const Task* task, const Scan* scan) noexcept nogil:
 
 cdef void try_order(const Task* task, Scan* scan, Offer* offer) noexcept nogil:
     """Moves the bins to the left one by one."""
-    cdef bint categorical = task.is_categorical[offer.test.feature]
+    cdef bint categorical = task.is_categorical[offer.test.feature], is_cut
+    cdef int direction = task.directions[offer.test.feature]
     cdef double size = 1, gain, least_skew = INFINITY
     cdef uint64_t left = 0
     cdef Py_ssize_t i, j
@@ -85,6 +102,9 @@ cdef void try_order(const Task* task, Scan* scan, Offer* offer) noexcept nogil:
         for j in range(task.width):
             scan.left[j] += scan.counts[scan.order[i] * task.width + j]
         gain = gain_at(task, scan) - task.price * (size - 1)
+        is_cut = not categorical and scan.order[i] and scan.order[i + 1]
+        if is_cut and direction * (scan.left[1] * scan.all[0] - scan.all[1] * scan.left[0]) > 0:
+            gain = -INFINITY
         if gain > offer.gain:
             offer.gain, offer.test.right, offer.test.size = gain, ~left, size
             if 2 * scan.left[0] > scan.all[0]:
@@ -148,12 +168,15 @@ cdef Py_ssize_t gather_offers(const Task* task, Rows rows, double* counts, Offer
     count(task, rows, counts)
     scan.all = counts + task.n_features * N_BINS * width
     scan.left = scan.all + width
+    scan.right = scan.left + width
     scan.before = 0
     for i in range(task.n_bins[0]):
         for j in range(width if counts[i * width] > 0 else 0):
             scan.all[j] += counts[i * width + j]
     for j in range(1, width):
         scan.before += scan.all[j] * scan.all[j] / scan.all[0]
+    if task.log_loss:
+        scan.before = log_likelihood(task, scan.all)
     for feature in range(task.n_features):
         scan.counts = own = counts + feature * N_BINS * width
         scan.n = 0
@@ -169,7 +192,7 @@ cdef Py_ssize_t gather_offers(const Task* task, Rows rows, double* counts, Offer
         if offers[feature].gain > (offers[best].gain if best >= 0 else -INFINITY):
             best = feature
         memset(own, 0, task.n_bins[feature] * width * sizeof(double))
-    memset(scan.all, 0, 2 * width * sizeof(double))
+    memset(scan.all, 0, 3 * width * sizeof(double))
     return best
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.engine.learn.binning import BinnedTable
+from whytree.engine.model.arrays import Ints
 
 CASE: np.dtype[np.void]
 
@@ -20,6 +21,8 @@ class Search:
         *,
         n_rows: int,
         n_classes: int,
+        log_loss: bool,
+        directions: Ints,
         min_leaf: float,
         effort: int,
         max_depth: int,

@@ -42,6 +42,7 @@ CASE = np.dtype([("weight", np.float64), ("amount", np.float64), ("support", np.
 
 # Greedy growth stops at a test that gains less than this share of its price. Tests below seldom make it up.
 cdef double LEAST_GAIN = 0.5
+cdef double SMOOTHING = 0.5  # in rows
 cdef Py_ssize_t OPENINGS_PER_EFFORT = 16
 
 
@@ -58,7 +59,8 @@ cdef class Search:
     cdef readonly double first_loss
 
     def __init__(
-        self, table, const Case[::1] cases, *, n_rows, n_classes, min_leaf, effort, max_depth, max_leaves
+        self, table, const Case[::1] cases, *, n_rows, n_classes, log_loss, const int32_t[::1] directions,
+        min_leaf, effort, max_depth, max_leaves,
     ):
         """Learns from the first `n_rows` rows. It starts with one leaf, which has `first_loss`."""
         cdef const uint8_t[:, ::1] bins = table.by_row
@@ -68,13 +70,14 @@ cdef class Search:
         learnt = np.asarray(cases)[:n_rows]
         real = learnt[learnt["support"] > 0]
         min_leaf *= 1 - 1e-7  # so that rounding in a sum of fractions does not fail it
-        self.owners = table, cases
+        self.owners = table, cases, directions
         self.task = Task(
-            &bins[0, 0], &cases[0], &is_categorical[0], &n_bins[0], n_features, width, n_classes == 0,
+            &bins[0, 0], &cases[0], &is_categorical[0], &n_bins[0], &directions[0], n_features, width,
+            n_classes == 0, log_loss and n_classes > 0, real["weight"].mean() * SMOOTHING,
             min_leaf, min_leaf * (real["weight"] / real["support"]).min(), 0,
         )
         self.rows = np.arange(n_rows, dtype=np.int32)
-        self.counts = np.zeros((n_features * N_BINS + 2) * width)
+        self.counts = np.zeros((n_features * N_BINS + 3) * width)
         self.offers = <Offer*>allocated(2 * n_features * sizeof(Offer))
         self.ranked = self.offers + n_features
         self.effort, self.max_depth, self.max_leaves = effort, max_depth, max_leaves

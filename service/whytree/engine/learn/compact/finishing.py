@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.engine.learn.binning import BinnedTable
+from whytree.engine.learn.ordinal import with_level_sets
 from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tally import node_stats
@@ -40,7 +41,7 @@ def finished(outline: "Outline", table: BinnedTable, sample: Sample) -> Tree:
     link(nodes)
     stats = node_stats(nodes, leaves, sample)
     tree = assemble(nodes, np.concatenate(operands), stats, regression=sample.is_regression)
-    return _shrunk(tree) if sample.is_regression else tree
+    return with_level_sets(tree, sample.features)
 
 
 def _test(
@@ -54,7 +55,7 @@ def _test(
     node, operands = np.zeros((), NODE), np.empty(0)
     if not (len(known[0]) and len(known[1])):
         node["test"], first = Test.PRESENCE, int(len(known[1]) > 0)
-    elif column.categories:
+    elif column.is_nominal:
         node["test"], first = Test.SUBSET, lighter
         operands = np.unique(known[first])
     else:
@@ -66,7 +67,7 @@ def _test(
     return node, operands, first
 
 
-def _shrunk(tree: Tree) -> Tree:
+def shrunk(tree: Tree) -> Tree:
     """Hierarchical shrinkage: each step from a node's mean to a child's loses its share of chance."""
     mean, error = tree.stats[:, MEAN], tree.stats[:, SQUARED_ERROR]
     by_chance = _GAIN_BY_CHANCE * error[tree.is_leaf].sum() / max(tree.weight[0] - tree.n_leaves, 1)

@@ -3,9 +3,13 @@
 The price of a test starts high and is halved step by step, and each step improves the last one's tree. Under
 `max_leaves` the steps go on until the leaves are used up. Otherwise the same steps are taken without each
 fold of the rows, and the step is chosen whose loss on the folds is best for its size.
+
+A hard search on a small table fits its noise. So such a table is joined by synthetic rows, labelled by a
+forest. They help to choose the tests, and count nowhere else.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import ceil, log2
 from statistics import fmean
@@ -13,11 +17,13 @@ from statistics import fmean
 import numpy as np
 
 from whytree.engine.learn.binning import FIRST_CATEGORY
-from whytree.engine.learn.compact.searcher import MOST_LEAVES, N_BINS, Searcher
+from whytree.engine.learn.compact.finishing import shrunk
+from whytree.engine.learn.compact.searcher import EFFORT, MOST_LEAVES, N_BINS, Searcher, as_greedy
+from whytree.engine.learn.forest import fit_random_forest
 from whytree.engine.learn.growth import check_magnitudes
 from whytree.engine.learn.lesson import Fitted, Lesson
-from whytree.engine.measure.folds import fold_numbers
-from whytree.engine.measure.shuffle import shuffled_by_content
+from whytree.engine.measure.folds import content_order, fold_numbers
+from whytree.engine.measure.synthetic import synthetic_rows
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree
@@ -39,7 +45,7 @@ PARAMETERS = (
     Parameter(
         "effort",
         "integer",
-        2,
+        EFFORT,
         "The features tried in each test's place, each with a new subtree.",
         low=1,
         high=64,
@@ -58,6 +64,10 @@ REGRESSION_DEFAULTS = {"simplicity": 0.015}
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT_ROWS = 10_000
 _N_STEPS = 16
+_SYNTHETIC_PER_REAL_ROW = 12
+_MOST_SYNTHETIC_WEIGHT = 3  # in times the real rows' weight
+_ENOUGH_ROWS = 6000
+_FOREST_SIZE = 40
 _SHARE_WORTH_A_WARNING = 0.02
 # With fewer rows, a test's real gain shrinks in proportion and its gain by chance not at all.
 _FOLD_PRICE = (1 - 1 / _N_FOLDS) ** 0.5
@@ -67,22 +77,46 @@ def fit(lesson: Lesson) -> Fitted:
     check_magnitudes(lesson.sample, lesson.weights)
     given = lesson.sample
     # In an order of their own, the rows are added up alike however the file had them.
-    order = shuffled_by_content([*given.values, given.targets, given.weights], lesson.seed)
+    order = content_order(given, lesson.seed)
     sample = given.take(order[given.weights[order] > 0])
     choose = _sized_by_folds if lesson.params["max_leaves"] is None else _filled
     impurity = "variance" if sample.is_regression else "gini"
-    model = TreeModel(**lesson.common, tree=choose(lesson, sample), impurity=impurity)
-    return Fitted(model, warnings=list(_merged_categories(sample)))
+    tree = choose(lesson, sample)
+    model = TreeModel(**lesson.common, tree=shrunk(tree) if sample.is_regression else tree, impurity=impurity)
+    return Fitted(model, warnings=list(merged_categories(sample)))
 
 
-def _merged_categories(sample: Sample) -> Iterator[Notice]:
+def _searcher(lesson: Lesson, sample: Sample, held_out: Sample | None = None) -> Searcher:
+    # A class counts so that the heaviest one in a leaf is the policy's answer.
+    misses, own = lesson.policy.misses_at_cutoff, lesson.on(sample)
+    steer = lesson.steer if misses is None else 2 * misses
+    return Searcher(own, [sample, *_taught(as_greedy(own))], steer=steer, log_loss=False, held_out=held_out)
+
+
+def _taught(lesson: Lesson) -> list[Sample]:
+    """The synthetic rows, if the table is small. With two classes, a target is the probability of class 1."""
+    sample = lesson.sample
+    n_rows = min(_SYNTHETIC_PER_REAL_ROW * sample.n_rows, _ENOUGH_ROWS - sample.n_rows)
+    if 2 * n_rows < sample.n_rows:
+        return []
+    forest = fit_random_forest(
+        replace(lesson, params=lesson.params | {"n_trees": _FOREST_SIZE, "max_features": None})
+    )
+    values, weights = synthetic_rows(sample, n_rows, lesson.seed)
+    outputs = forest.model.predict(values)[0]
+    targets = outputs.argmax(axis=1) if sample.n_classes > 2 else outputs[:, -1] * (sample.n_classes != 1)
+    weights = weights * min(_MOST_SYNTHETIC_WEIGHT * sample.weights.sum() / weights.sum(), 1)
+    return [replace(sample, values=values, targets=targets.astype(np.float64), weights=weights, groups=None)]
+
+
+def merged_categories(sample: Sample) -> Iterator[Notice]:
     n_apart = N_BINS - FIRST_CATEGORY
     for feature, cells in zip(sample.features, sample.values, strict=True):
-        if len(feature.categories) > n_apart:
+        if feature.is_nominal and len(feature.categories) > n_apart:
             counts = np.sort(np.bincount(cells[~np.isnan(cells)].astype(np.intp)))
             if (share := counts[:-n_apart].sum() / len(cells)) >= _SHARE_WORTH_A_WARNING:
                 message = (
-                    f"'compact' tells only the {n_apart} commonest categories of '{feature.name}' apart. "
+                    f"This learner tells only the {n_apart} commonest categories of '{feature.name}' apart. "
                     f"The others hold {share:.0%} of the rows. If they matter, group them, or choose 'cart'."
                 )
                 yield notice("categories_merged", message, feature.name)
@@ -96,7 +130,7 @@ def _prices(searcher: Searcher) -> Iterator[float]:
 
 
 def _filled(lesson: Lesson, sample: Sample) -> Tree:
-    searcher, n_steps_full = Searcher(lesson, sample), 0
+    searcher, n_steps_full = _searcher(lesson, sample), 0
     for step, price in enumerate(_prices(searcher)):
         searcher.search.improve_at(price)
         lesson.progress(step / _N_STEPS)
@@ -108,14 +142,14 @@ def _filled(lesson: Lesson, sample: Sample) -> Tree:
 
 
 def _sized_by_folds(lesson: Lesson, sample: Sample) -> Tree:
-    n_folds = min(_N_FOLDS, sample.n_rows)
+    n_folds = min(_N_FOLDS, sample.n_groups)
     folds = fold_numbers(sample, n_folds, lesson.seed)
     n_tried = min(n_folds, ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / sample.n_rows)) if n_folds > 1 else 0
 
     def searcher_without(fold: int) -> Searcher:
         if fold < 0:
-            return Searcher(lesson, sample)
-        return Searcher(
+            return _searcher(lesson, sample)
+        return _searcher(
             lesson, *(sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
         )
 

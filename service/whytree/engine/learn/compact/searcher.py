@@ -1,8 +1,4 @@
-"""One search for a compact tree, and the rows that it learns from.
-
-A hard search on a small table fits its noise. So such a table is joined by synthetic rows, labelled by a
-forest. They help to choose the tests, and count nowhere else.
-"""
+"""One search for a small tree, and the rows that it learns from."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -13,10 +9,8 @@ from numpy.typing import NDArray
 from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.learn.compact._search import CASE, Search
 from whytree.engine.learn.compact.finishing import finished
-from whytree.engine.learn.forest import fit_random_forest
 from whytree.engine.learn.growth import grow
 from whytree.engine.learn.lesson import Lesson
-from whytree.engine.measure.synthetic import synthetic_rows
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.policy import Policy
 from whytree.engine.model.sample import Sample
@@ -28,40 +22,45 @@ if TYPE_CHECKING:
 
 MOST_LEAVES = 1024
 N_BINS = 64
-_SYNTHETIC_PER_REAL_ROW = 12
-_MOST_SYNTHETIC_WEIGHT = 3  # in times the real rows' weight
-_ENOUGH_ROWS = 6000
-_FOREST_SIZE = 40
+EFFORT = 2
 
 
 class Searcher:
-    """The table holds the real rows, then the synthetic ones, then any that are held out."""
+    """The table holds the real rows, then any synthetic ones, then any that are held out.
 
-    def __init__(self, lesson: Lesson, sample: Sample, held_out: Sample | None = None) -> None:
-        self._sample, self._steer = sample, _steer(lesson)
-        greedy = {
-            "criterion": "variance" if sample.is_regression else "gini",
-            "categorical": "subset",
-            "missing": "learned",
-        }
-        own = replace(lesson, sample=sample, params=greedy, policy=Policy(), progress=no_progress)
-        parts = [sample, *_taught(own)]
-        self._n_learnt = sum(part.n_rows for part in parts)
-        parts += [held_out] if held_out else []
+    `taught` are the first two, with the targets to go by. A row of each class counts as `steer` says.
+    """
+
+    def __init__(
+        self,
+        lesson: Lesson,
+        taught: list[Sample],
+        *,
+        steer: Floats,
+        log_loss: bool,
+        held_out: Sample | None = None,
+    ) -> None:
+        self._sample = sample = lesson.sample
+        self._steer, own = np.maximum(steer, 1e-6), as_greedy(lesson)
+        self._n_learnt = sum(part.n_rows for part in taught)
+        parts = [*taught, *([held_out] if held_out else [])]
         self._table = BinnedTable(*parts, n_bins=N_BINS, wanted_edges=_greedy_thresholds(own))
         self._cases = self._as_cases(np.concatenate([part.weights for part in parts]))
         # A mistake is a whole row, but an error may be as small as it likes.
         self.least_gain = 0 if sample.is_regression else float(self._cases["weight"][: sample.n_rows].min())
         params = lesson.params
+        self.max_leaves = params["max_leaves"] or MOST_LEAVES
         self.search = Search(
             self._table,
             self._cases,
             n_rows=self._n_learnt,
             n_classes=sample.n_classes,
+            log_loss=log_loss,
+            directions=lesson.monotone,
             min_leaf=own.growth(min_leaf=params["min_leaf"]).minimums(sample.weights.min())[0],
-            effort=params["effort"],
+            effort=params.get("effort", EFFORT),
             max_depth=params["max_depth"],
-            max_leaves=params["max_leaves"] or MOST_LEAVES,
+            max_leaves=self.max_leaves,
         )
 
     def held_out_loss(self) -> float:
@@ -94,26 +93,11 @@ class Searcher:
         return cases
 
 
-def _steer(lesson: Lesson) -> Floats:
-    """What a row of each class counts as, so that the heaviest class in a leaf is the policy's answer."""
-    misses = lesson.policy.misses_at_cutoff
-    return np.maximum(lesson.steer if misses is None else 2 * misses, 1e-6)
-
-
-def _taught(lesson: Lesson) -> list[Sample]:
-    """The synthetic rows, if the table is small. With two classes, a target is the probability of class 1."""
-    sample = lesson.sample
-    n_rows = min(_SYNTHETIC_PER_REAL_ROW * sample.n_rows, _ENOUGH_ROWS - sample.n_rows)
-    if 2 * n_rows < sample.n_rows:
-        return []
-    forest = fit_random_forest(
-        replace(lesson, params=lesson.params | {"n_trees": _FOREST_SIZE, "max_features": None})
-    )
-    values, weights = synthetic_rows(sample, n_rows, lesson.seed)
-    outputs = forest.model.predict(values)[0]
-    targets = outputs.argmax(axis=1) if sample.n_classes > 2 else outputs[:, -1] * (sample.n_classes != 1)
-    weights = weights * min(_MOST_SYNTHETIC_WEIGHT * sample.weights.sum() / weights.sum(), 1)
-    return [replace(sample, values=values, targets=targets.astype(np.float64), weights=weights)]
+def as_greedy(lesson: Lesson) -> Lesson:
+    """For growing ordinary binary trees on the same rows."""
+    criterion = "variance" if lesson.sample.is_regression else "gini"
+    params = {"criterion": criterion, "categorical": "subset", "missing": "learned"}
+    return replace(lesson, params=params, policy=Policy(), progress=no_progress)
 
 
 def _greedy_thresholds(lesson: Lesson) -> dict[int, Floats]:

@@ -1,0 +1,177 @@
+"""Chooses the size and the shrinkage of an `auto` tree, and scores it, on one set of folds.
+
+Without each fold, a boosted teacher is trained and a student searches for ever larger trees. The fold's rows
+judge them. One more student learns from all the rows and the mean of the teachers, and its tree at the step
+that did best is the model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.engine.learn.auto.student import Student, as_model, search_rows
+from whytree.engine.learn.boosting.fit import fit_without_folds
+from whytree.engine.learn.compact.fit import merged_categories
+from whytree.engine.learn.compact.searcher import MOST_LEAVES
+from whytree.engine.learn.growth import check_magnitudes
+from whytree.engine.learn.lesson import Fitted, Lesson
+from whytree.engine.measure.folds import fold_numbers, n_events
+from whytree.engine.measure.metrics import LEAST_PROBABILITY, Scored, summarise, total_loss
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.models import Model
+from whytree.engine.model.sample import Sample
+from whytree.engine.model.tree import Tree
+from whytree.engine.parameters import Parameter
+from whytree.engine.progress import portion
+from whytree.engine.threads import in_threads
+
+PARAMETERS = (
+    Parameter(
+        "max_leaves",
+        "integer",
+        None,
+        "The most leaves; as many are used as help at all. If null, only those that help markedly.",
+        low=1,
+        high=MOST_LEAVES,
+    ),
+    Parameter("max_depth", "integer", 24, "The most tests on a path.", high=64),
+    Parameter("min_leaf", "number", 1, "The fewest training rows in a branch, by weight.", low=1),
+)
+
+_N_FOLDS = 5
+_FEWEST_ROWS = 50
+_TEACHER = {"early_stopping": True, "learning_rate": 0.1, "n_trees": 200}
+_MOST_CLASSES_TAUGHT = 30  # Boosting grows a tree for each class in every round.
+_TRUST = 0.75  # the teacher's share in a real row's label
+_STRENGTHS = (1, 10, 100, 1000)  # of shrinkage, in rows
+# What each doubling of the leaves must add to the correlation between outputs and targets.
+_PRICE_OF_DOUBLING = 0.01
+_GAIN_BY_CHANCE = 2  # in held-out log-likelihood, for the best of the sizes tried on pure noise
+_TEACHING_SHARE = 0.4
+
+
+def can_cross_validate(sample: Sample) -> bool:
+    """Whether every fold gets some rows, and among them an event."""
+    rows = sample.without_features().take(np.flatnonzero(sample.weights > 0))
+    return rows.n_rows >= _FEWEST_ROWS and n_events(rows) >= _N_FOLDS and rows.n_groups > 1
+
+
+class _Step(NamedTuple):
+    """A fold's tree at each strength of shrinkage, and those trees' losses on the fold's own rows.
+
+    `steady_loss` is against labels mixed as the student's were. It is far less noisy, and chooses the size.
+    """
+
+    trees: list[Tree]
+    losses: list[float]
+    steady_loss: float
+
+
+class _Trial:
+    """A student, and rows that neither it nor its teacher has seen."""
+
+    def __init__(
+        self, lesson: Lesson, teachers: Sequence[Model], held_out: Sample, strengths: list[float]
+    ) -> None:
+        self.student, self._held_out = _student(lesson, teachers), held_out
+        self._strengths, self._steer = strengths, lesson.steer
+        self._expected = _mean_output(teachers, held_out.values) if teachers else None
+        self.steps = [self._judged()]
+
+    def advance(self) -> None:
+        self.student.advance()
+        self.steps.append(self._judged())
+
+    def _judged(self) -> _Step:
+        trees, held = list(self.student.shrunk(self.student.counted(-1), self._strengths)), self._held_out
+        outputs = [tree.router.predict(held.values)[0] for tree in trees]
+        losses = [total_loss(Scored(each, held), self._steer) for each in outputs]
+        if self._expected is None:
+            return _Step(trees, losses, min(losses))
+        imitation = _imitation_loss(outputs[-1], self._expected, held, self._steer)
+        return _Step(trees, losses, _TRUST * imitation + (1 - _TRUST) * losses[-1])
+
+
+def fit(lesson: Lesson) -> Fitted:
+    check_magnitudes(lesson.sample, lesson.weights)
+    given = (
+        lesson.sample
+        if lesson.sample.weights.all()
+        else lesson.sample.take(lesson.sample.weights.nonzero()[0])
+    )
+    n_folds = min(_N_FOLDS, given.n_groups)
+    # The folds are dealt from all the rows, so that all are scored even where only a draw is searched.
+    all_folds = fold_numbers(given, n_folds, lesson.seed)
+    sample, rows = search_rows(given, lesson.seed, all_folds)
+    folds = all_folds[rows]
+    strengths = [given.weights.mean() * each for each in (0,) * sample.is_regression + _STRENGTHS]
+    teaching = replace(lesson.on(sample, portion(lesson.progress, 0, _TEACHING_SHARE)), params=_TEACHER)
+    teachers = fit_without_folds(teaching, folds) if sample.n_classes <= _MOST_CLASSES_TAUGHT else []
+
+    def trial_of(fold: int) -> _Trial:
+        rest, held = (sample.take(np.flatnonzero(part)) for part in (folds != fold, folds == fold))
+        return _Trial(lesson.on(rest), teachers[fold : fold + 1], held, strengths)
+
+    trials, whole = list(in_threads(trial_of, range(n_folds))), _student(lesson.on(sample), teachers)
+    price, best = _PRICE_OF_DOUBLING * (lesson.params["max_leaves"] is None), 0
+    while not all(trial.student.is_done for trial in trials) and not _is_far_past(trials, best):
+        list(in_threads(lambda advance: advance(), [whole.advance, *(trial.advance for trial in trials)]))
+        best = int(_merits(trials, sample, price).argmax())
+        lesson.progress(_TEACHING_SHARE + (1 - _TEACHING_SHARE) * whole.progress)
+    strength = int(np.sum([trial.steps[best].losses for trial in trials], axis=0).argmin())
+    (tree,) = whole.shrunk(whole.counted(best, given), [strengths[strength]])
+    scored = [
+        Scored.by(
+            as_model(lesson, trial.steps[best].trees[strength]), given.take(np.flatnonzero(all_folds == fold))
+        )
+        for fold, trial in enumerate(trials)
+    ]
+    model = as_model(lesson, tree)
+    return Fitted(model, cross_validation=summarise(model, scored), warnings=list(merged_categories(sample)))
+
+
+def _student(lesson: Lesson, teachers: Sequence[Model]) -> Student:
+    return Student(lesson, partial(_mean_output, teachers) if teachers else None, _TRUST)
+
+
+def _mean_output(teachers: Sequence[Model], values: Floats) -> Floats:
+    return np.asarray(sum(teacher.predict(values)[0] for teacher in teachers) / len(teachers))
+
+
+def _imitation_loss(outputs: Floats, expected: Floats, sample: Sample, steer: Floats) -> float:
+    """As `total_loss`, with a teacher's outputs for the labels."""
+    if sample.is_regression:
+        return total_loss(Scored(outputs, replace(sample, targets=expected[:, 0])), steer)
+    steered = outputs * steer / (outputs * steer).sum(axis=1, keepdims=True)
+    surprises = -np.log(np.maximum(steered, LEAST_PROBABILITY))
+    return float((sample.weights[:, None] * expected * steer * surprises).sum())
+
+
+def _n_leaves(trials: list[_Trial], step: int) -> float:
+    return fmean(trial.steps[step].trees[0].n_leaves for trial in trials)
+
+
+def _merits(trials: list[_Trial], sample: Sample, price: float) -> Floats:
+    """The root of the share of a single leaf's loss that each step removes, less the price of its size.
+
+    The root is a correlation, and like AUC it rises fastest at first. So a table with a faint signal still
+    gets the leaves to show it. A step earns nothing unless it clearly beats a single leaf on the true labels.
+    """
+    steady = np.sum([[step.steady_loss for step in trial.steps] for trial in trials], axis=0)
+    true = np.sum([[step.losses for step in trial.steps] for trial in trials], axis=0).min(axis=1)
+    # Twice a log-likelihood is on the scale of a squared error over its variance.
+    row_loss = 2 * true[0] / sample.n_rows if sample.is_regression else sample.weights.mean()
+    by_chance = _GAIN_BY_CHANCE * row_loss
+    explained = np.maximum(steady[0] - steady, 0) / (true[0] or 1) * (true < true[0] - by_chance)
+    sizes = np.array([_n_leaves(trials, step) for step in range(len(steady))])
+    merits: Floats = np.sqrt(explained) - price * np.log2(sizes)
+    return merits
+
+
+def _is_far_past(trials: list[_Trial], best: int) -> bool:
+    """Each step costs more than the last, and the merit falls on once it has turned."""
+    return _n_leaves(trials, -1) > 1.3 * _n_leaves(trials, best) + 6

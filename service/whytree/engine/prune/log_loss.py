@@ -1,0 +1,37 @@
+"""Pruning that keeps the ranking: the weakest links by entropy go, as far as held-out log loss allows.
+
+A test between a risk of 2% and one of 20% changes no predicted class, so counting mistakes would remove it.
+"""
+
+from dataclasses import replace
+
+from whytree.engine.measure.metrics import Scored, summarise
+from whytree.engine.model.models import TreeModel
+from whytree.engine.model.tally import smoothed
+from whytree.engine.prune.cost_complexity import choose_alpha, cut_at
+from whytree.engine.prune.method import Evidence, Pruned
+
+# In rows. A leaf with no event would otherwise call it impossible, and one held-out event would condemn it.
+_SMOOTHING = 5
+
+
+def prune(model: TreeModel, evidence: Evidence, *, cv_folds: int) -> Pruned:
+    strength = _SMOOTHING * (float(evidence.training.weights.mean()) if evidence.training else 1)
+
+    def prepared(grown: TreeModel) -> TreeModel:
+        tree = grown.tree
+        output = tree.output if tree.output.all() else smoothed(tree, strength)
+        return replace(grown, tree=replace(tree, output=output), impurity="entropy")
+
+    start = prepared(model)
+    regrowing = replace(evidence, regrow=lambda weights: prepared(evidence.regrow(weights)))
+    choice = choose_alpha(start, regrowing, n_folds=cv_folds, log_loss=True)
+    pruned = cut_at(start, choice)
+    assert pruned.cut is not None
+    folds = [Scored.by(*pair) for pair in choice.folds]
+    return replace(
+        pruned,
+        model=replace(start, impurity=model.impurity).cut(pruned.cut),
+        by_log_loss=start,
+        cross_validation=summarise(model, folds) if folds else None,
+    )
