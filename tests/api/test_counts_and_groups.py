@@ -70,7 +70,7 @@ def test_amounts_and_sampling_weights_keep_each_row_on_one_side_of_a_fold(client
 
 
 def test_the_request_may_say_whether_weights_are_counts(client):
-    rows = [row | {"w": 4 + at % 3} for at, row in enumerate(noisy_rows(100, seed=1))]
+    rows = [row | {"w": 4 + at % 3} for at, row in enumerate(noisy_rows(400, seed=1))]
     version = train(client, rows=rows, weight="w", weight_is_count=True, algorithm="stump")
     assert version["metrics"]["train"]["rows"] == sum(row["w"] for row in rows)
     assert "'weight_is_count' to false" in message(version, "repeated_rows")

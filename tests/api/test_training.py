@@ -18,9 +18,9 @@ ROWS = [{"x": x, "w": 1 + x % 2, "y": "high" if x > 3 else "low"} for x in range
 
 def test_a_file_a_stored_dataset_and_rows_give_the_same_model(client):
     form = {"model": "tennis", "target": "Play", "params": '{"min_leaf": 2}', "ignore": '["Temperature"]'}
-    from_file = succeeded(client.post("/train", data=form, files={"file": WEATHER}))
+    from_file = succeeded(client.post("/train", data=form | {"algorithm": "c45"}, files={"file": WEATHER}))
     rows = client.get(f"/datasets/{from_file['dataset']}/rows").json()["items"]
-    from_rows = train(client, "tennis", "Play", rows=rows, ignore=["Temperature"])
+    from_rows = train(client, "tennis", "Play", rows=rows, ignore=["Temperature"], algorithm="c45")
     stored = train_tennis(client, features=["Wind", "Humidity", "Outlook"])
     assert from_file["fingerprint"] == from_rows["fingerprint"] == stored["fingerprint"]
     assert [version["version"] for version in (from_file, from_rows, stored)] == [1, 2, 3]

@@ -26,7 +26,7 @@ def test_a_held_out_share_is_stored_and_the_model_is_that_of_the_other_rows(clie
     )
     others = train(client, "other", rows=[row for row in rows if row not in held], seed=3)
     assert others["fingerprint"] == version["fingerprint"]
-    assert codes(evaluate(client, version["validation"])) == []
+    assert codes(evaluate(client, version["validation"])) == ["few_held_out_rows"]
     assert message(evaluate(client, whole), "overlap").startswith("150 of the 200 ")
 
 
