@@ -29,6 +29,11 @@ def empty_tables(service):
             session.execute(table.delete())
 
 
+def bytes_in(folder):
+    """Every file's content. Another process reads it: closing a file here would drop our SQLite's locks."""
+    return subprocess.check_output(["find", folder, "-type", "f", "-exec", "cat", "{}", "+"])
+
+
 def eventually(check, seconds=30):
     """The first true value that `check` returns."""
     deadline = time.monotonic() + seconds

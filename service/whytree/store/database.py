@@ -5,7 +5,7 @@ So an operation may check and then write, with no thought for what others do in 
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from functools import partial
 
@@ -14,6 +14,7 @@ from sqlalchemy import create_engine, event, func, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from whytree.problems import Problem
 from whytree.settings import Settings
 from whytree.store import postgres, sqlite
 from whytree.store.base import utc_now
@@ -67,6 +68,31 @@ class Database:
             if not self.is_sqlite:
                 postgres.begin_write(connection, in_turn=in_turn, patience_seconds=BUSY_SECONDS)
             yield session
+
+    @contextmanager
+    def erasing(self) -> Iterator[Session]:
+        """Like `write`, and afterwards what it deleted or overwrote is in none of SQLite's files.
+
+        It waits for reads that are under way, so never call it inside one. If they outlast `BUSY_SECONDS`,
+        it raises OperationalError although the change is committed, and `finish_erasing` does the rest.
+        PostgreSQL's files are out of our reach.
+        """
+        try:
+            with (
+                self.write() as session,
+                sqlite.marking_for_wipe(session.connection()) if self.is_sqlite else nullcontext(),
+            ):
+                yield session
+                session.flush()
+        except Problem:
+            self.finish_erasing()  # a repeated deletion finds nothing, and its "not found" must be true too
+            raise
+        self.finish_erasing()
+
+    def finish_erasing(self) -> None:
+        """Wipes what any process has erased and not yet wiped. Costs one query if there is nothing."""
+        if self.is_sqlite:
+            sqlite.wipe(self.engine, patience_seconds=BUSY_SECONDS)
 
     def is_away(self) -> bool:
         """Whether the database's server is down or still starting."""

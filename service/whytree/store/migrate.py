@@ -8,11 +8,18 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from whytree.problems import Unavailable
+from whytree.store import sqlite
 from whytree.store.database import Database
+
+# The files of a database with this schema may still hold what was deleted from it.
+_LAST_WITHOUT_WIPING = "0001"
 
 
 def migrate(database: Database) -> None:
     """Any number of processes may call this at once: the write lock lets one in at a time."""
+    if database.is_sqlite and _revision_of(database) == _LAST_WITHOUT_WIPING:
+        sqlite.rewrite(database.engine)  # first, so that a crash cannot leave it undone
+        database.finish_erasing()
     with database.write() as session:
         found = MigrationContext.configure(session.connection()).get_current_revision()
         if found is not None and found not in _revisions():
@@ -27,8 +34,12 @@ def migrate(database: Database) -> None:
 
 
 def is_migrated(database: Database) -> bool:
+    return _revision_of(database) == _revisions()[0]
+
+
+def _revision_of(database: Database) -> str | None:
     with database.read() as session:
-        return MigrationContext.configure(session.connection()).get_current_revision() == _revisions()[0]
+        return MigrationContext.configure(session.connection()).get_current_revision()
 
 
 @cache
