@@ -23,6 +23,8 @@ x-settings: &settings
 services:
   database:
     image: ${POSTGRES_IMAGE:-postgres:17}
+    # Log files that are kept for reuse would go on holding erased rows.
+    command: [postgres, -c, wal_recycle=off]
     network_mode: none
     restart: unless-stopped
     stop_grace_period: 60s

@@ -10,6 +10,7 @@ This process imports everything once and forks the rest, so it never handles a r
 import ctypes
 import errno
 import gc
+import os
 import platform
 import signal
 import socket
@@ -38,8 +39,10 @@ from whytree.operations.context import Service
 from whytree.operations.decisions import keep_expiring
 from whytree.operations.keys import provide_first_key
 from whytree.operations.kinds import worker_for
+from whytree.operations.leftovers import keep_removing_leftovers
 from whytree.problems import Unavailable
 from whytree.settings import Settings
+from whytree.store.home import OTHERS_RIGHTS
 from whytree.store.migrate import migrate
 
 # How long requests under way get to finish when the service stops.
@@ -69,6 +72,7 @@ def work(settings: Settings) -> None:
 
 
 def prepare(settings: Settings, stop: StopRequest) -> Service:
+    os.umask(OTHERS_RIGHTS)  # for every file that we or our libraries make
     start_logging(settings)
     try:
         service = Service(settings)
@@ -147,6 +151,7 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
         service.needs_thread_back = lambda: not worker.alive or gate.is_crowded()
         service.recent.keep_fresh()
         keep_expiring(service)
+        keep_removing_leftovers(service)
 
     options = {
         "bind": f"fd://{listener.detach()}",

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, fields
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from environs import Env, EnvError, validate
 
@@ -39,6 +39,9 @@ class Settings:
     home: Path = _setting(Path("whytree-data"), "The folder that holds all data on SQLite.")  # noqa: RUF009
     database_url: str = _setting("", "A PostgreSQL database to use instead.", secret=True)
     database_wait_seconds: int = _setting(60, "How long the start waits for PostgreSQL to answer.", least=0)
+    database_connections: int = _setting(
+        60, "The most connections to PostgreSQL that the web workers have together.", least=1
+    )
     host: str = _setting("127.0.0.1", "The address to listen on.")
     port: int = _setting(8000, "The port to listen on; 0 takes a free one.", least=0, most=65535)
     workers: int = _setting(2, "Processes that answer requests.", least=1)
@@ -54,7 +57,11 @@ class Settings:
         3600, "How long predictions go on from the last known aliases and keys in a database outage.", least=0
     )
     job_timeout_seconds: int = _setting(3600, "How long a job may run; 0 for no limit.", least=0)
-    job_memory_mb: int = _setting(0, "The memory a job's process may hold, in MiB; 0 for no limit.", least=0)
+    job_memory_mb: int | None = _setting(
+        None,
+        "The memory a job may hold, in MiB, in place of a share of what there is; 0 for no limit.",
+        least=0,
+    )
     job_niceness: int = _setting(
         10, "How far jobs give way to requests for the CPU, up to 19.", least=0, most=19
     )
@@ -67,9 +74,12 @@ class Settings:
     max_classes: int = _setting(1000, "The most classes of a target.", least=2)
     max_contingency_cells: int = _setting(100_000, "The most cells of a contingency table.", least=1)
     decision_retention_days: int = _setting(
-        0, "How long recorded decisions are kept; 0 for ever.", least=0, most=36_500
+        0, "How long recorded decisions and scoring runs are kept; 0 for ever.", least=0, most=36_500
     )
     admin_key: str = _setting("", "The key named `admin`: 16 characters or more.", secret=True)
+    session_seconds: int = _setting(
+        43_200, "How long a sign-in to the console lasts.", least=1, most=365 * 86_400
+    )
     log_level: str = _setting("info", "`info`, `warning` or `error`. Only `info` logs every request.")
 
     def __post_init__(self) -> None:
@@ -95,7 +105,8 @@ class Settings:
             if not os.environ.get(variable):
                 continue
             # environs names its readers after the types: env.int, env.str, env.path.
-            read = getattr(env, setting.type.__name__.lower())  # type: ignore[union-attr]
+            kind: Any = next(iter(get_args(setting.type)), setting.type)  # of `int | None`, the int
+            read = getattr(env, kind.__name__.lower())
             try:
                 values[setting.name] = read(
                     variable, validate=validate.Range(setting.metadata["least"], setting.metadata["most"])

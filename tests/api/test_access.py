@@ -9,7 +9,7 @@ from tests.api.calls import refused
 from whytree.api import app as app_module
 from whytree.api.app import create_app
 from whytree.api.routing import Blueprint
-from whytree.operations.keys import create_key, provide_first_key
+from whytree.operations.keys import create_key, open_service, provide_first_key
 from whytree.problems import Invalid
 from whytree.store.keys import Key
 
@@ -65,6 +65,9 @@ ROUTES = {
         "GET /decisions/{decision_id}",
         "POST /decisions/{decision_id}/replay",
         "DELETE /decisions/{decision_id}",
+        "GET /runs",
+        "GET /runs/{run_id}",
+        "DELETE /runs/{run_id}",
         "POST /keys",
         "GET /keys",
         "DELETE /keys/{name}",
@@ -157,6 +160,15 @@ def test_a_malformed_authorization_gets_a_challenge(client, service, header):
     assert answer.headers["WWW-Authenticate"] == "Bearer"
 
 
+def test_a_retried_request_for_a_key_makes_no_second_one_even_after_a_revocation(client, service):
+    headers = bearer(create_key(service, "ops", "admin")["key"]) | {"Idempotency-Key": "k"}
+    request = {"name": "shop", "role": "predict"}
+    assert client.post("/keys", json=request, headers=headers).status_code == 201
+    assert client.delete("/keys/shop", headers=headers).status_code == 204
+    assert refused(client.post("/keys", json=request, headers=headers), 409)["code"] == "secret_not_stored"
+    assert [key["name"] for key in client.get("/keys", headers=headers).json()["items"]] == ["ops"]
+
+
 def test_an_open_service_answers_only_to_this_machines_names(client):
     for host in ("localhost", "LOCALHOST:8000", "127.0.0.1:9", "[::1]:8000", "[::1]"):
         assert client.get("/models", headers={"Host": host}).status_code == 200
@@ -191,7 +203,7 @@ def test_revoking_the_last_key_never_opens_a_service_that_is_bound_elsewhere(sta
     refused(client.get("/models", headers=bearer(key)), 401)
 
 
-def test_a_changed_admin_key_replaces_the_old_one_and_outlives_its_variable(start):
+def test_a_changed_admin_key_replaces_the_old_one_and_outlives_its_variable(start, service):
     client, printed = start(admin_key=CHOSEN, host="0.0.0.0")
     assert printed is None
     assert refused(client.delete("/keys/admin", headers=bearer(CHOSEN)), 409)["code"] == "key_from_settings"
@@ -200,6 +212,8 @@ def test_a_changed_admin_key_replaces_the_old_one_and_outlives_its_variable(star
     client, _ = start()
     refused(client.get("/keys"), 401)
     assert client.delete("/keys/admin", headers=bearer(OTHER)).status_code == 204
+    refused(client.get("/keys"), 401)
+    open_service(service)
     assert client.get("/keys").status_code == 200
 
 

@@ -1,13 +1,19 @@
 """The console's pages obey the roles, and its sign-in cannot be used from another site."""
 
 import re
+from dataclasses import replace
+from datetime import timedelta
 
 import httpx
 import pytest
+from sqlalchemy import select
 
 from tests.api.calls import SUNNY, refused, train_tennis
+from whytree.api.access import SESSION_COOKIE
 from whytree.console.app import beside, create_console
-from whytree.operations.keys import create_key, revoke_key
+from whytree.operations.keys import create_key, provide_first_key, revoke_key
+from whytree.store.base import utc_now
+from whytree.store.keys import ConsoleSession
 
 OWN = {"X-Whytree-Console": "1"}
 OPEN = {"/console", "/console/", "/console/models", "/console/sign-in", "/console/sign-out"}
@@ -59,3 +65,59 @@ def test_pages_carry_a_strict_policy_and_signing_in_never_leads_elsewhere(visito
     assert page.headers["Content-Security-Policy"].startswith(
         "default-src 'none'; script-src 'self'; style-src 'self';"
     )
+
+
+def status_with(visitor, token):
+    """For someone who has copied the cookie."""
+    return visitor.get("/models", headers={"Cookie": f"{SESSION_COOKIE}={token}"}).status_code
+
+
+def start_session(visitor, key):
+    """In a browser of its own."""
+    token = visitor.post("/console/sign-in", content=key, headers=OWN).cookies[SESSION_COOKIE]
+    visitor.cookies.clear()
+    assert status_with(visitor, token) == 200
+    return token
+
+
+def test_the_cookie_is_not_the_key_and_is_not_stored(visitor, service):
+    key = create_key(service, "ops", "admin")["key"]
+    token = start_session(visitor, key)
+    assert key[3:] not in token
+    assert status_with(visitor, key) == 401
+    refused(visitor.get("/models", headers={"Authorization": f"Bearer {token}"}), 401)
+    refused(visitor.post("/console/sign-in", content=token, headers=OWN), 401)
+    with service.database.read() as session:
+        assert token not in str(session.execute(select(ConsoleSession.__table__)).one())
+
+
+@pytest.mark.parametrize("way", ["out", "in"])
+def test_signing_out_or_in_again_ends_that_session_and_no_other(visitor, service, way):
+    key = create_key(service, "ops", "admin")["key"]
+    ended, other = start_session(visitor, key), start_session(visitor, key)
+    headers = OWN | {"Cookie": f"{SESSION_COOKIE}={ended}"}
+    assert visitor.post(f"/console/sign-{way}", content=key, headers=headers).status_code == 204
+    assert (status_with(visitor, ended), status_with(visitor, other)) == (401, 200)
+    assert visitor.get("/", headers=headers).headers["Location"].startswith("/console/sign-in")
+
+
+def test_a_session_expires_after_twelve_hours(visitor, service, monkeypatch):
+    key = create_key(service, "ops", "admin")["key"]
+    token = start_session(visitor, key)
+    for hours, status in ((11.9, 200), (12.1, 401)):
+        later = utc_now() + timedelta(hours=hours)
+        monkeypatch.setattr("whytree.operations.sessions.database_time", lambda _, now=later: now)
+        assert status_with(visitor, token) == status
+    start_session(visitor, key)
+    with service.database.read() as session:
+        assert len(session.scalars(select(ConsoleSession)).all()) == 1
+
+
+def test_a_session_does_not_pass_to_a_new_key_of_the_same_name(visitor, service, monkeypatch):
+    revoked = start_session(visitor, create_key(service, "admin", "predict")["key"])
+    revoke_key(service, "admin")
+    replaced = start_session(visitor, create_key(service, "admin", "admin")["key"])
+    assert status_with(visitor, revoked) == 401
+    monkeypatch.setattr(service, "settings", replace(service.settings, admin_key="a-key-the-operator-chose"))
+    provide_first_key(service)
+    assert status_with(visitor, replaced) == 401

@@ -9,7 +9,7 @@ import httpx
 
 from tests.servers import WHYTREE, environment
 from whytree.operations.context import Service
-from whytree.operations.keys import callers, digest_of, provide_first_key
+from whytree.operations.keys import digest_of, key_ring, provide_first_key
 from whytree.settings import Settings
 from whytree.store.migrate import migrate
 
@@ -26,7 +26,7 @@ def test_of_replicas_that_start_together_one_makes_the_first_key(new_storage):
 
     with ThreadPoolExecutor(len(replicas)) as pool:
         (key,) = filter(None, pool.map(start, replicas))
-    assert callers(replicas[0]) == {digest_of(key): ("admin", "admin")}
+    assert key_ring(replicas[0]).callers == {digest_of(key): ("admin", "admin")}
     for replica in replicas:
         replica.database.disconnect()
 

@@ -76,7 +76,8 @@ def test_a_job_whose_outcome_does_not_fit_on_the_disk_fails_and_stores_nothing(s
     client = start_server(home=small_disk, database_url="", workers=1, job_attempts=1).client
     upload(client, b"x,y\n" + b"".join(b"%d,%d.5\n" % (n, n * n) for n in range(12_000)), name="squares")
     (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 1_500_000))
-    request = {"model": "m", "dataset": "squares", "target": "y", "params": {"pruning": "none"}}
+    request = {"model": "m", "dataset": "squares", "target": "y"}
+    request |= {"algorithm": "cart", "params": {"pruning": "none"}}
     assert "disk space" in client.post("/train", json=request).json()["detail"]
     assert client.get("/models").json()["items"] == []
     (small_disk / "filler").unlink()

@@ -11,8 +11,9 @@ from whytree.settings import Settings, variable_of
 def test_the_manual_lists_exactly_the_settings_with_their_defaults_and_meanings():
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     assert re.findall(r"^\| `WHYTREE_.*", manual, re.MULTILINE) == [
-        f"| `{variable_of(setting.name)}` | `{setting.default}` | {setting.metadata['meaning']} |"
+        f"| `{variable_of(setting.name)}` | `{default}` | {setting.metadata['meaning']} |"
         for setting in fields(Settings)
+        for default in ["" if setting.default is None else setting.default]
     ]
 
 

@@ -10,7 +10,8 @@ from werkzeug.http import parse_cookie
 
 from whytree.api.routing import Blueprint, Role
 from whytree.operations.context import Service
-from whytree.operations.keys import Caller, callers, digest_of
+from whytree.operations.keys import Caller, KeyRing, digest_of, key_ring
+from whytree.operations.sessions import session_holder
 from whytree.problems import Forbidden, Unauthorized
 from whytree.settings import is_loopback
 from whytree.store.history import acting_key
@@ -18,10 +19,12 @@ from whytree.store.keys import ROLES
 
 # Where the WSGI environ holds the request's `Caller`.
 CALLER = "whytree.caller"
-KEY_COOKIE = "whytree_key"
+SESSION_COOKIE = "whytree_session"
 
 _LOCAL_USER = Caller(None, "admin")
 _READING = ("GET", "HEAD", "OPTIONS")
+# The standard's headers and their many variants, such as X-Forwarded-For, X-Real-IP and CF-Connecting-IP.
+_FORWARDING = re.compile(r"FORWARDED|^VIA$|(REAL|CLIENT|CONNECTING|REMOTE)-(IP|ADDR)|^X-(ORIGINAL|ENVOY)-")
 
 
 def guard(app: Flask, service: Service, blueprints: Iterable[Blueprint]) -> None:
@@ -40,16 +43,13 @@ def guard(app: Flask, service: Service, blueprints: Iterable[Blueprint]) -> None
 
 def admit(service: Service, environ: dict[str, Any], needed: Role) -> None:
     """Finds out who is calling, notes that in `environ`, and refuses if their role is too low."""
-    known = callers(service)
-    if not known and service.settings.is_loopback and not service.settings.admin_key:
+    ring = key_ring(service)
+    if not ring.is_required and service.settings.is_loopback and not service.settings.admin_key:
         _refuse_other_sites(environ)
+        _refuse_proxies(environ)
         caller = _LOCAL_USER
-    elif not (secret := _presented_key(environ)):
-        raise Unauthorized("key_required", "This needs a key. Send it as 'Authorization: Bearer KEY'.")
-    elif (digest := digest_of(secret)) in known:
-        caller = known[digest]
     else:
-        raise Unauthorized("invalid_key", "The key is unknown or revoked. Ask an admin for a new one.")
+        caller = _identify(service, ring, environ)
     environ[CALLER] = caller
     acting_key.set(caller.name)
     if ROLES.index(caller.role) < ROLES.index(needed):
@@ -63,15 +63,45 @@ def require_console(environ: dict[str, Any]) -> None:
         raise Forbidden("cross_site_request", "Only the console's own pages may write with its sign-in.")
 
 
-def _presented_key(environ: dict[str, Any]) -> str:
-    header: str = environ.get("HTTP_AUTHORIZATION", "")
-    scheme, _, secret = header.partition(" ")
-    if scheme.lower() == "bearer":
-        return secret.strip()
-    secret = parse_cookie(environ).get(KEY_COOKIE, "")
-    if secret and environ["REQUEST_METHOD"] not in _READING:
-        require_console(environ)
-    return secret
+def session_token(environ: dict[str, Any]) -> str:
+    return parse_cookie(environ).get(SESSION_COOKIE, "")
+
+
+def _identify(service: Service, ring: KeyRing, environ: dict[str, Any]) -> Caller:
+    scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() == "bearer" and (secret := secret.strip()):
+        if (caller := ring.callers.get(digest_of(secret))) is None:
+            raise Unauthorized("invalid_key", "The key is unknown or revoked. Ask an admin for a new one.")
+        return caller
+    if token := session_token(environ):
+        if environ["REQUEST_METHOD"] not in _READING:
+            require_console(environ)
+        if (caller := session_holder(service, token)) is None:
+            raise Unauthorized("session_ended", "This session has ended. Sign in again.")
+        return caller
+    if not ring.callers:
+        detail = (
+            "This needs a key, and the service has none. On its machine, run `whytree keys create`, "
+            "or `whytree keys open` to do without keys on loopback."
+        )
+        raise Unauthorized("key_required", detail)
+    raise Unauthorized("key_required", "This needs a key. Send it as 'Authorization: Bearer KEY'.")
+
+
+def _refuse_proxies(environ: dict[str, Any]) -> None:
+    """A proxy on this machine calls from loopback, on behalf of anyone."""
+    if header := _forwarding_header(tuple(environ)):
+        detail = (
+            f"Without keys, Whytree answers no request that came through a proxy, as '{header}' shows "
+            "this one did. Make a key with `whytree keys create`."
+        )
+        raise Forbidden("forwarded_request", detail)
+
+
+@lru_cache(maxsize=16)
+def _forwarding_header(environ_keys: tuple[str, ...]) -> str | None:
+    headers = (key.removeprefix("HTTP_").replace("_", "-") for key in environ_keys if key.startswith("HTTP_"))
+    return next((header.title() for header in headers if _FORWARDING.search(header)), None)
 
 
 def _refuse_other_sites(environ: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The Flask application."""
 
 from importlib.metadata import version
+from typing import Any
 
 import flask_smorest
 from flask import Flask, request
@@ -27,14 +28,18 @@ from whytree.api import (
     scoring,
     training,
 )
-from whytree.api.access import guard
-from whytree.api.bodies import OrjsonProvider, WholeRequest
+from whytree.api.access import CALLER, guard
+from whytree.api.bodies import OrjsonProvider, body_bytes
 from whytree.api.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.monitoring import Monitor
 from whytree.api.schemas import ProblemSchema
 from whytree.api.shortcut import Shortcut
+from whytree.api.whole_body import WholeRequest
 from whytree.operations.context import Service
 from whytree.problems import Invalid
+
+# What OpenAPI says of each route, by its endpoint and method.
+Operations = dict[tuple[str, str], dict[str, Any]]
 
 # In the order of the reference at /docs.
 BLUEPRINTS = [
@@ -102,20 +107,40 @@ def create_app(service: Service) -> Flask:
         api.register_blueprint(blueprint)
     guard(app, service, BLUEPRINTS)
     app.extensions["openapi"] = api.spec
-    _refuse_stray_queries(app, api)
+    operations = _operations(app, api)
+    _refuse_stray_queries(app, operations)
+    _await_stray_bodies(app, operations)
     app.wsgi_app = app.extensions["monitor"] = Monitor(Shortcut(app, service), service.settings)  # type: ignore[method-assign]
     return app
 
 
-def _refuse_stray_queries(app: Flask, api: _Api) -> None:
-    """Refuse a query where none is documented: `DELETE /models/m?version=2` must not delete the model."""
+def _operations(app: Flask, api: _Api) -> Operations:
     paths = api.spec.to_dict()["paths"]
-    without_query = {
-        (rule.endpoint, method.upper())
+    return {
+        (rule.endpoint, method.upper()): operation
         for rule in app.url_map.iter_rules()
         for method, operation in paths[api.flask_plugin.flaskpath2openapi(rule.rule)].items()
         if method.upper() in (rule.methods or ())
-        and not any(parameter["in"] == "query" for parameter in operation.get("parameters", ()))
+    }
+
+
+def _await_stray_bodies(app: Flask, operations: Operations) -> None:
+    """A route that reads no body would not notice that its request broke off."""
+    without_body = {route for route, operation in operations.items() if "requestBody" not in operation}
+
+    @app.before_request
+    def wait() -> None:
+        # A caller who needed no key, as for /health, is not waited for.
+        if (request.endpoint, request.method) in without_body and CALLER in request.environ:
+            body_bytes()
+
+
+def _refuse_stray_queries(app: Flask, operations: Operations) -> None:
+    """Refuse a query where none is documented: `DELETE /models/m?version=2` must not delete the model."""
+    without_query = {
+        route
+        for route, operation in operations.items()
+        if not any(parameter["in"] == "query" for parameter in operation.get("parameters", ()))
     }
 
     @app.before_request

@@ -6,9 +6,8 @@ from collections import Counter
 from typing import Any
 
 import orjson
-from flask import Request, Response, current_app, request
+from flask import Response, current_app, request
 from flask.json.provider import JSONProvider
-from werkzeug.exceptions import RequestEntityTooLarge
 
 from whytree.problems import Malformed
 from whytree.settings import Settings
@@ -16,15 +15,6 @@ from whytree.settings import Settings
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z | orjson.OPT_NON_STR_KEYS
 # Levels of orjson's nesting limit that are kept for the documents in which a request's values end up.
 _SPARE_LEVELS = 32
-
-
-class WholeRequest(Request):
-    def get_data(self, *args: Any, **kwargs: Any) -> Any:
-        # Werkzeug cuts a chunked body off at the limit without a word, and half a table is still a table.
-        data = super().get_data(*args, **kwargs)
-        if self.content_length is None and len(data) == self.max_content_length:
-            raise RequestEntityTooLarge
-        return data
 
 
 class OrjsonProvider(JSONProvider):
@@ -54,8 +44,13 @@ def most_json_bytes(settings: Settings) -> int:
 
 def json_body() -> dict[str, Any]:
     """The request's body as a JSON object, whatever its content type."""
+    return json_object(body_bytes())
+
+
+def body_bytes() -> bytes:
+    """The request's body in memory, up to the limit for JSON."""
     request.max_content_length = most_json_bytes(current_app.extensions["whytree"].settings)
-    return json_object(request.get_data())
+    return request.get_data()
 
 
 def json_object(raw: bytes) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from marshmallow import fields, validate
 
+from whytree.api.idempotency import sent_idempotency, takes_key
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import Name, PageQuery, Schema, Time, about, page_schema
 from whytree.operations import keys
@@ -13,7 +14,7 @@ from whytree.store.paging import Page
 blueprint = Blueprint(
     "Keys",
     "Send a key as `Authorization: Bearer KEY`. The roles are `predict`, `train` and `admin`, and each "
-    "includes the one before. A service that listens on loopback is open for as long as it has no key.",
+    "includes the one before. A service that listens on loopback is open until it gets its first key.",
 )
 
 
@@ -31,6 +32,7 @@ class NewKeySchema(KeySchema):
 
 
 @blueprint.post("/keys", role="admin")
+@takes_key(blueprint)
 @blueprint.arguments(KeyRequestSchema)
 @blueprint.response(201, NewKeySchema)
 def create_key(asked: dict[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
@@ -38,7 +40,8 @@ def create_key(asked: dict[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
 
     The first key closes an open service, so give that one the role `admin`.
     """
-    return keys.create_key(current_service(), **asked), {"Cache-Control": "no-store"}
+    made = keys.create_key(current_service(), asked["name"], asked["role"], sent_idempotency())
+    return made, {"Cache-Control": "no-store"}
 
 
 @blueprint.get("/keys", role="admin")
@@ -54,6 +57,7 @@ def list_keys(query: dict[str, Any]) -> Page[Key]:
 def revoke_key(name: str) -> None:
     """Revoke a key
 
-    Once this has answered, every web worker refuses the key.
+    Once this has answered, every web worker refuses the key and its console sessions. Revoking the last key
+    leaves the service closed.
     """
     keys.revoke_key(current_service(), name)

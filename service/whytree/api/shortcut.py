@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask
-from werkzeug.exceptions import ClientDisconnected
 
 from whytree.api.access import admit
 from whytree.api.bodies import json_bytes, json_object, most_json_bytes
 from whytree.api.monitoring import ROUTE
 from whytree.api.prediction import answer_json, blueprint
+from whytree.api.whole_body import WholeBody
 from whytree.operations.context import Service
 
 
@@ -30,7 +30,8 @@ class Shortcut:
         environ[ROUTE] = "/predict"
         try:
             admit(self._service, environ, self._role)
-            body = json_bytes(answer_json(self._service, json_object(_read(environ))))
+            asked = json_object(_read(environ))
+            body = json_bytes(answer_json(self._service, asked, environ.get("HTTP_IDEMPOTENCY_KEY")))
         except Exception as error:
             with self._app.request_context(environ):
                 refusal = self._app.make_response(self._app.handle_user_exception(error))
@@ -53,8 +54,5 @@ class Shortcut:
 
 
 def _read(environ: WSGIEnvironment) -> bytes:
-    try:
-        raw: bytes = environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
-    except OSError:
-        raise ClientDisconnected from None
-    return raw
+    length = int(environ["CONTENT_LENGTH"])
+    return WholeBody(environ["wsgi.input"], length).read(length)

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 import marshmallow
@@ -17,6 +16,7 @@ from whytree.api.routing import current_service, parser
 from whytree.api.schemas import Schema, Text, about
 from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, listing
+from whytree.scratch import scratch_folder
 from whytree.tables.date_spelling import DateOrder
 from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import DecimalMark
@@ -125,8 +125,8 @@ def uploaded_file() -> Iterator[Path]:
     if is_multipart() and [name for name, _ in request.files.items(multi=True)] != ["file"]:
         raise no_file()
     source = request.files["file"].stream if is_multipart() else request.stream
-    with TemporaryDirectory(prefix="whytree-") as folder:
-        path = Path(folder, "upload")
+    with scratch_folder() as folder:
+        path = folder / "upload"
         with path.open("wb") as file:
             shutil.copyfileobj(source, file)
         if "Idempotency-Key" in request.headers:

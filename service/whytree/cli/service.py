@@ -81,6 +81,16 @@ def revoke_key(name: str) -> None:
         keys.revoke_key(service, name)
 
 
+@keys.command("open")
+def open_service() -> None:
+    """Let a service on loopback answer without keys again, once all are revoked."""
+    from whytree.operations import keys
+
+    with _stored_service() as service:
+        keys.open_service(service)
+    click.echo("A service that listens on loopback is open: every caller on its machine is an admin.")
+
+
 @contextmanager
 def _stored_service() -> Iterator["Service"]:
     from whytree.jobs.processes import StopRequest

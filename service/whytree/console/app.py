@@ -9,6 +9,7 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
+from whytree.api.whole_body import WholeRequest
 from whytree.console import (
     charts,
     datasets,
@@ -50,6 +51,7 @@ log = structlog.get_logger()
 
 def create_console(service: Service) -> Flask:
     app = Flask("whytree.console", static_url_path="/console/static")
+    app.request_class = WholeRequest
     app.extensions["whytree"] = service
     app.config["MAX_CONTENT_LENGTH"] = 4096  # only a key is ever posted here
     app.jinja_env.globals |= {"may": may, "charts": charts, "scores": scores}
@@ -58,6 +60,7 @@ def create_console(service: Service) -> Flask:
     for pages in PAGES:
         app.register_blueprint(pages)
     app.register_error_handler(Exception, _error_page)
+    app.before_request(_await_body)
     app.after_request(_protected)
     return app
 
@@ -68,6 +71,11 @@ def beside(api: WSGIApplication, console: WSGIApplication) -> WSGIApplication:
         return (console if path == "/" or path.startswith("/console") else api)(environ, start_response)
 
     return dispatch
+
+
+def _await_body() -> None:
+    """Nothing is done for a request that breaks off."""
+    request.get_data()
 
 
 def _protected(response: Response) -> Response:

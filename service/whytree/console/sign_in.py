@@ -1,14 +1,14 @@
-"""Signing in keeps a key in a cookie that scripts cannot read and other sites cannot send."""
+"""Signing in trades a key for a session, in a cookie that scripts cannot read nor other sites send."""
 
 import re
 
 from flask import Response, request
 
-from whytree.api.access import KEY_COOKIE, require_console
+from whytree.api.access import SESSION_COOKIE, require_console, session_token
 from whytree.api.errors import refusal
 from whytree.api.routing import current_service
 from whytree.console.pages import Pages, render
-from whytree.operations.keys import callers, digest_of
+from whytree.operations.sessions import end_session, start_session
 from whytree.problems import Unauthorized
 
 pages = Pages("sign_in")
@@ -23,18 +23,21 @@ def form() -> str:
 @pages.page("/sign-in", role="anyone", method="POST")
 def sign_in() -> Response:
     require_console(request.environ)
-    key = request.get_data(as_text=True).strip()
-    if digest_of(key) not in callers(current_service()):
-        return refusal(Unauthorized("invalid_key", "This key is unknown or revoked.", field="key"))
+    try:
+        token = start_session(current_service(), request.get_data(as_text=True).strip())
+    except Unauthorized as problem:
+        return refusal(problem)
+    end_session(current_service(), session_token(request.environ))  # the one whose cookie is replaced
     response = Response(status=204)
     is_secure = request.headers.get("Origin", "").startswith("https:")  # true behind a TLS proxy too
-    response.set_cookie(KEY_COOKIE, key, httponly=True, samesite="Strict", secure=is_secure)
+    response.set_cookie(SESSION_COOKIE, token, httponly=True, samesite="Strict", secure=is_secure)
     return response
 
 
 @pages.page("/sign-out", role="anyone", method="POST")
 def sign_out() -> Response:
     require_console(request.environ)
+    end_session(current_service(), session_token(request.environ))
     response = Response(status=204)
-    response.delete_cookie(KEY_COOKIE)
+    response.delete_cookie(SESSION_COOKIE)
     return response

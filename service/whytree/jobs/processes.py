@@ -10,7 +10,6 @@ import threading
 from collections.abc import Callable
 from typing import ClassVar, NoReturn
 
-import psutil
 import structlog
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -102,13 +101,6 @@ class Child:
         if self.exit_code is None:
             os.kill(self.pid, signal.SIGKILL)
             self._collect(0)
-
-    def resident_bytes(self) -> int:
-        """The memory that a child which has not ended holds, counting what it shares with its parent."""
-        try:
-            return int(psutil.Process(self.pid).memory_info().rss)
-        except psutil.ZombieProcess:
-            return 0
 
     @property
     def failure(self) -> str | None:

@@ -13,6 +13,7 @@ from huey import PostgresHuey, SqliteHuey
 from whytree.settings import Settings
 from whytree.store import postgres
 from whytree.store.database import Database
+from whytree.store.home import QUEUE_FILE
 
 # Huey talks to the drivers itself, so SQLAlchemy does not wrap these.
 QUEUE_ERRORS = (sqlite3.DatabaseError, psycopg.DatabaseError)
@@ -25,7 +26,7 @@ class JobQueue:
     """Connects on first use, so one made before a fork is safe to use after it."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._path = settings.home.resolve() / "queue.db"
+        self._path = settings.home.resolve() / QUEUE_FILE
         self._database = database
 
     @cached_property

@@ -14,6 +14,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from whytree.jobs import attempt, states
+from whytree.jobs.memory import MemoryGuard, volunteer_for_oom_kill
 from whytree.jobs.processes import Child, StopRequest
 from whytree.jobs.queue import QUEUE_ERRORS, JobQueue
 from whytree.jobs.states import Claim
@@ -100,12 +101,14 @@ class Worker:
 
         def perform() -> None:
             os.nice(self._settings.job_niceness)
+            volunteer_for_oom_kill()
             attempt.perform(self._database, self._kinds, claim, report)
 
         self._database.disconnect()
         child = Child(perform, when_orphaned=signal.SIGKILL)
         try:
-            ending = self._watch(child, claim, progress, stop)
+            with MemoryGuard(child.pid, self._settings.job_memory_mb) as guard:
+                ending = self._watch(child, guard, claim, progress, stop)
         finally:
             child.kill()
         if ending is not None:
@@ -113,13 +116,13 @@ class Worker:
             self._queue.send(job_id)
 
     def _watch(
-        self, child: Child, claim: Claim, progress: "memoryview[float]", stop: StopRequest
+        self, child: Child, guard: MemoryGuard, claim: Claim, progress: "memoryview[float]", stop: StopRequest
     ) -> Ending | None:
         """Keep the lease and the progress fresh until the child ends or is no longer wanted."""
         stored_progress = 0.0
         started_at = renewed_at = time.monotonic()
         while not child.has_ended(within=WATCH_SECONDS) and not stop:
-            if (problem := self._broken_limit(child, time.monotonic() - started_at)) is not None:
+            if (problem := self._timeout(time.monotonic() - started_at)) is not None:
                 return partial(states.fail, problem=problem)
             # The work goes on through an outage. It can store nothing unless the claim still holds.
             with suppress(OperationalError):
@@ -134,22 +137,18 @@ class Worker:
                     stored_progress, renewed_at = share, time.monotonic()
         if stop or child.exit_code == attempt.LOST_DATABASE:
             return states.release
+        if child.exit_code == -signal.SIGKILL and (problem := guard.reason_for_kill()) is not None:
+            return partial(states.fail, problem=problem)
         if child.exit_code == attempt.CANNOT_STORE:
             return partial(self._crash, reason="its outcome could not be stored", scarce="disk space")
         return partial(self._crash, reason=f"its process {child.failure}") if child.failure else None
 
-    def _broken_limit(self, child: Child, seconds: float) -> Problem | None:
+    def _timeout(self, seconds: float) -> Problem | None:
         if 0 < (most := self._settings.job_timeout_seconds) < seconds:
             detail = (
                 f"The job ran for more than {most} s. Ask for less, or raise WHYTREE_JOB_TIMEOUT_SECONDS."
             )
             return Invalid("job_timed_out", detail)
-        if 0 < (most := self._settings.job_memory_mb) < child.resident_bytes() / 2**20:
-            detail = (
-                f"The job took more than {most} MiB of memory. "
-                "Use fewer rows or columns, or raise WHYTREE_JOB_MEMORY_MB."
-            )
-            return Invalid("job_out_of_memory", detail)
         return None
 
     def _crash(self, session: Session, claim: Claim, *, reason: str, scarce: str = "memory") -> None:

@@ -10,9 +10,9 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from whytree.operations.context import Service
-from whytree.problems import Conflict, Invalid, NotFound
-from whytree.store.base import utc_now
-from whytree.store.keys import Key
+from whytree.operations.idempotency import Idempotency, first_receipt, once
+from whytree.problems import Conflict, Invalid, NotFound, listing
+from whytree.store.keys import Key, KeyRequirement
 from whytree.store.paging import Page, page_of
 
 FIRST_KEY_NAME = "admin"
@@ -23,28 +23,41 @@ class Caller(NamedTuple):
     role: str
 
 
+class KeyRing(NamedTuple):
+    callers: dict[str, Caller]  # by the digest of their key
+    is_required: bool  # from the first key on, until `open_service`
+
+
 def digest_of(secret: str) -> str:
     # A slow hash protects guessable passwords. Keys are random, and one is checked on every request.
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def callers(service: Service) -> dict[str, Caller]:
-    """Every key's holder, by the key's digest."""
-    known, _is_stale = service.recent.get("keys", _read_callers)
-    return known
+def key_ring(service: Service) -> KeyRing:
+    ring, _is_stale = service.recent.get("keys", _read_key_ring)
+    return ring
 
 
-def _read_callers(session: Session) -> dict[str, Caller]:
+def _read_key_ring(session: Session) -> KeyRing:
     rows = session.execute(select(Key.sha256, Key.name, Key.role))
-    return {sha256: Caller(name, role) for sha256, name, role in rows}
+    callers = {sha256: Caller(name, role) for sha256, name, role in rows}
+    return KeyRing(callers, is_required=bool(callers) or _is_key_required(session))
 
 
-def create_key(service: Service, name: str, role: str) -> dict[str, Any]:
+def create_key(
+    service: Service, name: str, role: str, idempotency: Idempotency | None = None
+) -> dict[str, Any]:
     secret = _new_secret()
     key = Key(name=name, role=role, sha256=digest_of(secret))
     try:
         with service.database.write() as session:
-            session.add(key)
+            if idempotency is not None and first_receipt(session, idempotency) is not None:
+                detail = (
+                    f"This request has already made the key '{name}', whose secret is not stored. "
+                    "If you did not get it, revoke the key and make it again."
+                )
+                raise Conflict("secret_not_stored", detail)
+            once(session, idempotency, lambda: _add_key(session, key))
     except IntegrityError:
         detail = f"There is already a key named '{name}'. Choose another name, or revoke that key first."
         raise Conflict("key_exists", detail, field="name") from None
@@ -70,6 +83,16 @@ def revoke_key(service: Service, name: str) -> None:
     service.settle()
 
 
+def open_service(service: Service) -> None:
+    """Lets a service on loopback answer without keys again. On purpose, no route does this."""
+    with service.database.write() as session:
+        if names := session.scalars(select(Key.name).order_by(Key.name)).all():
+            detail = f"A service with keys stays closed. Revoke these first: {listing(names)}."
+            raise Conflict("keys_remain", detail)
+        session.execute(delete(KeyRequirement))
+    service.settle()
+
+
 def provide_first_key(service: Service) -> str | None:
     """See to it that a starting service can be administered. Returns the key if it had to make one up."""
     if service.settings.admin_key:
@@ -79,7 +102,7 @@ def provide_first_key(service: Service) -> str | None:
         with suppress(IntegrityError), service.database.write() as session:
             if session.scalar(select(Key.name).limit(1)) is None:
                 secret = _new_secret()
-                session.add(Key(name=FIRST_KEY_NAME, role="admin", sha256=digest_of(secret)))
+                _add_key(session, Key(name=FIRST_KEY_NAME, role="admin", sha256=digest_of(secret)))
                 return secret
     return None
 
@@ -88,12 +111,23 @@ def _adopt(service: Service, sha256: str) -> None:
     """Store the operator's key in place of the one that had its name."""
     with suppress(IntegrityError), service.database.write() as session:  # another replica was first
         if session.scalar(select(Key.name).where(Key.sha256 == sha256)) is None:
-            session.merge(Key(name=FIRST_KEY_NAME, role="admin", sha256=sha256, created_at=utc_now()))
+            session.execute(delete(Key).where(Key.name == FIRST_KEY_NAME))  # which ends its sessions
+            _add_key(session, Key(name=FIRST_KEY_NAME, role="admin", sha256=sha256))
     with service.database.read() as session:
-        holder = _read_callers(session).get(sha256)
+        holder = _read_key_ring(session).callers.get(sha256)
     if holder != Caller(FIRST_KEY_NAME, "admin"):
         clash = f"is already the key '{holder.name}'" if holder else "differs from another replica's"
         raise Invalid("invalid_setting", f"WHYTREE_ADMIN_KEY {clash}. Give all replicas one new value.")
+
+
+def _add_key(session: Session, key: Key) -> None:
+    if not _is_key_required(session):
+        session.add(KeyRequirement())
+    session.add(key)
+
+
+def _is_key_required(session: Session) -> bool:
+    return session.scalar(select(KeyRequirement.since)) is not None
 
 
 def _new_secret() -> str:

@@ -4,14 +4,16 @@ On SQLite and PostgreSQL alike, a read sees one moment of the database throughou
 So an operation may check and then write, with no thought for what others do in between.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from functools import partial
 
 import orjson
-from sqlalchemy import create_engine, event, func, select
+from sqlalchemy import Connection, create_engine, event, func, select
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import Session
 
 from whytree.problems import Problem
@@ -20,6 +22,8 @@ from whytree.store import postgres, sqlite
 from whytree.store.base import utc_now
 
 BUSY_SECONDS = 60
+_IDLE_CONNECTIONS = 5
+_FEWEST_CONNECTIONS = 2
 
 
 class Database:
@@ -27,12 +31,17 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self.is_sqlite = not settings.database_url
+        # Each process also has one connection for the job queue.
+        n_connections = max(settings.database_connections // settings.workers - 1, _FEWEST_CONNECTIONS)
+        # Writers hold a connection while they wait for their turn, and must leave some to everyone else.
+        self._writers = threading.Semaphore(n_connections // 2)
         self.engine = create_engine(
             sqlite.url_in(settings.home) if self.is_sqlite else postgres.parse_url(settings.database_url),
             json_serializer=_json_text,
             json_deserializer=orjson.loads,
-            # A request thread must never queue for a connection behind writers who wait for the lock.
-            max_overflow=-1,
+            pool_size=min(n_connections, _IDLE_CONNECTIONS),
+            max_overflow=-1 if self.is_sqlite else max(n_connections - _IDLE_CONNECTIONS, 0),
+            pool_timeout=BUSY_SECONDS,
             # Errors are logged, and parameters hold people's data.
             hide_parameters=True,
             # A connection from before a restart of the server is replaced instead of failing a request.
@@ -54,6 +63,7 @@ class Database:
     def read(self) -> Iterator[Session]:
         """SQLite's log grows, and PostgreSQL cannot vacuum, until it ends: never wait for a client in it."""
         with Session(self._reader) as session:
+            _connect(session)
             yield session
 
     @contextmanager
@@ -63,11 +73,24 @@ class Database:
         A write that rests on nothing it has read, such as one conditional UPDATE, need not be `in_turn`.
         PostgreSQL then lets it pass the others.
         """
-        with Session(self._writer, expire_on_commit=False) as session, session.begin():
-            connection = session.connection()
+        with (
+            self._place_among_writers() if in_turn and not self.is_sqlite else nullcontext(),
+            Session(self._writer, expire_on_commit=False) as session,
+            session.begin(),
+        ):
+            connection = _connect(session)
             if not self.is_sqlite:
                 postgres.begin_write(connection, in_turn=in_turn, patience_seconds=BUSY_SECONDS)
             yield session
+
+    @contextmanager
+    def _place_among_writers(self) -> Iterator[None]:
+        if not self._writers.acquire(timeout=BUSY_SECONDS):
+            raise OperationalError(None, None, TimeoutError("too many writers are waiting for their turn"))
+        try:
+            yield
+        finally:
+            self._writers.release()
 
     @contextmanager
     def erasing(self) -> Iterator[Session]:
@@ -115,6 +138,14 @@ def database_time(session: Session) -> datetime:
         return utc_now()
     moment: datetime = session.execute(select(func.clock_timestamp())).scalar_one()
     return moment
+
+
+def _connect(session: Session) -> Connection:
+    """A wait for a connection that comes to nothing is reported as any other outage is."""
+    try:
+        return session.connection()
+    except PoolTimeout as error:
+        raise OperationalError(None, None, error) from error
 
 
 def _json_text(value: object) -> str:

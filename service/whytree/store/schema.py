@@ -9,7 +9,9 @@ from whytree.store import (
     jobs,
     keys,
     models,
+    receipts,
     rules,
+    runs,
     scores,
     versions,
 )
@@ -25,7 +27,9 @@ __all__ = [
     "keys",
     "metadata",
     "models",
+    "receipts",
     "rules",
+    "runs",
     "scores",
     "versions",
 ]

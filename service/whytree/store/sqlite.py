@@ -15,6 +15,7 @@ from sqlalchemy.exc import OperationalError
 
 from whytree.problems import Unavailable
 from whytree.store import wiping
+from whytree.store.home import DATABASE_FILE, prepare_home
 
 _FIRST_WITH_RETURNING = (3, 35)
 # The log is otherwise reused but never shrunk, so it would stay as large as the largest dataset.
@@ -29,8 +30,8 @@ def url_in(home: Path) -> str:
             "Use another Python, or set WHYTREE_DATABASE_URL."
         )
         raise Unavailable("database_unavailable", detail)
-    home.mkdir(parents=True, exist_ok=True)
-    return f"sqlite:///{quote(str(home.resolve()))}/whytree.db"
+    prepare_home(home)
+    return f"sqlite:///{quote(str(home.resolve()))}/{DATABASE_FILE}"
 
 
 def configure(connection: sqlite3.Connection, _record: object, *, patience_seconds: int) -> None:

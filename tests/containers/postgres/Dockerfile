@@ -8,4 +8,5 @@ RUN mkdir -p /etc/postgresql-common \
 ENV PATH=/usr/lib/postgresql/15/bin:$PATH PGDATA=/var/lib/postgresql/data LANG=C.UTF-8
 COPY start.sh /
 STOPSIGNAL SIGINT
-CMD ["sh", "/start.sh"]
+ENTRYPOINT ["sh", "/start.sh"]
+CMD ["postgres"]
