@@ -1,0 +1,28 @@
+"""What jobs have copied out of a dataset, such as a class's name or a cell that a warning quotes."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from whytree.problems import Notice
+from whytree.store.evaluations import Evaluation
+from whytree.store.jobs import Job, JobDataset, blank_errors
+
+_ERASED = "This warning quoted a dataset that has been deleted."
+
+
+def erase_traces(session: Session, dataset_id: str) -> None:
+    """Call it before deleting the dataset. Jobs keep their state, and evaluations their scores."""
+    blank_errors(session, dataset_id)
+    for job in session.scalars(select(Job).join(JobDataset).where(JobDataset.dataset_id == dataset_id)).all():
+        if (
+            job.kind == "evaluate"
+            and job.result
+            and (evaluation := session.get(Evaluation, job.result["id"]))
+        ):
+            warnings = [_without_quotes(warning) for warning in evaluation.document["warnings"]]
+            evaluation.document = evaluation.document | {"warnings": warnings}
+        job.payload, job.result = {}, None
+
+
+def _without_quotes(warning: Notice) -> Notice:
+    return {**warning, "message": _ERASED} if "'" in warning["message"] else warning
