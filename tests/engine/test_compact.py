@@ -139,15 +139,12 @@ def test_row_order_weightless_rows_and_threads_change_nothing(n_classes, monkeyp
     assert rule_texts(fit(with_weights(other, other.weights * (np.arange(170) < 150)), "compact")) == expected
 
 
-@pytest.mark.parametrize(
-    "steering", [{"costs": {"true": {"false": 8}}}, {"positive_class": True, "cutoff": 0.12}]
-)
-def test_the_one_test_goes_where_the_policy_changes_its_answer(steering):
+def test_the_one_test_goes_where_the_costs_change_the_answer():
     rows = [(x, copy < (0, 2, 10)[x]) for x in range(3) for copy in range(10)] * 200
     sample = from_rows("x y", rows)
     recipe = recipe_for(sample, "compact", max_leaves=2)
     assert predictions(train(sample, recipe).model, sample)[:30:10] == [False, False, True]
-    steered = train(sample, replace(recipe, steering=Steering(**steering))).model
+    steered = train(sample, replace(recipe, steering=Steering(costs={"true": {"false": 8}}))).model
     assert predictions(steered, sample)[:30:10] == [False, True, True]
 
 
@@ -174,11 +171,3 @@ def test_the_manual_lists_the_parameters():
     for each in ALGORITHMS["compact"].parameters_for("classification"):
         default = "null" if each.default is None else each.default
         assert f"| `{each.name}` | {each.meaning} | {default}" in page
-
-
-@pytest.mark.parametrize(("n_categories", "warned"), [(62, []), (200, ["town"])])
-def test_categories_that_are_not_told_apart_are_warned_of(n_categories, warned):
-    sample = from_rows("town y", [(f"t{code}", code % 2) for code in range(n_categories)] * 70)
-    trained = train(sample, recipe_for(sample, "compact", max_leaves=2))
-    assert [warning["column"] for warning in trained.warnings] == warned
-    assert (evaluate(trained.model, sample)["accuracy"] == 1) == (not warned)

@@ -145,7 +145,6 @@ def test_a_validation_set_removes_a_rule_that_it_does_not_bear_out():
         {"costs": {"yes": {"no": 4}}},
         {"costs": {"yes": {"no": 0.004}, "no": {"yes": 0.001}}},
         {"class_weights": {"yes": 4}},
-        {"cutoff": 0.2, "positive_class": "yes"},
     ],
 )
 def test_a_rule_stays_where_only_the_stakes_call_for_it(steering):

@@ -182,3 +182,54 @@ def test_every_method_that_accepts_a_monotone_tree_only_cuts_it():
     for name in (name for name, method in METHODS.items() if method.keeps_monotone):
         _, _, pruned, _ = steered(sample, "cart", {"monotone": {"n0": 1}}, sample, pruning=name)._pruning
         assert pruned.cut is not None
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [
+        *((algorithm, {}) for algorithm in ("auto", "cart", "compact", "oblique")),
+        *((algorithm, {"n_trees": 20}) for algorithm in ("random_forest", "adaboost", "gradient_boosting")),
+        *(("id3", {"pruning": method}) for method in METHODS),
+        ("cart", {"early_stopping": True, "pruning": "none"}),
+        ("cart", {"one_se": True}),
+    ],
+)
+def test_a_cutoff_changes_nothing_but_the_answer(algorithm, params):
+    rows = random_sample(4, n_rows=600, kinds="nnc", gaps=0.1)
+    sample, validation = rows.take(np.arange(300)), rows.take(np.arange(300, 600))
+    plain, cut = (
+        steered(sample, algorithm, each, validation, **params).model for each in ({}, {"cutoff": 0.15})
+    )
+    assert dumps(replace(cut, policy=plain.policy)) == dumps(plain)
+    assert cut.policy.cutoff == 0.15
+
+
+@pytest.mark.parametrize("missing", ["learned", "fractional", "most_common", "probabilistic"])
+@pytest.mark.parametrize("pruning", ["none", "cost_complexity"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_monotone_tree_answers_as_each_rules_own_rows_do(seed, pruning, missing):
+    sample = random_sample(seed, n_rows=1500, kinds="nnncb", gaps=0.1)
+    steering = {"monotone": {"n0": 1, "n1": -1}, "class_weights": {"1": 2} if seed else None}
+    model = steered(sample, "cart", steering, pruning=pruning, missing=missing).model
+    rules = list(rule_book(model).rules())
+    assert len(rules) > 2
+    for rule in rules:
+        assert rule["confidence"] == pytest.approx(rule["probabilities"][str(rule["prediction"])])
+        assert rule["confidence"] > 0.33
+    for feature, direction in enumerate((1, -1)):
+        risks, values = [], sample.values.copy()
+        for cell in np.unique(values[feature][~np.isnan(values[feature])]):
+            values[feature] = cell
+            risks.append(model.predict(values)[0][:, 1])
+        assert (direction * np.diff(risks, axis=0) >= -1e-15).all()
+
+
+@pytest.mark.parametrize("monotone", [None, {"n0": 1, "n1": -1}])
+@pytest.mark.parametrize(
+    ("algorithm", "params"), [("auto", {"max_leaves": 40}), ("cart", {"pruning": "log_loss"})]
+)
+def test_shrinkage_and_pooling_never_turn_a_rule_against_its_rows(algorithm, params, monotone):
+    sample = random_sample(1, n_rows=400, kinds="nnncb", gaps=0.1)
+    rules = list(rule_book(steered(sample, algorithm, {"monotone": monotone}, **params).model).rules())
+    assert len(rules) > 2
+    assert min(rule["confidence"] for rule in rules) >= 0.5

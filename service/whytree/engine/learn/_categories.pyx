@@ -13,6 +13,7 @@ from whytree.engine.learn._criteria cimport (
     places_missing,
     purity,
     two_way_information,
+    within_bounds,
 )
 from whytree.engine.learn._rows cimport Case, rank_of, slot_of
 from whytree.engine.model._nodes cimport MULTIWAY, SUBSET
@@ -124,6 +125,9 @@ cdef bint improves(Search* search, Division* division) noexcept nogil:
     total = purity(search, search.left, division.left_weight) + purity(search, search.right, right_weight)
     division.best_of_any_size = max(division.best_of_any_size, total)
     if min(division.left_weight, right_weight) < least(search.min_leaf):
+        return False
+    j = search.width - 1
+    if not within_bounds(search, search.left[j], division.left_weight, division.sums[j], division.weight):
         return False
     if total <= division.best + search.tolerance:
         return False

@@ -22,7 +22,7 @@ cdef struct Search:
     bint regression
     bint entropy
     bint quinlan
-    int missing
+    bint bounded  # whether any feature is monotone
     Py_ssize_t width  # of the sums
     double min_leaf
     const double* n_log_n  # for whole n
@@ -31,10 +31,13 @@ cdef struct Search:
     double weight
     double* sums
     double centre
+    double low  # the bounds on a branch's mean, or its share of class 1, less `centre`
+    double high
     double tolerance  # purities closer than this tie
     bint whole  # every weight is a whole number, and their sum is within `n_log_n`
     # The column:
     const Entry* entries
+    int missing
     int direction  # 1 or -1 where the mean, or the share of class 1, must rise or fall across a cut
     Py_ssize_t n_known
     double known_weight
@@ -79,6 +82,16 @@ cdef inline void add_case(const Search* search, double* sums, const Case* case) 
         sums[0] += case.weight * (case.target - search.centre)
     else:
         sums[<Py_ssize_t>case.target] += case.weight
+
+
+cdef inline bint within_bounds(
+    const Search* search, double left_sum, double left, double total_sum, double total
+) noexcept nogil:
+    """For a division in two, by the last of the sums and the weight: of the left side, and of both."""
+    return not search.bounded or (
+        search.low * left <= left_sum <= search.high * left
+        and search.low * (total - left) <= total_sum - left_sum <= search.high * (total - left)
+    )
 
 
 cdef inline bint places_missing(const Search* search) noexcept nogil:

@@ -16,6 +16,7 @@ from whytree.engine.learn._criteria cimport (
     n_log_n,
     places_missing,
     two_way_information,
+    within_bounds,
 )
 from whytree.engine.learn._rows cimport Case, Entry, rank_of, slot_of
 from whytree.engine.model._nodes cimport THRESHOLD
@@ -70,9 +71,9 @@ cdef inline void offer(Scan* scan, Py_ssize_t i, double purity, double left, dou
 cdef inline bint goes_wrong_way(
     const Search* search, const Scan* scan, double left_sum, double left
 ) noexcept nogil:
-    return (
-        search.direction != 0
-        and search.direction * (scan.sums[search.width - 1] * left - left_sum * scan.weight) < 0
+    return search.bounded and (
+        search.direction * (scan.sums[search.width - 1] * left - left_sum * scan.weight) < 0
+        or not within_bounds(search, left_sum, left, scan.sums[search.width - 1], scan.weight)
     )
 
 

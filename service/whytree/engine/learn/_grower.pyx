@@ -3,8 +3,12 @@
 A *bud* is a leaf whose best test is known but not yet applied. Buds wait in a heap. Under `max_leaves` the
 one that gains most opens first; otherwise the smallest does, which frees memory soonest and changes nothing.
 For the same reason a grower can then *shed* a bud to a new grower, for another thread to carry on.
+
+A test on a monotone feature puts a *bound* between the means of its branches, and no test below them may
+cross it. So the tree is monotone, and so is any subtree, while each leaf answers as its own rows do.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
@@ -16,14 +20,19 @@ from whytree.engine.learn._rows cimport Case, Entry, Rows, deal, halve, is_missi
 from whytree.engine.learn._splitter cimport Splitter
 from whytree.engine.measure.chi_square cimport independence_p_value
 from whytree.engine.model._buffers cimport allocated, resized
-from whytree.engine.model._nodes cimport EVERY_BRANCH, THRESHOLD, Node, branch_of
+from whytree.engine.model._nodes cimport EVERY_BRANCH, PRESENCE, THRESHOLD, Node, branch_of
 
 import numpy as np
 
 from whytree.engine.model.tree import NODE
 
 
+cdef struct Bounds:
+    double low
+    double high
+
 cdef struct Bud:
+    Bounds bounds
     double priority
     double weight
     int32_t node
@@ -31,6 +40,15 @@ cdef struct Bud:
     uint64_t random
     Node test
     Rows rows
+
+
+cdef double mean_of(const Rows* rows) noexcept nogil:
+    cdef double weight = 0, total = 0
+    cdef Py_ssize_t i
+    for i in range(rows.n):
+        weight += rows.cases[i].weight
+        total += rows.cases[i].weight * rows.cases[i].target
+    return total / weight
 
 
 cdef inline bint precedes(const Bud* a, const Bud* b) noexcept nogil:
@@ -56,6 +74,7 @@ cdef class Grower:
     cdef int32_t* branch
     cdef Entry* scratch
     cdef double* shares
+    cdef Bounds* bounds
     cdef Rows* children
 
     def __init__(self, table, growth, const double[::1] weights, uint64_t seed, bint in_place):
@@ -70,7 +89,7 @@ cdef class Grower:
         cdef const double[::1] targets = table.sample.targets
         with nogil:
             self.gather_root(entries, targets, weights, n_rows, in_place and n_rows == weights.shape[0])
-            self.sprout(0, self.children, 0, seed)
+            self.sprout(0, self.children, 0, seed, Bounds(-INFINITY, INFINITY))
 
     cdef equip(self, table, growth, Py_ssize_t n_rows):
         self.table, self.growth = table, growth
@@ -85,6 +104,7 @@ cdef class Grower:
         self.branch = <int32_t*>allocated(n_rows * sizeof(int32_t))
         self.scratch = <Entry*>allocated(3 * n_rows * sizeof(Entry))
         self.shares = <double*>allocated(self.most_children * sizeof(double))
+        self.bounds = <Bounds*>allocated(self.most_children * sizeof(Bounds))
         self.children = <Rows*>allocated(self.most_children * sizeof(Rows))
         memset(self.children, 0, self.most_children * sizeof(Rows))
         self.operands = <double*>allocated(0)
@@ -104,6 +124,7 @@ cdef class Grower:
         free(self.branch)
         free(self.scratch)
         free(self.shares)
+        free(self.bounds)
         free(self.children)
 
     def advance(self, Py_ssize_t work):
@@ -192,11 +213,13 @@ cdef class Grower:
         self.n_nodes += n
         return 0
 
-    cdef int sprout(self, int32_t node, Rows* rows, int32_t depth, uint64_t random) except -1 nogil:
+    cdef int sprout(
+        self, int32_t node, Rows* rows, int32_t depth, uint64_t random, Bounds bounds
+    ) except -1 nogil:
         """Records a new leaf and, if it can be split, queues it as a bud. Takes over `rows`."""
         cdef Bud bud
         cdef Py_ssize_t most_branches = self.max_leaves - self.n_leaves + 1
-        cdef bint mixed = self.splitter.enter(rows, self.stats + node * self.n_stats)
+        cdef bint mixed = self.splitter.enter(rows, self.stats + node * self.n_stats, bounds.low, bounds.high)
         bud.weight = self.splitter.search.weight
         if not (
             mixed
@@ -212,6 +235,7 @@ cdef class Grower:
         bud.priority = self.splitter.gain * bud.weight if self.best_first else -rows.n
         bud.node = node
         bud.depth = depth
+        bud.bounds = bounds
         bud.random = random
         bud.rows = rows[0]
         rows.block = NULL
@@ -230,7 +254,7 @@ cdef class Grower:
         cdef Py_ssize_t n_children = bud.test.n_children, n_columns = self.values.shape[0], child
         if self.n_leaves + n_children - 1 > self.max_leaves:
             # Other buds have used up the room for this test; one with fewer branches may still fit.
-            return self.sprout(bud.node, &bud.rows, bud.depth, bud.random)
+            return self.sprout(bud.node, &bud.rows, bud.depth, bud.random, bud.bounds)
         cdef bint shared = self.route(bud)
         if self.significance < 1 and self.p_value(bud) > self.significance:
             self.settled_weight += bud.weight
@@ -240,6 +264,11 @@ cdef class Grower:
         else:
             halve(&bud.rows, n_columns, self.branch, self.scratch, self.children)
         release(&bud.rows)
+        if not self.bound_children(bud):
+            for child in range(n_children):
+                release(self.children + child)
+            self.settled_weight += bud.weight
+            return 0
         bud.test.first_child = self.n_nodes
         self.add_nodes(n_children)
         self.nodes[bud.node] = bud.test
@@ -247,14 +276,36 @@ cdef class Grower:
         for child in range(n_children):
             if self.children[child].block != NULL:
                 self.sprout(
-                    bud.test.first_child + child, self.children + child, bud.depth + 1, next_bits(&bud.random)
+                    bud.test.first_child + child,
+                    self.children + child,
+                    bud.depth + 1,
+                    next_bits(&bud.random),
+                    self.bounds[child],
                 )
         return 0
+
+    cdef bint bound_children(self, const Bud* bud) noexcept nogil:
+        """Fills `bounds`, or says that the children break the bud's. The search cannot always foresee that."""
+        cdef Py_ssize_t child
+        for child in range(bud.test.n_children):
+            self.bounds[child] = bud.bounds
+            if self.splitter.search.bounded and self.children[child].block != NULL:
+                if not bud.bounds.low <= mean_of(self.children + child) <= bud.bounds.high:
+                    return False
+        cdef int direction = self.splitter.directions[bud.test.feature]
+        if direction == 0 or bud.test.test == PRESENCE:
+            return True
+        cdef Py_ssize_t lower = direction < 0, upper = direction > 0
+        cdef double below = mean_of(self.children + lower), above = mean_of(self.children + upper)
+        # A little room is left between the sides, so that rounding never puts two leaves out of order.
+        self.bounds[lower].high = below + (above - below) * 0.499999
+        self.bounds[upper].low = below + (above - below) * 0.500001
+        return above - below > 1e-14 * max(abs(above), abs(below))
 
     cdef bint route(self, Bud* bud) noexcept nogil:
         """Fills `branch` and `shares`. Says whether some row goes down every branch."""
         cdef Node test = bud.test
-        cdef bint drawn = self.splitter.search.missing == PROBABILISTIC, shared = False
+        cdef bint drawn = self.splitter.missing == PROBABILISTIC and test.test != PRESENCE, shared = False
         cdef Py_ssize_t i, child
         cdef double known = 0
         cdef const Entry* ordered = bud.rows.entries + test.feature * bud.rows.stride

@@ -18,7 +18,8 @@ cdef class Splitter:
     cdef const int32_t[::1] n_categories
     cdef const double[::1] grids
     cdef const double[::1] n_log_n
-    cdef const uint8_t[::1] in_average, is_ordinal
+    cdef const uint8_t[::1] in_average, is_ordinal, is_tick
+    cdef int missing
     cdef bint multiway, intervals, by_ratio
     cdef double min_gain
     cdef const int32_t[::1] directions
@@ -28,7 +29,7 @@ cdef class Splitter:
     cdef double gain
     cdef double* operands
 
-    cdef bint enter(self, const Rows* rows, double* stats) noexcept nogil
+    cdef bint enter(self, const Rows* rows, double* stats, double low, double high) noexcept nogil
     cdef bint choose(
         self, const Rows* rows, Py_ssize_t most_branches, uint64_t* random, Node* node
     ) noexcept nogil

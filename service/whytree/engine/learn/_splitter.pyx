@@ -14,6 +14,7 @@ from whytree.engine.learn._criteria cimport (
     least,
     purity,
     two_way_information,
+    within_bounds,
 )
 from whytree.engine.learn._cuts cimport best_cut
 from whytree.engine.learn._directions cimport MOST_TERMS
@@ -41,6 +42,8 @@ cdef class Splitter:
         self.values = table.sample.values
         self.n_categories = table.n_categories
         self.is_ordinal = table.is_ordinal
+        self.is_tick = table.is_tick
+        self.missing = growth.missing_policy
         self.grids = table.grids
         self.n_log_n = table.n_log_n if growth.uses_entropy else np.zeros(1)
         # C4.5 keeps columns with very many categories out of the average gain, which they would inflate.
@@ -61,7 +64,7 @@ cdef class Splitter:
         search.regression = table.sample.is_regression
         search.entropy = growth.uses_entropy
         search.quinlan = growth.quinlan
-        search.missing = growth.missing_policy
+        search.bounded = any(growth.monotone)
         search.width = width
         search.min_leaf = min_leaf
         search.n_log_n = &self.n_log_n[0]
@@ -86,7 +89,7 @@ cdef class Splitter:
         free(self.operands)
         free(self.candidates)
 
-    cdef bint enter(self, const Rows* rows, double* stats) noexcept nogil:
+    cdef bint enter(self, const Rows* rows, double* stats, double low, double high) noexcept nogil:
         """Sums up a node's rows, writes its `stats`, and says whether its targets differ at all."""
         cdef Search* search = &self.search
         cdef const Case* cases = rows.cases
@@ -102,6 +105,7 @@ cdef class Splitter:
         search.weight = weight
         search.whole = whole and weight < self.n_log_n.shape[0]
         search.centre = cases[0].target + shift / weight if search.regression and weight > 0 else 0
+        search.low, search.high = low - search.centre, high - search.centre
         memset(search.sums, 0, search.width * sizeof(double))
         for i in range(rows.n):
             add_case(search, search.sums, cases + i)
@@ -144,6 +148,7 @@ cdef class Splitter:
         """Writes an oblique test, if one beats the candidate of the column `rival`, which may be -1."""
         cdef const Candidate* best = &self.combiner.best.candidate
         cdef double bar = self.candidates[rival].gain if rival >= 0 else 0
+        self.search.missing = self.missing
         if not self.combiner.beats(&self.search, rows, bar) or best.gain < self.min_gain * (1 - 1e-9):
             return False
         if self.by_ratio and bar > 0:
@@ -157,6 +162,8 @@ cdef class Splitter:
         return True
 
     cdef void enter_column(self, const Rows* rows, Py_ssize_t feature) noexcept nogil:
+        # A column that is ticked or blank says nothing but whether it is blank.
+        self.search.missing = LEARNED if self.is_tick[feature] else self.missing
         self.search.direction = self.directions[feature]
         enter_entries(&self.search, rows.entries + feature * rows.stride, rows.n)
 
@@ -182,7 +189,10 @@ cdef class Splitter:
                 best_multiway(search, &self.groups, best)
 
         lighter = min(search.known_weight, search.missing_weight)
-        if search.missing == LEARNED and lighter >= least(search.min_leaf):
+        cdef Py_ssize_t last = search.width - 1
+        if search.missing == LEARNED and lighter >= least(search.min_leaf) and within_bounds(
+            search, search.known_sums[last], search.known_weight, search.sums[last], search.weight
+        ):
             apart = purity(search, search.known_sums, search.known_weight)
             apart += purity(search, search.missing_sums, search.missing_weight)
             if best.test == LEAF or apart > best.purity + search.tolerance:

@@ -1,17 +1,20 @@
 """Turns every cell into a one-byte *bin*, once for all the trees.
 
 Bin 0 is a missing value. An ordered column's bins follow from 1, cut at its *edges*. A categorical column
-has bin 1 for the categories too rare to have one of their own, and the others from 2.
+has the bins from 2, and bin 1 for the categories that are left without one.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whytree.engine.learn._binning import find_bins
 from whytree.engine.learn._ranking import sorted_cells
-from whytree.engine.model.arrays import Floats
+from whytree.engine.learn.rare_categories import category_groups
+from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.thresholds import midpoint
 from whytree.engine.threads import in_threads
@@ -24,43 +27,55 @@ FIRST_CATEGORY = 2
 class BinnedTable:
     """The rows of `sample`, then those of `others`, which have no say in where the bins lie.
 
-    `meanings[feature]` are a feature's edges, or its categories in the order of their bins. The bins are kept
-    twice: `by_row` for counting all features of some rows, and `by_feature` for dividing rows by one.
+    `meanings[feature]` are a feature's edges, or the bin of each of its categories. The bins are kept twice:
+    `by_row` for counting all features of some rows, and `by_feature` for dividing rows by one. The targets of
+    `evidence`, by default the sample's own, tell which rare categories to keep apart.
     """
 
     def __init__(
-        self, sample: Sample, *others: Sample, n_bins: int = 256, wanted_edges: Mapping[int, Floats] = {}
+        self,
+        sample: Sample,
+        *others: Sample,
+        n_bins: int = 256,
+        wanted_edges: Mapping[int, Floats] = {},
+        evidence: Sample | None = None,
     ) -> None:
-        self._sample, self._parts = sample, [sample, *others]
+        self._sample, self._parts, self._evidence = sample, [sample, *others], evidence or sample
         self._most_bins, self._wanted_edges = n_bins, wanted_edges
         self.targets = np.concatenate([part.targets for part in self._parts])
         self.n_rows = len(self.targets)
         self.is_categorical = np.array([each.is_nominal for each in sample.features], dtype=np.uint8)
         self.by_feature = np.empty((len(sample.features), self.n_rows), dtype=np.uint8)
+        self.n_bins = np.empty(len(sample.features), dtype=np.int32)
         self.meanings = list(in_threads(self._bin, range(len(sample.features))))
-        self.n_bins = np.array([len(each) + 2 for each in self.meanings], dtype=np.int32)
         self.by_row = np.ascontiguousarray(self.by_feature.T)
+
+    def blind_to(self, rows: Flags) -> "BinnedTable":
+        """The table to use where these rows are held out: their targets have had no say in its bins."""
+        bins = (each[each >= FIRST_CATEGORY] for each in compress(self.meanings, self.is_categorical))
+        if all(np.array_equal(each, np.unique(each)) for each in bins):  # chosen by count alone
+            return self
+        evidence = replace(self._evidence, weights=self._evidence.weights * ~rows)
+        return BinnedTable(*self._parts, n_bins=self._most_bins, evidence=evidence)
 
     def padded(self, weights: Floats) -> Floats:
         """The training rows' weights, then 0 for each other row."""
         return weights if len(weights) == self.n_rows else np.pad(weights, (0, self.n_rows - len(weights)))
 
     def _bin(self, feature: int) -> Floats:
-        column, training = self._sample.features[feature], self._sample.values[feature]
-        known = training[~np.isnan(training) & (self._sample.weights > 0)]
+        column, n_free = self._sample.features[feature], self._most_bins - FIRST_CATEGORY
         cells = np.concatenate([part.values[feature] for part in self._parts])
-        if not column.is_nominal:
-            edges = _edges(
-                known, column.grid, self._most_bins - 2, self._wanted_edges.get(feature, np.empty(0))
-            )
-            find_bins(cells, edges, self.by_feature[feature])
-            return edges
-        counts = np.bincount(known.astype(np.intp), minlength=len(column.categories))
-        commonest = np.sort(np.argsort(-counts, kind="stable")[: self._most_bins - FIRST_CATEGORY])
-        bin_of = np.append(np.ones(len(counts), dtype=np.uint8), 0)
-        bin_of[commonest] = np.arange(len(commonest)) + FIRST_CATEGORY
-        self.by_feature[feature] = bin_of[np.nan_to_num(cells, nan=-1).astype(np.intp)]
-        return commonest.astype(np.float64)
+        if column.is_nominal:
+            bins = category_groups(self._evidence, feature, n_free) + FIRST_CATEGORY
+            self.by_feature[feature] = np.append(bins, 0)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+            self.n_bins[feature] = bins.max() + 1
+            return bins.astype(np.float64)
+        training = self._sample.values[feature]
+        known = training[~np.isnan(training) & (self._sample.weights > 0)]
+        edges = _edges(known, column.grid, n_free, self._wanted_edges.get(feature, np.empty(0)))
+        find_bins(cells, edges, self.by_feature[feature])
+        self.n_bins[feature] = len(edges) + 2
+        return edges
 
 
 def _edges(known: Floats, grid: float, most: int, wanted: Floats) -> Floats:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from whytree.engine.learn.growth import Growth, grow
-from whytree.engine.learn.monotone import clipped
 from whytree.engine.learn.presort import SortedTable
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.models import Model
@@ -89,9 +88,7 @@ class Lesson:
         """A tree whose tests are steered, and whose counts are those of `weights`."""
         table = SortedTable(self.sample) if is_only else self.table
         tree = grow(table, growth, self.steered(weights), seed=seed, progress=progress, in_place=is_only)
-        if self.policy.stakes is not None:
-            tree = tree.rescaled(1 / self.steer)
-        return clipped(tree, self.monotone) if self.monotone.any() else tree
+        return tree if self.policy.stakes is None else tree.rescaled(1 / self.steer)
 
 
 @dataclass(frozen=True)

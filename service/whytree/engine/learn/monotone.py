@@ -1,6 +1,6 @@
 """Makes a tree's outputs monotone in some features.
 
-Learners only take cuts on such a feature that go the right way. That is not enough: a leaf deep on the low
+A search only takes cuts on such a feature that go the right way. That is not enough: a leaf deep on the low
 side could still answer above one on the high side.
 """
 
@@ -23,12 +23,12 @@ _MOST_LEAVES_POOLED = 1024
 def made_monotone(tree: Tree, features: Sequence[Column], directions: Ints) -> Tree:
     """Leaves that are out of order take their joint mean. A monotone tree comes back as it is.
 
-    Every pair of leaves is looked at, so a large tree is `clipped` instead, and so is one that splits rows.
+    Every pair of leaves is looked at, so a large tree is clipped instead, and so is one that splits rows.
     """
     if not directions.any():
         return tree
     if tree.n_leaves > _MOST_LEAVES_POOLED or (tree.nodes["missing_branch"] == EVERY_BRANCH).any():
-        return clipped(tree, directions)
+        return _clipped(tree, directions)
     leaves, value = np.flatnonzero(tree.is_leaf), tree.output[:, -1].copy()
     lower, upper = np.nonzero(_must_not_exceed(tree, features, directions))
     pools, weights = np.arange(len(leaves)), np.maximum(tree.weight[leaves], 1e-9 * tree.weight[0])
@@ -86,7 +86,7 @@ def _answering(tree: Tree, value: Floats) -> Tree:
     return replace(tree, output=np.column_stack([1 - value, value] if tree.output.shape[1] == 2 else [value]))
 
 
-def clipped(tree: Tree, directions: Ints) -> Tree:
+def _clipped(tree: Tree, directions: Ints) -> Tree:
     """Each test on a monotone feature puts a bound between its sides. That holds in any subtree too."""
     value = tree.output[:, -1].copy()
     low, high = np.full(tree.n_nodes, -np.inf), np.full(tree.n_nodes, np.inf)

@@ -40,13 +40,6 @@ class Policy:
         """Without a cutoff, the answer has the least `probabilities @ risks`; if None, the likeliest."""
         return None if self.stakes is None else self.stakes / (self.stakes.max() or 1)
 
-    @cached_property
-    def misses_at_cutoff(self) -> Floats | None:
-        """What missing a row of each class would have to cost for the answer to turn at the cutoff."""
-        if self.cutoff is None or self.positive is None:
-            return None
-        return np.where(np.arange(2) == self.positive, 1 - self.cutoff, self.cutoff)
-
     def positive_among(self, priors: tuple[float, ...]) -> int:
         """Of two classes the one named, or else the rarer, or the second where they are level."""
         return 1 - int(np.argmax(priors)) if self.positive is None else self.positive
@@ -55,6 +48,10 @@ class Policy:
         """The first class wins a tie."""
         if self.cutoff is not None and self.positive is not None:
             return np.where(outputs[:, self.positive] >= self.cutoff - TIE, self.positive, 1 - self.positive)
+        return self.least_costly(outputs)
+
+    def least_costly(self, outputs: Floats) -> Positions:
+        """The answer but for a cutoff. Learning and pruning go by this, so a cutoff never changes a model."""
         merits = outputs if self.risks is None else -np.einsum("ra,ap->rp", outputs, self.risks)
         return first_best(merits, TIE)
 

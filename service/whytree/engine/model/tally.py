@@ -3,7 +3,8 @@
 import numpy as np
 
 from whytree.engine.model._order import sum_over_leaves
-from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.model.arrays import Flags, Floats, Ints
+from whytree.engine.model.policy import Policy
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Nodes, Tree
 
@@ -50,3 +51,26 @@ def smoothed(tree: Tree, strength: float) -> Floats:
         pull = strength / np.maximum(tree.weight[level] + strength, np.finfo(np.float64).tiny)
         output[level] += pull[:, None] * (output[tree.parent[level]] - output[level])
     return output
+
+
+def contradicted(tree: Tree, output: Floats, policy: Policy) -> Flags:
+    """The nodes of a classification tree whose own rows call for another class than `output` does."""
+    shares = _shares(tree)
+    # A hair's move settles a tie among the rows in the output's favour.
+    own = policy.least_costly(shares + 1e-6 * (output - shares))
+    is_moved = np.abs(output - shares).max(axis=1) > 1e-5
+    flags: Flags = (policy.least_costly(output) != own) & is_moved & (tree.weight > 0)
+    return flags
+
+
+def held_back(tree: Tree, output: Floats, policy: Policy) -> Floats:
+    """Shrunk probabilities, drawn back toward a node's own shares until both give the same answer."""
+    output, shares = output.copy(), _shares(tree)
+    while (nodes := contradicted(tree, output, policy)).any():
+        output[nodes] = shares[nodes] + 0.9 * (output[nodes] - shares[nodes])
+    return output
+
+
+def _shares(tree: Tree) -> Floats:
+    shares: Floats = tree.stats / np.where(tree.weight > 0, tree.weight, 1)[:, None]
+    return shares

@@ -134,6 +134,14 @@ class Tree:
         kept, nodes, operands = _arranged(nodes, self.operands)
         return Tree(nodes, operands, self.stats[kept], self.weight[kept], self.output[kept])
 
+    def without(self, leaves: Flags) -> tuple[Nodes, Floats]:
+        """A binary tree's nodes and operands, once these leaves' siblings have replaced their parents."""
+        nodes = self.nodes.copy()
+        for leaf in np.flatnonzero(leaves)[::-1].tolist():
+            sibling = sum(self.children(parent := self.parent.item(leaf))) - leaf
+            nodes[parent] = nodes[sibling]
+        return _arranged(nodes, self.operands)[1:]
+
 
 def link(nodes: Nodes) -> None:
     """Fills in, in place, the positions that follow from breadth-first order."""

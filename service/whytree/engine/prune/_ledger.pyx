@@ -25,8 +25,7 @@ cdef class Ledger:
     cdef const double[:, ::1] costs, risks
     cdef const Py_ssize_t[::1] answers
     cdef bint regression, by_risk, log_loss
-    cdef Py_ssize_t positive
-    cdef double loss, tie, cutoff, least_probability
+    cdef double loss, tie, least_probability
     # Of whole rows: the loss if the node were a leaf, and the loss below it as the tree stands.
     cdef double[::1] as_leaf, below
     # Split rows are numbered by their place in `split_rows`. Node i lists those in first[i]..first[i + 1].
@@ -89,8 +88,7 @@ cdef class Ledger:
     cdef take_policy(self, model):
         policy = model.policy
         self.costs = np.roll(policy.cost_table(self.output.shape[1]), 1, axis=0)  # an unseen class is -1
-        self.answers = model.decide(model.tree.output)
-        self.positive, self.cutoff = (-1, 0) if policy.cutoff is None else (policy.positive, policy.cutoff)
+        self.answers = policy.least_costly(model.tree.output)
         self.by_risk = policy.risks is not None
         if self.by_risk:
             self.risks = policy.risks
@@ -105,11 +103,9 @@ cdef class Ledger:
         return -risk
 
     cdef Py_ssize_t decide(self, const double* output) noexcept nogil:
-        """As `Policy.decide`."""
+        """As `Policy.least_costly`."""
         cdef Py_ssize_t label
         cdef double best = self.merit(output, 0)
-        if self.positive >= 0:
-            return self.positive if output[self.positive] >= self.cutoff - self.tie else 1 - self.positive
         for label in range(1, self.output.shape[1]):
             best = max(best, self.merit(output, label))
         label = 0

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from whytree.engine.measure.metrics import Scored, summarise
 from whytree.engine.model.models import TreeModel
-from whytree.engine.model.tally import smoothed
+from whytree.engine.model.tally import held_back, smoothed
 from whytree.engine.prune.cost_complexity import choose_alpha, cut_at
 from whytree.engine.prune.method import Evidence, Pruned
 
@@ -20,7 +20,7 @@ def prune(model: TreeModel, evidence: Evidence, *, cv_folds: int) -> Pruned:
 
     def prepared(grown: TreeModel) -> TreeModel:
         tree = grown.tree
-        output = tree.output if tree.output.all() else smoothed(tree, strength)
+        output = tree.output if tree.output.all() else held_back(tree, smoothed(tree, strength), grown.policy)
         return replace(grown, tree=replace(tree, output=output), impurity="entropy")
 
     start = prepared(model)

@@ -117,12 +117,9 @@ def _mistake_costs(model: TreeModel) -> Floats:
     A last row is for a class that training never saw, which no answer gets right.
     """
     policy, n_classes = model.policy, len(model.priors)
-    if policy.misses_at_cutoff is not None:
-        costs = (1 - np.eye(2)) * policy.misses_at_cutoff[:, None]
-    elif policy.stakes is not None:
-        costs = policy.stakes - policy.stakes.min(axis=1, keepdims=True)
-    else:
+    if policy.stakes is None:
         return policy.cost_table(n_classes)
+    costs = policy.stakes - policy.stakes.min(axis=1, keepdims=True)
     mean = float((costs.sum(axis=1) * model.priors).sum()) / max(n_classes - 1, 1)
     return np.vstack([costs / (mean or 1), np.ones(n_classes)])
 

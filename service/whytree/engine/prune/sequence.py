@@ -62,7 +62,9 @@ def row_losses(model: Model, sample: Sample) -> Floats:
     outputs, _ = model.predict(sample.values)
     if model.is_regression:
         return np.square(outputs[:, 0] - sample.targets)
-    losses: Floats = model.policy.cost_table(sample.n_classes)[sample.labels, model.decide(outputs)]
+    losses: Floats = model.policy.cost_table(sample.n_classes)[
+        sample.labels, model.policy.least_costly(outputs)
+    ]
     return losses
 
 

@@ -15,7 +15,6 @@ import numpy as np
 
 from whytree.engine.learn.auto.student import Student, as_model, search_rows
 from whytree.engine.learn.boosting.fit import fit_without_folds
-from whytree.engine.learn.compact.fit import merged_categories
 from whytree.engine.learn.compact.searcher import MOST_LEAVES
 from whytree.engine.learn.growth import check_magnitudes
 from whytree.engine.learn.lesson import Fitted, Lesson
@@ -123,7 +122,7 @@ def fit(lesson: Lesson) -> Fitted:
         best = int(_merits(trials, sample, price).argmax())
         lesson.progress(_TEACHING_SHARE + (1 - _TEACHING_SHARE) * whole.progress)
     strength = int(np.sum([trial.steps[best].losses for trial in trials], axis=0).argmin())
-    (tree,) = whole.shrunk(whole.counted(best, given), [strengths[strength]])
+    (tree,) = whole.shrunk(whole.counted(best, given), [strengths[strength]], given)
     scored = [
         Scored.by(
             as_model(lesson, trial.steps[best].trees[strength]), given.take(np.flatnonzero(all_folds == fold))
@@ -131,7 +130,7 @@ def fit(lesson: Lesson) -> Fitted:
         for fold, trial in enumerate(trials)
     ]
     model = as_model(lesson, tree)
-    return Fitted(model, cross_validation=summarise(model, scored), warnings=list(merged_categories(sample)))
+    return Fitted(model, cross_validation=summarise(model, scored))
 
 
 def _student(lesson: Lesson, teachers: Sequence[Model]) -> Student:

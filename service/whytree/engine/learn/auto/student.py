@@ -17,8 +17,8 @@ from whytree.engine.measure.synthetic import synthetic_rows
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.sample import Sample, joined
-from whytree.engine.model.tally import node_means, node_stats, smoothed
-from whytree.engine.model.tree import Tree, assemble
+from whytree.engine.model.tally import contradicted, held_back, node_means, node_stats, smoothed
+from whytree.engine.model.tree import Nodes, Tree, assemble
 
 # From `values[feature, row]` to outputs, as `Model.predict` gives them.
 Teacher = Callable[[Floats], Floats]
@@ -97,28 +97,48 @@ class Student:
         tree = self._searcher.tree(self._outlines[step])
         if sample is None or sample.n_rows <= MOST_ROWS:
             return tree
-        stats = node_stats(tree.nodes, tree.router.predict(sample.values)[1], sample)
-        tree = assemble(tree.nodes, tree.operands, stats, regression=sample.is_regression)
+        tree = _recounted(tree.nodes, tree.operands, sample)
         least = self._lesson.params["min_leaf"]
         too_light = (tree.weight < least * (1 - 1e-7)) & (least > 1)
         return tree.cut(tree.sum_over_children(too_light.astype(np.float64)) > 0)
 
-    def shrunk(self, tree: Tree, strengths: list[float]) -> Iterator[Tree]:
+    def shrunk(self, tree: Tree, strengths: list[float], sample: Sample | None = None) -> Iterator[Tree]:
         """Each node answers with its rows' mean, plus so much weight of the teacher's mean for them.
 
-        Without a teacher, the parent's answer stands in for that.
+        Without a teacher, the parent's answer stands in for that. `sample` is as for `counted`. A leaf that
+        `monotone` would make contradict its own rows is removed.
         """
-        lesson = self._lesson
-        if self._taught is not None:
-            rows, outputs = self._taught
-            means = node_means(tree.nodes, tree.router.predict(rows.values)[1], outputs, rows.weights)
+        lesson, means = self._lesson, self._teachers_means(tree)
         for strength in strengths:
-            if self._taught is None:
-                output = smoothed(tree, strength)
-            else:
-                output = means + (tree.output - means) * (tree.weight / (tree.weight + strength))[:, None]
-            output = output if strength else tree.output
-            yield made_monotone(replace(tree, output=output), lesson.sample.features, lesson.monotone)
+            found = self._shrunk(tree, means, strength)
+            while found.n_leaves > 1 and lesson.monotone.any() and not lesson.sample.is_regression:
+                if not (leaves := contradicted(found, found.output, lesson.policy) & found.is_leaf).any():
+                    break
+                fewer = _recounted(*found.without(leaves), sample or lesson.sample)
+                found = self._shrunk(fewer, self._teachers_means(fewer), strength)
+            yield found
+
+    def _teachers_means(self, tree: Tree) -> Floats | None:
+        if self._taught is None:
+            return None
+        rows, outputs = self._taught
+        return node_means(tree.nodes, tree.router.predict(rows.values)[1], outputs, rows.weights)
+
+    def _shrunk(self, tree: Tree, means: Floats | None, strength: float) -> Tree:
+        lesson, output = self._lesson, tree.output
+        if strength and means is None:
+            output = smoothed(tree, strength)
+        elif strength and means is not None:
+            output = means + (output - means) * (tree.weight / (tree.weight + strength))[:, None]
+        if not lesson.sample.is_regression:
+            output = held_back(tree, output, lesson.policy)
+        return made_monotone(replace(tree, output=output), lesson.sample.features, lesson.monotone)
+
+
+def _recounted(nodes: Nodes, operands: Floats, sample: Sample) -> Tree:
+    blank = Tree(nodes, operands, np.ones((len(nodes), 1)), np.ones(len(nodes)), np.ones((len(nodes), 1)))
+    stats = node_stats(nodes, blank.router.predict(sample.values)[1], sample)
+    return assemble(nodes, operands, stats, regression=sample.is_regression)
 
 
 def _synthetic(sample: Sample, seed: int) -> list[Sample]:

@@ -12,7 +12,6 @@ from whytree.engine.learn._random cimport next_bits, next_fraction
 from whytree.engine.learn.boosting._board cimport Board, await_all, claim, close_board, finish, idle, post
 from whytree.engine.learn.boosting._histograms cimport Layout, Tally, add_tally, clear, count, divide, merge
 from whytree.engine.learn.boosting._splits cimport (
-    FIRST_CATEGORY,
     MISSING,
     Region,
     Rules,
@@ -418,7 +417,7 @@ cdef class Grower:
                 nodes[at].threshold = meanings[bud.split.edge]
             elif bud.split.test == SUBSET:
                 for category in range(meanings.shape[0]):
-                    if bud.split.branches[category + FIRST_CATEGORY] == 0:
-                        operands.append(meanings[category])
+                    if bud.split.branches[<int>meanings[category]] == 0:
+                        operands.append(category)
                         nodes[at].n_operands += 1
         return nodes.base, np.array(operands, dtype=np.float64), stats.base, output.base

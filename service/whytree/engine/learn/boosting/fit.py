@@ -109,7 +109,9 @@ def _fold_trials(
         held = np.flatnonzero(folds == fold).astype(np.int32)
         weights = np.where(folds == fold, 0, lesson.weights)
         if weights.any() and lesson.weights[held].any():
-            booster = Booster(lesson, settings, table, weights, crew, lesson.seed + fold + 1)
+            booster = Booster(
+                lesson, settings, table.blind_to(folds == fold), weights, crew, lesson.seed + fold + 1
+            )
             trials.append(_Trial(booster, held, lesson.weights[held]))
     if not trials:
         raise refusal("early_stopping", "There are too few rows to hold any out. Turn 'early_stopping' off.")

@@ -16,9 +16,8 @@ from statistics import fmean
 
 import numpy as np
 
-from whytree.engine.learn.binning import FIRST_CATEGORY
 from whytree.engine.learn.compact.finishing import shrunk
-from whytree.engine.learn.compact.searcher import EFFORT, MOST_LEAVES, N_BINS, Searcher, as_greedy
+from whytree.engine.learn.compact.searcher import EFFORT, MOST_LEAVES, Searcher, as_greedy
 from whytree.engine.learn.forest import fit_random_forest
 from whytree.engine.learn.growth import check_magnitudes
 from whytree.engine.learn.lesson import Fitted, Lesson
@@ -29,7 +28,6 @@ from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree
 from whytree.engine.parameters import Parameter
 from whytree.engine.threads import in_threads
-from whytree.problems import Notice, notice
 
 PARAMETERS = (
     Parameter(
@@ -68,7 +66,6 @@ _SYNTHETIC_PER_REAL_ROW = 12
 _MOST_SYNTHETIC_WEIGHT = 3  # in times the real rows' weight
 _ENOUGH_ROWS = 6000
 _FOREST_SIZE = 40
-_SHARE_WORTH_A_WARNING = 0.02
 # With fewer rows, a test's real gain shrinks in proportion and its gain by chance not at all.
 _FOLD_PRICE = (1 - 1 / _N_FOLDS) ** 0.5
 
@@ -83,14 +80,13 @@ def fit(lesson: Lesson) -> Fitted:
     impurity = "variance" if sample.is_regression else "gini"
     tree = choose(lesson, sample)
     model = TreeModel(**lesson.common, tree=shrunk(tree) if sample.is_regression else tree, impurity=impurity)
-    return Fitted(model, warnings=list(merged_categories(sample)))
+    return Fitted(model)
 
 
 def _searcher(lesson: Lesson, sample: Sample, held_out: Sample | None = None) -> Searcher:
-    # A class counts so that the heaviest one in a leaf is the policy's answer.
-    misses, own = lesson.policy.misses_at_cutoff, lesson.on(sample)
-    steer = lesson.steer if misses is None else 2 * misses
-    return Searcher(own, [sample, *_taught(as_greedy(own))], steer=steer, log_loss=False, held_out=held_out)
+    own = lesson.on(sample)
+    taught = [sample, *_taught(as_greedy(own))]
+    return Searcher(own, taught, steer=lesson.steer, log_loss=False, held_out=held_out)
 
 
 def _taught(lesson: Lesson) -> list[Sample]:
@@ -107,19 +103,6 @@ def _taught(lesson: Lesson) -> list[Sample]:
     targets = outputs.argmax(axis=1) if sample.n_classes > 2 else outputs[:, -1] * (sample.n_classes != 1)
     weights = weights * min(_MOST_SYNTHETIC_WEIGHT * sample.weights.sum() / weights.sum(), 1)
     return [replace(sample, values=values, targets=targets.astype(np.float64), weights=weights, groups=None)]
-
-
-def merged_categories(sample: Sample) -> Iterator[Notice]:
-    n_apart = N_BINS - FIRST_CATEGORY
-    for feature, cells in zip(sample.features, sample.values, strict=True):
-        if feature.is_nominal and len(feature.categories) > n_apart:
-            counts = np.sort(np.bincount(cells[~np.isnan(cells)].astype(np.intp)))
-            if (share := counts[:-n_apart].sum() / len(cells)) >= _SHARE_WORTH_A_WARNING:
-                message = (
-                    f"This learner tells only the {n_apart} commonest categories of '{feature.name}' apart. "
-                    f"The others hold {share:.0%} of the rows. If they matter, group them, or choose 'cart'."
-                )
-                yield notice("categories_merged", message, feature.name)
 
 
 def _prices(searcher: Searcher) -> Iterator[float]:

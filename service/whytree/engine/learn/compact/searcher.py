@@ -44,7 +44,9 @@ class Searcher:
         self._steer, own = np.maximum(steer, 1e-6), as_greedy(lesson)
         self._n_learnt = sum(part.n_rows for part in taught)
         parts = [*taught, *([held_out] if held_out else [])]
-        self._table = BinnedTable(*parts, n_bins=N_BINS, wanted_edges=_greedy_thresholds(own))
+        self._table = BinnedTable(
+            *parts, n_bins=N_BINS, wanted_edges=_greedy_thresholds(own), evidence=sample
+        )
         self._cases = self._as_cases(np.concatenate([part.weights for part in parts]))
         # A mistake is a whole row, but an error may be as small as it likes.
         self.least_gain = 0 if sample.is_regression else float(self._cases["weight"][: sample.n_rows].min())
