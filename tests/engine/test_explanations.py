@@ -147,7 +147,8 @@ def test_the_tree_shown_pushed_hardest_toward_the_answer(algorithm, n_classes, p
     model, values, answers = explained(algorithm, n_classes, params, ["paths"], seed=2)
     for leaves, answer in zip(model.leaves(values), answers, strict=True):
         explanation = answer["explanation"]
-        assert explanation["paths"][explanation["tree"]].items() <= explanation.items()
+        leading = explanation | {"rule": explanation.get("leading_rule", explanation["rule"])}
+        assert explanation["paths"][explanation["tree"]].items() <= leading.items()
         if model.combine == "median":
             assert explanation["rule"]["text"].endswith(f" = {answer['prediction']}")
             continue

@@ -1,6 +1,6 @@
 """Reasons and counterfactuals, against trying every row that a small tree can tell apart."""
 
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pytest
@@ -113,6 +113,10 @@ def test_the_first_counterfactual_is_the_nearest_and_all_of_them_work(seed, algo
             assert effort(row, moved)[0] == pytest.approx(min(effort(row, allowed)))
             rules = [each["explanation"]["rule"] for each in ask(model, moved, "path")]
             assert rules == [offer["rule"] for offer in offers]
+            changed = [offer["changes"].keys() for offer in offers]
+            assert not any(one <= other for one, other in permutations(changed, 2))
+            fewer = [each | {n: row[n]} for each, names in zip(moved, changed, strict=True) for n in names]
+            assert all(each["prediction"] != 0 for each in (ask(model, fewer, "path") if fewer else ()))
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from whytree.engine.model.arrays import Ints
-from whytree.engine.model.columns import Column, Label, spell
+from whytree.engine.model.columns import NO_AND_YES, Column, Label, spell
 from whytree.engine.model.policy import Policy
 from whytree.engine.model.sample import Sample
 from whytree.problems import Invalid, suggestion
-
-_NO_AND_YES = {("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +101,7 @@ class Steering:
 def _affirmative(classes: Sequence[str]) -> int | None:
     """Of two classes that say yes and no, the place of yes."""
     words = tuple(key.casefold().rstrip(".") for key in classes)
-    return next((place for place in (0, 1) if (words[1 - place], words[place]) in _NO_AND_YES), None)
+    return next((place for place in (0, 1) if (words[1 - place], words[place]) in NO_AND_YES), None)
 
 
 def _refusal(field: str, detail: str) -> Invalid:

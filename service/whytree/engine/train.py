@@ -10,6 +10,7 @@ from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.learn.monotone import made_monotone
 from whytree.engine.measure.folds import in_folds
 from whytree.engine.measure.metrics import Metrics, Scored, summarise
+from whytree.engine.measure.one_hot import with_one_hot_groups
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import spell
 from whytree.engine.model.models import Model, TreeModel
@@ -116,7 +117,7 @@ def train(
 ) -> Trained:
     recipe.check(validation is not None)
     policy = recipe.steering.policy(list(map(spell, sample.target.categories)), sample.priors())
-    return _learnt(recipe, recipe.lesson(sample, policy, validation, progress))
+    return _learnt(recipe, recipe.lesson(with_one_hot_groups(sample), policy, validation, progress))
 
 
 def _learnt(recipe: Recipe, lesson: Lesson) -> Trained:
@@ -193,8 +194,8 @@ def _pruned(
         progress=progress,
     )
     pruned = method.apply(model, evidence, recipe.params)
-    if recipe.steering.monotone:
-        # A node that has become a leaf, or a smoothed one, may be out of order with its neighbours.
+    if recipe.steering.monotone and (ALGORITHMS[recipe.algorithm].fit or pruned.by_log_loss):
+        # Any subtree of a grown tree is monotone. One of a searched tree, or a smoothed one, need not be.
         assert isinstance(pruned.model, TreeModel)
         directions = recipe.steering.directions(model.features, model.policy.positive)
         tree = made_monotone(pruned.model.tree, model.features, directions)

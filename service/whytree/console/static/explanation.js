@@ -42,7 +42,11 @@ function steps(path) {
   return scrolled(path.map((step) => el("tr", {}, el("td", {}, step.text), el("td", { class: "num" }, seen(step)))));
 }
 
-function ruleCard({ rule, path, tree, branches }) {
+function ruleCard({ rule, leading_rule, path, tree, branches }) {
+  if (leading_rule) {
+    const toward = muted(`The path to ${leading_rule.id}, which adds most to it:`);
+    return card("rule", "A blend of rules", el("p", { class: "rule-text" }, rule.text), toward, steps(path));
+  }
   const lead = tree === undefined ? (branches ? "Leading rule" : "Rule") : `Strongest tree: ${tree}, rule`;
   const right = rule.confidence === null ? "" : `, ${percent(rule.confidence)} of them of this class`;
   const evidence = muted(`${rowCount(rule.support)} training rows${right}.`);

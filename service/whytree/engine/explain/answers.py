@@ -1,6 +1,6 @@
 """Any model's answers, with the parts of the explanation that were asked for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from whytree.engine.explain.counterfactuals import Counterfactuals
 from whytree.engine.explain.every_path import EveryPath
 from whytree.engine.explain.forms import Forms
 from whytree.engine.explain.part import NO_WISH, Batch, Part, Subject, Wish
-from whytree.engine.explain.paths import Explainer, Unseen, plain_answers
+from whytree.engine.explain.paths import Explainer, headline, plain_answers
 from whytree.engine.explain.reason import Reason
+from whytree.engine.explain.routes import Route, Unseen
 from whytree.engine.explain.shap import Shap
 from whytree.engine.explain.votes import Votes
 from whytree.engine.model.arrays import Floats, Ints, Positions
@@ -81,15 +82,27 @@ class Answerer:
         return [None] * values.shape[1]
 
     def with_rules(self, values: Floats) -> Ruled:
+        """For a table of answers. A rule's text marks the conditions on values that its row lacks."""
+        blends: dict[int, Document] = {}
         if self._single:
-            outputs, deciders = self._single.predict_with_rules(values)
+            trees, (outputs, deciders) = None, self._single.model.predict(values)
+            for row in np.flatnonzero(deciders < 0).tolist():
+                _, _, deciders[row], blend = self._single.split(values, row, outputs[row])
+                blends |= {row: blend} if blend else {}
             distinct, places = np.unique(deciders, return_inverse=True)
-            return Ruled(outputs, [self._single.route(each).rule for each in distinct.tolist()], places, None)
-        batch = Batch(self._subject, values, {})
-        trees, leaves = self._strongest(batch)
-        pairs, places = np.unique(np.column_stack([trees, leaves]), axis=0, return_inverse=True)
-        rules = [self._subject.members.route(*pair).rule for pair in pairs.tolist()]
-        return Ruled(batch.outputs, rules, places, trees)
+            routes = list(map(self._single.route, distinct.tolist()))
+        else:
+            batch = Batch(self._subject, values, {})
+            outputs, (trees, leaves) = batch.outputs, self._strongest(batch)
+            pairs, places = np.unique(np.column_stack([trees, leaves]), axis=0, return_inverse=True)
+            routes = [self._subject.members.route(*pair) for pair in pairs.tolist()]
+            blends = dict(self._blends(batch, trees, [routes[place] for place in places.tolist()]))
+        rules = [route.rule for route in routes]
+        for route, gaps, rows in _assuming(routes, places, values):
+            places[rows] = len(rules)
+            rules.append(route.marked_rule(gaps))
+        places[list(blends)] = len(rules) + np.arange(len(blends))
+        return Ruled(outputs, [*rules, *blends.values()], places, trees)
 
     def _chosen(self, names: Collection[str]) -> dict[str, Part]:
         for name in names:
@@ -108,7 +121,18 @@ class Answerer:
             led = zip(answers, trees.tolist(), leaves.tolist(), batch.values.T.tolist(), strict=True)
             for row, (answer, tree, leaf, cells) in enumerate(led):
                 answer["explanation"] = members.explain(tree, leaf, cells, row, batch.unseen)
+            routes = list(map(members.route, trees.tolist(), leaves.tolist()))
+            for row, blend in self._blends(batch, trees, routes):
+                answers[row]["explanation"] |= headline(routes[row].rule, blend)
         return answers
+
+    def _blends(self, batch: Batch, trees: Ints, routes: list[Route]) -> Iterator[tuple[int, Document]]:
+        """The rows of an ensemble whose strongest rule names another answer, and what to show instead."""
+        members, predictions = self._subject.members, self._subject.model.labels(batch.outputs)
+        for row, (route, prediction) in enumerate(zip(routes, predictions, strict=True)):
+            if members.contradicts(route, prediction):
+                gaps = np.flatnonzero(np.isnan(batch.values[:, row])).tolist()
+                yield row, members.blend(trees.item(row), route, prediction, gaps)
 
     def _strongest(self, batch: Batch) -> tuple[Ints, Ints]:
         """For each row the tree that pushed hardest toward the answer, and its leaf."""
@@ -124,6 +148,23 @@ class Answerer:
                 leaves, focus.columns[rows], directions[rows], model.is_regression
             )
         return found[0], found[1]
+
+
+def _assuming(
+    routes: list[Route], places: Positions, values: Floats
+) -> list[tuple[Route, list[int], list[int]]]:
+    """Groups of rows whose rule cites a value that they lack: the route, those features, and the rows."""
+    is_gap = np.isnan(values)
+    if not (gappy := np.flatnonzero(is_gap.any(axis=1))).size:
+        return []
+    is_cited = np.zeros((len(routes), len(values)), dtype=bool)
+    for place, route in enumerate(routes):
+        is_cited[place, [feature for _, features in route.clauses for feature in features]] = True
+    is_assumed = is_cited[:, gappy][places] & is_gap[gappy].T
+    groups: dict[tuple[int, bytes], list[int]] = {}
+    for row in np.flatnonzero(is_assumed.any(axis=1)).tolist():
+        groups.setdefault((places.item(row), is_assumed[row].tobytes()), []).append(row)
+    return [(routes[place], gappy[is_assumed[rows[0]]].tolist(), rows) for (place, _), rows in groups.items()]
 
 
 def _admit(parts: dict[str, Part], n_rows: int) -> None:

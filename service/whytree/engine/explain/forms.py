@@ -10,7 +10,8 @@ from typing import NamedTuple
 import orjson
 
 from whytree.engine.explain._forms import fill
-from whytree.engine.explain.paths import MOST_ROUTES_KEPT, Explainer
+from whytree.engine.explain.paths import Explainer
+from whytree.engine.explain.routes import MOST_ROUTES_KEPT
 from whytree.engine.model.arrays import Floats
 
 _BLANK = b"\0"  # JSON escapes it everywhere else

@@ -10,7 +10,7 @@ import numpy as np
 from whytree.engine.explain.additive import Additive, Focus
 from whytree.engine.explain.boxes import Boxes
 from whytree.engine.explain.members import Members
-from whytree.engine.explain.paths import Unseen
+from whytree.engine.explain.routes import Unseen
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model

@@ -13,6 +13,8 @@ from whytree.engine.model.arrays import Floats
 ColumnType = Literal["numeric", "categorical", "boolean", "date"]
 Label = str | int | float | bool
 
+NO_AND_YES = {("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
+
 DAY = 86_400_000
 _EPOCH = datetime(1970, 1, 1)
 _LARGEST_EXACT_INTEGER = 2**53
@@ -26,6 +28,7 @@ class Column:
     column serves as the classes. Those of an *ordinal* column are its levels instead, from low to high.
     `step` is the precision that a number or a date was recorded with: a power of ten up to 1 for numbers (0
     where there is none), and a day, a second or a millisecond for dates. `spread` is the standard deviation.
+    Columns with the same `one_hot_group`, from 1, stand for one category; if *optional*, all may be 0.
     """
 
     name: str
@@ -37,6 +40,8 @@ class Column:
     step: float = 0.0
     spread: float = 0.0
     is_ordinal: bool = False
+    one_hot_group: int = 0
+    one_hot_optional: bool = False
 
     @property
     def grid(self) -> float:

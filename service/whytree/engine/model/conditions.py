@@ -124,13 +124,16 @@ def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]
         text = f"{name} {op} {{{', '.join(as_text(label, listed=True) for label in value)}}}"
     else:
         text = f"{name} {op} {as_text(value) if op == '=' else value}"
-    if (
-        condition.or_missing
-        and op != "missing"
-        and any(features[each].has_gaps for each in condition.features)
-    ):
+    if op != "missing" and speaks_of_gaps(condition, features):
         text += " (or missing)"
     return {**subject, "op": op, "value": value, "or_missing": condition.or_missing, "text": text}
+
+
+def speaks_of_gaps(condition: Condition, features: Sequence[Column]) -> bool:
+    """Whether its text says that a missing value satisfies it. It does not where training saw none."""
+    return condition.or_missing and (
+        condition.admits_no_value or any(features[each].has_gaps for each in condition.features)
+    )
 
 
 def is_run(levels: Collection[int]) -> bool:
@@ -166,18 +169,24 @@ def as_text(label: Label, *, listed: bool = False) -> str:
     return text
 
 
+def named_categories(condition: Condition, column: Column) -> frozenset[int]:
+    """Those that the condition's text names."""
+    chosen = condition.categories or frozenset()
+    if len(chosen) == len(column.categories):
+        return frozenset()
+    is_negated = condition.or_missing and 2 * len(chosen) > len(column.categories) and not column.is_ordinal
+    return frozenset(range(len(column.categories))) - chosen if is_negated else chosen
+
+
 def _operation(condition: Condition, column: Column) -> tuple[str, Any]:
     if condition.admits_no_value and condition.or_missing:
         return "missing", None
     if (chosen := condition.categories) is not None:
-        n_others = len(column.categories) - len(chosen)
-        if n_others == 0:
+        if len(chosen) == len(column.categories):
             return "present", None
-        if len(chosen) == 1:
-            return "=", column.categories[min(chosen)]
-        if condition.or_missing and n_others < len(chosen) and not column.is_ordinal:
-            return "not in", [label for code, label in enumerate(column.categories) if code not in chosen]
-        return "in", [column.categories[code] for code in sorted(chosen)]
+        named = named_categories(condition, column)
+        labels = [column.categories[code] for code in sorted(named)]
+        return ("=", labels[0]) if len(chosen) == 1 else ("in" if named == chosen else "not in", labels)
     if condition.low == -inf:
         return ("present", None) if condition.high == inf else ("<=", column.show(condition.high))
     if condition.high == inf:

@@ -1,7 +1,7 @@
 """A model read as rules. Documents share their parts, so callers must not change them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from math import sqrt
 from typing import Any
@@ -31,6 +31,10 @@ Document = dict[str, Any]
 def show_weight(weight: float) -> int | float:
     """A count of rows, without the noise that adding fractions leaves."""
     return show_number(round(weight, 9))
+
+
+def premise(clauses: Iterable[str]) -> str:
+    return " AND ".join(clauses) or "TRUE"
 
 
 def conclusion(outcome: Document) -> str:
@@ -105,8 +109,8 @@ class RuleBook(ABC):
 
     def _rule(self, decider: int, conditions: list[Document]) -> Document:
         outcome = self.outcome(decider)
-        premise = " AND ".join([condition["text"] for condition in conditions]) or "TRUE"
-        text = f"IF {premise} THEN {as_text(self.model.target.name)} = {conclusion(outcome)}"
+        when = premise([condition["text"] for condition in conditions])
+        text = f"IF {when} THEN {as_text(self.model.target.name)} = {conclusion(outcome)}"
         return {"id": self.rule_id(decider), "conditions": conditions, **outcome, "text": text}
 
 

@@ -102,11 +102,11 @@ def _check_columns(features: Sequence[Column], target: Column) -> None:
         require(
             set(map(type, labels)) <= _LABEL_TYPES[column.type], field, "must have categories of its type"
         )
-        in_order = column.is_ordinal or all(a < b for a, b in pairwise(labels))
+        is_text_feature = column.type == "categorical" and column is not target
+        in_order = is_text_feature or all(a < b for a, b in pairwise(labels))
         are_distinct = len(set(map(spell, labels))) == len(labels)
         require(in_order and are_distinct, field, "must have sorted categories, each once")
-        has_levels = column.type == "categorical" and column is not target
-        require(has_levels or not column.is_ordinal, field, "cannot be ordinal")
+        require(is_text_feature or not column.is_ordinal, field, "cannot be ordinal")
         require(column.type != "boolean" or len(labels) == 2, field, "must have false and true as categories")
         require(column.low <= column.high, field, "must have 'low' at or below 'high'")
         if column is not target:

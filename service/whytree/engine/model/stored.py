@@ -29,6 +29,8 @@ FORMAT_VERSION = 1
 # The other fields of a node follow from the order of the nodes.
 NODE_FIELDS = ("test", "feature", "threshold", "n_children", "missing_branch", "n_operands")
 TREE_ARRAYS = ("operands", "stats", "weight", "output")
+# Of a column. The first format lacked these, and a model without them keeps its fingerprint.
+_ONLY_IF_SET = ("is_ordinal", "one_hot_group", "one_hot_optional")
 
 
 def dumps(model: Model) -> bytes:
@@ -94,8 +96,7 @@ def _serialised(model: Model, pack: Callable[[bytes], str]) -> bytes:
 
 
 def _column_document(column: Column) -> dict[str, Any]:
-    """`is_ordinal` is left out unless it is set, so that other models keep their fingerprints."""
-    return {name: value for name, value in asdict(column).items() if name != "is_ordinal" or value}
+    return {name: value for name, value in asdict(column).items() if name not in _ONLY_IF_SET or value}
 
 
 def _structure(model: Model) -> dict[str, Any]:

@@ -1,0 +1,96 @@
+"""What rows with the same decider share, and how one row's explanation is worded from that."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from whytree.engine.model.columns import Column, Label
+from whytree.engine.model.conditions import Condition, as_text, merged, observed_sum, speaks_of_gaps
+from whytree.engine.model.models import Model
+from whytree.engine.model.rules import Document, RuleBook, premise, show_weight
+
+# By (row, feature): what was sent where training never saw that category.
+Unseen = Mapping[tuple[int, int], object]
+
+BLEND = "blend"
+MOST_ROUTES_KEPT = 20_000
+_MOST_BRANCHES_NAMED = 5
+
+
+class Route(NamedTuple):
+    """`clauses` are the rule's conditions as text, each with the features that it takes to have a value."""
+
+    steps: list[tuple[Document, Condition, Column]]
+    rule: Document
+    answer: Document
+    clauses: list[tuple[str, list[int]]]
+
+    @classmethod
+    def read(cls, book: RuleBook, decider: int) -> "Route":
+        rule, steps, features = book.rule(decider), book.steps(decider), book.model.features
+        return cls(
+            [(book.describe(step), step, features[step.feature]) for step in steps],
+            {key: rule[key] for key in ("id", "text", "support", "confidence", "formula") if key in rule},
+            {key: rule[key] for key in ("prediction", "probabilities") if key in rule},
+            [
+                (described["text"], [] if speaks_of_gaps(each, features) else each.features)
+                for each, described in zip(merged(steps), rule["conditions"], strict=True)
+            ],
+        )
+
+    def answered(self, path: list[Document] | None) -> Document:
+        """A row's answer, with an explanation if it has a `path`."""
+        answer = {**self.answer, "warnings": []}
+        if path is not None:
+            answer["explanation"] = {"path": path, "rule": self.rule}
+        return answer
+
+    def path(self, cells: list[float], row: int, unseen: Unseen) -> list[Document]:
+        path = []
+        for described, condition, column in self.steps:
+            step = described.copy()
+            feature, terms = condition.feature, condition.terms
+            step["observed"] = observed = observed_sum(terms, cells) if terms else column.show(cells[feature])
+            if observed is None:
+                step["observed"] = unseen.get((row, feature))
+                if not described["or_missing"]:
+                    step["assumed"] = True
+            path.append(step)
+        return path
+
+    def premise(self, gaps: Collection[int] = ()) -> str:
+        """For a row that lacks the features in `gaps`."""
+        return premise(
+            f"{text} (assumed)" if any(feature in gaps for feature in features) else text
+            for text, features in self.clauses
+        )
+
+    def marked_rule(self, gaps: Collection[int]) -> Document:
+        """The rule for a table of answers, which has no path to show the values that the row lacks."""
+        conclusion = self.rule["text"].removeprefix(f"IF {self.premise()}")
+        return self.rule | {"text": f"IF {self.premise(gaps)}{conclusion}"}
+
+
+def blend_of_branches(
+    model: Model, prediction: Label, routes: Sequence[Route], shares: Sequence[float]
+) -> Document:
+    """What stands for the rule of a split row, none of whose leaves gives its answer."""
+    heaviest = sorted(zip(shares, routes, strict=True), key=lambda pair: -pair[0])[:_MOST_BRANCHES_NAMED]
+    parts = [f"{route.rule['id']} ({share:.0%})" for share, route in heaviest]
+    if n_others := len(routes) - len(parts):
+        parts.append(f"{n_others:,} more")
+    how = f"A missing value split the row, and the blend of {', '.join(parts[:-1])} and {parts[-1]}"
+    return _blend(model, prediction, how, show_weight(sum(route.rule["support"] for route in routes)))
+
+
+def blend_of_trees(
+    model: Model, prediction: Label, tree: int, route: Route, gaps: Collection[int], *, n_rows: float
+) -> Document:
+    """What stands for the rule of an ensemble, where even the strongest tree's names another answer."""
+    how = f"{route.rule['id']} of tree {tree} pulls hardest, as {route.premise(gaps)}. The blend of all trees"
+    return _blend(model, prediction, how, show_weight(n_rows))
+
+
+def _blend(model: Model, prediction: Label, how: str, support: float) -> Document:
+    answer = f"{as_text(model.target.name)} = {as_text(prediction)}"
+    text = f"No single rule gives this answer. {how} gives {answer}"
+    return {"id": BLEND, "text": text, "support": support, "confidence": None}
