@@ -5,6 +5,7 @@ from typing import Any
 from flask import Response
 
 from whytree.api import datasets_schemas as schemas
+from whytree.api.idempotency import KEY_PARAMETER, sent_idempotency, takes_key
 from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import PageQuery, page_schema
 from whytree.api.uploads import TABLE_CONTENT, load_query_and_form, read_options, uploaded_file
@@ -24,7 +25,7 @@ _ROWS = {
 
 @blueprint.post("/datasets", role="train")
 @blueprint.doc(
-    parameters=[{"in": "query", "schema": schemas.UploadQuery}],
+    parameters=[{"in": "query", "schema": schemas.UploadQuery}, KEY_PARAMETER],
     requestBody={"required": True, "content": {**TABLE_CONTENT, "application/json": {"schema": _ROWS}}},
 )
 @blueprint.response(201, schemas.DatasetSchema)
@@ -38,7 +39,7 @@ def add_dataset() -> tuple[Dataset, int, dict[str, str]]:
     options = load_query_and_form(schemas.UploadQuery())
     with uploaded_file() as path:
         table = read_table(path, read_options(options))
-    dataset, is_new = datasets.add_dataset(current_service(), table, options.get("name"))
+    dataset, is_new = datasets.add_dataset(current_service(), table, options.get("name"), sent_idempotency())
     return dataset, 201 if is_new else 200, {"Location": f"/datasets/{dataset.id}"}
 
 
@@ -62,7 +63,8 @@ def get_dataset(ref: str) -> Dataset:
 def delete_dataset(ref: str) -> None:
     """Delete a dataset
 
-    The answer is 409, naming them, while versions or unfinished jobs rest on it.
+    Its `/score` answers go with it. The answer is 409, naming them, while versions, unfinished jobs or
+    recorded runs rest on it.
     """
     datasets.delete_dataset(current_service(), ref)
 
@@ -82,11 +84,13 @@ def get_rows(query: dict[str, Any], ref: str) -> Page[Any] | Response:
 
 
 @blueprint.post("/datasets/<ref>/split", role="train")
+@takes_key(blueprint)
 @blueprint.arguments(schemas.SplitSchema)
 @blueprint.response(201, schemas.PartsSchema)
 def split_dataset(asked: dict[str, Any], ref: str) -> dict[str, Any]:
     """Divide the rows among new datasets, at random or by time"""
-    return {"datasets": splitting.split_dataset(current_service(), ref, **asked)}
+    parts = splitting.split_dataset(current_service(), ref, **asked, idempotency=sent_idempotency())
+    return {"datasets": parts, "warnings": splitting.split_warnings(parts)}
 
 
 @blueprint.get("/datasets/<ref>/gains", role="train")

@@ -108,17 +108,31 @@ class ContingencySchema(Schema):
     cells = fields.List(fields.Nested(ContingencyCellSchema), required=True)
 
 
+def _share(**options: Any) -> Number:
+    return Number(validate=validate.Range(0, 1, min_inclusive=False), **options)
+
+
+class PartSchema(Schema):
+    name = Name(required=True)
+    fraction = _share(required=True)
+
+
 class SplitSchema(Schema):
     fractions = fields.Dict(
         keys=Name(),
-        values=Number(validate=validate.Range(0, 1, min_inclusive=False)),
-        required=True,
+        values=_share(),
         validate=validate.Length(2, _MOST_PARTS),
         metadata=about("Each part's name and its share of the rows. The shares sum to 1."),
     )
+    parts = fields.List(
+        fields.Nested(PartSchema),
+        validate=validate.Length(2, _MOST_PARTS),
+        metadata=about("In place of `fractions`, a list, whose order no JSON library changes."),
+    )
+    name = Name(metadata=about("What the parts' names start with. By default the dataset's name."))
     stratify = fields.String(load_default=None, metadata=about("A column whose mix every part keeps."))
     order_by = fields.String(
-        load_default=None, metadata=about("A date or number. The first part listed gets the earliest rows.")
+        load_default=None, metadata=about("A date or number. The first part gets the earliest rows.")
     )
     group = fields.String(
         load_default=None, metadata=about("A column, such as a customer's id, whose rows stay in one part.")
@@ -127,12 +141,19 @@ class SplitSchema(Schema):
 
     @validates_schema
     def _check_together(self, data: dict[str, Any], **_: Any) -> None:
+        if ("fractions" in data) == ("parts" in data):
+            raise ValidationError("Give exactly one of 'fractions' and 'parts'.", "fractions")
+        field = "parts" if "parts" in data else "fractions"
+        shares = data.get("fractions") or {part["name"]: part["fraction"] for part in data["parts"]}
+        if len(shares) < len(data[field]):
+            raise ValidationError("Must name each part once.", field)
         # Thirds may be written as 0.333.
-        if abs((total := sum(data["fractions"].values())) - 1) > 0.005:
-            raise ValidationError(f"Must sum to 1, not {total:g}.", "fractions")
+        if abs((total := sum(shares.values())) - 1) > 0.005:
+            raise ValidationError(f"Must sum to 1, not {total:g}.", field)
         if data["stratify"] is not None and data["order_by"] is not None:
             raise ValidationError("Give 'stratify' or 'order_by', not both.", "order_by")
 
 
 class PartsSchema(Schema):
     datasets = fields.Dict(keys=fields.String(), values=fields.Nested(DatasetSchema), required=True)
+    warnings = fields.List(fields.Nested(WarningSchema), required=True)

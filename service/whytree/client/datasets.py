@@ -46,11 +46,11 @@ class Datasets(Routes):
         order_by: str | None = None,
         group: str | None = None,
         seed: int = 0,
+        name: str | None = None,
     ) -> dict[str, Document]:
-        """The new datasets, by the names in `fractions`."""
-        fields = given(
-            fractions=dict(fractions), stratify=stratify, order_by=order_by, group=group, seed=seed
-        )
+        """The new datasets, by the names in `fractions`, whose order is kept."""
+        parts = [{"name": label, "fraction": share} for label, share in fractions.items()]
+        fields = given(parts=parts, stratify=stratify, order_by=order_by, group=group, seed=seed, name=name)
         return dict(self._connection.call("POST", path("datasets", dataset, "split"), fields)["datasets"])
 
     def gains(self, dataset: str, target: str, *, where: Sequence[str] = ()) -> Document:

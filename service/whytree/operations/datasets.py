@@ -1,6 +1,7 @@
 """Storing tables, reading them back and deleting them."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import polars as pl
 from sqlalchemy import insert, or_, select
@@ -8,30 +9,42 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.model.columns import Label
 from whytree.operations.context import Service
+from whytree.operations.idempotency import Idempotency, once
 from whytree.operations.lookup import did_you_mean
 from whytree.problems import Conflict, Invalid, NotFound, listing, notice, suggestion
 from whytree.store.datasets import Dataset, DatasetChunk
-from whytree.store.jobs import active_jobs_using
+from whytree.store.jobs import active_jobs_using, blank_errors
 from whytree.store.models import Model
 from whytree.store.paging import Page, page_of, read_cursor, write_cursor
+from whytree.store.runs import runs_using
 from whytree.store.versions import Version
-from whytree.tables.chunks import from_chunk
+from whytree.tables.chunks import from_chunk, originals_from_chunk
 from whytree.tables.habits import Habits
+from whytree.tables.originals import StoredRows, keys_of_originals
 from whytree.tables.table import Profile, Table, blanked_cells
 from whytree.tables.writing import frame_to_rows, frames_to_csv
 
 
-def add_dataset(service: Service, table: Table, name: str | None = None) -> tuple[Dataset, bool]:
+def add_dataset(
+    service: Service, table: Table, name: str | None = None, idempotency: Idempotency | None = None
+) -> tuple[Dataset, bool]:
     """The dataset, and whether it is new."""
+
+    def store() -> tuple[str, bool]:
+        found = _already_stored(session, table, name)
+        return (found or _insert(session, table, name)).id, found is None
+
     with service.database.write() as session:
-        if (stored := _already_stored(session, table, name)) is None:
-            return _insert(session, table, name), True
+        dataset_id, is_new = once(session, idempotency, store)
+        stored = find_dataset(session, dataset_id)
+    if is_new:
+        return stored, True
     # These are for this answer only: the stored dataset does not change.
     stored.warnings = [*stored.warnings, *(each for each in table.warnings if each not in stored.warnings)]
     if not is_stored_as(table, stored):
         message = (
             f"Dataset '{name}' already held these values, and keeps its own `read_as`. "
-            "This file has other missing markers, conventions, stated types or dirty cells. To keep those, "
+            "This file has other missing markers, conventions, stated types or spellings. To keep those, "
             "send it under another name."
         )
         stored.warnings.append(notice("read_differently", message))
@@ -45,6 +58,7 @@ def is_stored_as(table: Table, dataset: Dataset) -> bool:
         table.sha256 == dataset.sha256
         and Habits.of(ours).agree_with(Habits.of(theirs))
         and (ours["types"], blanked_cells(ours)) == (theirs["types"], blanked_cells(theirs))
+        and ours.get("originals_sha256") == theirs.get("originals_sha256")
     )
 
 
@@ -70,6 +84,11 @@ def find_column(dataset: Dataset, name: str, *, field: str) -> Profile:
     return profiles[name]
 
 
+def habits_of(dataset: Dataset) -> Habits:
+    """What a version that is trained on the dataset remembers of its reading."""
+    return Habits.of(_read_as(dataset))
+
+
 def get_dataset(service: Service, ref: str) -> Dataset:
     with service.database.read() as session:
         return find_dataset(session, ref)
@@ -82,7 +101,7 @@ def list_datasets(service: Service, *, limit: int, cursor: str | None) -> Page[D
 
 
 def delete_dataset(service: Service, ref: str) -> None:
-    with service.database.write() as session:
+    with service.database.erasing() as session:
         dataset = find_dataset(session, ref)
         resting = session.execute(
             select(Model.name, Version.number)
@@ -92,12 +111,14 @@ def delete_dataset(service: Service, ref: str) -> None:
         )
         users = [f"{model} version {number}" for model, number in resting]
         users += [f"job {job_id}" for job_id in active_jobs_using(session, dataset.id)]
+        users += [f"recorded run {run_id}" for run_id in runs_using(session, dataset.id)]
         if users:
             detail = (
                 f"Dataset '{ref}' is used by {listing(users, most=20)}. "
-                "Delete such versions and cancel such jobs first."
+                "Delete such versions, cancel such jobs and erase such runs first."
             )
             raise Conflict("dataset_in_use", detail)
+        blank_errors(session, dataset.id)
         session.delete(dataset)
 
 
@@ -113,34 +134,39 @@ def iter_frames(
     Names that the dataset lacks are passed over, for `bind_frame` to report. If that leaves no column, the
     first one comes instead, because a frame without columns would lose the number of rows.
     """
-    stored = _positions(dataset)
-    positions = stored if names is None else {name: stored[name] for name in names if name in stored}
-    positions = positions or {dataset.columns[0]["name"]: 0}
+    positions = _positions(dataset, names)
     rows = range(dataset.n_rows) if rows is None else rows
-    own = DatasetChunk.dataset_id == dataset.id
-    overlapping = select(DatasetChunk.position, DatasetChunk.first_row).where(
-        own, DatasetChunk.first_row < rows.stop, DatasetChunk.first_row + DatasetChunk.n_rows > rows.start
-    )
-    for position, first_row in session.execute(overlapping.order_by(DatasetChunk.position)).all():
-        content = select(DatasetChunk.content).where(own, DatasetChunk.position == position)
-        frame = from_chunk(session.execute(content).scalar_one(), positions)
-        yield frame[max(rows.start - first_row, 0) : rows.stop - first_row]
+    for first_row, content in _contents(session, dataset, rows):
+        yield from_chunk(content, positions)[max(rows.start - first_row, 0) : rows.stop - first_row]
+
+
+def iter_rows(
+    session: Session, dataset: Dataset, names: Sequence[str] | None = None, *, rows: range | None = None
+) -> Iterator[StoredRows]:
+    """As `iter_frames`, with the cells as they were sent."""
+    rows = range(dataset.n_rows) if rows is None else rows
+    for first_row, content in _contents(session, dataset, rows):
+        start = max(rows.start - first_row, 0)
+        stored = _stored_rows(dataset, _positions(dataset, names), first_row, content)
+        yield stored.slice(start, rows.stop - first_row - start)
+
+
+def load_originals(session: Session, dataset: Dataset) -> pl.DataFrame:
+    """What `to_chunks` needs to keep the cells as they were sent. It is empty if typing changed none."""
+    keys = _keys_of_originals(_positions(dataset))
+    chunks = _contents(session, dataset, range(dataset.n_rows))
+    return pl.concat((originals_from_chunk(content, keys) for _, content in chunks), rechunk=False)
 
 
 def stream_frames(service: Service, dataset: Dataset) -> Iterator[pl.DataFrame]:
     """Every row, for a slow consumer: no transaction is open between chunks."""
-    n_read = 0
-    while n_read < dataset.n_rows:
-        with service.database.read() as session:
-            own = select(DatasetChunk.content).where(DatasetChunk.dataset_id == dataset.id)
-            content = session.scalar(own.where(DatasetChunk.first_row == n_read))
-        if content is None:
-            raise NotFound(
-                "dataset_not_found", f"Dataset '{dataset.id}' was deleted while it was being read."
-            )
-        frame = from_chunk(content, _positions(dataset))
-        n_read += frame.height
-        yield frame
+    return (from_chunk(content, _positions(dataset)) for _, content in _stream_contents(service, dataset))
+
+
+def stream_rows(service: Service, dataset: Dataset) -> Iterator[StoredRows]:
+    """As `stream_frames`, with the cells as they were sent."""
+    for first_row, content in _stream_contents(service, dataset):
+        yield _stored_rows(dataset, _positions(dataset), first_row, content)
 
 
 def page_of_rows(
@@ -158,8 +184,50 @@ def rows_as_csv(service: Service, dataset: Dataset) -> Iterator[bytes]:
     return frames_to_csv(stream_frames(service, dataset))
 
 
-def _positions(dataset: Dataset) -> dict[str, int]:
-    return {column["name"]: position for position, column in enumerate(dataset.columns)}
+def _positions(dataset: Dataset, names: Sequence[str] | None = None) -> dict[str, int]:
+    stored = {column["name"]: position for position, column in enumerate(dataset.columns)}
+    positions = stored if names is None else {name: stored[name] for name in names if name in stored}
+    return positions or {dataset.columns[0]["name"]: 0}
+
+
+def _contents(session: Session, dataset: Dataset, rows: range) -> Iterator[tuple[int, bytes]]:
+    """The chunks that hold any of these rows, each with its first row."""
+    own = DatasetChunk.dataset_id == dataset.id
+    overlapping = select(DatasetChunk.position, DatasetChunk.first_row).where(
+        own, DatasetChunk.first_row < rows.stop, DatasetChunk.first_row + DatasetChunk.n_rows > rows.start
+    )
+    for position, first_row in session.execute(overlapping.order_by(DatasetChunk.position)).all():
+        content = select(DatasetChunk.content).where(own, DatasetChunk.position == position)
+        yield first_row, session.execute(content).scalar_one()
+
+
+def _stream_contents(service: Service, dataset: Dataset) -> Iterator[tuple[int, bytes]]:
+    own = select(DatasetChunk.n_rows, DatasetChunk.content).where(DatasetChunk.dataset_id == dataset.id)
+    n_read = 0
+    while n_read < dataset.n_rows:
+        with service.database.read() as session:
+            chunk = session.execute(own.where(DatasetChunk.first_row == n_read)).first()
+        if chunk is None:
+            raise NotFound(
+                "dataset_not_found", f"Dataset '{dataset.id}' was deleted while it was being read."
+            )
+        yield n_read, chunk.content
+        n_read += chunk.n_rows
+
+
+def _stored_rows(dataset: Dataset, positions: dict[str, int], first_row: int, content: bytes) -> StoredRows:
+    originals = originals_from_chunk(content, _keys_of_originals(positions))
+    return StoredRows(from_chunk(content, positions), originals, positions, _read_as(dataset), first_row)
+
+
+def _read_as(dataset: Dataset) -> dict[str, Any]:
+    """The first release told of percentages only in its warnings."""
+    percentages = [each["column"] for each in dataset.warnings if each["code"] == "percentages"]
+    return {"percentages": percentages, **dataset.read_as}
+
+
+def _keys_of_originals(positions: dict[str, int]) -> list[str]:
+    return [key for position in positions.values() for key in keys_of_originals(position)]
 
 
 def _lookup(session: Session, ref: str) -> Dataset | None:

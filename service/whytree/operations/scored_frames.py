@@ -10,9 +10,10 @@ import polars as pl
 from sqlalchemy.orm import Session
 
 from whytree.engine.model.columns import Column, spell
-from whytree.operations.datasets import load_frame
+from whytree.operations.datasets import iter_rows
 from whytree.problems import Invalid, Notice, notice
 from whytree.store.datasets import Dataset
+from whytree.tables.habits import NO_HABITS, Habits
 from whytree.tables.names import match_names
 from whytree.tables.parsing import column_of
 from whytree.tables.spelling import NOT_AVAILABLE, plain_spelling
@@ -24,7 +25,6 @@ _ABOUT_VALUES = {
     "infinite_values",
     "mixed_currencies",
     "percentages",
-    "two_digit_years",
     "unreadable_cells",
 }
 
@@ -36,11 +36,21 @@ def profiles_as(dataset: Dataset, names: Sequence[str]) -> dict[str, Profile]:
 
 
 def load_as(
-    session: Session, dataset: Dataset, names: Sequence[str], wanted: Collection[str]
+    session: Session,
+    dataset: Dataset,
+    names: Sequence[str],
+    wanted: Collection[str],
+    columns: Sequence[Column] = (),
+    habits: Habits = NO_HABITS,
 ) -> pl.DataFrame:
-    """The `wanted` columns under the model's names. All its `names` take part in the matching."""
+    """The `wanted` columns under the model's names, read by its `columns` and `habits`.
+
+    All its `names` take part in the matching.
+    """
     stored = {name: each["name"] for name, each in profiles_as(dataset, names).items() if name in wanted}
-    frame = load_frame(session, dataset, list(stored.values()))
+    chunks = iter_rows(session, dataset, list(stored.values()))
+    read = [column for column in columns if column.name in stored]
+    frame = pl.concat((rows.read_by(read, habits) for rows in chunks), rechunk=False)
     return pl.DataFrame({name: column_of(frame, own) for name, own in stored.items()})
 
 

@@ -10,14 +10,18 @@ from typing import Any
 import numpy as np
 
 from whytree.engine.model._cells import plain_cells
-from whytree.engine.model.arrays import Floats
+from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column, spell
 from whytree.problems import Notice
 from whytree.tables import spelling
+from whytree.tables.bounds import beyond_bound, without_sign
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.habits import NO_HABITS, Habits
 from whytree.tables.names import match_names
 from whytree.tables.number_spelling import EITHER_WAY, to_number
+from whytree.tables.ranges import is_flag, lack_percent_sign
+
+_MOST_ANSWERS = 5
 
 
 @dataclass(slots=True)
@@ -45,8 +49,11 @@ class CategoryCodes:
         self.exact = {spell(label): float(code) for code, label in enumerate(column.categories)}
         self._folded = self._unshared(spelling.fold)
         self._respelt = self._unshared(spelling.plain_spelling)
+        self._keyed = self._unshared(spelling.category_key)
+        self._truths = _truth_codes(self.exact, are_numbers=column.type == "numeric")
         self._is_text = column.type == "categorical"
-        self._missing = {*habits.missing, *map(spelling.plain_spelling, habits.missing)} - {None}
+        markers = habits.of_column(column.name).missing
+        self._missing = {*markers, *map(spelling.plain_spelling, markers)} - {None}
 
     def find(self, text: str) -> float | None:
         """The code for tidy text: NaN if it means missing, None if training never saw it."""
@@ -57,7 +64,16 @@ class CategoryCodes:
         if (code := self._folded.get(spelling.fold(text))) is not None:
             return code
         plain = spelling.plain_spelling(text)
-        return nan if plain in self._missing else self._respelt.get(plain)
+        if plain in self._missing:
+            return nan
+        codes = (
+            self._respelt.get(plain),
+            self.exact.get(text.removesuffix(".")),
+            self.exact.get(f"{text}."),
+            self._keyed.get(spelling.category_key(text)),
+            self._truths.get(spelling.to_truth(plain or text)),
+        )
+        return next((code for code in codes if code is not None), None)
 
     def _unshared(self, respell: Callable[[str], str | None]) -> dict[str | None, float]:
         spellings = [(respell(text), code) for text, code in self.exact.items()]
@@ -65,20 +81,37 @@ class CategoryCodes:
         return {text: code for text, code in spellings if text is not None and n_sharing[text] == 1}
 
 
+def _truth_codes(codes: Mapping[str, float], *, are_numbers: bool) -> dict[bool | None, float]:
+    """The codes for true and false, if the column is yes/no with perhaps an `unknown`, or a tick alone."""
+    if len(codes) > _MOST_ANSWERS:
+        return {}
+    truths = {text: truth for text in codes if (truth := spelling.to_truth(text)) is not None}
+    has_both = sorted(truths.values()) == [False, True]
+    is_scale = any(text[:1].isdigit() or text[:1] in "-<>" for text in codes.keys() - truths.keys())
+    if (has_both and (are_numbers or not is_scale)) or len(codes) == 1:
+        return {truth: codes[text] for text, truth in truths.items()}
+    return {}
+
+
 class RowBinder:
     """Built once for a model's columns, and safe to share between threads."""
 
     def __init__(self, columns: Sequence[Column], habits: Habits = NO_HABITS) -> None:
         self._columns = columns
-        self._habits = habits
+        self._habits = [habits.of_column(column.name) for column in columns]
         self._names = tuple(column.name for column in columns)
         self._codes = [None if column.is_ordered else CategoryCodes(column, habits) for column in columns]
         self._exact = tuple(
             codes.exact if codes else None if column.type == "numeric" else {}
             for column, codes in zip(columns, self._codes, strict=True)
         )
-        self._missing_numbers = habits.missing_numbers()
-        self._is_numeric = np.array([exact is None for exact in self._exact], dtype=bool)[:, None]
+        numeric = [index for index, exact in enumerate(self._exact) if exact is None]
+        self._missing_numbers = {index: self._habits[index].missing_numbers() for index in numeric}
+        self._marked_columns: dict[float, Flags] = {}
+        for index, markers in self._missing_numbers.items():
+            for marker in markers:
+                self._marked_columns.setdefault(marker, np.zeros((len(columns), 1), dtype=bool))[index] = True
+        self._percentages = [index for index in numeric if self._names[index] in habits.percentages]
 
     def bind(self, rows: Sequence[dict[str, Any]]) -> Bound:
         values, left = plain_cells(rows, self._names, self._exact)
@@ -103,35 +136,50 @@ class RowBinder:
             elif row[key] is not None and (cell := self._read(row[key], place, index, doubts)) is None:
                 unseen[place, index] = row[key]
             values[index, place] = nan if cell is None else cell
-        for marker in self._missing_numbers:
-            values[(values == marker) & self._is_numeric] = nan
+        for marker, is_marked in self._marked_columns.items():
+            values[(values == marker) & is_marked] = nan
+        for index in self._percentages:
+            self._check_percentages(rows, values[index], self._columns[index])
         return Bound(values, unseen, absent, (), doubts)
 
+    def _check_percentages(self, rows: Sequence[dict[str, Any]], cells: Floats, column: Column) -> None:
+        if not any(cell < column.low or cell > column.high for cell in cells.tolist()):
+            return
+        for place in np.flatnonzero(lack_percent_sign(cells, column.low, column.high)).tolist():
+            key = match_names(self._names, rows[place])[column.name]
+            if "%" not in str(rows[place][key]):
+                raise spelling.bare_percentage(cells[place], column=column.name, row=place)
+
     def _read(self, value: object, row: int, index: int, doubts: list[tuple[int, Notice]]) -> float | None:
-        column, codes = self._columns[index], self._codes[index]
+        column, codes, habits = self._columns[index], self._codes[index], self._habits[index]
         text = spelling.tidy(spelling.as_text(value, column=column.name, row=row))
         if codes is not None:
             return codes.find(text)
-        if text in self._habits.missing or text.lower() in spelling.NOT_AVAILABLE:
+        if text in habits.missing or text.lower() in spelling.NOT_AVAILABLE:
             return nan
         if column.type == "date":
-            cell = to_moment(text)
-            cell = to_moment(text, self._habits.date_order) if cell is None else cell
+            last_year = habits.last_year(column.name)
+            cell = to_moment(text, None, last_year)
+            cell = to_moment(text, habits.date_order, last_year) if cell is None else cell
         else:
-            cell, said = self._read_number(text, column.name, is_text=isinstance(value, str))
+            cell, said = self._read_number(text, index, is_text=isinstance(value, str))
             doubts.extend((row, doubt) for doubt in said)
         if cell is None:
             raise spelling.unreadable(text, column.type, column=column.name, row=row)
         return cell
 
-    def _read_number(self, text: str, name: str, *, is_text: bool) -> tuple[float | None, list[Notice]]:
+    def _read_number(self, text: str, index: int, *, is_text: bool) -> tuple[float | None, list[Notice]]:
         """In JSON a point is taken at its word, so that `"1.234"` and `1.234` route alike."""
+        column, name, habit = self._columns[index], self._names[index], self._habits[index].decimal
         if text.lower() in spelling.INFINITE:
             return nan, [spelling.infinite(name)]
-        habit = self._habits.decimal
         mark = (habit or ".") if "," in text else "."
         doubts = [spelling.percentages(name)] if "%" in text else []
         if is_text and ("," in text or habit == ",") and re.match(EITHER_WAY, text):
             cure = "Send a JSON number to leave no doubt."
-            doubts.append(spelling.ambiguous_number(text, mark, column=name, cure=cure))
-        return to_number(text, mark), doubts
+            doubts.append(spelling.ambiguous_number(without_sign(text), mark, column=name, cure=cure))
+        if (number := to_number(text, mark)) is not None:
+            return number, doubts
+        if is_flag(column) and (truth := spelling.to_truth(text)) is not None:
+            return float(truth), doubts
+        return beyond_bound(text, mark, column.step, self._missing_numbers[index]), doubts

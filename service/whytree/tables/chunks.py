@@ -3,13 +3,13 @@
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 import polars as pl
 
 from whytree.engine.threads import in_threads
+from whytree.scratch import scratch_folder
 
 _CELLS_PER_CHUNK = 2_000_000
 _MOST_ROWS = 100_000
@@ -23,10 +23,15 @@ class Chunk(NamedTuple):
     content: bytes
 
 
-def to_chunks(frame: pl.DataFrame) -> list[Chunk]:
-    """Columns are stored under their position, which Polars cannot take for a pattern."""
+def to_chunks(frame: pl.DataFrame, originals: pl.DataFrame | None = None) -> list[Chunk]:
+    """Columns are stored under their position, which Polars cannot take for a pattern.
+
+    The frame's `originals` are stored beside them, under their own names.
+    """
     numbered = frame.clone()
     numbered.columns = [str(position) for position in range(frame.width)]
+    if originals is not None:
+        numbered = numbered.hstack(originals.get_columns())
     size = _rows_per_chunk(frame.width)
 
     def chunks(first_row: int, n_rows: int = size) -> list[Chunk]:
@@ -48,13 +53,20 @@ def from_chunk(content: bytes, positions: Mapping[str, int]) -> pl.DataFrame:
     return pl.DataFrame({name: part.get_column(str(position)) for name, position in positions.items()})
 
 
+def originals_from_chunk(content: bytes, keys: Iterable[str]) -> pl.DataFrame:
+    """Those of the originals with these names that the chunk has."""
+    stored = pl.read_parquet_schema(content)
+    present = [key for key in keys if key in stored]
+    return pl.read_parquet(content, columns=present) if present else pl.DataFrame()
+
+
 def chunks_to_parquet(contents: Iterable[bytes], names: Sequence[str]) -> IO[bytes]:
     """The chunks joined on disk, as one temporary Parquet file that is open at its start."""
     joined = TemporaryFile()  # noqa: SIM115 - the caller closes it
-    with TemporaryDirectory(prefix="whytree-") as folder:
+    with scratch_folder() as folder:
         paths = []
         for position, content in enumerate(contents):
-            paths.append(Path(folder, str(position)))
+            paths.append(folder / str(position))
             paths[-1].write_bytes(content)
         named = {str(position): name for position, name in enumerate(names)}
         size = _rows_per_chunk(len(names))

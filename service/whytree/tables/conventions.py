@@ -9,10 +9,11 @@ from typing import NamedTuple, TypeVar
 
 import polars as pl
 
-from whytree.engine.model.columns import ColumnType
+from whytree.engine.model.columns import Column, ColumnType
 from whytree.problems import Notice
 from whytree.tables import spelling
-from whytree.tables.date_spelling import PROOF_OF, DateOrder
+from whytree.tables.bounds import BOUND_SIGN
+from whytree.tables.date_spelling import LAST_YEAR, PROOF_OF, DateOrder
 from whytree.tables.habits import NO_HABITS, Habits
 from whytree.tables.number_spelling import EITHER_WAY, WITH_COMMA, WITH_POINT, DecimalMark
 from whytree.tables.table import Cells, ReadOptions
@@ -26,13 +27,15 @@ _MOST_OPEN_PER_PROOF = 20
 
 @dataclass(frozen=True)
 class Hints:
-    """What is known of a table besides its cells."""
+    """What is known of a table besides its cells. `is_stored` if typing has already read their signs."""
 
     habits: Habits = NO_HABITS
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     has_semicolons: bool = False
     machine_written: frozenset[str] = frozenset()
+    last_year: int | None = None
+    is_stored: bool = True
 
 
 NO_HINTS = Hints()
@@ -40,11 +43,17 @@ NO_HINTS = Hints()
 
 @dataclass(frozen=True)
 class Convention:
-    """`None` where nothing says and no cell needed a guess. `doubt` tells of a guess."""
+    """`None` where nothing says and no cell needed a guess. `doubt` tells of a guess.
+
+    `markers` are the numbers that mean missing. `trained` is the model's column, if the cells are for one.
+    """
 
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     doubt: Notice | None = None
+    last_year: int | None = LAST_YEAR
+    markers: Sequence[float] = ()
+    trained: Column | None = None
 
 
 class _Marks(NamedTuple):
@@ -57,7 +66,15 @@ class _Marks(NamedTuple):
 
 def hints_for(cells: Cells, options: ReadOptions, habits: Habits) -> Hints:
     has_semicolons = cells.read_as.get("delimiter") == ";"
-    return Hints(habits, options.decimal, options.date_order, has_semicolons, cells.machine_written)
+    return Hints(
+        habits.with_markers_of(Habits.of(cells.read_as)),
+        options.decimal,
+        options.date_order,
+        has_semicolons,
+        cells.machine_written,
+        options.last_year,
+        is_stored=False,
+    )
 
 
 def settle(columns: Mapping[str, tuple[pl.Series, ColumnType]], hints: Hints) -> dict[str, Convention]:
@@ -107,6 +124,7 @@ def _marks_among(cells: pl.Series) -> _Marks:
     marked = cells.filter(cells.str.contains("[.,]"))
     if marked.is_empty():
         return _Marks()
+    marked = marked.str.replace(BOUND_SIGN, "")
     point, comma = marked.str.contains(WITH_POINT), marked.str.contains(WITH_COMMA)
     proofs: dict[DecimalMark, pl.Series] = {".": point & ~comma, ",": comma & ~point}
     open_cells = marked.filter(point & marked.str.contains(EITHER_WAY))

@@ -23,7 +23,8 @@ PROOF_OF: dict[DateOrder, str] = {
     "dmy": rf"^{_OVER_12}[-/.]{_UP_TO_12}[-/.][0-9]{{2}}",
     "mdy": rf"^{_UP_TO_12}[-/.]{_OVER_12}[-/.][0-9]{{2}}",
 }
-SHORT_YEAR = r"^[0-9]{1,2}[-/. ][0-9A-Za-z]+[-/. ][0-9]{2}(?:$|[T, ])"
+# The latest year that two digits stand for, unless the column or the caller gives another.
+LAST_YEAR = 2068
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {"sept": 9} | {
@@ -42,13 +43,20 @@ _DAYS = [
     )
 ]
 _EPOCH = date(1970, 1, 1)
-_FIRST_SHORT_YEAR = 1969
 
 
-def to_day(text: str, order: DateOrder | None) -> int | None:
-    """Days since 1970. With no `order`, a day that could be read in two ways is not read."""
-    found = next(filter(None, (pattern.fullmatch(text) for pattern in _DAYS)), None)
-    if found is None:
+def written_year(day: str) -> str | None:
+    """The two or four digits of a day's year."""
+    return found["year"] if (found := _match_day(day)) else None
+
+
+def full_year(two_digits: int, last_year: int) -> int:
+    return last_year - (last_year - two_digits) % 100
+
+
+def to_day(text: str, order: DateOrder | None, last_year: int | None = LAST_YEAR) -> int | None:
+    """Days since 1970. A day that needs an `order` or a `last_year` is not read where that is None."""
+    if (found := _match_day(text)) is None:
         return None
     parts = found.groupdict()
     if "first" in parts:
@@ -62,22 +70,28 @@ def to_day(text: str, order: DateOrder | None) -> int | None:
         month = int(named) if named.isdigit() else _MONTHS.get(named, 0)
     year = int(parts["year"])
     if len(parts["year"]) == 2:
-        year = _FIRST_SHORT_YEAR + (year - _FIRST_SHORT_YEAR) % 100
+        if last_year is None:
+            return None
+        year = full_year(year, last_year)
     try:
         return (date(year, month, day) - _EPOCH).days
     except ValueError:
         return None
 
 
-def to_moment(text: str, order: DateOrder | None = None) -> float | None:
+def to_moment(text: str, order: DateOrder | None = None, last_year: int = LAST_YEAR) -> float | None:
     """Milliseconds since 1970. A time with no zone is in UTC."""
     start = re.search(CLOCK_START, text)
-    day = to_day(text[: start.start()] if start else text, order)
+    day = to_day(text[: start.start()] if start else text, order, last_year)
     time = _to_time(text[start.start() :]) if start else 0
     if day is None or time is None:
         return None
     moment = day * DAY + time
     return float(moment) if FIRST_MOMENT <= moment <= LAST_MOMENT else None
+
+
+def _match_day(text: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.fullmatch(text) for pattern in _DAYS)), None)
 
 
 def _to_time(text: str) -> int | None:

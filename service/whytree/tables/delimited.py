@@ -5,6 +5,7 @@ any other file is first rewritten by Python's reader, which knows the line of ea
 """
 
 import csv
+import mmap
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -13,7 +14,7 @@ from pathlib import Path
 import clevercsv
 
 from whytree.problems import Invalid, Notice, listing, notice
-from whytree.tables.header import N_HEAD_ROWS, Row, find_header
+from whytree.tables.header import N_HEAD_ROWS, Row, find_header, is_value
 from whytree.tables.layout import table_of_grid
 from whytree.tables.limits import Limits
 from whytree.tables.plain_numbers import plain_columns
@@ -28,8 +29,10 @@ _LONGEST_LINE = 2**24
 _SEP_LINE = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*\s*', re.IGNORECASE)
 
 
-def read_delimited(path: Path, scratch: Path, options: ReadOptions, *, with_numbers: bool) -> Cells:
-    """`with_numbers` lets columns of plain numbers come as Float64, which loses how they were spelt."""
+def read_delimited(
+    path: Path, scratch: Path, options: ReadOptions, *, with_numbers: bool, keep_empty_rows: bool
+) -> Cells:
+    """`with_numbers` lets columns of plain numbers come as Float64."""
     stated = _SEP_LINE.fullmatch(next(_lines(path, 1), ""))
     first_line = max(options.header_row or 1, 2 if stated else 1)
     lines = _first(_lines(path, first_line), N_HEAD_ROWS, _MOST_HEAD_CHARACTERS)
@@ -52,11 +55,23 @@ def read_delimited(path: Path, scratch: Path, options: ReadOptions, *, with_numb
     if grid is None:
         source = RegularCsv(scratch / "regular", delimiter, width)
         rows = _rows(_lines(path, header.line), delimiter, header.line, strict=True)
-        faults = _rewrite(islice(rows, n_names, None), source, options.limits)
+        faults = _rewrite(islice(rows, n_names, None), source, options.limits, keep_empty_rows)
         grid = source.read(numbers)
-    frame, warnings = table_of_grid(grid, header)
+    (frame, spellings), warnings = table_of_grid(grid, header, keep_empty_rows=keep_empty_rows)
     read_as = {"format": "csv", "delimiter": delimiter, "header_row": header.row_number}
-    return Cells(frame, read_as, [*faults, *warnings])
+    has_bare_na = _quotes_text(lines[header.line - first_line :], delimiter) and not _holds(path, b'"NA"')
+    return Cells(frame, read_as, [*faults, *warnings], has_bare_na=has_bare_na, spellings=spellings)
+
+
+def _quotes_text(lines: list[str], delimiter: str) -> bool:
+    """Whether every cell of these lines is in quotes, or else NA or a value, as R writes a table."""
+    bare = re.split(rf"[{re.escape(delimiter)}\r\n]", re.sub(r'"[^"]*"', "", "".join(lines)))
+    return lines[0].startswith('"') and all(cell in ("", "NA") or is_value(cell) for cell in set(bare))
+
+
+def _holds(path: Path, text: bytes) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(text) >= 0
 
 
 def _lines(path: Path, first_line: int) -> Iterator[str]:
@@ -115,9 +130,11 @@ def _rows(
         raise Invalid("malformed_csv", detail) from error
 
 
-def _rewrite(rows: Iterable[tuple[int, Row]], target: RegularCsv, limits: Limits) -> list[Notice]:
+def _rewrite(
+    rows: Iterable[tuple[int, Row]], target: RegularCsv, limits: Limits, keep_blank_lines: bool
+) -> list[Notice]:
     """Writes the rows with standard quoting and one width."""
-    width, short_lines, n_rows, n_added = target.width, [], 0, 0
+    width, short_lines, n_rows, n_added, n_blank = target.width, [], 0, 0, 0
     with target.path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=target.delimiter)
         for line, row in rows:
@@ -130,12 +147,17 @@ def _rewrite(rows: Iterable[tuple[int, Row]], target: RegularCsv, limits: Limits
                 )
             if len(row) < width:
                 if not "".join(row).strip():
+                    n_blank += keep_blank_lines
                     continue
                 short_lines.append(line)
-                n_added += width - len(row)
+            if n_blank or len(row) < width:
+                n_added += n_blank * width + max(width - len(row), 0)
                 limits.check_unpacked(n_cells=n_added)
-            n_rows += 1
+            n_rows += n_blank + 1
             limits.check_rows(n_rows)
+            if n_blank:
+                writer.writerows([[""] * width] * n_blank)
+                n_blank = 0
             writer.writerow([*row[:width], *[""] * (width - len(row))])
     if not short_lines:
         return []

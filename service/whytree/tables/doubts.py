@@ -1,6 +1,6 @@
 """Warnings about how a column was typed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -8,7 +8,7 @@ from whytree.engine.model.columns import ColumnType
 from whytree.problems import Notice, listing, notice
 from whytree.tables import spelling
 from whytree.tables.conventions import trial_cells
-from whytree.tables.date_spelling import SHORT_YEAR
+from whytree.tables.date_spelling import full_year
 from whytree.tables.number_spelling import CURRENCY
 from whytree.tables.parsing import Parsed
 
@@ -30,16 +30,39 @@ def of_values(cells: pl.Series, parsed: Parsed, kind: ColumnType, name: str) -> 
     if parsed.n_infinite:
         yield spelling.infinite(name)
     if parsed.dressed is not None:
-        if parsed.dressed.str.contains("%", literal=True).any():
+        if parsed.has_percentages:
             yield spelling.percentages(name)
         priced = parsed.dressed.filter(parsed.dressed.str.contains(CURRENCY))
         signs = priced.str.extract(CURRENCY, 0).unique().sort()
         if len(signs) > 1:
             message = f"'{name}' mixes {listing(signs.to_list())}. The amounts were read without conversion."
             yield notice("mixed_currencies", message, name)
-    if kind == "date" and cells.dtype == pl.String and cells.str.contains(SHORT_YEAR).any():
-        message = f"Two-digit years in '{name}' were read as 1969 to 2068. For others, write all four digits."
-        yield notice("two_digit_years", message, name)
+
+
+def two_digit_years(last_year: int, name: str) -> Notice:
+    message = (
+        f"Two-digit years in '{name}' were read as {last_year - 99} to {last_year}. "
+        "For others, send `last_year` with the file, or write all four digits."
+    )
+    return notice("two_digit_years", message, name)
+
+
+def ambiguous_century(year: int, this_year: int, name: str) -> str:
+    past = full_year(year, this_year)
+    return (
+        f"Nothing shows whether the year {year:02} in '{name}' is {past} or {past + 100}. "
+        "Send the latest year that two digits may stand for: "
+        f"`last_year={this_year}` for the past, or `last_year={this_year + 50}`."
+    )
+
+
+def merged_categories(merged: Mapping[str, str], name: str) -> Notice:
+    shown = ", ".join(f"'{text[:40]}' as '{merged[text][:40]}'" for text in sorted(merged)[:_N_EXAMPLES])
+    message = (
+        f"In '{name}', other spellings of a category were read as its commonest ({len(merged):,} in all): "
+        f"{shown}. To keep them apart, send `type={name}:categorical`."
+    )
+    return notice("merged_categories", message, name)
 
 
 def codes_as_text(name: str) -> Notice:
@@ -53,7 +76,7 @@ def codes_as_text(name: str) -> Notice:
 def shared_marker(names: Sequence[str]) -> Notice:
     message = (
         f"A number in `missing` holds for every column, and blanked cells of {listing(names, most=20)}. "
-        "If it is a real value in one of them, empty the other cells in the file instead."
+        "If it is a real value in one of them, name the others, as in `missing=column:0`."
     )
     return notice("shared_missing_marker", message)
 
@@ -102,7 +125,7 @@ def of_categories(cells: pl.Series, name: str) -> Iterator[Notice]:
     if markers := distinct.filter(lower.is_in([*spelling.NOT_AVAILABLE, "none"])).sort().to_list():
         message = (
             f"In '{name}', {listing(markers)} was kept as a category. "
-            f"If it marks a missing value, send `missing={markers[0]}`."
+            f"If it marks a missing value, send `missing={name}:{markers[0]}`."
         )
         yield notice("possible_missing_marker", message, name)
 

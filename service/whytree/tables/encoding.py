@@ -10,10 +10,8 @@ from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import DAY, Column, Matrix, show_number
 from whytree.engine.threads import in_threads
 from whytree.problems import Invalid, listing, nearest
-from whytree.tables.parsing import column_of, to_text, type_of
-
-_MOST_DECIMALS = 9
-_N_TRIAL_CELLS = 256
+from whytree.tables.binding import CategoryCodes
+from whytree.tables.parsing import column_of, number_step, to_text, type_of
 
 
 def encode(frame: pl.DataFrame, names: Sequence[str], ordered: Mapping[str, Sequence[str]] = {}) -> Matrix:
@@ -48,12 +46,15 @@ def as_floats(series: pl.Series) -> Floats:
 
 def _encode_levels(series: pl.Series, name: str, levels: Sequence[str], out: Floats) -> Column:
     """A level that no row has keeps its place, so that a later row with it falls between its neighbours."""
-    if unlisted := sorted(set(series.drop_nulls().unique()).difference(levels)):
+    column = Column(name, "categorical", tuple(levels), series.has_nulls(), is_ordinal=True)
+    find = CategoryCodes(column).find
+    codes = {text: find(text) for text in series.drop_nulls().unique()}
+    if unlisted := sorted(text for text, code in codes.items() if code is None):
         hint = f" Is '{match}' meant?" if (match := nearest(unlisted[0], levels, likeness=0.8)) else ""
         detail = f"'ordered' must list every level of '{name}', and lacks {listing(unlisted)}.{hint}"
         raise Invalid("invalid_ordered", detail, field="ordered")
-    out[:] = as_floats(series.cast(pl.Enum(levels)))
-    return Column(name, "categorical", tuple(levels), series.has_nulls(), is_ordinal=True)
+    out[:] = as_floats(series.replace_strict(codes, default=None, return_dtype=pl.Float64))
+    return column
 
 
 def _encode(series: pl.Series, name: str, out: Floats) -> Column:
@@ -70,21 +71,13 @@ def _encode(series: pl.Series, name: str, out: Floats) -> Column:
     if known.size == 0:
         return Column(name, kind, has_gaps=has_gaps)
     low, high = float(known.min()), float(known.max())
-    step = _date_step(known) if kind == "date" else _number_step(known)
+    step = _date_step(known) if kind == "date" else number_step(known)
     return Column(name, kind, (), has_gaps, low, high, step, _spread(known, max(-low, high)))
 
 
 def _date_step(moments: Floats) -> float:
     whole = moments.astype(np.int64)
     return float(next(step for step in (DAY, 1000, 1) if not (whole % step).any()))
-
-
-def _number_step(numbers: Floats) -> float:
-    with np.errstate(over="ignore"):
-        for decimals in range(_MOST_DECIMALS + 1):
-            if all((part.round(decimals) == part).all() for part in (numbers[:_N_TRIAL_CELLS], numbers)):
-                return float(f"1e-{decimals}")
-    return 0.0
 
 
 def _spread(numbers: Floats, largest: float) -> float:

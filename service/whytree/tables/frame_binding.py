@@ -11,11 +11,15 @@ from whytree.engine.model.columns import Column
 from whytree.problems import Notice
 from whytree.tables import spelling
 from whytree.tables.binding import Bound, CategoryCodes
+from whytree.tables.centuries import years_in
 from whytree.tables.conventions import NO_HINTS, Convention, Hints, settle
-from whytree.tables.doubts import of_values
+from whytree.tables.doubts import of_values, two_digit_years
 from whytree.tables.encoding import as_floats
+from whytree.tables.habits import Habits
+from whytree.tables.markers import unmarked
 from whytree.tables.names import match_names
 from whytree.tables.parsing import column_of, convert, parse, without_markers
+from whytree.tables.ranges import lack_percent_sign
 
 
 class _Unseen(Mapping[tuple[int, int], object]):
@@ -44,10 +48,9 @@ def bind_frame(
 ) -> Bound:
     """Binds `read_cells`' frame or a stored one. For a chunk, errors count rows from `first_row`."""
     sent_as = match_names((column.name for column in columns), frame.columns)
-    texts = [marker for marker in hints.habits.missing if marker not in spelling.MISSING]
-    numbers = hints.habits.missing_numbers()
+    habits = _with_markers_under(sent_as, hints.habits)
     ordered = {
-        column.name: (without_markers(column_of(frame, sent_as[column.name]), texts, numbers), column.type)
+        column.name: (unmarked(column_of(frame, sent_as[column.name]), habits[column.name]), column.type)
         for column in columns
         if column.is_ordered and column.name in sent_as
     }
@@ -62,15 +65,38 @@ def bind_frame(
             values[index] = np.nan
             absent.append(index)
         elif column.is_ordered:
-            (series, kind), convention = ordered[name], conventions[name]
+            (series, kind), numbers = ordered[name], habits[name].missing_numbers()
+            last_year = hints.last_year or hints.habits.last_year(name)
+            convention = replace(conventions[name], last_year=last_year, markers=numbers, trained=column)
             parsed = convert(series, kind, convention, name=name, first_row=first_row)
             values[index] = as_floats(without_markers(parsed.values, (), numbers))
+            if name in hints.habits.percentages and not hints.is_stored:
+                check_percentages(series, values[index], column, first_row)
             doubts += [*filter(None, [convention.doubt]), *of_values(series, parsed, kind, name)]
+            if kind == "date" and years_in(series)[0]:
+                doubts.append(two_digit_years(last_year, name))
         else:
             cells = parse(column_of(frame, sent_as[name]), "categorical", Convention()).values
-            if (flags := _bind_categories(cells, CategoryCodes(column, hints.habits), values[index])).any():
+            if (flags := _bind_categories(cells, CategoryCodes(column, habits[name]), values[index])).any():
                 unseen[index] = (flags, cells)
     return Bound(values, _Unseen(unseen), {}, tuple(absent), doubts=doubts)
+
+
+def check_percentages(cells: pl.Series, numbers: Floats, column: Column, first_row: int) -> None:
+    """Refuses the first cell of a column trained as percentages that is one, but lacks the sign."""
+    lacking = lack_percent_sign(numbers, column.low, column.high)
+    if cells.dtype == pl.String:
+        lacking &= ~cells.str.contains("%", literal=True).fill_null(False).to_numpy()
+    if lacking.any():
+        row = int(lacking.argmax())
+        raise spelling.bare_percentage(numbers[row], column=column.name, row=first_row + row)
+
+
+def _with_markers_under(sent_as: Mapping[str, str], habits: Habits) -> dict[str, Habits]:
+    """Each column's habits. A marker may name the column as the model does, or as the file does."""
+    return {
+        name: habits.of_column(name).with_markers_of(habits.of_column(sent)) for name, sent in sent_as.items()
+    }
 
 
 def _bind_categories(cells: pl.Series, codes: CategoryCodes, out: Floats) -> Flags:

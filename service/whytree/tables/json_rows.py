@@ -33,12 +33,19 @@ def read_json(path: Path, limits: Limits) -> Cells:
     return cells_of_rows(document, limits)
 
 
-def read_json_lines(path: Path, limits: Limits) -> Cells:
+def read_json_lines(path: Path, limits: Limits, *, keep_empty_rows: bool) -> Cells:
+    def lines() -> Iterator[tuple[int, bytes]]:
+        previous = 0
+        for number, line in _lines(path, limits):
+            if keep_empty_rows and previous:
+                yield from ((blank, b"{}") for blank in range(previous + 1, number))
+            previous = number
+            yield number, line
+
     n_rows = 0
-    for n_rows, _ in enumerate(_lines(path, limits), 1):
+    for n_rows, _ in enumerate(lines(), 1):
         limits.check_rows(n_rows)
-    rows = (_parse(line, f"Line {number}") for number, line in _lines(path, limits))
-    return _cells(rows, n_rows, "jsonl", limits)
+    return _cells((_parse(line, f"Line {number}") for number, line in lines()), n_rows, "jsonl", limits)
 
 
 def cells_of_rows(rows: Sequence[Any], limits: Limits = Limits()) -> Cells:  # noqa: B008

@@ -1,7 +1,9 @@
 """From the grid beneath a header to the table: without its padding, units, totals and footnotes."""
 
 import re
+from collections.abc import Mapping
 from math import isclose
+from typing import NamedTuple
 
 import polars as pl
 
@@ -13,23 +15,50 @@ _TOTAL = re.compile(r"(grand |sub)?totals?( \(.*\))?:?|(sum|summe|gesamt|totaal|
 _MOST_FOOTNOTES = 10
 
 
-def table_of_grid(grid: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, list[Notice]]:
-    """`grid` has the rows beneath the header, as text or Float64, under names of no meaning."""
-    warnings = list(header.warnings)
+class Grid(NamedTuple):
+    """Columns of text or Float64. `spellings` is as in `Cells`."""
+
+    frame: pl.DataFrame
+    spellings: Mapping[str, pl.Series] = {}
+
+
+def table_of_grid(source: Grid, header: Header, *, keep_empty_rows: bool) -> tuple[Grid, list[Notice]]:
+    """`source` has the rows beneath the header, under names of no meaning.
+
+    With `keep_empty_rows`, those above the last row of data stay, so that every row keeps its place.
+    """
+    grid, warnings = source.frame, list(header.warnings)
     names = dict(zip(grid.columns, header.names(grid.width), strict=True))
     named = {key for key, cell in zip(grid.columns, header.cells, strict=False) if cell}
     used = [key for key in grid.columns if key in named or _filled(grid[key]).any()]
     if used:
         # With no header, places are all that tells the columns apart.
         grid = grid[used] if header.cells else grid[:, : grid.columns.index(used[-1]) + 1]
-    grid = _without_empty_rows(_without_footnotes(grid, warnings), warnings)
+    grid = padded = _without_footnotes(grid, warnings)
+    places, start = pl.int_range(grid.height, eager=True), 0
+    if len(empty := empty_rows(grid)):
+        places = places.filter(~places.is_in(empty.cast(pl.Int64).implode()))
+        grid = grid[places]
+        if not keep_empty_rows:
+            warnings.append(notice("empty_rows", f"Empty rows were left out: {len(empty)}."))
     if header.cells:
-        grid = _without_units(grid, warnings)
+        if (grid := _without_units(grid, warnings)).height < len(places):
+            start, places = places[0] + 1, places[1:]
         for name in (names[key] for key in grid.columns if key not in named):
             message = f"A column has no name and is called '{name}'."
             warnings.append(notice("unnamed_column", message, name))
     grid = _without_totals(grid, warnings)
-    return pl.DataFrame({names[key]: grid[key] for key in grid.columns}), warnings
+    places = places.head(grid.height)
+    if keep_empty_rows and len(places) and (n_kept := places[-1] + 1 - start - len(places)):
+        message = f"Empty rows keep their places, with every value missing: {n_kept}."
+        warnings.append(notice("empty_rows", message))
+        grid, places = padded[start : places[-1] + 1], pl.int_range(start, places[-1] + 1, eager=True)
+    spellings = {
+        names[key]: texts.gather(places)
+        for key, texts in source.spellings.items()
+        if key in grid and texts.count()
+    }
+    return Grid(pl.DataFrame({names[key]: grid[key] for key in grid.columns}), spellings), warnings
 
 
 def empty_rows(grid: pl.DataFrame) -> pl.Series:
@@ -49,13 +78,6 @@ def _filled(column: pl.Series) -> pl.Series:
 
 def _texts(grid: pl.DataFrame) -> list[Row]:
     return [["" if cell is None else tidy(str(cell)) for cell in row] for row in grid.iter_rows()]
-
-
-def _without_empty_rows(grid: pl.DataFrame, warnings: list[Notice]) -> pl.DataFrame:
-    if not len(places := empty_rows(grid)):
-        return grid
-    warnings.append(notice("empty_rows", f"Empty rows were left out: {len(places)}."))
-    return grid.filter(~pl.int_range(pl.len()).is_in(places.implode()))
 
 
 def _without_footnotes(grid: pl.DataFrame, warnings: list[Notice]) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Finding a model's columns among the names that were sent."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -16,6 +17,11 @@ def match_names(wanted: Iterable[str], sent: Iterable[str]) -> dict[str, str]:
             if len(names) == len(offered[folded]) == 1:
                 matches[names[0]] = offered[folded][0]
     return matches
+
+
+def words_of(name: str) -> list[str]:
+    """`customerID`, `Customer ID` and `customer_id` all give `customer` and `id`."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _by_fold(names: Iterable[str]) -> dict[str, list[str]]:

@@ -1,16 +1,22 @@
 """Whole columns from text to a type and back, by the rules in `spelling`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
+from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import DAY, ColumnType
 from whytree.problems import Invalid
 from whytree.tables import date_spelling, number_spelling, spelling
+from whytree.tables.bounds import BOUND_SIGN, beyond_bound, without_sign
 from whytree.tables.conventions import NO_HINTS, Convention, settle
+from whytree.tables.ranges import is_flag, lack_percent_sign
 
 _N_TRIAL_CELLS = 10_000
+_N_TRIAL_NUMBERS = 256
+_MOST_DECIMALS = 9
 _CELL = "cell"
 
 
@@ -22,6 +28,11 @@ class Parsed:
     unread: pl.Series
     n_infinite: int = 0
     dressed: pl.Series | None = None
+    n_bounds: int = 0
+
+    @property
+    def has_percentages(self) -> bool:
+        return self.dressed is not None and self.dressed.str.contains("%", literal=True).any()
 
 
 def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
@@ -55,25 +66,25 @@ def _tidied(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
 
 def parse(series: pl.Series, kind: ColumnType, convention: Convention) -> Parsed:
     """A typed or tidy text column as `kind`."""
-    n_infinite, dressed = 0, None
+    n_infinite, dressed, n_bounds = 0, None, 0
     if series.dtype == pl.Float64:
         n_infinite = int(series.is_infinite().sum())
         series = _without(series, ~series.is_finite())
     cells = values = series if type_of(series) == kind else to_text(series)
     if type_of(cells) != kind:
         if kind == "numeric":
-            values, dressed = _parse_numbers(cells, convention.decimal or ".")
+            values, dressed, n_bounds = _parse_quantities(cells, convention)
         elif kind == "date":
-            values = _parse_dates(cells, convention.date_order)
+            values = _parse_dates(cells, convention)
         else:
             values = _by_distinct(cells, _parse_booleans)
     if values.null_count() == cells.null_count():
-        return Parsed(values, pl.Series(dtype=pl.UInt32), n_infinite, dressed)
+        return Parsed(values, pl.Series(dtype=pl.UInt32), n_infinite, dressed, n_bounds)
     lost = (values.is_null() & cells.is_not_null()).arg_true()
     lower = cells.gather(lost).str.to_lowercase()
     is_infinite = lower.is_in(spelling.INFINITE if kind == "numeric" else ())
     unread = lost.filter(~is_infinite & ~lower.is_in(spelling.NOT_AVAILABLE))
-    return Parsed(values, unread, int(is_infinite.sum()), dressed)
+    return Parsed(values, unread, int(is_infinite.sum()), dressed, n_bounds)
 
 
 def convert(
@@ -104,7 +115,7 @@ def retype(frame: pl.DataFrame, types: Mapping[str, ColumnType]) -> pl.DataFrame
     columns = {name: column_of(frame, name) for name in frame.columns}
     asked = {name: (columns[name], kind) for name, kind in types.items() if name in columns}
     for name, convention in settle(asked, NO_HINTS).items():
-        columns[name] = convert(*asked[name], convention, name=name).values
+        columns[name] = convert(*asked[name], replace(convention, last_year=None), name=name).values
     return pl.DataFrame(columns)
 
 
@@ -113,13 +124,73 @@ def to_text(series: pl.Series) -> pl.Series:
     cell = pl.col(_CELL)
     kind = type_of(series)
     if kind == "numeric":
-        is_whole = (cell == cell.floor()) & (cell.abs() < number_spelling.FIRST_INEXACT_INTEGER)
-        whole = cell.cast(pl.Int64, strict=False).cast(pl.String)
-        return _evaluate(series, pl.when(is_whole).then(whole).otherwise(cell.cast(pl.String)))
+        return _evaluate(series, number_as_text(cell))
+    if kind == "date" and not (series.to_physical() % DAY).sum():
+        return series.cast(pl.Date).cast(pl.String).alias(_CELL)
     if kind == "date":
         text = cell.dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
         return _evaluate(series, text.str.replace(r"\.000Z$", "Z").str.strip_suffix("T00:00:00Z"))
     return series.cast(pl.String)
+
+
+def number_as_text(number: pl.Expr) -> pl.Expr:
+    is_whole = (number == number.floor()) & (number.abs() < number_spelling.FIRST_INEXACT_INTEGER)
+    whole = pl.when(is_whole).then(number).cast(pl.Int64, strict=False).cast(pl.String)
+    return pl.coalesce(whole, pl.when(~is_whole).then(number).cast(pl.String))
+
+
+def number_step(numbers: Floats) -> float:
+    """The precision that numbers were recorded with: a power of ten up to 1, or 0 where there is none."""
+    with np.errstate(over="ignore"):
+        for decimals in range(_MOST_DECIMALS + 1):
+            if all((part.round(decimals) == part).all() for part in (numbers[:_N_TRIAL_NUMBERS], numbers)):
+                return float(f"1e-{decimals}")
+    return 0.0
+
+
+def _parse_quantities(cells: pl.Series, convention: Convention) -> tuple[pl.Series, pl.Series | None, int]:
+    """Numbers, bounds, and yes or no among 1 and 0. Also the dressed cells, and how many are bounds."""
+    values, dressed = _parse_numbers(cells, convention.decimal or ".")
+    if dressed is None:
+        return values, None, 0
+    rows = (values.is_null() & cells.is_not_null()).arg_true()
+    rest, trained = cells.gather(rows), convention.trained
+    is_bound = rest.str.contains(BOUND_SIGN)
+    if is_bound.any():
+        bounds = _parse_bounds(rest.filter(is_bound), values, convention)
+        values = values.scatter(rows.filter(is_bound), bounds)
+        dressed = pl.concat([dressed, rest.filter(is_bound).filter(bounds.is_not_null())])
+    n_bounds = values.gather(rows).count()
+    if len(rows) and (is_flag(trained) if trained else values.is_in([0.0, 1.0]).all()):
+        truths = _by_distinct(rest, _parse_booleans).cast(pl.Float64)
+        values = values.scatter(rows, values.gather(rows).fill_null(truths))
+    if trained is None and dressed.str.contains("%", literal=True).any():
+        values = _without_bare_percentages(values, cells, convention.markers)
+    return values, dressed, n_bounds
+
+
+def _parse_bounds(bounds: pl.Series, numbers: pl.Series, convention: Convention) -> pl.Series:
+    """The step is the model's. In training it is that of the column's `numbers` and bounds together."""
+    mark, markers, texts = convention.decimal or ".", convention.markers, bounds.unique().to_list()
+    if convention.trained:
+        step = convention.trained.step
+    else:
+        limits = pl.Series(
+            [number_spelling.to_number(without_sign(t), mark) for t in texts], dtype=pl.Float64
+        )
+        step = number_step(pl.concat([limits, numbers]).drop_nulls().to_numpy())
+        if any(beyond_bound(text, mark, step) in markers for text in texts):
+            step = float(f"{step / 10:.0e}")
+    values = [beyond_bound(text, mark, step, markers) for text in texts]
+    return bounds.replace_strict(texts, values, return_dtype=pl.Float64)
+
+
+def _without_bare_percentages(values: pl.Series, cells: pl.Series, markers: Sequence[float]) -> pl.Series:
+    """Among percentages, a bare 7.5 is not read as 750%."""
+    has_sign = cells.str.contains("%", literal=True)
+    signed = values.filter(has_sign).drop_nulls().to_numpy()
+    lacking = pl.Series(lack_percent_sign(values.to_numpy(), signed.min(), signed.max()))
+    return _without(values, lacking & ~has_sign & ~values.is_in(list(markers)))
 
 
 def _parse_numbers(
@@ -154,14 +225,15 @@ def _undress(cells: pl.Series, decimal: number_spelling.DecimalMark) -> pl.Serie
 
 
 def _parse_booleans(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().replace_strict(spelling.BOOLEANS, default=None, return_dtype=pl.Boolean)
+    return pl.Series([spelling.to_truth(cell) for cell in cells], dtype=pl.Boolean)
 
 
-def _parse_dates(cells: pl.Series, order: date_spelling.DateOrder | None) -> pl.Series:
+def _parse_dates(cells: pl.Series, convention: Convention) -> pl.Series:
     """Days and times are read apart, because each repeats far more often than the two together."""
 
     def parse_days(days: pl.Series) -> pl.Series:
-        return pl.Series([date_spelling.to_day(day, order) for day in days], dtype=pl.Int64) * DAY
+        order, last_year = convention.date_order, convention.last_year
+        return pl.Series([date_spelling.to_day(day, order, last_year) for day in days], dtype=pl.Int64) * DAY
 
     start = cells.str.find(date_spelling.CLOCK_START)
     if start.count() == 0:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from whytree.tables.header import Row
+from whytree.tables.parsing import number_as_text
 from whytree.tables.spelling import MISSING
 from whytree.tables.table import ReadOptions
 
@@ -21,7 +22,8 @@ _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")  #
 
 def plain_columns(sample: Sequence[Row], names: Sequence[str], options: ReadOptions) -> dict[int, str]:
     """The places of the columns whose first cells are plain numbers, each with its pattern."""
-    if options.decimal == "," or any(re.fullmatch(_DECIMAL, marker.strip()) for marker in options.missing):
+    markers = (marker.rpartition(":")[2].strip() for marker in options.missing)
+    if options.decimal == "," or any(re.fullmatch(_DECIMAL, marker) for marker in markers):
         return {}
     patterns = {}
     for place, name in enumerate(names):
@@ -38,3 +40,10 @@ def as_number(cell: pl.Expr, pattern: str) -> pl.Expr:
     """NaN marks a cell that is neither a plain number nor a gap."""
     is_other = ~cell.str.contains(rf"^(?:{pattern}|\??)$")
     return pl.when(is_other).then(float("nan")).otherwise(cell.cast(pl.Float64, strict=False))
+
+
+def other_spelling(cell: pl.Expr, pattern: str) -> pl.Expr:
+    """The cells that their number would not give back, such as `1.50` and `?`. The others are null."""
+    if pattern == _WHOLE:
+        return pl.when((cell == "?") | (cell == "-0")).then(cell)
+    return pl.when(cell != number_as_text(cell.cast(pl.Float64, strict=False)).fill_null("")).then(cell)

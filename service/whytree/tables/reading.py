@@ -5,18 +5,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 
 from whytree.engine.threads import in_threads
 from whytree.problems import Invalid
+from whytree.scratch import scratch_folder
 from whytree.tables.arff_file import read_arff
 from whytree.tables.delimited import read_delimited
 from whytree.tables.habits import Habits
 from whytree.tables.inference import type_cells
 from whytree.tables.json_rows import cells_of_rows, is_one_row, read_json, read_json_lines
+from whytree.tables.markers import named_markers
 from whytree.tables.number_spelling import to_number
 from whytree.tables.parquet import read_parquet
 from whytree.tables.parsing import column_of, tidy_cells, to_text, without_markers
@@ -41,36 +42,43 @@ def cells_from_rows(rows: Sequence[Any], options: ReadOptions) -> Cells:
     return _tidied(cells_of_rows(rows, options.limits), options)
 
 
-def read_cells(path: Path, options: ReadOptions, *, with_numbers: bool = False) -> Cells:
+def read_cells(
+    path: Path, options: ReadOptions, *, with_numbers: bool = False, keep_empty_rows: bool = False
+) -> Cells:
     """The table's tidy cells, with null for missing.
 
     Ask for a CSV file's plain numbers as Float64 only where no model's types will apply: to a model,
-    `1.50` may be a category.
+    `1.50` may be a category. With `keep_empty_rows`, those above the last row of data stay, all null.
     """
-    with TemporaryDirectory(prefix="whytree-") as folder:
-        scratch = Path(folder)
+    with scratch_folder() as scratch:
         path = decompressed(path, scratch, options.limits)
         format = options.format or _binary_format(start_of(path, 8))
         if format == "xlsx":
-            cells = read_workbook(path, options)
+            cells = read_workbook(path, options, keep_empty_rows=keep_empty_rows)
         elif format == "parquet":
             cells = read_parquet(path, options.limits)
         else:
-            cells = _read_text(path, scratch, options, with_numbers)
+            cells = _read_text(path, scratch, options, with_numbers, keep_empty_rows)
     if options.sheet is not None and "sheet" not in cells.read_as:
         raise Invalid("unknown_sheet", "Only a workbook has sheets. Leave out `sheet`.", field="sheet")
     return _tidied(cells, options)
 
 
-def _read_text(path: Path, scratch: Path, options: ReadOptions, with_numbers: bool) -> Cells:
+def _read_text(
+    path: Path, scratch: Path, options: ReadOptions, with_numbers: bool, keep_empty_rows: bool
+) -> Cells:
     path, encoding = as_utf8(path, scratch, options.encoding)
     format = options.format or _text_format(start_of(path, BLOCK_BYTES))
     if format in ("csv", "tsv"):
         if format == "tsv":
             options = replace(options, delimiter=options.delimiter or "\t")
-        cells = read_delimited(path, scratch, options, with_numbers=with_numbers)
+        cells = read_delimited(
+            path, scratch, options, with_numbers=with_numbers, keep_empty_rows=keep_empty_rows
+        )
+    elif format == "jsonl":
+        cells = read_json_lines(path, options.limits, keep_empty_rows=keep_empty_rows)
     else:
-        cells = {"json": read_json, "jsonl": read_json_lines, "arff": read_arff}[format](path, options.limits)
+        cells = {"json": read_json, "arff": read_arff}[format](path, options.limits)
     return replace(cells, read_as={**cells.read_as, "encoding": encoding})
 
 
@@ -93,24 +101,28 @@ def _text_format(start: bytes) -> Format:
 def _tidied(cells: Cells, options: ReadOptions) -> Cells:
     if cells.frame.is_empty():
         raise Invalid("no_rows", "The table has no rows. Send at least one row with at least one column.")
-    markers = list(dict.fromkeys([*MISSING, *map(tidy, options.missing)]))
     names = {name: tidy(name) or name for name in cells.frame.columns}
     if len(set(names.values())) < len(names):  # only their spaces tell some apart
         names = {name: name for name in names}
-    words = [marker for marker in markers if to_number(marker) is None]
+    sent = pl.DataFrame({own: column_of(cells.frame, name) for name, own in names.items()})
+    habits = named_markers(options.missing, sent)
 
     def tidy_column(name: str) -> tuple[pl.Series, bool]:
-        column = _tidy(column_of(cells.frame, name), words)
+        markers = list(habits.of_column(name).missing)
+        words = [marker for marker in markers if to_number(marker) is None]
+        column = _tidy(column_of(sent, name), words)
         n_missing = column.null_count()
         column = _tidy(column, markers) if markers != words else column
         return column, column.null_count() > n_missing
 
-    tidied = dict(zip(names.values(), in_threads(tidy_column, list(names)), strict=True))
+    tidied = dict(zip(names.values(), in_threads(tidy_column, sent.columns), strict=True))
     return replace(
         cells,
         frame=pl.DataFrame({name: column for name, (column, _) in tidied.items()}),
         marked=frozenset(name for name, (_, is_marked) in tidied.items() if is_marked),
-        read_as={**cells.read_as, "missing": markers},
+        read_as={**cells.read_as, **{key: value for key, value in habits.read_as().items() if value}},
+        sent=sent,
+        spellings={names[name]: texts for name, texts in cells.spellings.items()},
         declared={names[name]: kind for name, kind in cells.declared.items()},
         machine_written=frozenset(names[name] for name in cells.machine_written if name in names),
     )

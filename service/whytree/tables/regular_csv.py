@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from whytree.tables.layout import empty_rows
+from whytree.tables.layout import Grid, empty_rows
 from whytree.tables.limits import Limits
-from whytree.tables.plain_numbers import as_number
+from whytree.tables.plain_numbers import as_number, other_spelling
 from whytree.tables.unpacking import BLOCK_BYTES
 
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
@@ -25,11 +25,11 @@ class RegularCsv:
     n_title_lines: int = 0
     n_header_lines: int = 0
 
-    def read_if_regular(self, numbers: Mapping[int, str], limits: Limits) -> pl.DataFrame | None:
+    def read_if_regular(self, numbers: Mapping[int, str], limits: Limits) -> Grid | None:
         n_rows = self._count_regular_rows(limits)
         return None if n_rows is None else self.read(numbers, n_rows)
 
-    def read(self, numbers: Mapping[int, str], n_rows: int | None = None) -> pl.DataFrame:
+    def read(self, numbers: Mapping[int, str], n_rows: int | None = None) -> Grid:
         """The rows beneath the header. `numbers` is from `plain_columns`."""
         keys = [f"cell_{place}" for place in range(self.width)]
         text = pl.scan_csv(
@@ -43,12 +43,17 @@ class RegularCsv:
             glob=False,
         )
         typed = {keys[place]: as_number(pl.col(keys[place]), pattern) for place, pattern in numbers.items()}
-        grid = text.with_columns(**typed).collect(engine="streaming")
+        spelt = {
+            f"spelt_{keys[place]}": other_spelling(pl.col(keys[place]), pattern)
+            for place, pattern in numbers.items()
+        }
+        both = text.with_columns(**typed, **spelt).collect(engine="streaming")
+        grid = both[keys]
         if failed := [key for key in typed if grid[key].is_nan().any()]:
             grid = grid.with_columns(text.select(failed).collect(engine="streaming"))
         if typed and len(empty_rows(grid)):  # as numbers, a row of `?` cannot be told from an empty one
-            return text.collect(engine="streaming")
-        return grid
+            return Grid(text.collect(engine="streaming"))
+        return Grid(grid, {key: both[f"spelt_{key}"] for key in typed if key not in failed})
 
     def _count_regular_rows(self, limits: Limits) -> int | None:
         """The rows beneath the header, less blank lines at the end; None if the file is not regular."""

@@ -25,6 +25,17 @@ NOT_AVAILABLE = (
 )
 INFINITE = tuple(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞"))
 BOOLEANS = {"false": False, "true": True}
+# What else answers a yes/no question, in a column that is known to ask one. Compared as `category_key`.
+TRUTHS = BOOLEANS | {
+    "no": False,
+    "yes": True,
+    "n": False,
+    "y": True,
+    "f": False,
+    "t": True,
+    "0": False,
+    "1": True,
+}
 
 _BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
 _EXPECTED = {"numeric": "a number", "boolean": "true or false", "date": "a date such as 2024-12-31"}
@@ -37,6 +48,16 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """Text with its case and spaces ignored."""
     return "".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def category_key(text: str) -> str:
+    """Text with its case and a final period ignored."""
+    return text.lower().removesuffix(".")
+
+
+def to_truth(text: str) -> bool | None:
+    """`Yes.`, `T` and `1.0` are true."""
+    return TRUTHS.get(category_key(text).removesuffix(".0"))
 
 
 def as_text(value: object, *, column: str, row: int) -> str:
@@ -72,6 +93,16 @@ def unreadable(text: str, kind: ColumnType, *, column: str, row: int) -> Invalid
         )
     elif kind == "date" and to_moment(text) is not None:
         advice = f"'{text}' goes against the order of day and month in force. Write it as 2024-12-31."
+    elif kind == "numeric" and (number := to_number(text)) is not None:
+        return bare_percentage(number, column=column, row=row)
+    return _bad_cell(column, row, advice)
+
+
+def bare_percentage(number: float, *, column: str, row: int) -> Invalid:
+    advice = (
+        f"the column holds percentages, so {show_number(number)} would be {number * 100:.12g}%. "
+        f"Write '{show_number(number)}%', or the fraction {number / 100:.12g}."
+    )
     return _bad_cell(column, row, advice)
 
 

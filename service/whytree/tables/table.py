@@ -29,6 +29,7 @@ class ReadOptions:
     sheet: str | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    last_year: int | None = None
     missing: Sequence[str] = ()
     types: Mapping[str, ColumnType] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
@@ -41,7 +42,10 @@ class Cells:
 
     `declared` has the types that the format states. In `machine_written` columns, numbers and dates were
     real ones in the file, so no guess at a decimal mark or a date order applies. In `marked` columns, a
-    number that `missing` names has been blanked.
+    number that `missing` names has been blanked. `has_bare_na` if the file quotes its text, but never NA.
+
+    `sent` is the frame before its cells were trimmed and its markers blanked. Where a CSV file's numbers
+    came as Float64, `spellings` has the text of those that would be written back in another way.
     """
 
     frame: pl.DataFrame
@@ -50,6 +54,9 @@ class Cells:
     declared: Mapping[str, ColumnType] = field(default_factory=dict)
     machine_written: frozenset[str] = frozenset()
     marked: frozenset[str] = frozenset()
+    has_bare_na: bool = False
+    sent: pl.DataFrame = field(default_factory=pl.DataFrame)
+    spellings: Mapping[str, pl.Series] = field(default_factory=dict)
 
 
 class Frequency(TypedDict):

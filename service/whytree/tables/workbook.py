@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from whytree.problems import Invalid, listing, notice, suggestion
 from whytree.tables.header import N_HEAD_ROWS, find_header
-from whytree.tables.layout import table_of_grid
+from whytree.tables.layout import Grid, table_of_grid
 from whytree.tables.limits import Limits
 from whytree.tables.spelling import as_text
 from whytree.tables.table import Cells, ReadOptions
@@ -32,7 +32,7 @@ _DAMAGE = (
 )
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Cells:
+def read_workbook(path: Path, options: ReadOptions, *, keep_empty_rows: bool) -> Cells:
     try:
         _check_size(path, options.limits)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
@@ -55,7 +55,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Cells:
         columns[f"cell_{place}"] = pl.Series([*map(_text, values)], dtype=pl.String)
         if not all(isinstance(value, str) for value in values):
             machine_written.add(name)
-    frame, warnings = table_of_grid(pl.DataFrame(columns), header)
+    (frame, _), warnings = table_of_grid(Grid(pl.DataFrame(columns)), header, keep_empty_rows=keep_empty_rows)
     if others:
         message = f"Sheet '{sheet.name}' was read. To read {listing(others)} instead, send `sheet`."
         warnings.append(notice("other_sheets", message))

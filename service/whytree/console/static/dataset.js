@@ -20,9 +20,11 @@ function describe({ column, stored, type }) {
 }
 
 function readingOptions(types) {
-  const { format, encoding, delimiter, header_row, sheet, missing } = readAs;
+  const { format, encoding, delimiter, header_row, sheet, last_year, column_missing = {} } = readAs;
+  const ofColumn = ([column, markers]) => markers.map((marker) => `${column}:${marker}`);
+  const missing = Object.entries({ "*": readAs.missing, ...column_missing }).flatMap(ofColumn);
   const type = Object.entries(types).map((pair) => pair.join(":"));
-  return { format, encoding, delimiter, header_row, sheet, missing, type };
+  return { format, encoding, delimiter, header_row, sheet, last_year, missing, type };
 }
 
 /** The further options under which the file gives this very dataset. Under its id, nothing is stored. */
@@ -60,7 +62,7 @@ onSubmit(split, async () => {
   const shares = [...split.querySelectorAll("[data-part]")].filter((input) => input.valueAsNumber > 0);
   const total = shares.reduce((sum, input) => sum + input.valueAsNumber, 0);
   if (Math.abs(total - 100) > 0.5) throw new Problem({ detail: `The parts must add up to 100%, not ${figure(total)}%.` });
-  const { datasets } = await api("POST", `/datasets/${id}/split`, {
+  const { datasets, warnings } = await api("POST", `/datasets/${id}/split`, {
     fractions: Object.fromEntries(shares.map((input) => [input.dataset.part, input.valueAsNumber / 100])),
     stratify: stratify.value || null,
     order_by: order_by.value || null,
@@ -68,7 +70,8 @@ onSubmit(split, async () => {
     seed: seed.valueAsNumber,
   });
   const item = (part) => el("li", {}, el("a", { href: datasetPage(part) }, part.name ?? part.id), `: ${figure(part.rows)} rows`);
-  document.getElementById("parts").replaceChildren(...Object.values(datasets).map(item));
+  const notices = warnings.map(({ message }) => el("li", { class: "notice" }, message));
+  document.getElementById("parts").replaceChildren(...Object.values(datasets).map(item), ...notices);
 });
 
 onSubmit(deletion, async () => {
