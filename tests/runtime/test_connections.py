@@ -55,6 +55,31 @@ def test_writers_that_pile_up_stay_within_the_limit_and_leave_connections_to_rea
 def test_a_wait_for_a_connection_ends_as_an_outage_does(postgres, monkeypatch):
     monkeypatch.setattr("whytree.store.database.BUSY_SECONDS", 0.1)
     database = Database(Settings(database_url=postgres.new_database(), workers=2, database_connections=6))
-    with database.read(), database.read(), pytest.raises(OperationalError), database.read():
-        pass
+    holding, done = threading.Barrier(3), threading.Event()
+
+    def hold():
+        with database.read():
+            holding.wait()
+            done.wait()
+
+    with ThreadPoolExecutor(2) as pool, ExitStack() as stack:
+        stack.callback(done.set)
+        for _ in range(2):
+            pool.submit(hold)
+        holding.wait()
+        with pytest.raises(OperationalError, match="WHYTREE_DATABASE_CONNECTIONS"), database.read():
+            pass
+
+
+def test_threads_that_each_read_inside_a_read_all_finish(postgres):
+    database = Database(Settings(database_url=postgres.new_database(), database_connections=1))
+
+    def read_twice(number):
+        with database.read() as outer:
+            outer.execute(text("SELECT pg_sleep(0.01)"))
+            with database.read() as inner:
+                return inner.scalar(text(f"SELECT {number}"))
+
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(read_twice, range(24))) == list(range(24))
     database.disconnect()

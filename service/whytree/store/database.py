@@ -4,26 +4,24 @@ On SQLite and PostgreSQL alike, a read sees one moment of the database throughou
 So an operation may check and then write, with no thought for what others do in between.
 """
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from functools import partial
 
 import orjson
-from sqlalchemy import Connection, create_engine, event, func, select
+from sqlalchemy import create_engine, event, func, select
 from sqlalchemy.exc import OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import Session
 
 from whytree.problems import Problem
 from whytree.settings import Settings
 from whytree.store import postgres, sqlite
 from whytree.store.base import utc_now
+from whytree.store.places import FEWEST_CONNECTIONS, Places
 
 BUSY_SECONDS = 60
 _IDLE_CONNECTIONS = 5
-_FEWEST_CONNECTIONS = 2
 
 
 class Database:
@@ -32,9 +30,8 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self.is_sqlite = not settings.database_url
         # Each process also has one connection for the job queue.
-        n_connections = max(settings.database_connections // settings.workers - 1, _FEWEST_CONNECTIONS)
-        # Writers hold a connection while they wait for their turn, and must leave some to everyone else.
-        self._writers = threading.Semaphore(n_connections // 2)
+        n_connections = max(settings.database_connections // settings.workers - 1, FEWEST_CONNECTIONS)
+        self._places = Places(n_connections, patience_seconds=BUSY_SECONDS)
         self.engine = create_engine(
             sqlite.url_in(settings.home) if self.is_sqlite else postgres.parse_url(settings.database_url),
             json_serializer=_json_text,
@@ -62,8 +59,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """SQLite's log grows, and PostgreSQL cannot vacuum, until it ends: never wait for a client in it."""
-        with Session(self._reader) as session:
-            _connect(session)
+        with self._place(waits_for_turn=False), Session(self._reader) as session:
             yield session
 
     @contextmanager
@@ -74,23 +70,18 @@ class Database:
         PostgreSQL then lets it pass the others.
         """
         with (
-            self._place_among_writers() if in_turn and not self.is_sqlite else nullcontext(),
+            self._place(waits_for_turn=in_turn),
             Session(self._writer, expire_on_commit=False) as session,
             session.begin(),
         ):
-            connection = _connect(session)
+            connection = session.connection()
             if not self.is_sqlite:
                 postgres.begin_write(connection, in_turn=in_turn, patience_seconds=BUSY_SECONDS)
             yield session
 
-    @contextmanager
-    def _place_among_writers(self) -> Iterator[None]:
-        if not self._writers.acquire(timeout=BUSY_SECONDS):
-            raise OperationalError(None, None, TimeoutError("too many writers are waiting for their turn"))
-        try:
-            yield
-        finally:
-            self._writers.release()
+    def _place(self, *, waits_for_turn: bool) -> AbstractContextManager[None]:
+        """SQLite has no limit on connections."""
+        return nullcontext() if self.is_sqlite else self._places.take(waits_for_turn=waits_for_turn)
 
     @contextmanager
     def erasing(self) -> Iterator[Session]:
@@ -138,14 +129,6 @@ def database_time(session: Session) -> datetime:
         return utc_now()
     moment: datetime = session.execute(select(func.clock_timestamp())).scalar_one()
     return moment
-
-
-def _connect(session: Session) -> Connection:
-    """A wait for a connection that comes to nothing is reported as any other outage is."""
-    try:
-        return session.connection()
-    except PoolTimeout as error:
-        raise OperationalError(None, None, error) from error
 
 
 def _json_text(value: object) -> str:
