@@ -1,4 +1,5 @@
 import csv
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -25,6 +26,7 @@ def record(client, model="tennis", *, is_on=True):
     assert (
         client.patch(f"/models/{model}", json={"record_decisions": is_on}).json()["record_decisions"] is is_on
     )
+    client.delete(f"/models/{model}/aliases/production")
 
 
 def listed(client, **params):
@@ -141,3 +143,43 @@ def test_in_an_outage_a_model_that_records_gives_no_answer_and_others_do(postgre
     postgres.start()
     eventually(lambda: client.post("/predict", json={"model": "tennis", "row": SUNNY}).is_success)
     assert len(listed(client)) == 2
+
+
+def rewrite_answer(service, decision_id, change):
+    with service.database.write() as session:
+        decision = session.get(Decision, decision_id)
+        change(answer := json.loads(decision.answer))
+        decision.answer = json.dumps(answer)
+
+
+@pytest.mark.parametrize(
+    ("change", "differences"),
+    [
+        (lambda answer: answer["explanation"]["rule"].pop("support"), []),
+        (lambda answer: answer["explanation"]["path"][0].pop("text"), []),
+        (lambda answer: answer["explanation"]["rule"].update(support=99), ["explanation"]),
+        (lambda answer: answer["explanation"]["rule"].update(lost=None), ["explanation"]),
+        (lambda answer: answer["explanation"]["path"].pop(), ["explanation"]),
+        (lambda answer: answer["explanation"]["counterfactuals"][0]["changes"].clear(), ["explanation"]),
+        (lambda answer: answer["probabilities"].pop("Yes"), ["probabilities"]),
+    ],
+)
+def test_a_replay_compares_what_was_recorded_and_no_field_added_since(
+    client, service, tennis, change, differences
+):
+    decision_id = predict(client, "tennis", row=SUNNY, explain=["counterfactuals"])["decision_id"]
+    rewrite_answer(service, decision_id, change)
+    assert replay(client, decision_id)["differences"] == differences
+
+
+def test_a_record_that_shows_the_leading_rule_of_a_blend_replays_the_same(client, service):
+    upload(client, PENGUINS, name="penguins")
+    train(client, target="body_mass_g", dataset="penguins", algorithm="random_forest", params={"n_trees": 5})
+    record(client, "m")
+    decision_id = predict(client, row={"species": "Adelie"}, allow_absent=True)["decision_id"]
+    rewrite_answer(
+        service,
+        decision_id,
+        lambda answer: answer["explanation"].update(rule=answer["explanation"].pop("leading_rule")),
+    )
+    assert replay(client, decision_id)["same"]

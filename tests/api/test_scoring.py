@@ -106,12 +106,13 @@ def test_a_waiting_job_keeps_its_version_and_stores_nothing_before_its_commit(cl
         scoring.run(service, payload, lambda _: None)
 
 
-def test_answers_outlive_their_dataset_until_deleted(client, service):
+@pytest.mark.parametrize("deleted", ["scores", "dataset"])
+def test_answers_outlive_their_model_but_not_their_dataset(client, service, deleted):
     train_on_x(client)
     upload(client, b"x\n1\n", name="one")
     url = succeeded(score(client, "m", "one"))["url"]
-    assert client.delete("/datasets/one").status_code == 204
+    assert client.delete("/models/m").status_code == 204
     assert client.get(url).text.splitlines()[1].startswith("1,low,")
-    assert client.delete(url).status_code == 204
+    assert client.delete(url if deleted == "scores" else "/datasets/one").status_code == 204
     assert refused(client.get(url), 404)["code"] == "scores_not_found"
     assert n_stored(service) == 0

@@ -30,7 +30,7 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(json.dumps(document).encode())
 
-    do_GET = do_POST = answer  # noqa: N815
+    do_GET = do_POST = do_PUT = do_DELETE = answer  # noqa: N815
 
     def log_message(self, *_):
         pass
@@ -57,11 +57,31 @@ def test_a_job_start_is_repeated_under_one_key_with_its_whole_file(stand_in, tmp
     assert all(b"a,b\n1,2\n" in body for body in bodies)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda client: client.predict("m", {"a": 1}),
+        lambda client: client.datasets.add([{"a": 1}]),
+        lambda client: client.datasets.split("d", {"train": 0.5, "test": 0.5}),
+        lambda client: client.models.import_version("m", b"{}"),
+        lambda client: client.models.promote("m", 1),
+        lambda client: client.keys.create("k", "admin"),
+    ],
+)
+def test_a_call_that_stores_is_repeated_under_one_key_and_the_next_has_another(stand_in, call):
+    answer = 200, {"model": "m", "version": 1, "datasets": {}}
+    stand_in.cues = [HANG_UP, refusal(503), answer, answer]
+    call(stand_in.client)
+    call(stand_in.client)
+    first, second, third, following = (key for _, key, _ in stand_in.seen)
+    assert first == second == third != following
+
+
 @pytest.mark.parametrize(("cue", "error"), [(HANG_UP, Unreachable), (refusal(503), ServiceError)])
-def test_a_prediction_that_may_have_been_recorded_is_not_repeated(stand_in, cue, error):
+def test_a_deletion_that_may_have_taken_effect_is_not_repeated(stand_in, cue, error):
     stand_in.cues = [cue, (200, {})]
     with pytest.raises(error, match=r"may have taken effect|Not now"):
-        stand_in.client.predict("m", {"a": 1})
+        stand_in.client.models.delete_version("m", "latest")
     assert len(stand_in.seen) == 1
 
 

@@ -3,6 +3,7 @@
 from flask import Response
 
 from whytree.api.bodies import json_body, json_response
+from whytree.api.idempotency import sent_idempotency, takes_key
 from whytree.api.import_schemas import ExportedVersionSchema
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import Name, Schema, load
@@ -19,6 +20,7 @@ class _ModelName(Schema):
 
 
 @blueprint.post("/models/<name>/import", role="train")
+@takes_key(blueprint)
 @blueprint.doc(
     requestBody={"required": True, "content": {"application/json": {"schema": ExportedVersionSchema}}}
 )
@@ -38,7 +40,7 @@ def import_file(name: str) -> Response:
                 f"'{field}' differs. Send a file from export?format=json, or upgrade this service."
             )
             raise Invalid("unknown_format", detail, field=field)
-    version = import_version(current_service(), name, load(ExportedVersionSchema(), file))
+    version = import_version(current_service(), name, load(ExportedVersionSchema(), file), sent_idempotency())
     response = json_response(version, 201)
     response.headers["Location"] = f"/models/{name}/versions/{version['version']}"
     return response

@@ -1,19 +1,17 @@
 """The job routes, and the answer of every route that starts a job."""
 
-import hashlib
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-import orjson
-from flask import Response, g, request
-from marshmallow import EXCLUDE, fields, validate
+from flask import Response
+from marshmallow import fields, validate
 
-from whytree.api.bodies import json_response, parse_json
+from whytree.api.bodies import json_response
 from whytree.api.errors import problem_response
+from whytree.api.idempotency import sent_idempotency, takes_key
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import PageQuery, ProblemSchema, Schema, Text, Time, about, page_schema
-from whytree.api.uploads import is_multipart
 from whytree.operations import jobs
 from whytree.problems import Conflict
 from whytree.store.jobs import STATES, Job
@@ -23,7 +21,14 @@ blueprint = Blueprint("Jobs", "Long work, such as training, runs as a job.")
 
 _SCORES = {
     "type": "object",
-    "properties": {"rows": {"type": "integer"}, "url": {"type": "string"}},
+    "properties": {
+        "rows": {"type": "integer"},
+        "url": {"type": "string"},
+        "model": {"type": "string"},
+        "version": {"type": "integer"},
+        "fingerprint": {"type": "string"},
+        "run": {"type": "string", "description": "The run's id, where the model has `record_decisions`."},
+    },
     "required": ["rows", "url"],
 }
 # By name, since the modules that define these shapes start their jobs with this one.
@@ -44,14 +49,6 @@ def _wait_field(default: float) -> fields.Float:
 
 class StartQuery(Schema):
     wait = _wait_field(20)
-
-
-class StartHeaders(Schema):
-    idempotency_key = Text(
-        data_key="Idempotency-Key",
-        validate=validate.Length(1, 255),
-        metadata=about("A retry with the same key gets the first job instead of starting another."),
-    )
 
 
 class WaitQuery(Schema):
@@ -84,35 +81,22 @@ def starts_job(
     """
 
     def decorate(view: Callable[..., jobs.Prepare]) -> Callable[..., Response]:
-        @routes.arguments(StartHeaders, location="headers", unknown=EXCLUDE, as_kwargs=True)
+        @takes_key(routes)
         @routes.arguments(query, location="query", as_kwargs=True)
         @routes.alt_response(201, schema=JobSchema, description="The job has succeeded.")
         @routes.alt_response(
             202, schema=JobSchema, description="The job goes on; `Location` has its address."
         )
         @wraps(view)
-        def start(*args: Any, wait: float, idempotency_key: str | None = None, **kwargs: Any) -> Response:
+        def start(*args: Any, wait: float, **kwargs: Any) -> Response:
             service = current_service()
             prepare = view(*args, **kwargs)
-            idempotency = jobs.Idempotency(idempotency_key, _request_digest()) if idempotency_key else None
-            job_id = jobs.submit(service, kind, prepare, idempotency)
+            job_id = jobs.submit(service, kind, prepare, sent_idempotency())
             return _outcome(jobs.get_job(service, job_id, wait=wait))
 
         return start
 
     return decorate
-
-
-def _request_digest() -> str:
-    """What the request asks for, once its view has read it. The order of its fields plays no part."""
-    upload = g.get("upload_sha256")
-    asked = {
-        "path": request.path,
-        "query": {name: values for name, values in request.args.lists() if name != "wait"},
-        "form": dict(request.form.lists()) if is_multipart() else None,
-        "body": upload or parse_json(request.get_data() or b"{}"),
-    }
-    return hashlib.sha256(orjson.dumps(asked, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 def _outcome(job: Job) -> Response:

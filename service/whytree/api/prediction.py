@@ -11,6 +11,7 @@ from werkzeug.datastructures import CombinedMultiDict
 
 from whytree.api.bodies import json_body, json_response
 from whytree.api.forms import load_text_fields
+from whytree.api.idempotency import HEADER, KEY_PARAMETER, idempotency_of, sent_idempotency
 from whytree.api.monitoring import note_predictions
 from whytree.api.prediction_schemas import PredictionSchema, PredictSchema, PredictTableQuery
 from whytree.api.routing import Blueprint, current_service
@@ -20,7 +21,7 @@ from whytree.operations.answer_table import answer_table
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.context import Service
 from whytree.operations.prediction import answers, answers_to_send, row_warnings, wish_of
-from whytree.operations.recording import recorded_answers
+from whytree.operations.recording import Recording, deciding_version, is_recording, recorded_answers
 from whytree.problems import Invalid, Notice, TooLarge
 from whytree.tables.binding import Bound
 from whytree.tables.conventions import hints_for
@@ -37,7 +38,7 @@ _MOST_BYTES_REMEMBERED = 500
 
 @blueprint.post("/predict", role="predict")
 @blueprint.doc(
-    parameters=[{"in": "query", "schema": PredictTableQuery(partial=True)}],
+    parameters=[{"in": "query", "schema": PredictTableQuery(partial=True)}, KEY_PARAMETER],
     requestBody={
         "required": True,
         "content": {"application/json": {"schema": PredictSchema}, **TABLE_CONTENT},
@@ -64,15 +65,16 @@ def predict() -> Response:
         detail = "A query goes with a table, and needs 'model'. With JSON, put the options in the body."
         raise Invalid("invalid_request", detail, field="model")
     if _wants_csv():
-        return _rows_as_table(current_service(), json_body())
-    return json_response(answer_json(current_service(), json_body()))
+        return _rows_as_table(current_service(), json_body(), request.headers.get(HEADER))
+    return json_response(answer_json(current_service(), json_body(), request.headers.get(HEADER)))
 
 
-def answer_json(service: Service, body: dict[str, Any]) -> dict[str, Any]:
-    """It needs no request context, since shortcut.py calls it too."""
+def answer_json(service: Service, body: dict[str, Any], key: str | None = None) -> dict[str, Any]:
+    """It needs no request context, since shortcut.py calls it too. `key` is the Idempotency-Key."""
     asked = _load_request(body)
-    version, rows, bound, warnings = _bind_rows(service, asked)
-    recorded = recorded_answers(service, version, bound, warnings, asked, rows)
+    recording = _recording(service, body, key)
+    version, rows, bound, warnings = _bind_rows(service, asked, recording)
+    recorded = recorded_answers(service, version, bound, warnings, asked, rows, recording)
     if "row" in asked:
         (answer,) = recorded or answers(
             version, bound, warnings, explain=asked["explain"], wish=wish_of(asked)
@@ -84,12 +86,19 @@ def answer_json(service: Service, body: dict[str, Any]) -> dict[str, Any]:
     return _of_version(version, {"predictions": found})
 
 
-def _rows_as_table(service: Service, body: dict[str, Any]) -> Response:
+def _rows_as_table(service: Service, body: dict[str, Any], key: str | None) -> Response:
     asked = _load_request(body)
-    version, rows, bound, warnings = _bind_rows(service, asked)
+    recording = _recording(service, body, key)
+    version, rows, bound, warnings = _bind_rows(service, asked, recording)
     frame = cells_from_rows(rows, ReadOptions()).frame
-    recorded = recorded_answers(service, version, bound, warnings, asked, rows)
-    return _csv(answer_table(version, frame, bound, warnings, recorded))
+    recorded = recorded_answers(service, version, bound, warnings, asked, rows, recording)
+    return _csv(answer_table(version, frame, bound, warnings, _ids(recorded)))
+
+
+def _recording(service: Service, body: dict[str, Any], key: str | None) -> Recording | None:
+    if not is_recording(service, body["model"]):
+        return None
+    return Recording(None if key is None else idempotency_of(key, "/predict", body))
 
 
 def _load_request(body: dict[str, Any]) -> Any:
@@ -110,9 +119,9 @@ def _load_envelope(envelope: bytes) -> Any:
 
 
 def _bind_rows(
-    service: Service, asked: Mapping[str, Any]
+    service: Service, asked: Mapping[str, Any], recording: Recording | None
 ) -> tuple[LoadedVersion, list[dict[str, Any]], Bound, dict[int, list[Notice]]]:
-    version, is_stale = service.catalog.last_known(asked["model"], asked["version"])
+    version, is_stale = deciding_version(service, asked, recording)
     rows = asked.get("rows") or [asked["row"]]
     _admit(service, version, len(rows))
     bound = version.binder.bind(rows)
@@ -125,21 +134,23 @@ def _bind_rows(
 def _predict_table() -> Response:
     sent = CombinedMultiDict([request.args, request.form]) if is_multipart() else request.args
     asked = load_text_fields(PredictTableQuery(), sent)
-    version, is_stale = current_service().catalog.last_known(asked["model"], asked["version"])
-    options = read_options(asked)
+    service, options = current_service(), read_options(asked)
+    records = is_recording(service, asked["model"])
     with uploaded_file() as path:
+        recording = Recording(sent_idempotency()) if records else None
+        version, is_stale = deciding_version(service, asked, recording)
         cells = read_cells(path, options)
-    _admit(current_service(), version, cells.frame.height)
+    _admit(service, version, cells.frame.height)
     bound = bind_frame(cells.frame, version.model.features, hints_for(cells, options, version.habits))
     of_table = [*cells.warnings, *bound.doubts]
     warnings = row_warnings(
         version, bound, lambda _: cells.frame.columns, allow_absent=asked["allow_absent"], is_stale=is_stale
     )
-    recorded = recorded_answers(current_service(), version, bound, warnings, asked, cells)
+    recorded = recorded_answers(service, version, bound, warnings, asked, cells, recording)
     if _wants_csv():
         if of_table:  # a table has nowhere else to show what is said of the whole file
             warnings[0] = [*of_table, *warnings.get(0, ())]
-        return _csv(answer_table(version, cells.frame, bound, warnings, recorded))
+        return _csv(answer_table(version, cells.frame, bound, warnings, _ids(recorded)))
     found = recorded or answers_to_send(
         version, bound, warnings, explain=asked["explain"], wish=wish_of(asked)
     )
@@ -165,7 +176,16 @@ def _wants_csv() -> bool:
 
 
 def _of_version(version: LoadedVersion, document: dict[str, Any]) -> dict[str, Any]:
-    return {"model": version.model_name, "version": version.number, **document}
+    return {
+        "model": version.model_name,
+        "version": version.number,
+        **document,
+        "fingerprint": version.fingerprint,
+    }
+
+
+def _ids(recorded: list[dict[str, Any]] | None) -> list[str] | None:
+    return None if recorded is None else [answer["decision_id"] for answer in recorded]
 
 
 def _csv(table: DataFrame) -> Response:

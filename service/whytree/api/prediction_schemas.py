@@ -32,9 +32,14 @@ def _reference(**options: Any) -> Text:
     return Text(allow_none=True, validate=validate.Length(1, 255), **options)
 
 
+def pinned_fingerprint() -> Text:
+    return Text(allow_none=True, metadata=about("A version with another `fingerprint` then gives 409."))
+
+
 class PredictOptionsSchema(Schema):
     model = Name(required=True)
     version = VersionRef("By default the alias `production`, or else the latest.", load_default=None)
+    fingerprint = pinned_fingerprint()
     explain = fields.Raw(
         load_default=True,
         validate=_check_explain,
@@ -80,7 +85,7 @@ class StepSchema(ConditionSchema):
 
 
 class DecidingRuleSchema(Schema):
-    id = fields.String(required=True)
+    id = fields.String(required=True, metadata=about("`blend` where no single rule gives the answer."))
     text = fields.String(required=True)
     support = fields.Float(required=True)
     confidence = nullable(fields.Float, "Null in regression, and for a leaf without training rows.")
@@ -120,6 +125,9 @@ class CounterfactualSchema(Schema):
 
 
 class ExplanationSchema(RouteSchema):
+    leading_rule = fields.Nested(
+        DecidingRuleSchema, metadata=about("Where `rule` is a blend: the rule that `path` leads to.")
+    )
     reason = fields.List(
         fields.Nested(StepSchema),
         allow_none=True,
@@ -130,7 +138,7 @@ class ExplanationSchema(RouteSchema):
         allow_none=True,
         metadata=about("The fewest and smallest changes first."),
     )
-    tree = fields.Integer(metadata=about("In an ensemble, the tree that `path` and `rule` are of, from 0."))
+    tree = fields.Integer(metadata=about("In an ensemble, the tree that `path` is of, from 0."))
     contributions = fields.Nested(CreditSchema)
     shap = fields.Nested(CreditSchema)
     votes = fields.Dict(values=fields.Integer(), metadata=about("How many trees choose each class."))
@@ -152,4 +160,5 @@ class AnswerSchema(Schema):
 class PredictionSchema(OfVersionSchema, AnswerSchema):
     """The answer for `row`, or in `predictions` those for `rows` or a table."""
 
+    fingerprint = fields.String(required=True, metadata=about("Of the version that answered."))
     predictions = fields.List(fields.Nested(AnswerSchema))

@@ -6,8 +6,9 @@ from flask import Response, request, send_file
 from marshmallow import fields, validate
 
 from whytree.api.jobs import starts_job
+from whytree.api.prediction_schemas import pinned_fingerprint
 from whytree.api.routing import Blueprint, also_answers, current_service
-from whytree.api.schemas import Name, Schema, VersionRef, about
+from whytree.api.schemas import Name, Schema, Text, VersionRef, about
 from whytree.operations import scoring
 from whytree.operations.jobs import Prepare
 
@@ -21,6 +22,8 @@ class ScoreSchema(Schema):
     model = Name(required=True)
     version = VersionRef("By default the alias `production`, or else the latest.", load_default=None)
     dataset = Name(required=True, metadata=about("The id or name of the dataset to answer for."))
+    fingerprint = pinned_fingerprint()
+    reference = Text(allow_none=True, metadata=about("A column to find the recorded decisions by."))
 
 
 class ScoresQuery(Schema):
@@ -35,7 +38,8 @@ class ScoresQuery(Schema):
 def score(asked: dict[str, Any]) -> Prepare:
     """Score a stored dataset
 
-    The job's `result` is `{rows, url}`, and `url` serves the answers until they are deleted.
+    The job's `result` has a `url` that serves the answers until they or the dataset are deleted. A model
+    with `record_decisions` records the run.
     """
     return scoring.prepare(current_service(), **asked)
 
@@ -57,5 +61,8 @@ def get_scores(query: dict[str, Any], score_id: str) -> Response:
 @blueprint.delete("/scores/<score_id>", role="admin")
 @blueprint.response(204)
 def delete_scores(score_id: str) -> None:
-    """Delete the answers"""
+    """Delete the answers
+
+    A recorded run keeps its own record of them.
+    """
     scoring.delete_score(current_service(), score_id)

@@ -17,6 +17,7 @@ from whytree.client.options import Document
 @click.argument("file", type=calling.FILE, required=False)
 @calling.pairs("-s", "--set", "row", help="A cell of one row, instead of FILE. Repeatable.")
 @calling.served_version
+@click.option("--fingerprint", help="Refuse to answer unless the version has this fingerprint.")
 @click.option(
     "--explain", multiple=True, help="A part to add, such as reason or counterfactuals. Repeatable."
 )
@@ -74,6 +75,7 @@ def _print_answers(found: Document) -> None:
         for number, answer in enumerate(answers)
     )
     print_table(["row", "prediction", "probability", *recorded, "rule"], rows)
+    say(f"By {found['model']} version {found['version']}, fingerprint {found['fingerprint']}")
     warn(warning for each in (found, *answers) for warning in each["warnings"])
 
 
@@ -84,7 +86,15 @@ def _probability(answer: Document) -> float | None:
 
 def _rule(explanation: Document) -> str:
     """One rule is not the whole reason where several trees or branches answer, and the text says so."""
+    if "leading_rule" in explanation:
+        return str(explanation["rule"]["text"])
     text = f"{explanation['rule']['id']}: {explanation['rule']['text']}"
+    if assumed := [
+        step["text"]
+        for step in explanation.get("path", ())
+        if step["observed"] is None and "missing" not in step["text"]
+    ]:
+        text += f" [assumed: {', '.join(assumed)}]"
     if "tree" in explanation:
         return f"{text} (in tree {explanation['tree']}, the strongest)"
     return f"{text} (one of {len(explanation['branches'])} blended)" if "branches" in explanation else text
@@ -98,7 +108,7 @@ def _print_answer(answer: Document) -> None:
     for branch in explanation.get("branches", ()):
         say(f"Weight {figure(branch['weight'])}: {_rule(branch)}")
     for member in explanation.get("paths", ()):
-        say(f"Tree {member['tree']}: {_rule({'rule': member['rule']})}")
+        say(f"Tree {member['tree']}: {_rule({'rule': member['rule'], 'path': member['path']})}")
     if "votes" in explanation:
         say("Votes: " + ", ".join(f"{label} {count}" for label, count in explanation["votes"].items()))
     if explanation.get("reason"):
@@ -111,6 +121,7 @@ def _print_answer(answer: Document) -> None:
             shares = sorted(credit["values"].items(), key=lambda share: -abs(share[1]))
             rows = [("(base)", credit["base"]), *shares, ("(sum)", credit["output"])]
             print_table([part, credit["scale"]], ((name, figure(value)) for name, value in rows))
+    say(f"Fingerprint {answer['fingerprint']}")
     if "decision_id" in answer:
         say(f"Recorded as {answer['decision_id']}")
     warn(answer["warnings"])

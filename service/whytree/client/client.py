@@ -22,6 +22,7 @@ from whytree.client.options import (
     TrainOptions,
     given,
 )
+from whytree.client.runs import Runs
 from whytree.client.tables import File, Row, Table, as_file, is_file, rows_of
 from whytree.client.version import Version
 
@@ -53,6 +54,7 @@ class Client:
         self.models = Models(self._connection)
         self.jobs = Jobs(self._connection, progress)
         self.decisions = Decisions(self._connection)
+        self.runs = Runs(self._connection)
         self.keys = Keys(self._connection)
 
     def __repr__(self) -> str:
@@ -161,9 +163,20 @@ class Client:
             return send("POST", "/predict", fields | {"row": next(rows_of([table]))}, **how)
         return send("POST", "/predict", fields | {"rows": list(rows_of(table))}, **how)
 
-    def score(self, model: str, *, dataset: str, version: Ref | None = None) -> Document:
-        """Answer for every row of a stored dataset. The service keeps the answers."""
-        return self.jobs.run("score", given(model=model, version=version, dataset=dataset))
+    def score(
+        self,
+        model: str,
+        *,
+        dataset: str,
+        version: Ref | None = None,
+        fingerprint: str | None = None,
+        reference: str | None = None,
+    ) -> Document:
+        """Answer for every row of a stored dataset. `reference` is a column to find recorded decisions by."""
+        fields = given(
+            model=model, version=version, dataset=dataset, fingerprint=fingerprint, reference=reference
+        )
+        return self.jobs.run("score", fields)
 
     def save_scores(self, scores: Document, file: File) -> None:
         """Download what `score` made: as Parquet if the name ends in .parquet, and else as CSV."""

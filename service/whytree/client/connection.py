@@ -85,17 +85,17 @@ class Connection:
         file: IO[bytes] | None = None,
         content: bytes | None = None,
         accept: str = "*/*",
-        starts_job: bool = False,
         into: Path | None = None,
     ) -> "httpx.Response":
         """`fields` go as JSON, or beside `file` as a form. With `into`, the answer is streamed there."""
         import httpx
 
-        headers = {"Accept": accept} | ({"Idempotency-Key": str(uuid4())} if starts_job else {})
+        has_key = method in ("POST", "PUT")
+        headers = {"Accept": accept} | ({"Idempotency-Key": str(uuid4())} if has_key else {})
         body: Document = {"content": content if fields is None else _json(fields)}
         if file is not None:  # httpx rewinds it for each attempt
             body = {"files": {"file": ("table", file)}, "data": _form(fields or {})}
-        is_repeatable = method == "GET" or starts_job
+        is_repeatable = method == "GET" or has_key
         for attempt in count():
             request = self._http.build_request(
                 method, path, params=given(**query or {}), headers=headers, **body

@@ -1,14 +1,16 @@
 """Answers as a table: the input columns, then the prediction and its rule."""
 
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
+from whytree.engine.model.arrays import Floats
 from whytree.operations.catalog import LoadedVersion
 from whytree.problems import Notice
 from whytree.tables.binding import Bound
 from whytree.tables.parsing import column_of
+
+PROBABILITY = "probability_"
 
 
 def answer_table(
@@ -16,30 +18,49 @@ def answer_table(
     frame: pl.DataFrame,
     bound: Bound,
     warnings: dict[int, list[Notice]],
-    recorded: list[dict[str, Any]] | None = None,
+    decision_ids: Sequence[str] | None = None,
 ) -> pl.DataFrame:
+    return beside(version, frame, answer_columns(version, bound.values), warnings, decision_ids)
+
+
+def answer_columns(version: LoadedVersion, values: Floats) -> pl.DataFrame:
     model = version.model
-    outputs, rules, places, trees = version.answerer.with_rules(bound.values)
+    outputs, rules, places, trees = version.answerer.with_rules(values)
     if model.is_regression:
         prediction = pl.Series(outputs[:, 0])
     else:
         labels = model.target.categories
         mixed = any(isinstance(label, float) for label in labels)
         prediction = pl.Series(labels, dtype=pl.Float64 if mixed else None).gather(model.decide(outputs))
+    return pl.DataFrame(
+        {
+            "prediction": prediction,
+            **{PROBABILITY + key: pl.Series(outputs[:, label]) for label, key in enumerate(model.class_keys)},
+            **({} if trees is None else {"tree": pl.Series(trees)}),
+            "rule": pl.Series([rule["id"] for rule in rules]).gather(places),
+            "explanation": pl.Series([rule["text"] for rule in rules]).gather(places),
+        }
+    )
+
+
+def beside(
+    version: LoadedVersion,
+    frame: pl.DataFrame,
+    answers: pl.DataFrame,
+    warnings: dict[int, list[Notice]],
+    decision_ids: Sequence[str] | None,
+) -> pl.DataFrame:
+    """Programs may read the columns by their place, so a new one goes last."""
     messages: list[str | None] = [None] * frame.height
     for row, notices in warnings.items():
         messages[row] = " ".join(f"{each['code']}: {each['message']}" for each in notices)
     added = {
-        "prediction": prediction,
-        **{f"probability_{key}": pl.Series(outputs[:, label]) for label, key in enumerate(model.class_keys)},
-        **({} if trees is None else {"tree": pl.Series(trees)}),
-        "rule": pl.Series([rule["id"] for rule in rules]).gather(places),
-        "explanation": pl.Series([rule["text"] for rule in rules]).gather(places),
-        "version": pl.Series(np.full(frame.height, version.number)),
+        **answers.to_dict(),
+        "version": pl.repeat(version.number, frame.height, dtype=pl.Int64, eager=True),
         "warnings": pl.Series(messages, dtype=pl.String),
+        **({} if decision_ids is None else {"decision_id": pl.Series(decision_ids)}),
+        "fingerprint": pl.repeat(version.fingerprint, frame.height, eager=True),
     }
-    if recorded:
-        added["decision_id"] = pl.Series([answer["decision_id"] for answer in recorded])
     taken, inputs = {*frame.columns, *added}, {}
     for name in frame.columns:
         shown = name

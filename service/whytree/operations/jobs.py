@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import structlog
@@ -14,6 +13,7 @@ from whytree.jobs import states
 from whytree.jobs.queue import QUEUE_ERRORS
 from whytree.jobs.work import Payload
 from whytree.operations.context import Service
+from whytree.operations.idempotency import Idempotency, once
 from whytree.problems import Conflict, NotFound, TooMany
 from whytree.store.database import database_time
 from whytree.store.history import acting_key
@@ -29,27 +29,21 @@ _LONGEST_COMMIT = timedelta(seconds=10)
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Idempotency:
-    """The caller's key, and a digest that tells a retry from another request under that key."""
-
-    key: str
-    request_digest: str
-
-
 def submit(service: Service, kind: str, prepare: Prepare, idempotency: Idempotency | None = None) -> str:
     """Add a job and return its id. `prepare` runs in the same transaction, and not at all for a retry."""
-    with service.database.write() as session:
-        if idempotency is not None and (first := _first_try(session, idempotency)):
-            return first
+    job = Job(kind=kind, caller=acting_key.get())
+
+    def add() -> str:
         _check_room(session, service.settings.max_queued_jobs)
-        payload, dataset_ids = prepare(session)
-        job = Job(kind=kind, payload=payload, caller=acting_key.get())
-        if idempotency is not None:
-            job.idempotency_key, job.request_digest = idempotency.key, idempotency.request_digest
+        job.payload, dataset_ids = prepare(session)
         session.add(job)
         session.flush()
         session.add_all(JobDataset(job_id=job.id, dataset_id=each) for each in set(dataset_ids))
+        return job.id
+
+    with service.database.write() as session:
+        if (job_id := once(session, idempotency, add)) != job.id:
+            return job_id
     try:
         service.queue.send(job.id)
     except (OperationalError, *QUEUE_ERRORS) as error:
@@ -105,19 +99,6 @@ def _check_room(session: Session, most: int) -> None:
             "Try again shortly, or start more workers."
         )
         raise TooMany("queue_full", detail, retry_after=5)
-
-
-def _first_try(session: Session, idempotency: Idempotency) -> str | None:
-    first = session.scalar(select(Job).where(Job.idempotency_key == idempotency.key))
-    if first is None:
-        return None
-    if first.request_digest != idempotency.request_digest:
-        detail = (
-            f"This Idempotency-Key came with another request, which started the {first.kind} job "
-            f"'{first.id}'. Use a new key."
-        )
-        raise Conflict("idempotency_key_reused", detail)
-    return first.id
 
 
 def _is_active(service: Service, job_id: str) -> bool:

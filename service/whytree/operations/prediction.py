@@ -44,13 +44,18 @@ def answers_to_send(
     found: list[Any] = version.answerer.written(bound.values, explain=explain)
     # An unseen category comes with a warning.
     if rest := [row for row, answer in enumerate(found) if answer is None or row in warnings]:
-        places = {row: place for place, row in enumerate(rest)}
-        unseen = {(places[row], feature): value for (row, feature), value in bound.unseen.items()}
-        part = Bound(bound.values.take(rest, axis=1), unseen, {})
+        places, part = {row: place for place, row in enumerate(rest)}, part_of(bound, rest)
         moved = {places[row]: notices for row, notices in warnings.items()}
         for row, answer in zip(rest, answers(version, part, moved, explain=explain, wish=wish), strict=True):
             found[row] = answer
     return found
+
+
+def part_of(bound: Bound, rows: list[int]) -> Bound:
+    """Enough of these rows to answer for them."""
+    places = {row: place for place, row in enumerate(rows)}
+    unseen = {(places[row], index): bound.unseen[row, index] for row, index in bound.unseen if row in places}
+    return Bound(bound.values.take(rows, axis=1), unseen, {})
 
 
 def wish_of(asked: Mapping[str, Any]) -> Wish:

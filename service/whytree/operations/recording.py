@@ -5,18 +5,21 @@ on the file's other rows, as a decimal mark does, so a file's row also keeps its
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.context import Service
+from whytree.operations.idempotency import Idempotency, erased, first_receipt
 from whytree.operations.lookup import find_model
 from whytree.operations.prediction import answers, wish_of
 from whytree.problems import Invalid, Notice, Unavailable
 from whytree.store.base import new_id, utc_now
+from whytree.store.decisions import Decision, id_of_row, request_of
 from whytree.store.history import acting_key
 from whytree.tables.binding import Bound
 from whytree.tables.table import Cells
@@ -27,6 +30,33 @@ Document = dict[str, Any]
 _NOT_OPTIONS = frozenset(["model", "row", "rows", "reference", "references"])
 
 
+class Recording(NamedTuple):
+    """A request to a model that records its decisions."""
+
+    idempotency: Idempotency | None
+
+
+def is_recording(service: Service, name: str) -> bool:
+    is_on, _is_stale = service.recent.get(
+        f"recording {name}", lambda session: find_model(session, name).record_decisions
+    )
+    return is_on
+
+
+def deciding_version(
+    service: Service, asked: Mapping[str, Any], recording: Recording | None
+) -> tuple[LoadedVersion, bool]:
+    """The version, and whether it is only the last known. A retry gets the one that decided at first."""
+    ref = asked["version"]
+    if recording and recording.idempotency:
+        with service.database.read() as session:
+            if receipt := first_receipt(session, recording.idempotency):
+                ref = str(receipt.outcome["version"])
+    version, is_stale = service.catalog.last_known(asked["model"], ref)
+    version.check_fingerprint(asked.get("fingerprint"))
+    return version, is_stale
+
+
 def recorded_answers(
     service: Service,
     version: LoadedVersion,
@@ -34,10 +64,11 @@ def recorded_answers(
     warnings: dict[int, list[Notice]],
     asked: Mapping[str, Any],
     sent: list[Document] | Cells,
+    recording: Recording | None,
 ) -> list[Document] | None:
-    """The committed answers, each with its `decision_id`; None if the model records no decisions."""
+    """The committed answers, each with its `decision_id`; None without a `recording`."""
     references = _references(asked, bound.values.shape[1])
-    if not _is_recording(service, version.model_name):
+    if recording is None:
         return None
     options = {name: value for name, value in asked.items() if name not in _NOT_OPTIONS}
     found = _explained(version, bound, warnings, options)
@@ -45,13 +76,14 @@ def recorded_answers(
     shared = {
         "model_name": version.model_name,
         "version_number": version.number,
+        "fingerprint": version.fingerprint,
         "version_id": version.id,
         "caller": acting_key.get(),
         "created_at": utc_now(),
     }
     records = [
         {
-            "id": f"{request_id}{row:08x}",
+            "id": id_of_row(request_id, row),
             "reference": references[row],
             "question": json_text(question),
             "answer": json_text(found[row]),
@@ -59,16 +91,35 @@ def recorded_answers(
         }
         for row, question in enumerate(_questions(sent, bound, options))
     ]
+    idempotency, receipt = recording.idempotency, None
+    if idempotency is not None:
+        receipt = idempotency.receipt({"version": version.number}) | {"decision_id": records[0]["id"]}
     try:
-        service.decisions.add(records)
+        service.decisions.add(records, receipt)
     except IntegrityError:
-        detail = f"Version {version.number} has just been deleted, so nothing was decided. Try again."
-        raise Unavailable("decision_not_recorded", detail, retry_after=1) from None
-    for answer, record in zip(found, records, strict=True):
-        answer["decision_id"] = record["id"]
+        request_id, found = _first_answers(service, version, idempotency, len(records))
+    for row, answer in enumerate(found):
+        answer["decision_id"] = id_of_row(request_id, row)
         if asked["explain"] is False:
             del answer["explanation"]
     return found
+
+
+def _first_answers(
+    service: Service, version: LoadedVersion, idempotency: Idempotency | None, n_rows: int
+) -> tuple[str, list[Document]]:
+    """For a request that the database turned away: the id and the answers of its first sending."""
+    with service.database.read() as session:
+        receipt = first_receipt(session, idempotency) if idempotency else None
+        if receipt is None or receipt.outcome["version"] != version.number:
+            detail = f"Version {version.number} has just gone out of use, so it decided nothing. Try again."
+            raise Unavailable("decision_not_recorded", detail, retry_after=1)
+        request_id = request_of(receipt.decision_id or "")
+        own = Decision.id >= id_of_row(request_id, 0), Decision.id < id_of_row(request_id, n_rows)
+        recorded = session.scalars(select(Decision.answer).where(*own).order_by(Decision.id)).all()
+    if len(recorded) < n_rows:  # their expiry has begun
+        raise erased()
+    return request_id, list(map(orjson.loads, recorded))
 
 
 def answer_again(version: LoadedVersion, question: Document) -> Document:
@@ -81,15 +132,8 @@ def answer_again(version: LoadedVersion, question: Document) -> Document:
     return answer
 
 
-def json_text(document: Document) -> str:
+def json_text(document: object) -> str:
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS).decode()
-
-
-def _is_recording(service: Service, name: str) -> bool:
-    is_on, _is_stale = service.recent.get(
-        f"recording {name}", lambda session: find_model(session, name).record_decisions
-    )
-    return is_on
 
 
 def _explained(

@@ -1,29 +1,27 @@
 """Answering for a whole stored dataset, and serving those answers, a few rows at a time."""
 
 from collections.abc import Iterator
-from tempfile import TemporaryFile
 from typing import IO, Any
 
-import polars as pl
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from whytree.engine.model.columns import Column
 from whytree.jobs.work import Commit, Payload, Progress
-from whytree.operations.answer_table import answer_table
+from whytree.operations.answer_table import answer_columns, beside
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.context import Service
-from whytree.operations.datasets import find_column, find_dataset, stream_frames
+from whytree.operations.datasets import find_column, find_dataset
 from whytree.operations.jobs import Prepare
-from whytree.operations.prediction import row_warnings
+from whytree.operations.lookup import find_model
+from whytree.operations.run_recording import RunRecorder
 from whytree.operations.scored_frames import check_typing, profiles_as
+from whytree.operations.scored_rows import batches, tested
+from whytree.operations.spool import Spool
 from whytree.problems import Conflict, NotFound, Notice
 from whytree.store.datasets import Dataset
 from whytree.store.scores import Score, ScoreChunk
 from whytree.store.versions import Version
 from whytree.tables.chunks import chunks_to_parquet, from_chunk, to_chunks
-from whytree.tables.conventions import Hints
-from whytree.tables.frame_binding import bind_frame
 from whytree.tables.writing import frames_to_csv
 
 # Fewer than in a dataset's chunk, because every row gains a rule's text and a probability for each class.
@@ -31,14 +29,27 @@ _MOST_ROWS = 20_000
 _MOST_PROBABILITIES = 2_000_000
 
 
-def prepare(service: Service, *, model: str, version: str | None, dataset: str) -> Prepare:
+def prepare(
+    service: Service,
+    *,
+    model: str,
+    version: str | None,
+    dataset: str,
+    fingerprint: str | None = None,
+    reference: str | None = None,
+) -> Prepare:
     """The version is settled here, so an alias that moves while the job waits changes nothing."""
     loaded = service.catalog.get(model, version)
 
     def add(session: Session) -> tuple[Payload, list[str]]:
+        loaded.check_fingerprint(fingerprint)
         stored = find_dataset(session, dataset)
         check_answerable(stored, loaded)
-        return {"model": model, "version_id": loaded.id, "dataset": stored.id}, [stored.id]
+        if reference is not None:
+            find_column(stored, reference, field="reference")
+        return {"model": model, "version_id": loaded.id, "dataset": stored.id, "reference": reference}, [
+            stored.id
+        ]
 
     return add
 
@@ -46,10 +57,10 @@ def prepare(service: Service, *, model: str, version: str | None, dataset: str) 
 def check_answerable(dataset: Dataset, version: LoadedVersion) -> list[Notice]:
     """Refuses a dataset that lacks a tested column, and returns the doubts about their values."""
     present = profiles_as(dataset, [feature.name for feature in version.model.features])
-    for feature in _tested(version):
+    for feature in tested(version):
         if feature.name not in present:
             find_column(dataset, feature.name, field="dataset")
-    return check_typing(dataset, _tested(version))
+    return check_typing(dataset, tested(version))
 
 
 def rows_at_once(version: LoadedVersion) -> int:
@@ -57,29 +68,43 @@ def rows_at_once(version: LoadedVersion) -> int:
 
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
-    """The answers wait in a file with no name, which vanishes with the process however that ends."""
-    waiting = TemporaryFile()  # noqa: SIM115 - the commit reads and closes it
-    sizes: list[int] = []
     with service.database.read() as session:
-        if session.scalar(select(Version.id).where(Version.id == payload["version_id"])) is None:
-            detail = f"The version of '{payload['model']}' was deleted while the job waited. Choose another."
-            raise Conflict("version_deleted", detail)
+        _check_version(session, payload)
         version = LoadedVersion(session, payload["model"], payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
-    for table in _answers(service, version, dataset, progress):
+        is_recorded = find_model(session, version.model_name).record_decisions
+    recorder = RunRecorder(version, dataset, payload.get("reference")) if is_recorded else None
+    waiting = Spool()
+    for batch in batches(service, version, dataset, rows_at_once(version)):
+        answers = answer_columns(version, batch.bound.values)
+        decision_ids = recorder.add(batch, answers) if recorder else None
+        table = beside(version, batch.sent, answers, batch.warnings, decision_ids)
         columns = table.columns
-        sizes.extend(waiting.write(chunk.content) for chunk in to_chunks(table))
+        for chunk in to_chunks(table):
+            waiting.add(chunk.content)
+        progress(batch.rows.stop / dataset.n_rows)
 
     def commit(session: Session) -> dict[str, Any]:
-        score = Score(columns=columns, n_chunks=len(sizes))
+        find_dataset(session, dataset.id)  # the dataset of a cancelled job may have been deleted
+        if recorder:
+            _check_version(session, payload)
+            recorder.commit(session)
+        run_id = recorder.id if recorder else None
+        score = Score(dataset_id=dataset.id, run_id=run_id, columns=columns, n_chunks=len(waiting))
         session.add(score)
         session.flush()
-        with waiting:
-            waiting.seek(0)
-            for position, size in enumerate(sizes):
-                chunk = {"score_id": score.id, "position": position, "content": waiting.read(size)}
-                session.execute(insert(ScoreChunk), chunk)
-        return {"rows": dataset.n_rows, "url": f"/scores/{score.id}"}
+        for position, content in enumerate(waiting.drain()):
+            session.execute(
+                insert(ScoreChunk), {"score_id": score.id, "position": position, "content": content}
+            )
+        return {
+            "rows": dataset.n_rows,
+            "url": f"/scores/{score.id}",
+            "model": version.model_name,
+            "version": version.number,
+            "fingerprint": version.fingerprint,
+            **({"run": run_id} if recorder else {}),
+        }
 
     return commit
 
@@ -90,7 +115,7 @@ def get_score(service: Service, score_id: str) -> Score:
 
 
 def delete_score(service: Service, score_id: str) -> None:
-    with service.database.write() as session:
+    with service.database.erasing() as session:
         session.delete(_find_score(session, score_id))
 
 
@@ -104,29 +129,15 @@ def as_parquet(service: Service, score: Score) -> IO[bytes]:
     return chunks_to_parquet(_contents(service, score), score.columns)
 
 
-def _answers(
-    service: Service, version: LoadedVersion, dataset: Dataset, progress: Progress
-) -> Iterator[pl.DataFrame]:
-    n_done, doubts = 0, check_typing(dataset, _tested(version))
-    for stored in stream_frames(service, dataset):
-        for frame in stored.iter_slices(rows_at_once(version)):
-            bound = bind_frame(frame, version.model.features, Hints(version.habits), first_row=n_done)
-            # `prepare` has seen to it that only untested columns are absent.
-            warnings = row_warnings(version, bound, lambda _: (), allow_absent=True)
-            if said := [*(() if n_done else doubts), *bound.doubts]:
-                warnings[0] = [*said, *warnings.get(0, ())]
-            yield answer_table(version, frame, bound, warnings)
-            n_done += frame.height
-            progress(n_done / dataset.n_rows)
-
-
-def _tested(version: LoadedVersion) -> list[Column]:
-    return [version.model.features[place] for place in sorted(version.used_features)]
+def _check_version(session: Session, payload: Payload) -> None:
+    if session.scalar(select(Version.id).where(Version.id == payload["version_id"])) is None:
+        detail = f"The version of '{payload['model']}' was deleted while the job waited. Choose another."
+        raise Conflict("version_deleted", detail)
 
 
 def _find_score(session: Session, score_id: str) -> Score:
     if (score := session.get(Score, score_id)) is None:
-        detail = f"There are no scores '{score_id}'. They may have been deleted; POST /score makes new ones."
+        detail = f"There are no scores '{score_id}'. They go with their dataset; POST /score makes new ones."
         raise NotFound("scores_not_found", detail)
     return score
 

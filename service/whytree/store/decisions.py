@@ -8,6 +8,17 @@ from sqlalchemy.orm import Mapped, mapped_column
 from whytree.store.base import Base
 from whytree.store.versions import Version
 
+_ROW_DIGITS = 8
+
+
+def id_of_row(request_id: str, row: int) -> str:
+    """A decision's id is that of its request or run, and then its row. So ids sort by age, then by row."""
+    return f"{request_id}{row:0{_ROW_DIGITS}x}"
+
+
+def request_of(decision_id: str) -> str:
+    return decision_id[:-_ROW_DIGITS]
+
 
 class Decision(Base):
     __tablename__ = "decisions"
@@ -16,6 +27,8 @@ class Decision(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     model_name: Mapped[str]
     version_number: Mapped[int]
+    # Null only where the version was deleted before decisions had one.
+    fingerprint: Mapped[str | None]
     # Keeps the version for a replay, until the decision is erased.
     version_id: Mapped[int | None] = mapped_column(ForeignKey(Version.id, ondelete="RESTRICT"), index=True)
     reference: Mapped[str | None] = mapped_column(index=True)

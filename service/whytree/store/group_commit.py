@@ -6,16 +6,19 @@ comes. Nobody waits for a timer, so a lone caller is as quick as without groups.
 
 import threading
 from concurrent.futures import Future
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Insert
+from sqlalchemy import Insert, insert
 from sqlalchemy.exc import IntegrityError
 
 from whytree.store.database import Database
+from whytree.store.receipts import Receipt
 
 
 class _Share(NamedTuple):
     rows: list[dict[str, Any]]
+    receipt: dict[str, Any] | None
     outcome: Future[None]
 
 
@@ -27,9 +30,9 @@ class GroupCommit:
         self._gathering = threading.Lock()
         self._writing = threading.Lock()
 
-    def add(self, rows: list[dict[str, Any]]) -> None:
-        """Returns once all the rows are committed, or raises what prevented it."""
-        share = _Share(rows, Future())
+    def add(self, rows: list[dict[str, Any]], receipt: dict[str, Any] | None = None) -> None:
+        """Returns once the rows and their request's receipt are committed, or raises what prevented it."""
+        share = _Share(rows, receipt, Future())
         with self._gathering:
             self._gathered.append(share)
             is_first = len(self._gathered) == 1
@@ -44,6 +47,9 @@ class GroupCommit:
         try:
             with self._database.write(in_turn=False) as session:
                 session.connection().execute(self._statement, [row for each in group for row in each.rows])
+                # In one order, or two workers that hold retries of each other's requests could deadlock.
+                if receipts := sorted((each.receipt for each in group if each.receipt), key=itemgetter("id")):
+                    session.connection().execute(insert(Receipt), receipts)
         except Exception as error:
             for share in group:
                 if isinstance(error, IntegrityError) and len(group) > 1:

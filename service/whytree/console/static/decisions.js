@@ -28,3 +28,11 @@ for (const form of document.querySelectorAll("[data-erase]")) {
     location.assign(`?${new URLSearchParams({ find: form.dataset.erase })}`);
   });
 }
+
+for (const form of document.querySelectorAll("[data-erase-run]")) {
+  onSubmit(form, async () => {
+    if (!confirm("Erase every decision of this run, and delete its scores? They can never be replayed again.")) return;
+    await api("DELETE", `/runs/${form.dataset.eraseRun}`);
+    location.reload();
+  });
+}
