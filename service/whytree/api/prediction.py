@@ -26,6 +26,7 @@ from whytree.problems import Invalid, Notice, TooLarge
 from whytree.tables.binding import Bound
 from whytree.tables.conventions import hints_for
 from whytree.tables.frame_binding import bind_frame
+from whytree.tables.layout import empty_rows
 from whytree.tables.reading import cells_from_rows, read_cells
 from whytree.tables.table import ReadOptions
 from whytree.tables.writing import frames_to_csv
@@ -90,7 +91,7 @@ def _rows_as_table(service: Service, body: dict[str, Any], key: str | None) -> R
     asked = _load_request(body)
     recording = _recording(service, body, key)
     version, rows, bound, warnings = _bind_rows(service, asked, recording)
-    frame = cells_from_rows(rows, ReadOptions()).frame
+    frame = cells_from_rows(rows, ReadOptions()).sent
     recorded = recorded_answers(service, version, bound, warnings, asked, rows, recording)
     return _csv(answer_table(version, frame, bound, warnings, _ids(recorded)))
 
@@ -139,18 +140,23 @@ def _predict_table() -> Response:
     with uploaded_file() as path:
         recording = Recording(sent_idempotency()) if records else None
         version, is_stale = deciding_version(service, asked, recording)
-        cells = read_cells(path, options)
+        cells = read_cells(path, options, keep_empty_rows=True)
     _admit(service, version, cells.frame.height)
     bound = bind_frame(cells.frame, version.model.features, hints_for(cells, options, version.habits))
     of_table = [*cells.warnings, *bound.doubts]
     warnings = row_warnings(
-        version, bound, lambda _: cells.frame.columns, allow_absent=asked["allow_absent"], is_stale=is_stale
+        version,
+        bound,
+        lambda _: cells.frame.columns,
+        allow_absent=asked["allow_absent"],
+        is_stale=is_stale,
+        empty_rows=set(empty_rows(cells.sent)),
     )
     recorded = recorded_answers(service, version, bound, warnings, asked, cells, recording)
     if _wants_csv():
         if of_table:  # a table has nowhere else to show what is said of the whole file
             warnings[0] = [*of_table, *warnings.get(0, ())]
-        return _csv(answer_table(version, cells.frame, bound, warnings, _ids(recorded)))
+        return _csv(answer_table(version, cells.sent, bound, warnings, _ids(recorded)))
     found = recorded or answers_to_send(
         version, bound, warnings, explain=asked["explain"], wish=wish_of(asked)
     )

@@ -115,6 +115,9 @@ reading_options = together(
     click.option("--header-row", type=int, help="The line with the names, from 1; 0 for none."),
     click.option("--sheet", help="A workbook's sheet."),
     click.option("--date-order", help="dmy or mdy."),
-    click.option("--missing", multiple=True, help="Text that means missing. Repeatable."),
+    click.option("--last-year", type=int, help="The latest year that two digits stand for."),
+    click.option(
+        "--missing", multiple=True, help="Text that means missing, or COLUMN:TEXT for one column. Repeatable."
+    ),
     click.option("--type", multiple=True, metavar="COLUMN:TYPE", help="A column's type. Repeatable."),
 )

@@ -17,6 +17,7 @@ from whytree.store.database import Database
 from whytree.store.versions import Version
 from whytree.tables.binding import RowBinder
 from whytree.tables.habits import Habits
+from whytree.tables.ranges import TrainingRanges
 
 _MOST_VERSIONS = 64
 _MOST_NODES = 4_000_000
@@ -41,6 +42,7 @@ class LoadedVersion:
         self.model = stored.loads(content)
         self.n_nodes = self.model.size()["nodes"]
         self.used_features = self.model.used_features()
+        self.ranges = TrainingRanges(self.model.features, self.used_features)
         self.binder = RowBinder(self.model.features, self.habits)
         self.answerer = Answerer(self.model)
 

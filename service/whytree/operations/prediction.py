@@ -1,7 +1,7 @@
 """Answering for rows that are bound to a version's features."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from orjson import Fragment
@@ -14,8 +14,9 @@ from whytree.tables.binding import Bound
 # The keys or column names that were sent for a row.
 KeysOf = Callable[[int], Iterable[str]]
 
-_MOST_CHARACTERS_QUOTED = 100
+MOST_CHARACTERS_QUOTED = 100
 _STALE = notice("database_unavailable", "The database is out of reach, so this is the last known version.")
+_EMPTY = notice("empty_row", "This row is empty. It is answered with every value missing, to keep its place.")
 
 
 def answers(
@@ -69,28 +70,38 @@ def wish_of(asked: Mapping[str, Any]) -> Wish:
 
 
 def row_warnings(
-    version: LoadedVersion, bound: Bound, keys_of: KeysOf, *, allow_absent: bool, is_stale: bool = False
+    version: LoadedVersion,
+    bound: Bound,
+    keys_of: KeysOf,
+    *,
+    allow_absent: bool,
+    is_stale: bool = False,
+    empty_rows: Collection[int] = (),
 ) -> dict[int, list[Notice]]:
     """The warnings by row. Refuses if an answer would rest on a feature that was not sent."""
     features = version.model.features
     warnings: dict[int, list[Notice]] = defaultdict(list)
     for row in range(bound.values.shape[1] if is_stale else 0):
         warnings[row].append(_STALE)
+    for row in empty_rows:
+        warnings[row].append(_EMPTY)
     for (row, feature), value in bound.unseen.items():
         name = features[feature].name
         message = (
-            f"Training never saw '{str(value)[:_MOST_CHARACTERS_QUOTED]}' in '{name}'; it counts as missing."
+            f"Training never saw '{str(value)[:MOST_CHARACTERS_QUOTED]}' in '{name}'; it counts as missing."
         )
         warnings[row].append(notice("unseen_category", message, name))
     for row, doubt in bound.row_doubts:
         warnings[row].append(doubt)
+    for row, warning in version.ranges.warnings(bound.values):
+        warnings[row].append(warning)
     if allow_absent:
         return warnings
     absent: dict[int, Iterable[int]] = dict(bound.absent)
     if version.used_features.intersection(bound.absent_columns):
         absent = dict.fromkeys(range(bound.values.shape[1]), bound.absent_columns)
     for row, lacking in absent.items():
-        if not (used := sorted(version.used_features.intersection(lacking))):
+        if row in empty_rows or not (used := sorted(version.used_features.intersection(lacking))):
             continue
         if needed := version.model.consulted(bound.values, row).intersection(used):
             raise _refusal(version, sorted(needed), row, keys_of(row))

@@ -9,14 +9,19 @@ from sqlalchemy.orm import Session
 from whytree.engine.model.columns import Column
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.context import Service
-from whytree.operations.datasets import iter_frames, stream_frames
-from whytree.operations.prediction import row_warnings
+from whytree.operations.datasets import iter_rows, stream_rows
+from whytree.operations.prediction import MOST_CHARACTERS_QUOTED, row_warnings
 from whytree.operations.scored_frames import check_typing
-from whytree.problems import Notice
+from whytree.problems import Notice, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.binding import Bound
 from whytree.tables.conventions import Hints
 from whytree.tables.frame_binding import bind_frame
+from whytree.tables.names import match_names
+from whytree.tables.originals import StoredRows, keys_of_originals
+from whytree.tables.spelling import tidy
+
+_UNREADABLE = "unreadable_cells"
 
 
 class Batch(NamedTuple):
@@ -29,29 +34,52 @@ class Batch(NamedTuple):
 
 
 def batches(service: Service, version: LoadedVersion, dataset: Dataset, size: int) -> Iterator[Batch]:
-    n_done, doubts = 0, check_typing(dataset, tested(version))
-    for stored in stream_frames(service, dataset):
-        for frame in stored.iter_slices(size):
-            bound = _bind(version, frame, n_done)
+    doubts = check_typing(dataset, tested(version))
+    for chunk in stream_rows(service, dataset):
+        for stored in chunk.slices(size):
+            bound, start = _bind(version, stored), stored.first_row
             # The job's start has seen to it that only untested columns are absent.
             warnings = row_warnings(version, bound, lambda _: (), allow_absent=True)
-            if said := [*(() if n_done else doubts), *bound.doubts]:
+            for row, warning in _unreadable(version, stored):
+                warnings[row].append(warning)
+            of_table = [] if start else [each for each in doubts if not _is_told_by_row(each, stored)]
+            if said := [*of_table, *bound.doubts]:
                 warnings[0] = [*said, *warnings.get(0, ())]
-            yield Batch(range(n_done, n_done + frame.height), frame, bound, warnings)
-            n_done += frame.height
+            yield Batch(range(start, start + stored.frame.height), stored.sent(), bound, warnings)
 
 
 def read_again(
     session: Session, version: LoadedVersion, dataset: Dataset, rows: range
 ) -> tuple[pl.DataFrame, Bound]:
     """The `sent` and the `bound` of the batch that had these rows."""
-    (frame,) = iter_frames(session, dataset, rows=rows)
-    return frame, _bind(version, frame, rows.start)
+    (stored,) = iter_rows(session, dataset, rows=rows)
+    return stored.sent(), _bind(version, stored)
 
 
 def tested(version: LoadedVersion) -> list[Column]:
     return [version.model.features[place] for place in sorted(version.used_features)]
 
 
-def _bind(version: LoadedVersion, frame: pl.DataFrame, first_row: int) -> Bound:
-    return bind_frame(frame, version.model.features, Hints(version.habits), first_row=first_row)
+def _bind(version: LoadedVersion, stored: StoredRows) -> Bound:
+    frame = stored.read_by(tested(version), version.habits)
+    return bind_frame(frame, version.model.features, Hints(version.habits), first_row=stored.first_row)
+
+
+def _unreadable(version: LoadedVersion, stored: StoredRows) -> Iterator[tuple[int, Notice]]:
+    """A warning for each cell that /predict would refuse, and that the upload took as missing."""
+    features, blanked = version.model.features, stored.unreadable()
+    stored_as = match_names((feature.name for feature in features), stored.frame.columns)
+    for name in (feature.name for feature in features if feature.is_ordered and feature.name in stored_as):
+        markers = version.habits.of_column(name).missing
+        for row, text in blanked.get(stored_as[name], {}).items():
+            if tidy(text) not in markers:
+                message = (
+                    f"'{text[:MOST_CHARACTERS_QUOTED]}' in '{name}' cannot be read; it counts as missing."
+                )
+                yield row, notice(_UNREADABLE, message, name)
+
+
+def _is_told_by_row(doubt: Notice, stored: StoredRows) -> bool:
+    """A dataset of the first release does not know which of its cells were unreadable."""
+    _, flags = keys_of_originals(stored.positions[doubt["column"]])
+    return doubt["code"] == _UNREADABLE and flags in stored.originals
