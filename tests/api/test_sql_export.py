@@ -10,8 +10,9 @@ import numpy as np
 import psycopg
 import pytest
 
-from tests.api.calls import refused, train
+from tests.api.calls import refused, store, train
 from tests.exported import CASES, MODEL_TREE, REAL_CASES, answered, export, exported, trial
+from tests.respelt import MARKERS, TYPES, marked_rows, respelt_rows
 from whytree.engine.export.formats import export as export_model
 from whytree.engine.export.options import Options
 from whytree.engine.export.sql_dialects import DIALECTS
@@ -81,6 +82,35 @@ def test_a_fractional_tree_is_refused_unless_it_may_take_the_heaviest_branch(cli
     assert database.run(query, types, [{"x": x} for x in ["a", "b", "c", None, "new"]]) == expected
 
 
+def test_sql_reads_markers_and_spellings_as_the_service_does(client, database):
+    rows = marked_rows(0, 0)
+    dataset = store(client, rows, missing=MARKERS, type=["code:categorical"])
+    train(client, dataset=dataset, algorithm="cart", params={"pruning": "none"})
+    tried, query = (
+        answered(client, TYPES, respelt_rows(0, rows)),
+        exported(client, "sql", dialect=database.dialect),
+    )
+    assert database.run(query, TYPES, tried.rows) == tried.expected
+
+
+def test_numbers_held_as_text_are_read_or_stop_the_query(client, database):
+    rows = [{"x": x, "y": "gap" if x == -999 else "high" if x > 0 else "low"} for x in [-999, -1, 0, 5] * 3]
+    train(client, dataset=store(client, rows, missing=MARKERS), algorithm="cart", params={"pruning": "none"})
+    query, as_text = exported(client, "sql", dialect=database.dialect), {"x": "categorical"}
+    cells = {
+        "gap": ["", "?", " NA", "#N/A", "unknown", "-999.0", "inf"],
+        "high": [" 5", "+.5e1"],
+        "low": ["0"],
+    }
+    sent = [{"x": cell} for group in cells.values() for cell in group]
+    labels = [label for label, group in cells.items() for _ in group]
+    assert [label for label, _ in answered(client, as_text, sent).expected] == labels
+    assert [label for label, _ in database.run(query, as_text, sent)] == labels
+    database.connection.execute("DROP TABLE data")
+    with pytest.raises((sqlite3.OperationalError, psycopg.errors.InvalidTextRepresentation), match="5,5"):
+        database.run(query, as_text, [{"x": "5,5"}])
+
+
 def test_every_float_is_read_to_the_last_bit(database):
     draw = Random(0)
     numbers = [0.0, 5e-324, 1.7976931348623157e308, 2.0**53, -(2.0**63)]
@@ -131,5 +161,6 @@ def test_what_a_format_cannot_hold_is_refused_with_the_way_out(client):
     assert export(client, "sql").headers["Content-Disposition"] == "attachment; filename=m-1.sql"
     train(client, rows=rows, algorithm="bagging", params={"n_trees": 2})
     assert "an ensemble" in refused(export(client, "sql"))["detail"]
+    client.delete("/models/m").raise_for_status()
     train(client, rows=MODEL_TREE[0](), **MODEL_TREE[1])
     assert "Ask for sql" in refused(export(client, "pmml"))["detail"]

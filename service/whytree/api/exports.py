@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 from marshmallow import ValidationError, fields, validate, validates_schema
 
+from whytree.api.access import CALLER
 from whytree.api.import_schemas import ExportedVersionSchema
 from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import Schema, about
-from whytree.engine.export.formats import FORMATS, export
-from whytree.engine.export.options import Options
+from whytree.engine.export.formats import FORMATS
 from whytree.engine.export.sql_dialects import DIALECTS
-from whytree.operations.transfer import making_of
+from whytree.operations import exporting
 
 blueprint = Blueprint("Exports", "A version as a file that gives the same answers elsewhere.")
 
@@ -43,9 +43,9 @@ class ExportQuery(Schema):
 def export_version(query: dict[str, Any], name: str, ref: str) -> Response:
     """Download a version in another format"""
     version, format = current_service().catalog.get(name, ref), query.pop("format")
-    making = making_of(current_service(), name, version.number)
-    options = Options(model_name=version.model_name, version=version.number, making=making, **query)
-    response = Response(export(version.model, format, options), mimetype=FORMATS[format].media_type)
+    may_see_data = request.environ[CALLER].role != "predict"
+    content = exporting.export_version(current_service(), version, format, may_see_data=may_see_data, **query)
+    response = Response(content, mimetype=FORMATS[format].media_type)
     filename = f"{version.model_name}-{version.number}.{FORMATS[format].suffix}"
     response.headers.set("Content-Disposition", "attachment", filename=filename)
     return response

@@ -1,15 +1,17 @@
 """A tree or an ensemble as an ONNX model that computes in float64, step by step as the service does."""
 
 import json
-from math import nan
+from functools import partial
 
 import numpy as np
 from onnx import TensorProto, helper
 
-from whytree.engine.export.onnx_graph import ML, Graph, tensor
+from whytree.engine.export.onnx_cells import read_cells
+from whytree.engine.export.onnx_graph import ML, Graph
 from whytree.engine.export.onnx_trees import leaves_reached
 from whytree.engine.export.options import Options
-from whytree.engine.model.columns import Column, spell
+from whytree.engine.export.readings import Reading
+from whytree.engine.model.columns import Column
 from whytree.engine.model.ensemble import VOTE_DECIMALS, EnsembleModel
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.policy import TIE, Policy
@@ -27,10 +29,14 @@ def write_onnx(model: Model, options: Options) -> bytes:
         detail = "This version is a model tree, which is not offered as onnx. Ask for sql or json."
         raise Invalid("not_exportable", detail, field="format")
     # A model that tests nothing still needs an input, to know the number of rows.
-    features = sorted(model.used_features()) or [0]
+    readings = options.readings(model) or {0: Reading()}
+    features = list(readings)
     inputs = _inputs([model.features[feature] for feature in features])
     graph = Graph(taken=inputs)
-    cells = graph.apply("Concat", *(_cells(graph, name, column) for name, column in inputs.items()), axis=1)
+    read = map(partial(read_cells, graph), inputs, inputs.values(), readings.values())
+    cells = graph.apply(
+        "Concat", *(graph.apply("Unsqueeze", each, graph.integers([1])) for each in read), axis=1
+    )
     trees = model.trees if isinstance(model, EnsembleModel) else [model.tree]
     answers = _answers(graph, model, leaves_reached(graph, trees, cells, features))
 
@@ -72,19 +78,6 @@ def _inputs(columns: list[Column]) -> dict[str, Column]:
             name += "_"
         inputs[name] = column
     return inputs
-
-
-def _cells(graph: Graph, values: str, column: Column) -> str:
-    if column.categories:
-        values = graph.apply(
-            "LabelEncoder",
-            values,
-            domain=ML,
-            keys_strings=[spell(label) for label in column.categories],
-            values_tensor=tensor(range(len(column.categories))),
-            default_tensor=tensor([nan]),
-        )
-    return graph.apply("Unsqueeze", values, graph.integers([1]))
 
 
 def _answers(graph: Graph, model: TreeModel | EnsembleModel, leaves: str) -> dict[str, tuple[str, bool]]:

@@ -1,7 +1,13 @@
 """What a format is told besides the model."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
+
+from whytree.engine.export.categories import categories_of
+from whytree.engine.export.readings import Reading, as_written
+from whytree.engine.model.columns import Column
+from whytree.engine.model.models import Model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +21,14 @@ class Options:
     table: str = "data"
     making: dict[str, Any] | None = None  # how the version was made, for `json`
     notes: tuple[str, ...] = ()
+    read: Callable[[Column, Collection[int]], Reading] = as_written  # given the categories that matter
+
+    def readings(self, model: Model) -> dict[int, Reading]:
+        """For each feature that the model uses."""
+        needed = categories_of(model).needed
+        return {
+            place: self.read(model.features[place], needed[place]) for place in sorted(model.used_features())
+        }
 
     @property
     def description(self) -> str:

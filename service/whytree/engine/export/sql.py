@@ -1,12 +1,14 @@
 """A tree or a rule list as one SELECT, with a WHEN for each rule.
 
 Nothing is negated, so a comparison with NULL simply fails to match, as a condition on a missing value does.
+The rules test `r`, which holds the cells of a row of the table `t` as the service would read them.
 """
 
 from collections.abc import Iterable, Sequence
 from math import inf
 
 from whytree.engine.export.options import Options
+from whytree.engine.export.sql_cells import read_cell
 from whytree.engine.export.sql_dialects import DIALECTS, Dialect, quoted
 from whytree.engine.model.columns import DAY, Label, spell
 from whytree.engine.model.conditions import Condition, merged
@@ -33,12 +35,21 @@ def write_sql(model: Model, options: Options) -> bytes:
         predictions = [writer.label(label) for label in model.labels(book.outputs[deciders])]
     rules = [dialect.text(book.rule_id(decider)) for decider in deciders]
     table = quoted(options.table, '"')
+    cells = [
+        f"    {read_cell(dialect, model.features[feature], reading)} AS {writer.names[feature]}"
+        for feature, reading in options.readings(model).items()
+    ]
+
+    def of_row(results: list[str]) -> str:
+        answer, read = _first_match(premises, results), ",\n".join(cells)
+        return f"(SELECT {answer} FROM (SELECT\n{read}{dialect.once}\n  ) AS r)" if cells else answer
+
     return (
         f"-- For {dialect.title}. {options.description}\n"
         "SELECT\n"
         "  t.*,\n"
-        f"  {_first_match(premises, predictions)} AS prediction,\n"
-        f"  {_first_match(premises, rules)} AS rule\n"
+        f"  {of_row(predictions)} AS prediction,\n"
+        f"  {of_row(rules)} AS rule\n"
         f"FROM {table} AS t\n"
     ).encode()
 
@@ -53,6 +64,11 @@ def _refuse_twin_names(model: Model, dialect: Dialect) -> None:
                 f"{dialect.title} takes '{twin}' and '{name}' for one column. Rename one and train again."
             )
             raise Invalid("not_exportable", detail, field="dialect")
+
+
+def _alias(name: str) -> str:
+    """SQLite renames a subquery's column that is called `true` or `false`."""
+    return quoted(name + " " * (name.lower() in ("true", "false")), '"')
 
 
 def _first_match(premises: Sequence[str], results: Sequence[str]) -> str:
@@ -72,7 +88,8 @@ class _Writer:
     def __init__(self, model: Model, dialect: Dialect) -> None:
         self._features = model.features
         self._dialect = dialect
-        self._cells = {feature: dialect.cell(model.features[feature]) for feature in model.used_features()}
+        self.names = {feature: _alias(model.features[feature].name) for feature in model.used_features()}
+        self._cells = {feature: f"r.{name}" for feature, name in self.names.items()}
         self._tests: dict[Condition, str] = {}
 
     def premise(self, conditions: Sequence[Condition]) -> str:
@@ -124,7 +141,5 @@ class _Writer:
         return test or f"{value} IS NOT NULL"
 
     def _listed(self, feature: int, codes: Iterable[int]) -> str:
-        labels = [self._features[feature].categories[code] for code in sorted(codes)]
-        # SQLite has no booleans: tables hold them as words or as digits.
-        digits = [int(label) for label in labels if isinstance(label, bool)]
-        return ", ".join(self._dialect.text(spell(label)) for label in [*labels, *digits])
+        categories = self._features[feature].categories
+        return ", ".join(self._dialect.text(spell(categories[code])) for code in sorted(codes))

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from fractions import Fraction
 
-from whytree.engine.model.columns import DAY, Column
+from whytree.engine.model.columns import DAY
 from whytree.problems import Invalid
 
 _EXACT_DIGITS = 15  # a float holds every whole number this long
 _LARGEST_SHIFT = 62  # SQLite's integers hold this power of two
+_MOST_ARGUMENTS = 100  # of one of SQLite's functions
 _LONGEST_POSTGRESQL_NAME = 63  # bytes
 
 
@@ -18,10 +19,16 @@ def quoted(text: str, mark: str) -> str:
     return mark + text.replace(mark, mark * 2) + mark
 
 
+def _stop(kind: str, cell: str) -> str:
+    """SQLite's queries cannot raise an error, but a faulty JSON path is one, and is quoted in its message."""
+    return f"json_extract('0', 'not a {kind}: ' || {cell})"
+
+
 class Dialect(ABC):
     title: str
     exact_collation: str
     booleans: tuple[str, str]
+    once = ""  # keeps a subquery from being worked out anew wherever its columns are named
 
     @abstractmethod
     def identity(self, name: str) -> bytes:
@@ -31,7 +38,16 @@ class Dialect(ABC):
     def number(self, number: float) -> str: ...
 
     @abstractmethod
-    def milliseconds(self, date: str) -> str: ...
+    def characters(self, text: str) -> str:
+        """Text by its code points, since an editor may change white space that it cannot show."""
+
+    @abstractmethod
+    def float_of(self, cell: str) -> str:
+        """Stops the query at text that is no plain number."""
+
+    @abstractmethod
+    def milliseconds(self, date: str) -> str:
+        """As a float. Stops the query at text that is no date."""
 
     def finite(self, number: str) -> str:
         """NULL where the arithmetic overflowed, unless the database stops there by itself."""
@@ -39,16 +55,6 @@ class Dialect(ABC):
 
     def text(self, text: str) -> str:
         return quoted(text, "'")
-
-    def cell(self, column: Column) -> str:
-        """A float for an ordered column, and else text."""
-        # Without the table before it, SQLite takes the quoted name of an absent column for text.
-        name = "t." + quoted(column.name, '"')
-        if column.type == "boolean":
-            return f"lower(CAST({name} AS TEXT))"
-        if not column.is_ordered:
-            return f"CAST({name} AS TEXT) COLLATE {self.exact_collation}"
-        return f"CAST({self.milliseconds(name) if column.type == 'date' else name} AS DOUBLE PRECISION)"
 
 
 class SQLite(Dialect):
@@ -71,8 +77,17 @@ class SQLite(Dialect):
         shifts = [min(left, _LARGEST_SHIFT) for left in range(shift, 0, -_LARGEST_SHIFT)]
         return f"({numerator >> spare} * 1.0{''.join(f' {operator} {1 << each}' for each in shifts)})"
 
+    def characters(self, text: str) -> str:
+        runs = (text[start : start + _MOST_ARGUMENTS] for start in range(0, len(text), _MOST_ARGUMENTS))
+        return " || ".join(f"char({','.join(str(ord(each)) for each in run)})" for run in runs)
+
+    def float_of(self, cell: str) -> str:
+        # SQLite casts any text to some number. Comparing with a number converts only text that is one.
+        is_number = f"typeof({cell}) <> 'text' OR CAST({cell} AS NUMERIC) = {cell}"
+        return f"CASE WHEN {is_number} THEN CAST({cell} AS REAL) ELSE {_stop('number', cell)} END"
+
     def milliseconds(self, date: str) -> str:
-        return f"round((julianday({date}) - 2440587.5) * {DAY})"
+        return f"round((coalesce(julianday({date}), {_stop('date', date)}) - 2440587.5) * {DAY})"
 
     def finite(self, number: str) -> str:
         return f"NULLIF(NULLIF({number}, 9e999), -9e999)"
@@ -82,6 +97,7 @@ class PostgreSQL(Dialect):
     title = "PostgreSQL"
     exact_collation = '"C"'
     booleans = ("FALSE", "TRUE")
+    once = " OFFSET 0"
 
     def identity(self, name: str) -> bytes:
         return name.encode()[:_LONGEST_POSTGRESQL_NAME].decode(errors="ignore").encode()
@@ -89,8 +105,14 @@ class PostgreSQL(Dialect):
     def number(self, number: float) -> str:
         return f"{float(number)!r}::float8"
 
+    def characters(self, text: str) -> str:
+        return "E'" + "".join(f"\\u{ord(each):04x}" if each <= "\uffff" else each for each in text) + "'"
+
+    def float_of(self, cell: str) -> str:
+        return f"CAST({cell} AS DOUBLE PRECISION)"
+
     def milliseconds(self, date: str) -> str:
-        return f"floor(extract(epoch FROM {date}) * 1000)"
+        return self.float_of(f"floor(extract(epoch FROM {date}) * 1000)")
 
     def text(self, text: str) -> str:
         # In a plain literal, what a backslash means depends on a setting of the session.

@@ -1,0 +1,63 @@
+"""A table's cell as SQL: a float for an ordered column, a category's own text, or NULL if missing."""
+
+from collections.abc import Iterable
+
+from whytree.engine.export.readings import WHITE_SPACE, Reading
+from whytree.engine.export.sql_dialects import Dialect, quoted
+from whytree.engine.model.columns import Column, spell
+
+_LONGEST_FOLDING = 3  # characters that one may fold to
+
+
+def read_cell(dialect: Dialect, column: Column, reading: Reading) -> str:
+    # Without the table before it, SQLite takes the quoted name of an absent column for text.
+    name = "t." + quoted(column.name, '"')
+    text = (
+        f"trim(CAST({name} AS TEXT) COLLATE {dialect.exact_collation}, {dialect.characters(reading.padding)})"
+    )
+    text = f"({text} COLLATE {dialect.exact_collation})"
+
+    def among(value: str, texts: Iterable[str]) -> str:
+        return f"{value} IN ({', '.join(map(dialect.text, texts))})"
+
+    whens = [(f"{name} IS NULL", "NULL")]
+    if column.is_ordered:
+        whens.append((among(text, reading.markers), "NULL"))
+        whens += [(among(f"lower({text})", reading.marker_words), "NULL")] * bool(reading.marker_words)
+        value = dialect.milliseconds(name) if column.type == "date" else dialect.float_of(name)
+        if reading.marker_numbers:
+            whens.append((f"{value} IN ({', '.join(map(dialect.number, reading.marker_numbers))})", "NULL"))
+        return _case("", whens, value)
+
+    def category(code: int | None) -> str:
+        return "NULL" if code is None else dialect.text(spell(column.categories[code]))
+
+    if own := [spell(column.categories[code]) for code in reading.codes]:
+        whens.append((among(text, own), text))
+    whens += [
+        (among(text, [each]), category(code)) for each, code in reading.strict.items() if each not in own
+    ]
+    loose = [(dialect.text(spelling), category(code)) for spelling, code in reading.loose.items()]
+    return _case(
+        "", whens, _case(_folded(dialect, text, reading), loose, "NULL") if loose else "CAST(NULL AS TEXT)"
+    )
+
+
+def _folded(dialect: Dialect, text: str, reading: Reading) -> str:
+    """`lower` knows only ASCII. The other characters are replaced in a loop, as SQLite nests few calls."""
+    foldings = dict.fromkeys(WHITE_SPACE, "") | reading.foldings()
+    old = dialect.characters("".join(foldings))
+    new = "".join(each.ljust(_LONGEST_FOLDING) for each in foldings.values() if each)
+    first = f"(n - {len(WHITE_SPACE)}) * {_LONGEST_FOLDING} + 1"
+    replacement = f"rtrim(substr({dialect.text(new)}, {first}, {_LONGEST_FOLDING}))"
+    replacement = f"CASE WHEN n < {len(WHITE_SPACE)} THEN '' ELSE {replacement} END" if new else "''"
+    return (
+        f"(WITH RECURSIVE folding(n, spelling) AS (SELECT 0, lower({text}) UNION ALL "
+        f"SELECT n + 1, replace(spelling, substr({old}, n + 1, 1), {replacement}) FROM folding "
+        f"WHERE n < {len(foldings)}) SELECT spelling FROM folding WHERE n = {len(foldings)})"
+    )
+
+
+def _case(subject: str, whens: list[tuple[str, str]], otherwise: str) -> str:
+    parts = ["CASE", subject, *(f"WHEN {when} THEN {then}" for when, then in whens), f"ELSE {otherwise} END"]
+    return " ".join(filter(None, parts))
