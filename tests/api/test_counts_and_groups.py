@@ -74,8 +74,11 @@ def test_the_request_may_say_whether_weights_are_counts(client):
     version = train(client, rows=rows, weight="w", weight_is_count=True, algorithm="stump")
     assert version["metrics"]["train"]["rows"] == sum(row["w"] for row in rows)
     assert "'weight_is_count' to false" in message(version, "repeated_rows")
-    assert train(client, rows=COUNTS, weight="w", weight_is_count=False)["metrics"]["train"]["rows"] == 4
-    asked = {"model": "m", "target": "y", "rows": [row | {"w": 1.5} for row in COUNTS], "weight": "w"}
+    assert (
+        train(client, "counts", rows=COUNTS, weight="w", weight_is_count=False)["metrics"]["train"]["rows"]
+        == 4
+    )
+    asked = {"model": "counts", "target": "y", "rows": [row | {"w": 1.5} for row in COUNTS], "weight": "w"}
     assert "has fractions" in refused(client.post("/train", json=asked | {"weight_is_count": True}))["detail"]
 
 
@@ -95,7 +98,7 @@ def test_repeated_rows_are_warned_of_unless_chance_explains_them(client):
     assert "100 of the 300" in message(
         train(client, rows=(noisy_rows(200, seed=1) * 2)[:300], algorithm="stump"), "repeated_rows"
     )
-    assert "repeated_rows" not in codes(train(client, rows=CASES, algorithm="stump"))
+    assert "repeated_rows" not in codes(train(client, "cases", rows=CASES, algorithm="stump"))
 
 
 def test_a_held_out_share_takes_whole_groups_and_a_validation_set_that_shares_some_is_warned_of(client):

@@ -47,7 +47,6 @@ def test_fidelity_and_scores_are_those_of_predictions_for_the_validation_rows(cl
     for model, side in (("m", "teacher"), ("small", "student")):
         risks = [each["probabilities"]["yes"] for each in predict(client, model, rows=OTHERS)["predictions"]]
         assert report[side]["score"] == pytest.approx(roc_auc_score(truth, risks))
-    assert codes(distill(client, validation=teacher["dataset"])) == ["overlap"]
 
 
 def test_without_a_validation_set_the_teacher_is_not_scored_on_rows_that_it_has_seen(client):

@@ -115,11 +115,12 @@ def test_another_service_reads_rows_and_answers_as_the_first_does(client, elsewh
 
 def test_every_kind_of_model_keeps_its_fingerprint(client):
     for file, model, _ in [*(file_of(*kind) for kind in KINDS), file_of("oblique", 2, as_rules=True)]:
+        name = f"m{len(model.class_keys)}"
         for _ in range(2):
-            answer = send(client, file)
+            answer = send(client, file, name)
             assert answer.json().get("fingerprint") == stored.fingerprint(model), answer.text
             # JavaScript and jq write 1.0 as 1.
-            text = json.dumps(export(client, "m"))
+            text = json.dumps(export(client, name))
             file = json.loads(text, parse_float=lambda n: int(n[:-2]) if n.endswith(".0") else float(n))
 
 
@@ -208,6 +209,7 @@ def try_mutations(client, algorithm, n_classes, as_rules):
     random, text, statuses = Random(algorithm), json.dumps(sound), set()
     for _ in range(N_MUTATIONS):
         mutate(file := json.loads(text), random)
+        client.delete("/models/m")
         statuses.add((answer := send(client, file)).status_code)
         if answer.status_code != 201:
             continue

@@ -106,8 +106,8 @@ def test_rules_sort_by_rate_whichever_class_they_predict_and_only_for_two_classe
     assert [rule["rate"] for rule in rules_of(client, sort="rate")] == [0.9, 0.6, 0.3, 0]
     train(client, rows=rows, algorithm="bagging", params={"n_trees": 1})
     assert [rule["conditions"][-1]["value"] for rule in rules_of(client, sort="rate")][-1] == 0.5
-    train(client, rows=rows, target="x", algorithm="id3")
-    assert "two classes" in refused(client.get("/models/m/rules", params={"sort": "rate"}))["detail"]
+    train(client, "x", rows=rows, target="x", algorithm="id3")
+    assert "two classes" in refused(client.get("/models/x/rules", params={"sort": "rate"}))["detail"]
 
 
 def test_a_score_from_few_rows_has_a_wide_interval_and_a_warning(client):

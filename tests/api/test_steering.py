@@ -1,6 +1,6 @@
 import pytest
 
-from tests.api.calls import codes, predict, refused, rules_of, succeeded, train
+from tests.api.calls import codes, predict, refused, rules_of, store, succeeded, train
 
 LOANS = [
     {"debt": debt, "kind": "ab"[n % 2], "y": "bad" if n < debt else "good"}
@@ -21,7 +21,7 @@ def test_costs_reach_predictions_rules_children_and_retraining(client):
     assert (answer["prediction"], answer["probabilities"]) == ("bad", {"bad": 0.3, "good": 0.7})
     child = succeeded(
         client.post(
-            "/prune", json={"model": "m", "method": "reduced_error", "validation": version["dataset"]}
+            "/prune", json={"model": "m", "method": "reduced_error", "validation": store(client, LOANS[::-1])}
         )
     )
     again = succeeded(client.post("/train", json={"model": "m", "like": 1, "rows": LOANS}))

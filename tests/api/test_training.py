@@ -40,11 +40,11 @@ def test_the_version_says_how_it_was_made_and_how_it_scored(client):
 
 def test_the_target_settles_the_task_and_labels_keep_their_type(client):
     upload(client, PENGUINS, name="penguins")
-    mass = train(client, target="body_mass_g", dataset="penguins")
+    mass = train(client, "mass", "body_mass_g", dataset="penguins")
     assert (mass["task"], mass["algorithm"], mass["classes"]) == ("regression", "auto", None)
     assert "missing_target" in codes(mass)
     assert mass["metrics"]["train"]["rows"] == 342
-    assert train(client, target="year", dataset="penguins")["classes"] == [2007, 2008, 2009]
+    assert train(client, "year", target="year", dataset="penguins")["classes"] == [2007, 2008, 2009]
     train(client, rows=[{"x": x, "y": x > 3} for x in range(8)])
     answer = predict(client, row={"x": 7})
     assert answer["prediction"] is True
@@ -132,7 +132,7 @@ def test_every_listed_default_is_one_that_training_takes(client):
         task = algorithm["tasks"][0]
         target = "y" if task == "classification" else "w"
         version = train(
-            client, target=target, rows=ROWS, algorithm=algorithm["name"], task=task, params=defaults
+            client, task, target, rows=ROWS, algorithm=algorithm["name"], task=task, params=defaults
         )
         assert {name for name, value in defaults.items() if version["params"][name] != value} == set(
             version["chosen_params"]

@@ -66,6 +66,8 @@ class ComparisonSchema(Schema):
     candidates = fields.List(fields.Nested(StandingSchema), required=True, metadata=about("Best first."))
     dataset = fields.String(required=True)
     target = fields.String(required=True)
+    task = fields.String()
+    task_reason = fields.String(metadata=about("Why it has that task."))
     rows = fields.Integer(required=True)
     warnings = fields.List(fields.Nested(WarningSchema), required=True)
 

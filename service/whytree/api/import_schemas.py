@@ -54,6 +54,8 @@ class StoredColumnSchema(Schema):
     step = Number(required=True)
     spread = Number(required=True, validate=validate.Range(0))
     is_ordinal = Boolean()
+    one_hot_group = Integer(validate=validate.Range(1, 100_000))
+    one_hot_optional = Boolean()
 
 
 class StoredPolicySchema(Schema):
@@ -109,6 +111,9 @@ class HabitsSchema(Schema):
     missing = fields.List(Text(), required=True)
     decimal = _choice([*get_args(DecimalMark), None], required=True, allow_none=True)
     date_order = _choice([*get_args(DateOrder), None], required=True, allow_none=True)
+    column_missing = fields.Dict(keys=fields.String(), values=fields.List(Text()))
+    percentages = fields.List(fields.String())
+    last_years = fields.Dict(keys=fields.String(), values=Integer(validate=validate.Range(1, 9999)))
 
 
 _LATER = {"weight_is_count", "group"}
@@ -120,7 +125,8 @@ class MakingSchema(Schema):
     class Meta:
         include = {name: field for name, field in TrainSchema().fields.items() if name in ASKED - _LATER}  # noqa: RUF012
 
-    # The first release's exports lack these two.
+    # The first release's exports lack these three.
+    task_reason = Text(load_default=None)
     weight_is_count = Boolean(load_default=None)
     group = fields.String(load_default=None)
     read_as = fields.Nested(HabitsSchema)

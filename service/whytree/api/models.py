@@ -7,6 +7,7 @@ from flask import Response
 from marshmallow import fields, validate
 
 from whytree.api.bodies import json_response
+from whytree.api.idempotency import sent_idempotency, takes_key
 from whytree.api.model_schemas import OfVersionSchema, nullable
 from whytree.api.routing import Blueprint, current_service
 from whytree.api.schemas import (
@@ -56,6 +57,7 @@ class AliasMoveSchema(Schema):
         allow_none=True, metadata=about("Move only if it points here now; null if it is unset.")
     )
     reason = Text(allow_none=True, metadata=about("Why, for the history."))
+    force = Boolean(metadata=about("Move `production` even to another target, task or classes."))
 
 
 class AliasQuery(Schema):
@@ -98,7 +100,10 @@ def get_model(name: str) -> dict[str, Any]:
 @blueprint.arguments(ModelChangeSchema)
 @blueprint.response(200, ModelSchema)
 def change_model(changes: dict[str, Any], name: str) -> dict[str, Any]:
-    """Describe a model, or turn the recording of its decisions on or off"""
+    """Describe a model, or turn the recording of its decisions on or off
+
+    Turning it on points `production` at the live version, if that alias is not set.
+    """
     return models.change_model(current_service(), name, **changes)
 
 
@@ -143,7 +148,8 @@ def get_version(name: str, ref: str) -> Response:
 def delete_version(name: str, ref: str) -> None:
     """Delete a version
 
-    The answer is 409 while an alias or a recorded decision points at it.
+    The answer is 409 while an alias or a recorded decision points at it, or if the version that would go
+    live in its place has another target, task or classes.
     """
     versions.delete_version(current_service(), name, ref)
 
@@ -159,22 +165,27 @@ def get_alias(query: dict[str, Any], name: str, alias: str) -> dict[str, Any]:
 
 
 @blueprint.put("/models/<name>/aliases/<alias>", role="admin")
+@takes_key(blueprint)
 @blueprint.arguments(AliasMoveSchema)
 @blueprint.response(200, AliasSchema)
 def move_alias(move: dict[str, Any], name: str, alias: str) -> dict[str, Any]:
     """Point an alias at a version
 
     Once this has answered, every web worker serves that version under the alias. Requests that name no
-    version use the alias `production`.
+    version use the alias `production`. Moving that to another target, task or classes is a 409.
     """
     if not re.fullmatch(NAME_PATTERN, alias) or alias == LATEST or alias.isdigit():
         detail = f"An alias matches {NAME_PATTERN}, and is neither '{LATEST}' nor all digits. Choose another."
         raise Invalid("invalid_alias", detail, field="alias")
-    return models.move_alias(current_service(), name, alias, **move)
+    return models.move_alias(current_service(), name, alias, idempotency=sent_idempotency(), **move)
 
 
 @blueprint.delete("/models/<name>/aliases/<alias>", role="admin")
 @blueprint.response(204)
 def delete_alias(name: str, alias: str) -> None:
-    """Remove an alias"""
+    """Remove an alias
+
+    Without `production` the latest version is live. The answer is 409 if that changes the target, the task
+    or the classes, or the live version of a model that records its decisions.
+    """
     models.delete_alias(current_service(), name, alias)

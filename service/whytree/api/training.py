@@ -69,9 +69,7 @@ class LearningSchema(Schema):
 
     task = fields.String(
         validate=validate.OneOf(TASKS),
-        metadata=about(
-            "By default regression for a numeric target with fractions or over 20 distinct values."
-        ),
+        metadata=about("By default judged from the target's type, name and values. A toss-up is a 422."),
     )
     features = fields.List(fields.String(), metadata=about("By default all other columns, except ids."))
     ignore = fields.List(fields.String(), metadata=about("Columns to leave out."))

@@ -93,6 +93,7 @@ class VersionSchema(OfVersionSchema):
     kind = fields.String(required=True, metadata=about("`tree`, `rules` or `ensemble`."))
     algorithm = fields.String(required=True)
     task = fields.String(required=True, validate=validate.OneOf(TASKS))
+    task_reason = fields.String(metadata=about("Why it has that task."))
     target = fields.String(required=True)
     target_type = fields.String(required=True)
     classes = fields.List(label("A class."), required=True, allow_none=True)
@@ -101,6 +102,7 @@ class VersionSchema(OfVersionSchema):
     dataset = nullable(fields.String, "The id of the dataset that it was trained on.")
     validation = nullable(fields.String, "The id of its validation set.")
     validation_fraction = nullable(fields.Float, "The share of `dataset` that training did not see.")
+    validation_left_out = fields.Integer(metadata=about("Validation rows not used, as they were trained on."))
     folds = fields.Integer(required=True, allow_none=True)
     pruning = fields.Nested(PruningSchema, required=True, allow_none=True)
     fidelity = nullable(
@@ -115,7 +117,8 @@ class VersionSchema(OfVersionSchema):
     read_as = fields.Dict(
         required=True,
         metadata=about(
-            "The training file's `missing`, `decimal` and `date_order`, which later rows inherit."
+            "How the training file was written, which later rows inherit: markers, decimal mark, date order, "
+            "percentages and centuries."
         ),
     )
     ignore = fields.List(fields.String(), required=True)

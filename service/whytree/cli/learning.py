@@ -30,7 +30,7 @@ _dataset = click.option("--dataset", help="A stored dataset, instead of FILE.")
 _validation = click.option("--validation", help="A stored dataset to score on and prune against.")
 _description = click.option("--description", help="A note on the new version.")
 _learning_options = calling.together(
-    click.option("--task", help="classification or regression."),
+    click.option("--task", help="classification or regression.  [default: judged from the target]"),
     click.option("--feature", "features", multiple=True, help="A column to learn from. Repeatable."),
     click.option("--ignore", multiple=True, help="A column to leave out. Repeatable."),
     calling.pairs(
@@ -116,6 +116,7 @@ def compare(client: Client, as_json: bool, file: Path | None = None, **fields: A
         for each, gap in zip(comparison["candidates"], behind, strict=True)
     )
     print_table(["algorithm", comparison["metric"], "leaves", "difference", "95% interval"], rows)
+    _print_task(comparison)
     warn(comparison["warnings"])
 
 
@@ -224,7 +225,13 @@ def _print_version(version: Version, as_json: bool) -> None:
     scores.print_metrics({rows: metrics for rows, metrics in version["metrics"].items() if metrics})
     if headline:
         scores.print_ranking(version, version["metrics"][headline["scored_on"]])
+    _print_task(version)
     warn(version["warnings"])
+
+
+def _print_task(result: Document) -> None:
+    say()
+    say(f"Task: {result['task']}. {result['task_reason']}")
 
 
 def _driver(driver: Document) -> str:

@@ -19,6 +19,7 @@ from whytree.client.options import Document
 @click.option("--alias", default="production", show_default=True, help="The alias to move.")
 @click.option("--expected", type=int, help="Move it only if it points at this version now.")
 @click.option("--reason", help="Why, for the history.")
+@click.option("--force", is_flag=True, default=None, help="Even to another target, task or classes.")
 @calling.as_json
 @calling.calls_service
 def promote(client: Client, model: str, version: str, as_json: bool, **options: Any) -> None:

@@ -16,6 +16,7 @@ class ReadOptions(TypedDict, total=False):
     sheet: str
     decimal: str
     date_order: Literal["dmy", "mdy"]
+    last_year: int
     missing: list[str]
     type: list[str]
 
@@ -68,6 +69,7 @@ class DistillOptions(TypedDict, total=False):
 class PredictOptions(ReadOptions, total=False):
     explain: bool | list[str]
     allow_absent: bool
+    fingerprint: str
     desired: Label
     fixed: list[str]
     reference: str
@@ -91,6 +93,7 @@ class ExportOptions(TypedDict, total=False):
 class AliasOptions(TypedDict, total=False):
     expected: int | None
     reason: str
+    force: bool
 
 
 class ModelChanges(TypedDict, total=False):

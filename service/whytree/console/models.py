@@ -9,7 +9,7 @@ from flask import request
 from whytree.api.routing import current_service
 from whytree.console.listing import everything, versions_of
 from whytree.console.pages import Pages, render
-from whytree.operations import datasets, decisions, diffs, history, models
+from whytree.operations import datasets, decisions, diffs, history, models, runs
 from whytree.problems import NotFound, Problem
 
 pages = Pages("models")
@@ -61,7 +61,10 @@ def recorded(name: str) -> str:
         service, model=name, reference=wanted or None, limit=_MOST_LISTED, cursor=request.args.get("cursor")
     )
     found = page.items or _with_id(name, wanted.strip())
-    return render("model_decisions.html", model=document, wanted=wanted, found=found, following=page.next)
+    scored = runs.list_runs(service, model=name, limit=_MOST_LISTED, cursor=None).items
+    return render(
+        "model_decisions.html", model=document, wanted=wanted, found=found, following=page.next, runs=scored
+    )
 
 
 @pages.app_template_filter()

@@ -14,8 +14,9 @@ from whytree.engine.compare import metrics_for
 from whytree.engine.prune.methods import TASKS
 from whytree.operations import datasets
 from whytree.operations.comparing import DEFAULT_CANDIDATES
-from whytree.operations.training_plan import task_for
+from whytree.operations.tasks import default_tasks
 from whytree.problems import NotFound
+from whytree.tables.ids import looks_like_id
 
 pages = Pages("training")
 
@@ -50,7 +51,10 @@ def _form() -> dict[str, Any]:
     return {
         "dataset": dataset,
         "others": [each for each in offered if each.id != dataset.id],
-        "columns": [{**each, "task": task_for(each, each["type"], None)} for each in dataset.columns],
+        "columns": [
+            {**each, **choice._asdict(), "looks_like_id": looks_like_id(each, dataset.n_rows)}
+            for each, choice in zip(dataset.columns, default_tasks(service, dataset), strict=True)
+        ],
         "target": datasets.find_column(dataset, asked, field="target")["name"],
         "model": request.args.get("model") or dataset.name or "",
         "tasks": TASKS,

@@ -65,12 +65,16 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         validation=loaded.validation.sample if loaded.validation else None,
         progress=portion(progress, 0, 0.99),
     )
+    held_out = loaded.validation.warnings if loaded.validation else []
+    overlap = [each for each in held_out if each["code"] == "overlap"]
     result: dict[str, Any] = {
         "metric": payload["metric"],
         "candidates": candidates,
         "dataset": plan.dataset,
         "target": plan.target,
+        "task": plan.task,
+        "task_reason": plan.task_reason,
         "rows": loaded.training.sample.n_rows,
-        "warnings": [*plan.warnings, *loaded.training.warnings],
+        "warnings": [*plan.warnings, *loaded.training.warnings, *overlap],
     }
     return lambda _session: result

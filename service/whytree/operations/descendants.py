@@ -1,18 +1,20 @@
 """What a version that is made from another, by pruning or distilling, takes over from it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from whytree.engine.model.models import Model
+from whytree.engine.steering import Steering
 from whytree.jobs.work import Commit
 from whytree.operations.datasets import find_dataset
-from whytree.operations.flattery import was_tuned_on
+from whytree.operations.overlap import was_tuned_on
 from whytree.operations.samples import Labelled, notices_for
 from whytree.operations.scores import thin_sample_notices, unpredicted_event
+from whytree.operations.validation_sets import Unusable, check_units, unseen_rows
 from whytree.operations.version_rows import open_version, pinned_version
-from whytree.problems import Notice
+from whytree.problems import Notice, notice
 
 # Warnings about the rows that are scored, or the answers. A descendant finds these afresh.
 _NOT_INHERITED = {
@@ -26,6 +28,7 @@ _NOT_INHERITED = {
     "unseen_category",
     "unseen_class",
     "unweighted",
+    "validation_replaced",
     "weights_scaled",
 }
 
@@ -39,8 +42,19 @@ class Ancestor:
     training: Labelled | None
     validation: Labelled | None = None
     validation_sha256: str | None = None
-    overlap: tuple[Notice, ...] = ()
     was_tuned: bool = False
+    warnings: tuple[Notice, ...] = ()
+
+    def inheritance(self) -> dict[str, Any]:
+        """The fields of a descendant's document that its request does not settle."""
+        document, validation = self.document, self.validation
+        return {
+            **asdict(Steering.among(document)),
+            "task_reason": document.get("task_reason") or f"Version {document['version']} has this task.",
+            "chosen_params": [],
+            "validation": validation.dataset if validation else None,
+            "validation_left_out": validation.n_left_out if validation else 0,
+        }
 
     def warnings_for(self, descendant: Model) -> list[Notice]:
         return [
@@ -49,30 +63,38 @@ class Ancestor:
             *unpredicted_event(descendant, self.training.sample if self.training else None),
             *(notices_for(descendant, self.validation) if self.validation else []),
             *(thin_sample_notices(self.validation.sample, "validation rows") if self.validation else []),
-            *self.overlap,
+            *self.warnings,
         ]
 
 
-def open_ancestor(session: Session, version_id: int, validation_id: str | None) -> Ancestor:
+def open_ancestor(
+    session: Session, version_id: int, validation_id: str | None, *, is_required: bool
+) -> Ancestor:
+    """A validation set that cannot be used is refused if it `is_required`, and otherwise passed over."""
     opened = open_version(session, version_id)
-    training = opened.training_rows(session, opened.model.features)
+    document, model = opened.document, opened.model
+    training = opened.training_rows(session, model.features)
     if validation_id is None:
-        return Ancestor(opened.document, opened.model, training)
+        return Ancestor(document, model, training)
     dataset = find_dataset(session, validation_id)
     validation = opened.rows_to_score(session, dataset, noun="Validation rows")
-    return Ancestor(
-        opened.document,
-        opened.model,
-        training,
-        validation,
-        dataset.sha256,
-        tuple(opened.overlap(session, training, validation)),
-        was_tuned_on(session, opened.document["tuned_on"], dataset),
-    )
+    if training is not None and opened.held_out(session, dataset):
+        validation.warnings.extend(opened.seen(training).share_notices(session, dataset, validation.rows))
+    elif training is not None:
+        try:
+            validation = unseen_rows(session, opened.seen(training), validation)
+            check_units(session, training, validation, model.used_features())
+        except Unusable as fault:
+            if is_required:
+                raise
+            message = f"The validation set of version {document['version']} was not used: {fault.cause}."
+            return Ancestor(document, model, training, warnings=(notice("validation_replaced", message),))
+    was_tuned = was_tuned_on(session, document["tuned_on"], dataset)
+    return Ancestor(document, model, training, validation, dataset.sha256, was_tuned)
 
 
 def unless_deleted(ancestor_id: int, add_version: Commit) -> Commit:
-    """Or a descendant would bring a deleted model back."""
+    """Checks that the ancestor still exists, so that a job which ends after a delete does not undo it."""
 
     def commit(session: Session) -> dict[str, Any]:
         pinned_version(session, ancestor_id)

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import polars as pl
+from sqlalchemy.orm import Session
 
 from whytree.engine.explain.diff import NoRegions, Reader, TreeDiff, answer_key
 from whytree.engine.model.arrays import Flags, Floats
@@ -15,13 +15,16 @@ from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import EVERY_BRANCH
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.context import Service
-from whytree.operations.datasets import find_dataset, iter_frames
+from whytree.operations.datasets import find_dataset, iter_rows
 from whytree.operations.scored_frames import check_typing, profiles_as
 from whytree.operations.scoring import check_answerable, rows_at_once
+from whytree.operations.version_rows import OpenedVersion, pinned_version
 from whytree.problems import Notice, listing, notice
+from whytree.store.datasets import Dataset
 from whytree.tables.binding import Bound, CategoryCodes
 from whytree.tables.conventions import Hints
 from whytree.tables.frame_binding import bind_frame
+from whytree.tables.originals import StoredRows
 
 
 class _Tally:
@@ -36,9 +39,9 @@ class _Tally:
         self.doubts: list[Notice] = []
         self._moves: list[Floats] = [np.zeros(0)]
 
-    def add(self, frame: pl.DataFrame) -> None:
+    def add(self, rows: StoredRows) -> None:
         (old, old_leaves), (new, new_leaves) = (
-            each.model.predict(self._bind(frame, each, each.model.features).values) for each in self._versions
+            each.model.predict(self._bind(rows, each, each.model.features).values) for each in self._versions
         )
         if self._is_regression:
             changed = old[:, 0] != new[:, 0]
@@ -47,10 +50,10 @@ class _Tally:
             changed = self._count_changes(old, new)
         self.leaves.update(zip(old_leaves[changed].tolist(), new_leaves[changed].tolist(), strict=True))
         if self._has_labels:
-            before, after = map(self._losses, (frame, frame), self._versions, (old, new))
+            before, after = map(self._losses, (rows, rows), self._versions, (old, new))
             self._count(labelled=~np.isnan(before + after), better=after < before, worse=after > before)
         self._count(changed=changed)
-        self.counts["total"] += frame.height
+        self.counts["total"] += rows.frame.height
 
     def document(self, limit: int) -> dict[str, Any]:
         if not self._is_regression:
@@ -68,7 +71,8 @@ class _Tally:
     def _count(self, **flags: Flags) -> None:
         self.counts.update({name: int(rows.sum()) for name, rows in flags.items()})
 
-    def _bind(self, frame: pl.DataFrame, version: LoadedVersion, columns: Sequence[Column]) -> Bound:
+    def _bind(self, rows: StoredRows, version: LoadedVersion, columns: Sequence[Column]) -> Bound:
+        frame = rows.read_by(columns, version.habits)
         bound = bind_frame(frame, columns, Hints(version.habits), first_row=self.counts["total"])
         self.doubts += bound.doubts
         return bound
@@ -79,10 +83,10 @@ class _Tally:
         self.changes.update(compress(zip(before, after, strict=True), differs))
         return np.array(differs, dtype=bool)
 
-    def _losses(self, frame: pl.DataFrame, version: LoadedVersion, outputs: Floats) -> Floats:
+    def _losses(self, rows: StoredRows, version: LoadedVersion, outputs: Floats) -> Floats:
         """How far off each answer is, or 1 for a wrong class. NaN for a row with no label."""
         model = version.model
-        bound = self._bind(frame, version, [model.target])
+        bound = self._bind(rows, version, [model.target])
         labels: Floats = bound.values[0]
         if model.is_regression:
             return np.abs(outputs[:, 0] - labels)
@@ -128,12 +132,25 @@ def _compare_rows(
         has_labels = len(questions) == 1 and bool(profiles_as(dataset, [versions[0].model.target.name]))
         if has_labels:
             warnings += check_typing(dataset, [each.model.target for each in versions])
+        warnings += _overlap(session, versions, dataset)
         tally = _Tally(versions, has_labels=has_labels)
-        for stored in iter_frames(session, dataset):
-            for frame in stored.iter_slices(min(map(rows_at_once, versions))):
-                tally.add(frame)
+        for stored in iter_rows(session, dataset):
+            for rows in stored.slices(min(map(rows_at_once, versions))):
+                tally.add(rows)
     distinct = {(each["code"], each.get("column")): each for each in [*tally.doubts, *warnings]}
     return tally, list(distinct.values())
+
+
+def _overlap(session: Session, versions: Sequence[LoadedVersion], dataset: Dataset) -> list[Notice]:
+    """One warning for both versions, if either was trained on some of the rows."""
+    findings = [
+        f"For version {version.number}, {found['message']}"
+        for version in dict.fromkeys(versions)
+        for found in OpenedVersion(pinned_version(session, version.id).document, version.model).overlap(
+            session, dataset, np.arange(dataset.n_rows)
+        )
+    ]
+    return [notice("overlap", " ".join(findings))] if findings else []
 
 
 def _reader(version: LoadedVersion) -> Reader:
@@ -149,7 +166,7 @@ def _caveats(versions: Sequence[LoadedVersion]) -> list[Notice]:
             "though its answer may change. With a 'dataset', such rows are counted as 'blended'."
         )
         caveats.append(notice("fractional_missing", message))
-    if markers := set(versions[0].habits.missing) ^ set(versions[1].habits.missing):
+    if markers := versions[0].habits.markers() ^ versions[1].habits.markers():
         message = (
             f"Only one of the versions reads {listing(sorted(markers))} as missing. "
             "The regions may not hold for rows with such a value."

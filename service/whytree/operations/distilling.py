@@ -1,7 +1,6 @@
 """Distilling an ensemble into one tree: what happens when it is asked for, and the job that does it."""
 
 import time
-from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -17,9 +16,10 @@ from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
 from whytree.operations.descendants import open_ancestor, unless_deleted
 from whytree.operations.jobs import Prepare
+from whytree.operations.live import check_addition
 from whytree.operations.lookup import find_version
 from whytree.operations.training import ECHOED
-from whytree.operations.training_plan import Request, given_params
+from whytree.operations.training_plan import Request, given_limits, given_params
 from whytree.operations.version_rows import find_scorable
 from whytree.operations.versions import new_version
 from whytree.problems import Invalid, notice
@@ -58,21 +58,23 @@ def prepare(request: Request) -> Prepare:
         teacher = version.document
         if refusal := why_not_distillable(teacher):
             raise refusal
+        check_addition(session, request["into"], teacher, field="into")
         ref = request.get("validation", teacher["validation"])
         validation = None if ref is None else find_scorable(session, teacher, ref, field="validation").id
         n_folds = min(teacher["folds"] or _N_FOLDS, teacher["metrics"]["train"]["rows"])
         if validation is None and n_folds < 2:
             detail = "One training row leaves none to measure fidelity on. Name some in 'validation'."
             raise Invalid("too_few_rows", detail, field="validation")
+        # The depth and leaves of one tree among many say nothing of a tree that stands for them all.
+        limits = {"max_leaves": request["max_leaves"], **given_limits(teacher, ["min_leaf"])}
         payload = {
             "version_id": version.id,
             "into": request["into"],
             "algorithm": DEFAULT_ALGORITHM,
-            "params": ALGORITHMS[DEFAULT_ALGORITHM].resolve(
-                teacher["task"], {"max_leaves": request["max_leaves"]}
-            ),
+            "params": ALGORITHMS[DEFAULT_ALGORITHM].resolve(teacher["task"], limits),
             "validation": validation,
-            "folds": None if validation else n_folds,
+            "requires_validation": validation != teacher["validation"] or n_folds < 2,
+            "folds": n_folds,
             "description": request.get("description"),
             "like": None,
         }
@@ -83,13 +85,18 @@ def prepare(request: Request) -> Prepare:
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
-        teacher = open_ancestor(session, payload["version_id"], payload["validation"])
+        teacher = open_ancestor(
+            session,
+            payload["version_id"],
+            payload["validation"],
+            is_required=payload.get("requires_validation", True),
+        )
     assert teacher.training is not None
     document, sample = teacher.document, teacher.training.sample
     steering = Steering.among(document)
     # The seed stays the teacher's, since it also says which rows `validation_fraction` held out.
     recipe = Recipe(DEFAULT_ALGORITHM, payload["params"], document["seed"], steering)
-    share = _DISTILLING_SHARE / (2 if payload["folds"] else 1)
+    share = _DISTILLING_SHARE / (1 if teacher.validation else 2)
     started = time.perf_counter()
     recipe = sized(teacher.model, sample, recipe, portion(progress, 0, share * 0.8))
     student = distill(teacher.model, sample, recipe, portion(progress, share * 0.8, share))
@@ -105,8 +112,8 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     metric = leading_metric(sample.n_classes)
     making: dict[str, Any] = {
         **{name: payload.get(name, document.get(name)) for name in ECHOED},
-        **asdict(steering),
-        "chosen_params": [],
+        **teacher.inheritance(),
+        "folds": None if teacher.validation else payload["folds"],
         "metrics": {
             "train": evaluate(student, sample),
             "validation": None,

@@ -10,10 +10,10 @@ from whytree.engine.model.ensemble import EnsembleModel
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
 from whytree.operations.datasets import find_dataset
-from whytree.operations.flattery import TUNED_ON_THIS_DATA, was_tuned_on
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import find_model, find_version, find_version_id
-from whytree.operations.scores import thin_sample_notices
+from whytree.operations.overlap import was_tuned_on
+from whytree.operations.scores import TUNED_ON_THIS_DATA, thin_sample_notices
 from whytree.operations.version_rows import find_scorable, open_version, pinned_version
 from whytree.store.base import new_id, utc_now
 from whytree.store.evaluations import Evaluation
@@ -37,7 +37,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         dataset = find_dataset(session, payload["dataset"])
         scored = opened.rows_to_score(session, dataset, noun="Rows")
         progress(0.3)
-        warnings = [*scored.warnings, *opened.overlap(session, opened.training_rows(session, ()), scored)]
+        warnings = [*scored.warnings, *opened.overlap(session, dataset, scored.rows)]
         if was_tuned_on(session, opened.document["tuned_on"], dataset):
             warnings.append(TUNED_ON_THIS_DATA)
         warnings += thin_sample_notices(scored.sample, "rows")

@@ -1,12 +1,15 @@
 """Rows that belong together, as one customer's do, and signs that a table has some."""
 
 import re
+from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from whytree.engine.model.arrays import Positions
+from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.sample import Sample
 from whytree.problems import Notice, notice
 from whytree.store.datasets import Dataset
@@ -48,6 +51,18 @@ def repeated_ids(dataset: Dataset, taken: set[str | None]) -> list[Notice]:
     return warnings
 
 
+def value_shares(cells: NDArray[Any]) -> Floats:
+    shares: Floats = np.unique(cells, return_counts=True)[1] / len(cells)
+    return shares
+
+
+def are_copies(n_rows: int, n_repeats: int, shares: Sequence[Floats]) -> bool:
+    """Whether columns with these `value_shares` are too varied for so many rows to repeat by chance."""
+    n_pairs_by_chance = n_rows**2 / 2 * prod(np.square(each).sum() for each in shares)
+    # Features of a few values each tend to go together, and so agree far more often than that.
+    return n_pairs_by_chance <= _MOST_SHARE_BY_CHANCE * n_repeats and max(map(len, shares)) >= _FEWEST_GROUPS
+
+
 def repeated_rows(sample: Sample, *, are_counted: bool) -> list[Notice]:
     """Rows with the same features count only where those are too varied for that to be chance."""
     n_rows = sample.n_rows
@@ -55,10 +70,7 @@ def repeated_rows(sample: Sample, *, are_counted: bool) -> list[Notice]:
     if n_repeats < _LEAST_SHARE_REPEATED * n_rows:
         return []
     some = sample.values[:, :: max(n_rows // _MOST_ROWS_PROFILED, 1)]
-    shares = [np.unique(cells, return_counts=True)[1] / len(cells) for cells in some]
-    n_pairs_by_chance = n_rows**2 / 2 * prod(np.square(each).sum() for each in shares)
-    # Features of a few values each tend to go together, and so agree far more often than that.
-    if n_pairs_by_chance > _MOST_SHARE_BY_CHANCE * n_repeats or max(map(len, shares)) < _FEWEST_GROUPS:
+    if not are_copies(n_rows, n_repeats, [value_shares(cells) for cells in some]):
         return []
     cure = "Remove the copies, or name the column that tells whose rows they are in 'group'."
     if are_counted:

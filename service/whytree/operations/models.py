@@ -7,7 +7,9 @@ from sqlalchemy.orm import Session
 
 from whytree.operations.context import Service
 from whytree.operations.decisions import refuse_if_decided
-from whytree.operations.lookup import aliases_of, find_model, find_version
+from whytree.operations.idempotency import Idempotency, once
+from whytree.operations.live import check_successor, latest_version, live_version, pin_live
+from whytree.operations.lookup import DEFAULT_ALIAS, aliases_of, find_model, find_version
 from whytree.problems import Conflict, NotFound, listing, suggestion
 from whytree.store.aliases import Alias
 from whytree.store.history import note
@@ -30,6 +32,8 @@ def get_model(service: Service, name: str) -> dict[str, Any]:
 def change_model(service: Service, name: str, *, reason: str | None = None, **changes: Any) -> dict[str, Any]:
     with service.database.write() as session:
         model = find_model(session, name)
+        if changes.get("record_decisions"):
+            pin_live(session, model, "Kept live, because the model records its decisions.")
         if changes.get("record_decisions", model.record_decisions) != model.record_decisions:
             is_on = changes["record_decisions"]
             note(session, name, "record_decisions_changed", record_decisions=is_on, reason=reason)
@@ -41,7 +45,7 @@ def change_model(service: Service, name: str, *, reason: str | None = None, **ch
 
 
 def delete_model(service: Service, name: str) -> None:
-    with service.database.write() as session:
+    with service.database.erasing() as session:
         model = find_model(session, name)
         if aliases := aliases_of(session, model):
             detail = f"Model '{name}' still has the aliases {listing(list(aliases))}. Delete those first."
@@ -65,10 +69,22 @@ def get_alias(service: Service, name: str, alias: str) -> dict[str, Any]:
 
 
 def move_alias(
-    service: Service, name: str, alias: str, *, version: str, reason: str | None = None, **guard: int | None
+    service: Service,
+    name: str,
+    alias: str,
+    *,
+    version: str,
+    reason: str | None = None,
+    force: bool = False,
+    idempotency: Idempotency | None = None,
+    **guard: int | None,
 ) -> dict[str, Any]:
-    """With `expected`, only if the alias points at that version now; None there means that it is not set."""
-    with service.database.write() as session:
+    """With `expected`, only if the alias points at that version now; None there means that it is not set.
+
+    `force` lets `production` move to a version with another target, task or classes.
+    """
+
+    def move(session: Session) -> dict[str, Any]:
         model = find_model(session, name)
         target = find_version(session, name, version)
         previous = aliases_of(session, model).get(alias)
@@ -76,20 +92,46 @@ def move_alias(
             state = "is not set" if previous is None else f"points at version {previous}"
             detail = f"Alias '{alias}' {state}, which is not what 'expected' says. Look again, then retry."
             raise Conflict("alias_moved", detail, field="expected")
+        if alias == DEFAULT_ALIAS and not force:
+            cure = "Serve it under another model name. If every caller is ready for the change, send 'force'."
+            live = live_version(session, model)
+            check_successor(live, target.document, f"version {target.number}", cure, field="version")
         session.merge(Alias(model_id=model.id, name=alias, version_id=target.id))
         note(
             session, name, "alias_moved", alias=alias, version=target.number, previous=previous, reason=reason
         )
+        return {"model": name, "alias": alias, "version": target.number, "previous": previous}
+
+    with service.database.write() as session:
+        moved: dict[str, Any] = once(session, idempotency, lambda: move(session))
     service.settle()
-    return {"model": name, "alias": alias, "version": target.number, "previous": previous}
+    return moved
 
 
 def delete_alias(service: Service, name: str, alias: str) -> None:
     with service.database.write() as session:
         model = find_model(session, name)
-        note(session, name, "alias_deleted", alias=alias, previous=_pointed_at(session, model, alias))
+        previous = _pointed_at(session, model, alias)
+        if alias == DEFAULT_ALIAS:
+            _check_unpinning(session, model)
+        note(session, name, "alias_deleted", alias=alias, previous=previous)
         session.delete(session.get_one(Alias, (model.id, alias)))
     service.settle()
+
+
+def _check_unpinning(session: Session, model: Model) -> None:
+    """Without `production`, the latest version goes live."""
+    live, latest = live_version(session, model), latest_version(session, model)
+    if latest is None or latest is live:
+        return
+    successor = f"version {latest.number}"
+    check_successor(live, latest.document, successor, f"Delete {successor} first.")
+    if model.record_decisions:
+        detail = (
+            f"Model '{model.name}' records its decisions, and without '{DEFAULT_ALIAS}' {successor} would "
+            "make them. Move the alias instead, or turn 'record_decisions' off first."
+        )
+        raise Conflict("alias_in_use", detail)
 
 
 def _pointed_at(session: Session, model: Model, alias: str) -> int:

@@ -1,7 +1,6 @@
 """Pruning a version into a child: what happens when it is asked for, and the job that does it."""
 
 import time
-from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -9,15 +8,15 @@ from sqlalchemy.orm import Session
 from whytree.engine.measure.metrics import evaluate
 from whytree.engine.parameters import Params
 from whytree.engine.progress import portion
-from whytree.engine.prune.methods import child_params, default_method
+from whytree.engine.prune.methods import METHODS, child_params, default_method
 from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe, prune
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.context import Service
 from whytree.operations.descendants import open_ancestor, unless_deleted
-from whytree.operations.flattery import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA
 from whytree.operations.jobs import Prepare
 from whytree.operations.lookup import find_version
+from whytree.operations.scores import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA
 from whytree.operations.training import ECHOED
 from whytree.operations.training_plan import Request
 from whytree.operations.version_rows import find_scorable
@@ -45,6 +44,7 @@ def prepare(request: Request) -> Prepare:
             "version_id": version.id,
             "params": params,
             "validation": validation,
+            "requires_validation": validation != parent["validation"] or METHODS[method].needs_validation,
             "description": request.get("description"),
         }
         return payload, list(filter(None, [parent["dataset"], validation]))
@@ -54,7 +54,12 @@ def prepare(request: Request) -> Prepare:
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
-        ancestor = open_ancestor(session, payload["version_id"], payload["validation"])
+        ancestor = open_ancestor(
+            session,
+            payload["version_id"],
+            payload["validation"],
+            is_required=payload.get("requires_validation", True),
+        )
     parent = ancestor.document
     training, validation = (
         rows.sample if rows else None for rows in (ancestor.training, ancestor.validation)
@@ -72,8 +77,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     tuned_on = [*parent["tuned_on"], *([ancestor.validation_sha256] if validation and pruned.tuned else [])]
     making: dict[str, Any] = {
         **{name: payload.get(name, parent.get(name)) for name in ECHOED},
-        **asdict(Steering.among(parent)),
-        "chosen_params": [],
+        **ancestor.inheritance(),
         "folds": None,
         "like": None,
         "metrics": {
@@ -87,9 +91,9 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             *([] if validation or pruned.cross_validation else [NO_HELD_OUT_SCORE]),
             *([TUNED_ON_THIS_DATA] if ancestor.was_tuned or pruned.tuned else []),
         ],
-        "pruning": report and {**report, "validation": payload["validation"]},
         "tuned_on": list(dict.fromkeys(tuned_on)),
     }
+    making["pruning"] = report and {**report, "validation": making["validation"]}
     add_version = new_version(
         parent["model"], model, making, parent=parent["version"], training=training, validation=validation
     )

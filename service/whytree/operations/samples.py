@@ -26,12 +26,16 @@ from whytree.tables.parsing import column_of, retype
 
 @dataclass(frozen=True)
 class Labelled:
-    """`rows` says where each row of the sample stands in the dataset with this id."""
+    """`rows` says where each row of the sample stands in the dataset with this id.
+
+    `n_left_out` counts the validation rows that are not among them because they were trained on.
+    """
 
     sample: Sample
     dataset: str
     rows: Positions
     warnings: list[Notice]
+    n_left_out: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,17 @@ from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
 from whytree.problems import Notice, listing, notice
 
+NO_HELD_OUT_SCORE = notice(
+    "no_held_out_score",
+    "These figures come from the training rows, and flatter the model. Hold some rows out with "
+    "'validation', 'validation_fraction' or 'folds'.",
+)
+TUNED_ON_THIS_DATA = notice(
+    "tuned_on_this_data",
+    "The model was pruned or stopped early against these rows, so their figures flatter it. For a fair "
+    "figure, POST /evaluate with other rows.",
+)
+
 
 def headline(version: dict[str, Any]) -> dict[str, Any] | None:
     """From the most trustworthy held-out rows. None where all the version's figures are from training."""

@@ -1,6 +1,7 @@
 """Dividing a table's rows into parts, at random or by time."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,17 +11,35 @@ from sqlalchemy.orm import Session
 from whytree.engine.measure.shuffle import random_bits, shuffled
 from whytree.engine.model.arrays import Positions
 from whytree.operations.context import Service
-from whytree.operations.datasets import find_column, find_dataset, is_stored_as, load_frame, store_table
+from whytree.operations.datasets import (
+    find_column,
+    find_dataset,
+    is_stored_as,
+    load_frame,
+    load_originals,
+    store_table,
+)
 from whytree.operations.groups import group_numbers
-from whytree.problems import Invalid
+from whytree.operations.idempotency import Idempotency, once
+from whytree.problems import Conflict, Invalid, Notice, listing, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.chunks import to_chunks
+from whytree.tables.ids import looks_like_id
+from whytree.tables.originals import originals_at
 from whytree.tables.parsing import column_of, type_of
 from whytree.tables.profiles import content_hash, profiles_of
 from whytree.tables.table import MOST_NUMERIC_CLASSES, Table
 
 _N_BANDS = 10
 _LONGEST_NAME = 100
+# The usual parts in the order of their use, each with its other names.
+_STAGES = {
+    "train": ("training", "fit"),
+    "validation": ("valid", "val", "dev"),
+    "test": ("testing", "holdout"),
+}
+_STAGE_OF = {name: place for place, stage in enumerate(_STAGES) for name in (stage, *_STAGES[stage])}
+_SPLIT_WARNINGS = ("order_of_parts", "parts_not_named")
 
 
 def divide(
@@ -67,53 +86,102 @@ def divide_in_order(moments: pl.Series, fractions: Sequence[float]) -> list[Posi
     return [np.sort(part) for part in np.split(line, cuts)]
 
 
-def part_table(frame: pl.DataFrame, dataset: Dataset) -> Table:
+def part_table(frame: pl.DataFrame, dataset: Dataset, originals: pl.DataFrame) -> Table:
     """`frame` holds some of the dataset's rows. Its types stay, and so do the doubts about its columns."""
     profiles = profiles_of(frame)
     # Among few rows, the values of any column may be all different.
-    ids = {column["name"] for column in dataset.columns if column["looks_like_id"]}
+    ids = {column["name"] for column in dataset.columns if looks_like_id(column, dataset.n_rows)}
     for column in profiles:
         column["looks_like_id"] = column["name"] in ids
     warnings = [each for each in dataset.warnings if each.get("column") in frame.columns]
-    return Table(frame, content_hash(frame), to_chunks(frame), profiles, dataset.read_as, warnings)
+    return Table(frame, content_hash(frame), to_chunks(frame, originals), profiles, dataset.read_as, warnings)
 
 
 def split_dataset(
     service: Service,
     ref: str,
     *,
-    fractions: Mapping[str, float],
+    fractions: Mapping[str, float] | None = None,
+    parts: Sequence[Mapping[str, Any]] = (),
+    name: str | None = None,
     stratify: str | None,
     order_by: str | None,
     group: str | None,
     seed: int,
+    idempotency: Idempotency | None = None,
 ) -> dict[str, Dataset]:
-    """Stores all the parts or none."""
+    """Stores all the parts or none. They are given as `fractions` by name, or as a list of `parts`."""
+    shares = fractions or {part["name"]: part["fraction"] for part in parts}
+    labels, warnings = _in_order(list(shares), is_list=not fractions, is_by_time=order_by is not None)
     with service.database.read() as session:
         dataset = find_dataset(session, ref)
-        for field, name in (("stratify", stratify), ("group", group)):
-            if name is not None:
-                find_column(dataset, name, field=field)
+        for field, column in (("stratify", stratify), ("group", group)):
+            if column is not None:
+                find_column(dataset, column, field=field)
         if order_by is not None:
             _check_order(dataset, order_by)
-        frame = load_frame(session, dataset)
-    shares = list(fractions.values())
+        frame, originals = load_frame(session, dataset), load_originals(session, dataset)
+    sizes = [shares[label] for label in labels]
     if order_by is None:
-        parts = divide(frame, shares, stratify=stratify, seed=seed, group=group)
+        divided = divide(frame, sizes, stratify=stratify, seed=seed, group=group)
     else:
-        parts = divide_in_order(_moments(frame, order_by, group), shares)
-    for label, rows in zip(fractions, parts, strict=True):
+        divided = divide_in_order(_moments(frame, order_by, group), sizes)
+    for label, rows in zip(labels, divided, strict=True):
         if len(rows) == 0:
             tie = group or order_by
             ties = "" if tie is None else f", since rows with the same '{tie}' stay together"
             detail = f"Part '{label}' would get none of the {frame.height} rows{ties}. Raise its fraction."
-            raise Invalid("empty_part", detail, field=f"fractions.{label}")
-    tables = {label: part_table(frame[rows], dataset) for label, rows in zip(fractions, parts, strict=True)}
+            raise Invalid("empty_part", detail, field=f"fractions.{label}" if fractions else "parts")
+    tables = {
+        label: part_table(frame[rows], dataset, originals_at(originals, rows))
+        for label, rows in zip(labels, divided, strict=True)
+    }
+
+    def store(session: Session) -> dict[str, Any]:
+        stem = name or dataset.name
+        names = {label: f"{stem}-{label}" for label in labels} if stem else {}
+        # All the names or none, since parts of two splits under one stem would share rows.
+        if obstacle := _why_not_named(session, names, tables):
+            if name is not None:
+                raise Conflict("dataset_exists", f"{obstacle} Choose another 'name'.", field="name")
+            message = f"{obstacle} The new parts have only their ids. To name them, split again with 'name'."
+            names = {}
+            warnings.append(notice("parts_not_named", message))
+        ids = {label: store_table(session, table, names.get(label)).id for label, table in tables.items()}
+        return {"ids": ids, "warnings": warnings}
+
     with service.database.write() as session:
-        return {
-            label: store_table(session, table, _part_name(session, dataset, label, table))
-            for label, table in tables.items()
-        }
+        outcome = once(session, idempotency, lambda: store(session))
+        stored = {label: find_dataset(session, outcome["ids"][label]) for label in labels}
+    # These are for this answer only: the stored datasets do not change.
+    for part in set(stored.values()):
+        part.warnings = [*part.warnings, *outcome["warnings"]]
+    return stored
+
+
+def split_warnings(parts: Mapping[str, Dataset]) -> list[Notice]:
+    """Those of the parts' warnings that are about the split itself."""
+    return [each for each in next(iter(parts.values())).warnings if each["code"] in _SPLIT_WARNINGS]
+
+
+def _in_order(labels: list[str], *, is_list: bool, is_by_time: bool) -> tuple[list[str], list[Notice]]:
+    """The usual names have their own order, because a JSON library may have sorted an object's keys."""
+    if is_list and not _STAGES.keys() >= set(labels):
+        return labels, []
+    stages = [_STAGE_OF[label.lower()] for label in labels if label.lower() in _STAGE_OF]
+    if len(set(stages)) == len(labels):
+        return sorted(labels, key=lambda label: _STAGE_OF[label.lower()]), []
+    cure = "Send them as the list 'parts', earliest first."
+    if is_by_time and stages != sorted(stages):
+        detail = f"The parts came in the order {listing(labels, most=20)}, which runs backwards. {cure}"
+        raise Invalid("unordered_parts", detail, field="fractions")
+    if is_by_time and labels == sorted(labels):
+        message = (
+            f"'{labels[0]}' got the earliest rows. The names came in alphabetical order, which may be the "
+            f"work of a JSON library. {cure}"
+        )
+        return labels, [notice("order_of_parts", message)]
+    return labels, []
 
 
 def _moments(frame: pl.DataFrame, order_by: str, group: str | None) -> pl.Series:
@@ -152,9 +220,11 @@ def _check_order(dataset: Dataset, name: str) -> None:
         raise Invalid("missing_order", detail, field="order_by")
 
 
-def _part_name(session: Session, parent: Dataset, label: str, table: Table) -> str | None:
-    name = f"{parent.name}-{label}"
-    if parent.name is None or len(name) > _LONGEST_NAME:
-        return None
-    holder = session.scalar(select(Dataset).where(Dataset.name == name))
-    return name if holder is None or is_stored_as(table, holder) else None
+def _why_not_named(session: Session, names: Mapping[str, str], tables: Mapping[str, Table]) -> str | None:
+    for label, name in names.items():
+        if len(name) > _LONGEST_NAME:
+            return f"The name '{name}' would be over {_LONGEST_NAME} characters long."
+        holder = session.scalar(select(Dataset).where(Dataset.name == name))
+        if holder is not None and not is_stored_as(tables[label], holder):
+            return f"'{name}' still names other rows, because datasets never change."
+    return None

@@ -4,19 +4,24 @@ import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
+import polars as pl
 from sqlalchemy.orm import Session
 
 from whytree.engine.measure.leaks import leaking_features
 from whytree.engine.measure.metrics import evaluate
+from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.progress import portion
 from whytree.engine.train import cross_validate, train
 from whytree.jobs.work import Commit, Payload, Progress
+from whytree.operations.column_checks import check_scorable
 from whytree.operations.context import Service
-from whytree.operations.datasets import find_dataset, load_frame, store_table
-from whytree.operations.flattery import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA, overlap_notices
+from whytree.operations.datasets import find_dataset, load_frame, load_originals, store_table
 from whytree.operations.groups import repeated_rows
 from whytree.operations.jobs import Prepare
+from whytree.operations.live import check_addition
+from whytree.operations.overlap import Seen
 from whytree.operations.samples import (
     Labelled,
     Sampling,
@@ -25,19 +30,27 @@ from whytree.operations.samples import (
     training_sample,
 )
 from whytree.operations.scored_frames import check_typing, load_as
-from whytree.operations.scores import thin_sample_notices, unpredicted_event
+from whytree.operations.scores import (
+    NO_HELD_OUT_SCORE,
+    TUNED_ON_THIS_DATA,
+    thin_sample_notices,
+    unpredicted_event,
+)
 from whytree.operations.splitting import part_table
 from whytree.operations.training_plan import Request, TrainingPlan, check_classes, column_types, plan_training
+from whytree.operations.validation_sets import Unusable, check_alike, check_units, unseen_rows
 from whytree.operations.versions import get_version, new_version
 from whytree.operations.weights import settle_counts
-from whytree.problems import Notice, notice
+from whytree.problems import Invalid, Notice, notice
 from whytree.tables.habits import Habits
 from whytree.tables.inference import type_cells
+from whytree.tables.originals import originals_at
 from whytree.tables.table import Cells, ReadOptions, Table
 
 _FITTING_SHARE = 0.9
 # The fields of a plan that its version repeats.
 ECHOED = (
+    "task_reason",
     "algorithm",
     "params",
     "dataset",
@@ -57,8 +70,12 @@ ECHOED = (
 
 @dataclass(frozen=True)
 class Loaded:
-    """A plan's rows. `held_out` has the validation rows as a table, where they are yet to be stored."""
+    """A plan's rows. `held_out` has the validation rows as a table, where they are yet to be stored.
 
+    `plan` is the one that was carried out, which may hold out a share in place of its validation set.
+    """
+
+    plan: TrainingPlan
     sampling: Sampling
     training: Labelled
     validation: Labelled | None = None
@@ -78,17 +95,23 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
         dataset = find_dataset(session, request["dataset"]) if table is None else store_table(session, table)
         plan = plan_training(session, request, dataset, like)
         check_classes(plan, dataset, service.settings.max_classes)
+        check_addition(session, plan.model, {"target": plan.target, "task": plan.task})
         return asdict(plan), list(filter(None, [plan.dataset, plan.validation]))
 
     return add
 
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
-    plan = TrainingPlan(**payload)
     with service.database.read() as session:
-        loaded = load_rows(session, plan)
-        training, validation, held_out = loaded.training, loaded.validation, loaded.held_out
-        overlap = overlap_notices(session, training, validation, loaded.sampling) if validation else []
+        loaded = load_rows(session, TrainingPlan(**payload))
+        plan, training, validation, held_out = (
+            loaded.plan,
+            loaded.training,
+            loaded.validation,
+            loaded.held_out,
+        )
+        classes = training.sample.target.categories
+        check_addition(session, plan.model, {"target": plan.target, "task": plan.task, "classes": classes})
     sample, unseen = training.sample, validation.sample if validation else None
     share = _FITTING_SHARE / (1 + (plan.folds or 0))
     started = time.perf_counter()
@@ -108,6 +131,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         **{name: getattr(plan, name) for name in ECHOED},
         **plan.steering,
         "weight_is_count": loaded.sampling.weight_is_count,
+        "validation_left_out": validation.n_left_out if validation else 0,
         "params": plan.params | trained.params,
         "chosen_params": [name for name, value in trained.params.items() if value != plan.params.get(name)],
         "metrics": {
@@ -124,7 +148,6 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             *unpredicted_event(model, sample),
             *(notices_for(model, validation) if validation else []),
             *(thin_sample_notices(unseen, "validation rows") if unseen else []),
-            *overlap,
             *([TUNED_ON_THIS_DATA] if trained.tuned else []),
             *([] if validation or folded or trained.out_of_bag else [NO_HELD_OUT_SCORE]),
         ],
@@ -153,27 +176,60 @@ def load_rows(session: Session, plan: TrainingPlan) -> Loaded:
     training.warnings.extend([*warnings, *_target_notices(training.sample)])
     if plan.group is None:
         training.warnings.extend(repeated_rows(training.sample, are_counted=bool(is_count)))
-    shares, table, doubts = None, None, []
-    if plan.validation is not None:
-        scored = find_dataset(session, plan.validation)
-        doubts = check_typing(scored, [*training.sample.features, training.sample.target])
-        frame = load_as(session, scored, names, names)
-    elif plan.validation_fraction is not None:
-        shares, table = held, part_table(sampling.part(load_frame(session, dataset), held), dataset)
-    else:
-        return Loaded(sampling, training)
-    validation = bound_sample(
+    seen = Seen(
+        training, [*training.sample.features, training.sample.target], sampling, Habits.of(plan.read_as)
+    )
+    if plan.validation_fraction is not None:
+        validation = _validation_rows(frame, plan.dataset, seen, held)
+        validation.warnings.extend(seen.share_notices(session, dataset, validation.rows))
+        originals = originals_at(load_originals(session, dataset), np.flatnonzero(held > 0))
+        table = part_table(sampling.part(load_frame(session, dataset), held), dataset, originals)
+        return Loaded(plan, sampling, training, validation, table)
+    if plan.validation is None:
+        return Loaded(plan, sampling, training)
+    try:
+        return Loaded(plan, sampling, training, _stored_validation(session, plan, plan.validation, seen))
+    except Invalid as fault:
+        if plan.fallback_fraction is None:
+            raise
+        cause = fault.cause if isinstance(fault, Unusable) else fault.detail.rstrip(".")
+    message = (
+        f"{plan.fallback_fraction:.0%} of the rows were held out in place of the validation set of version "
+        f"{plan.like}: {cause}."
+    )
+    warnings = [*plan.warnings, notice("validation_replaced", message)]
+    return load_rows(
+        session, replace(plan, validation=None, validation_fraction=plan.fallback_fraction, warnings=warnings)
+    )
+
+
+def _stored_validation(session: Session, plan: TrainingPlan, ref: str, seen: Seen) -> Labelled:
+    dataset, names = find_dataset(session, ref), seen.sampling.columns(plan.features)
+    check_scorable(
+        dataset, plan.features, plan.target, task=plan.task, weight=plan.weight, field="validation"
+    )
+    doubts = check_typing(dataset, seen.columns)
+    frame = load_as(session, dataset, names, names, seen.columns, seen.habits)
+    validation = _validation_rows(frame, dataset.id, seen)
+    validation.warnings.extend(doubts)
+    validation = unseen_rows(session, seen, validation)
+    check_units(session, seen.training, validation, range(len(plan.features)))
+    if plan.fallback_fraction is not None and plan.is_new_data:
+        check_alike(session, seen.training, validation)
+    return validation
+
+
+def _validation_rows(frame: pl.DataFrame, dataset: str, seen: Seen, shares: Floats | None = None) -> Labelled:
+    return bound_sample(
         frame,
-        training.sample.features,
-        training.sample.target,
-        dataset=plan.validation or plan.dataset,
-        sampling=sampling,
+        seen.training.sample.features,
+        seen.training.sample.target,
+        dataset=dataset,
+        sampling=seen.sampling,
         noun="Validation rows",
-        habits=Habits.of(plan.read_as),
+        habits=seen.habits,
         shares=shares,
     )
-    validation.warnings.extend(doubts)
-    return Loaded(sampling, training, validation, table)
 
 
 def _target_notices(sample: Sample) -> list[Notice]:

@@ -1,5 +1,6 @@
 """Checks a training request against a dataset's column profiles, and settles all that it leaves open."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,22 +12,29 @@ from whytree.engine.parameters import Params
 from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe
 from whytree.operations.column_checks import check_magnitude, check_scorable, check_weight
-from whytree.operations.datasets import find_column, find_dataset
+from whytree.operations.datasets import find_column, find_dataset, habits_of
 from whytree.operations.groups import repeated_ids
+from whytree.operations.tasks import choose_task
 from whytree.problems import Invalid, Notice, listing, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.habits import Habits
-from whytree.tables.table import MOST_NUMERIC_CLASSES, Profile
+from whytree.tables.ids import looks_like_id
+from whytree.tables.table import Profile
 
 Request = dict[str, Any]
 
 # Fields that a version records as they were in force, and that `like` reuses.
 _REUSED = ("target", "task", "algorithm", "weight", "weight_is_count", "group", "seed", "folds")
+_LIMITS = ("max_depth", "max_leaves", "min_leaf")
+_LEAST_SHARE_HELD_OUT, _MOST_SHARE_HELD_OUT = 0.1, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingPlan:
-    """Plain data, since it travels as the job's payload. `types` are those that `like` brings."""
+    """Plain data, since it travels as the job's payload. `types` are those that `like` brings.
+
+    Where `like` brings the `validation` set too, `fallback_fraction` is held out if that does not fit.
+    """
 
     model: str
     dataset: str
@@ -50,6 +58,9 @@ class TrainingPlan:
     group: str | None = None
     ordered: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
+    task_reason: str | None = None
+    fallback_fraction: float | None = None
+    is_new_data: bool = True
 
     @property
     def recipe(self) -> Recipe:
@@ -66,6 +77,15 @@ def given_params(version: dict[str, Any]) -> Params:
     return {name: value for name, value in version["params"].items() if name not in version["chosen_params"]}
 
 
+def given_limits(version: dict[str, Any], names: Sequence[str] = _LIMITS) -> Params:
+    """The limits on a tree that were asked for, as against its learner's defaults."""
+    algorithm, given = ALGORITHMS[version["algorithm"]], given_params(version)
+    defaults = algorithm.resolve(version["task"], {})
+    limits = {name: given[name] for name in names if given.get(name) not in (None, defaults.get(name))}
+    # Boosting alone takes a `min_leaf` below 1.
+    return {name: limit for name, limit in limits.items() if name != "min_leaf" or limit > 1}
+
+
 def plan_training(
     session: Session, request: Request, dataset: Dataset, like: dict[str, Any] | None
 ) -> TrainingPlan:
@@ -75,14 +95,19 @@ def plan_training(
     types = column_types(like) if like else {}
     types = {name: kind for name, kind in types.items() if name not in dataset.read_as["types"]}
     target_type = types.get(target["name"], target["type"])
-    task = settings.get("task") or task_for(target, target_type, settings.get("algorithm"))
+    task, task_reason = settings.get("task"), "The request asked for it."
+    if task is None:
+        task, task_reason = choose_task(session, dataset, target, target_type, settings)
+    elif like and "task" not in request:
+        task_reason = f"Version {like['version']} has this task."
+    if task is None:
+        detail = f"{task_reason} Set 'task' to 'classification' or 'regression'."
+        raise Invalid("ambiguous_task", detail, field="task")
     _check_target(dataset, target, target_type, task)
     if (weight := settings.get("weight")) is not None:
         check_weight(find_column(dataset, weight, field="weight"), target, "weight")
     algorithm = settings.get("algorithm") or DEFAULT_ALGORITHM
-    inherited = None
-    if like and (like["algorithm"], like["task"]) == (algorithm, task):
-        inherited = given_params(like)
+    inherited = _inherited_params(like, algorithm, task) if like else None
     if (group := settings.get("group")) is not None:
         _check_group(find_column(dataset, group, field="group"), (target["name"], weight))
     features, warnings = _features(settings, dataset)
@@ -90,17 +115,23 @@ def plan_training(
     ordered = settings.get("ordered", levels) or {}
     types |= _level_types(ordered, features, dataset)
     warnings += repeated_ids(dataset, {target["name"], weight}) if group is None else []
-    habits = Habits.of(dataset.read_as)
-    if like and (lapsed := sorted(set(Habits.of(like["read_as"]).missing).difference(habits.missing))):
+    habits = habits_of(dataset)
+    if like and (lapsed := sorted(Habits.of(like["read_as"]).markers() - habits.markers())):
         message = (
             f"Version {like['version']} reads {listing(lapsed)} as missing, but this dataset was stored "
             "without that, so this version does not. To keep it, upload the table again with `missing`."
         )
         warnings.append(notice("different_markers", message))
-    validation = None
+    validation, fallback_fraction = None, None
     if settings.get("validation") is not None:
         validation = find_dataset(session, settings["validation"])
-        check_scorable(validation, features, target["name"], task=task, weight=weight, field="validation")
+        if like and "validation" not in request:
+            share = validation.n_rows / (
+                validation.n_rows + find_dataset(session, like["dataset"] or dataset.id).n_rows
+            )
+            fallback_fraction = min(max(round(share, 2), _LEAST_SHARE_HELD_OUT), _MOST_SHARE_HELD_OUT)
+        else:
+            check_scorable(validation, features, target["name"], task=task, weight=weight, field="validation")
     if weight is None:  # counts may make a few rows into many, which only the job can tell
         _check_enough_rows(settings, dataset.n_rows - target["missing"])
     plan = TrainingPlan(
@@ -120,12 +151,15 @@ def plan_training(
         description=settings.get("description"),
         like=like["version"] if like else None,
         types=types,
-        read_as=asdict(habits),
+        read_as=habits.read_as(),
         steering=asdict(Steering.among(settings)),
         weight_is_count=settings.get("weight_is_count"),
         group=group,
         ordered=ordered,
         warnings=warnings,
+        task_reason=task_reason,
+        fallback_fraction=fallback_fraction,
+        is_new_data=not like or like["dataset"] != dataset.id,
     )
     _check_steering(plan, dataset, target)
     plan.recipe.check(has_validation=validation is not None or plan.validation_fraction is not None)
@@ -179,19 +213,30 @@ def _reused(request: Request, like: dict[str, Any] | None) -> Request:
         # A share is taken afresh from the new data.
         held_out = "validation" if like["validation_fraction"] is None else "validation_fraction"
         reused[held_out] = like[held_out]
-    if request.get("target", like["target"]) != like["target"] or request.get("algorithm") == "model_tree":
+    task = "regression" if request.get("algorithm") == "model_tree" else like["task"]
+    if request.get("target", like["target"]) != like["target"]:
         del reused["task"]
-    elif request.get("task", like["task"]) == like["task"]:
+    elif request.get("task", task) == like["task"]:
         reused |= asdict(Steering.among(like))
+    else:
+        del reused["task"]
+        # In regression it speaks of the value, which rises with the second class.
+        sign = -1 if like["classes"] and like["positive_class"] == like["classes"][0] else 1
+        reused["monotone"] = like["monotone"] and {name: sign * way for name, way in like["monotone"].items()}
     if "ignore" not in request:
         taken = (request.get("target"), request.get("weight"), request.get("group"))
         reused["features"] = [feature["name"] for feature in like["features"] if feature["name"] not in taken]
     return reused
 
 
-def task_for(target: Profile, target_type: ColumnType, algorithm: str | None) -> str:
-    continuous = algorithm == "model_tree" or not target["whole"] or target["distinct"] > MOST_NUMERIC_CLASSES
-    return "regression" if target_type == "numeric" and continuous else "classification"
+def _inherited_params(like: dict[str, Any], algorithm: str, task: str) -> Params:
+    """Another learner or task takes over only the limits. Depth and leaves mean less in an ensemble."""
+    if (like["algorithm"], like["task"]) == (algorithm, task):
+        return given_params(like)
+    learner = ALGORITHMS[algorithm]
+    is_alike = learner.takes(task, "n_trees") == (like["kind"] == "ensemble")
+    limits = given_limits(like, _LIMITS if is_alike else ["min_leaf"])
+    return {name: limit for name, limit in limits.items() if learner.takes(task, name)}
 
 
 def _check_target(dataset: Dataset, target: Profile, target_type: ColumnType, task: str) -> None:
@@ -247,7 +292,7 @@ def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Noti
     else:
         left_out = {*taken, *settings.get("ignore", ())}
         offered = [column for column in dataset.columns if column["name"] not in left_out]
-        ids = [column["name"] for column in offered if column["looks_like_id"]]
+        ids = [column["name"] for column in offered if looks_like_id(column, dataset.n_rows)]
         ids = [name for name in ids if name not in (settings.get("ordered") or ())]
         chosen = {column["name"] for column in offered} - set(ids)
     if not chosen:
@@ -275,7 +320,6 @@ def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Noti
 
 def _was_asked_for(warning: Notice, dataset: Dataset) -> bool:
     """An id that is left out by default is in use only because the request named it."""
-    return (
-        warning["code"] == "id_column"
-        and find_column(dataset, warning["column"], field="features")["looks_like_id"]
+    return warning["code"] == "id_column" and looks_like_id(
+        find_column(dataset, warning["column"], field="features"), dataset.n_rows
     )

@@ -10,6 +10,9 @@ from whytree.engine.model.soundness import require, sound_model
 from whytree.engine.steering import Steering
 from whytree.engine.train import Recipe
 from whytree.operations.context import Service
+from whytree.operations.idempotency import Idempotency, once
+from whytree.operations.import_checks import check_making
+from whytree.operations.lookup import find_version
 from whytree.operations.training import ECHOED
 from whytree.operations.versions import get_version, new_version
 from whytree.problems import Invalid, notice
@@ -23,7 +26,7 @@ _CARRIED = (
     "tuned_on",
 )
 # Those that a training request may give.
-ASKED = frozenset(_CARRIED) - {"read_as", "chosen_params", "tuned_on"}
+ASKED = frozenset(_CARRIED) - {"read_as", "chosen_params", "tuned_on", "task_reason"}
 
 _IMPORTED = notice("imported", "This version was imported without its training rows or their metrics.")
 
@@ -34,7 +37,9 @@ def making_of(service: Service, name: str, number: int) -> dict[str, Any]:
     return {key: document.get(key) for key in _CARRIED}
 
 
-def import_version(service: Service, name: str, file: dict[str, Any]) -> dict[str, Any]:
+def import_version(
+    service: Service, name: str, file: dict[str, Any], idempotency: Idempotency | None = None
+) -> dict[str, Any]:
     """`file` has the fields and types of an export, and is not otherwise trusted."""
     settings = service.settings
     for field, noun, count, most in (
@@ -50,6 +55,7 @@ def import_version(service: Service, name: str, file: dict[str, Any]) -> dict[st
     making = {
         **file["making"],
         **dict.fromkeys(_LOCAL),
+        "task_reason": file["making"]["task_reason"] or "The imported model has this task.",
         "params": _checked_params(file["making"], model),
         "metrics": dict.fromkeys(("train", "validation", "cross_validation")),
         "timings": {},
@@ -57,7 +63,8 @@ def import_version(service: Service, name: str, file: dict[str, Any]) -> dict[st
     }
     add_version = new_version(name, model, making)
     with service.database.write() as session:
-        document = add_version(session)
+        number = once(session, idempotency, lambda: add_version(session)["version"])
+        document = find_version(session, name, str(number)).document
     service.settle()
     return document
 
@@ -67,10 +74,7 @@ def _checked_params(making: dict[str, Any], model: Model) -> dict[str, Any]:
     task = "regression" if model.is_regression else "classification"
     params = ALGORITHMS[making["algorithm"]].resolve(task, making["params"])
     steering = Steering.among(making)
-    steering.policy(model.class_keys, model.priors)
     steering.check_features([each.name for each in model.features if each.is_ordered or each.is_ordinal], [])
     Recipe(making["algorithm"], params, making["seed"], steering).check(has_validation=True)
-    for field in ("weight", "group"):
-        is_own_column = making[field] not in [each.name for each in (*model.features, model.target)]
-        require(is_own_column, f"making.{field}", "must be neither a feature nor the target")
+    check_making(making, params, model)
     return params

@@ -6,11 +6,12 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from whytree.engine.model import stored
+from whytree.engine.model.arrays import Positions
 from whytree.engine.model.columns import Column
 from whytree.engine.model.models import Model
 from whytree.operations.column_checks import check_scorable
 from whytree.operations.datasets import find_dataset, load_frame
-from whytree.operations.flattery import overlap_notices
+from whytree.operations.overlap import Seen
 from whytree.operations.samples import Labelled, Sampling, bound_sample
 from whytree.operations.scored_frames import check_typing, load_as
 from whytree.operations.training_plan import column_types
@@ -19,6 +20,7 @@ from whytree.store.datasets import Dataset
 from whytree.store.versions import Version
 from whytree.tables.habits import Habits
 from whytree.tables.parsing import retype
+from whytree.tables.profiles import content_hash
 
 
 @dataclass(frozen=True)
@@ -50,16 +52,30 @@ class OpenedVersion:
         sampling, features, target = Sampling.of(self.document), self.model.features, self.model.target
         names = sampling.columns([feature.name for feature in features])
         doubts = check_typing(dataset, [*(features[place] for place in self.model.used_features()), target])
-        frame = load_as(session, dataset, names, sampling.columns(_tested(self.document)))
-        habits = Habits.of(self.document["read_as"])
+        habits, wanted = Habits.of(self.document["read_as"]), sampling.columns(_tested(self.document))
+        frame = load_as(session, dataset, names, wanted, [*features, target], habits)
         scored = bound_sample(
             frame, features, target, dataset=dataset.id, sampling=sampling, noun=noun, habits=habits
         )
         scored.warnings.extend(doubts)
         return scored
 
-    def overlap(self, session: Session, training: Labelled | None, scored: Labelled) -> list[Notice]:
-        return overlap_notices(session, training, scored, Sampling.of(self.document)) if training else []
+    def seen(self, training: Labelled) -> Seen:
+        columns = [*self.model.features, self.model.target]
+        return Seen(training, columns, Sampling.of(self.document), Habits.of(self.document["read_as"]))
+
+    def overlap(self, session: Session, dataset: Dataset, rows: Positions) -> list[Notice]:
+        """A warning if some of these rows of the dataset were trained on."""
+        training = self.training_rows(session, ())
+        return self.seen(training).notices(session, dataset, rows) if training else []
+
+    def held_out(self, session: Session, dataset: Dataset) -> bool:
+        """Whether the dataset is the share that `validation_fraction` kept from the version's training."""
+        sampling = Sampling.of(self.document)
+        if sampling.validation_fraction is None or dataset.id != self.document["validation"]:
+            return False
+        frame = load_frame(session, find_dataset(session, self.document["dataset"]))
+        return content_hash(sampling.part(frame, sampling.held_out(frame))) == dataset.sha256
 
 
 def open_version(session: Session, version_id: int) -> OpenedVersion:

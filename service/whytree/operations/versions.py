@@ -13,6 +13,7 @@ from whytree.engine.model.sample import Sample
 from whytree.jobs.work import Commit
 from whytree.operations.context import Service
 from whytree.operations.decisions import refuse_if_decided
+from whytree.operations.live import check_addition, check_successor, keep_live, latest_version, live_version
 from whytree.operations.lookup import aliases_of, find_model, find_version
 from whytree.operations.rules import rule_rows
 from whytree.operations.scores import headline
@@ -64,14 +65,18 @@ def new_version(
         facts["tree_weights"] = model.tree_weights.tolist()
 
     def commit(session: Session) -> dict[str, Any]:
+        check_addition(session, name, facts)
         number, now = next_version_number(session, name), utc_now()
         owner = session.scalar(select(Model).where(Model.name == name)) or Model(name=name)
         session.add(owner)
         session.flush()
+        is_experiment = parent is not None or making.get("distillation") is not None
+        notices = keep_live(session, owner, is_experiment=is_experiment)
         document = {"model": name, "version": number, "parent": parent, "kind": model.kind}
         document |= {"headline": headline(making | facts), **facts}
         document |= {key: value for key, value in making.items() if key not in document}
         document |= {key: making.get(key) for key in ("pruning", "fidelity", "distillation")}
+        document.setdefault("validation_left_out", 0)
         document["created_at"] = now.isoformat().replace("+00:00", "Z")
         version = Version(
             model_id=owner.id,
@@ -87,7 +92,8 @@ def new_version(
         if rules:
             session.connection().execute(insert(Rule).values(version_id=version.id), rules)
         note(session, name, "version_added", version=number, reason=making.get("description"))
-        return document
+        # What is live may change, so the stored version does not speak of it.
+        return document | {"warnings": [*document["warnings"], *notices]}
 
     return commit
 
@@ -106,7 +112,7 @@ def get_version(service: Service, name: str, ref: str | None) -> dict[str, Any]:
 
 
 def delete_version(service: Service, name: str, ref: str) -> None:
-    with service.database.write() as session:
+    with service.database.erasing() as session:
         model = find_model(session, name)
         version = find_version(session, name, ref)
         if aliases := [
@@ -118,6 +124,10 @@ def delete_version(service: Service, name: str, ref: str) -> None:
             raise Conflict("version_in_use", detail)
         what = f"Version {version.number} of '{name}'"
         refuse_if_decided(session, Version.id == version.id, what, "version_in_use")
+        successor = latest_version(session, model, other_than=version)
+        if successor is not None and live_version(session, model) is version:
+            cure = f"Delete version {successor.number} first, or point 'production' at the version to serve."
+            check_successor(version, successor.document, f"version {successor.number}", cure)
         note(session, name, "version_deleted", version=version.number)
         session.delete(version)
     service.settle()

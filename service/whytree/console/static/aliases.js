@@ -2,7 +2,7 @@
 import { api, onSubmit, Problem } from "./core.js";
 
 const form = document.querySelector("#promote");
-const { alias, version, reason } = form.elements;
+const { alias, version, reason, force } = form.elements;
 const shown = new Map(Object.entries(JSON.parse(form.dataset.aliases)));
 
 function describeMove() {
@@ -29,7 +29,9 @@ describeMove();
 
 onSubmit(form, async () => {
   const move = { version: Number(version.value), expected: shown.get(alias.value) ?? null, reason: reason.value };
+  if (force.checked) move.force = true;
   await api("PUT", `/models/${form.dataset.model}/aliases/${alias.value}`, move).catch((problem) => {
+    force.closest("label").hidden = problem.code !== "incompatible_version";
     if (problem.code !== "alias_moved") throw problem;
     const detail = `Nothing was changed: ${alias.value} has been moved since this page was loaded. Reload to see where.`;
     throw new Problem({ detail });

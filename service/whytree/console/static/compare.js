@@ -114,6 +114,7 @@ onSubmit(form, async () => {
   const folds = standings[0].folds.length;
   compared = { shared, standings, folds };
   part("scope").textContent = `· ${result.target}, ${figure(result.rows)} rows in ${folds} folds`;
+  part("compared-task").textContent = `Task: ${result.task}. ${result.task_reason}`;
   part("metric").textContent = metric;
   part("advice").textContent = advice(standings, metric);
   part("warnings").replaceChildren(...result.warnings.map(({ message }) => el("p", { class: "notice" }, message)));

@@ -13,7 +13,10 @@ const directions = [...fields.monotone.querySelectorAll("select")];
 const orders = [...fields.ordered.children];
 export const offers = await api("GET", "/algorithms");
 
-export const hasClasses = () => fields.task.value === "classification";
+const suggested = () => columns.get(fields.target.value);
+// A toss-up leaves the field empty, and the form cannot be sent until a task is chosen.
+const task = () => fields.task.value || "classification";
+export const hasClasses = () => task() === "classification";
 export const hasTwoClasses = () => hasClasses() && columns.get(fields.target.value).distinct === 2;
 const isShown = (control) => !control.closest("[hidden]");
 const featureOf = (control) => JSON.parse(control.dataset.feature);
@@ -28,7 +31,7 @@ export const number = (name) => text(name) && Number(text(name));
 
 /** Fills `select` with the task's algorithms, and keeps its choice if that is among them. */
 export function offerAlgorithms(select, fallback) {
-  const names = offers.items.filter((each) => each.tasks.includes(fields.task.value)).map((each) => each.name);
+  const names = offers.items.filter((each) => each.tasks.includes(task())).map((each) => each.name);
   const chosen = select.value;
   select.replaceChildren(...names.map((name) => el("option", {}, name)));
   select.value = names.includes(chosen) ? chosen : fallback;
@@ -132,7 +135,9 @@ function readOrdered() {
 /** The fields that POST /train and POST /compare both take. */
 export function settings() {
   return {
-    ...texts("dataset", "target", "task", "group", "weight", "class_weights", "positive_class"),
+    ...texts("dataset", "target", "group", "weight", "class_weights", "positive_class"),
+    // Left to the service where it would choose the same, so that the version has its reason.
+    task: task() === suggested().task ? undefined : task(),
     features: usable().some((box) => box.checked !== box.defaultChecked) ? features() : undefined,
     weight_is_count: text("weight_is_count") && text("weight_is_count") === "true",
     seed: number("seed"),
@@ -160,13 +165,15 @@ export function start(onTask) {
   let shownTask = null;
 
   function showTask() {
-    if (shownTask !== fields.task.value) onTask();
-    shownTask = fields.task.value;
+    if (shownTask !== task()) onTask();
+    shownTask = task();
     showFeatures();
   }
 
   function showTarget() {
-    fields.task.value = columns.get(fields.target.value).task;
+    const { task: usual, reason } = suggested();
+    fields.task.value = usual ?? "";
+    part("task-reason").textContent = usual ? `Suggested task: ${usual}. ${reason}` : `${reason} Choose the task.`;
     part("other-page").search = new URLSearchParams({ dataset: fields.dataset.value, target: fields.target.value, model: askedModel() });
     showTask();
     showClasses();

@@ -25,7 +25,8 @@ function tell(notice, message) {
 /** The rules that the tried row reached, in the tree that is shown; the leading one first. */
 function reached() {
   if (!explanation) return [];
-  const { rule } = explanation.paths?.find((path) => path.tree === shownTree) ?? explanation;
+  const found = explanation.paths?.find((path) => path.tree === shownTree) ?? explanation;
+  const rule = found.leading_rule ?? found.rule;
   const branches = explanation.branches ?? [{ rule, weight: 1 }];
   return branches
     .map((branch) => ({ rule: branch.rule.id, weight: branch.weight }))
