@@ -127,13 +127,13 @@ def test_a_second_file_with_the_same_values_gets_its_own_warnings(client):
 
 
 def test_a_number_that_blanks_cells_in_several_columns_is_warned_of(client):
-    def content(children):
-        return f"bmi,children,age\n0,2,30\n22.5,{children},40\n31.5,1,50\n"
+    def content(pulse):
+        return f"bmi,pulse,age\n0,62,30\n22.5,{pulse},40\n31.5,71,50\n"
 
-    assert codes(upload(client, content("3"), missing="0").json()) == []
+    assert codes(upload(client, content("80"), missing="0").json()) == []
     for zero in ("0", "0.00"):
         warned = upload(client, content(zero), missing="0", name=zero).json()
-        assert "'bmi', 'children'." in message(warned, "shared_missing_marker")
+        assert "'bmi', 'pulse'." in message(warned, "shared_missing_marker")
 
 
 def test_like_blanks_the_dirty_cells_that_a_first_upload_would_and_refuses_more(client):

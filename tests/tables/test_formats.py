@@ -171,9 +171,9 @@ def test_the_ids_of_real_files_draw_a_warning(name):
     assert [warning["column"] for warning in table.warnings if warning["code"] == "id_column"] == ids
 
 
-def test_row_numbers_are_left_out_and_other_numeric_ids_are_pointed_out():
+def test_row_numbers_and_numeric_ids_are_left_out():
     table = read(b",customerId,paid,y\n" + b"".join(b"%d,%d,%d,a\n" % (n, 7 * n, n) for n in range(12)))
-    assert [column["looks_like_id"] for column in table.columns] == [True, False, False, False]
+    assert [column["looks_like_id"] for column in table.columns] == [True, True, False, False]
     assert [each["column"] for each in table.warnings if each["code"] == "id_column"] == [
         "column_1",
         "customerId",

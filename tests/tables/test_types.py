@@ -109,7 +109,7 @@ def test_an_open_date_order_is_settled_by_evidence_or_asked_for():
         (["1.2.10", "1.13.11"], ["dates_as_text"]),
         (["NA", "ZA"], ["possible_missing_marker"]),
         (["None", "Full"], ["possible_missing_marker"]),
-        (["yes", "Yes."], ["similar_categories"]),
+        (["mW", "MW"], ["similar_categories"]),
         (["true", "false", "maybe"], []),
     ],
 )

@@ -89,6 +89,8 @@ def _dates(cells: pl.Series, java_pattern: str) -> pl.Series:
     """As the pattern says if all cells fit it; else the text, for the typing step to read or refuse."""
     pattern = re.sub("|".join(_JAVA_DATE), lambda part: _JAVA_DATE[part[0]], java_pattern)
     try:
-        return cells.str.to_datetime(pattern, time_unit="ms")
+        moments = cells.str.to_datetime(pattern, time_unit="ms")
     except pl.exceptions.PolarsError:
         return cells
+    # The century of two-digit years is for the typing step to choose.
+    return moments.dt.to_string("%d %b %y %H:%M:%S%.3f") if "%y" in pattern else moments

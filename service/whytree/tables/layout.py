@@ -54,7 +54,7 @@ def table_of_grid(source: Grid, header: Header, *, keep_empty_rows: bool) -> tup
         warnings.append(notice("empty_rows", message))
         grid, places = padded[start : places[-1] + 1], pl.int_range(start, places[-1] + 1, eager=True)
     spellings = {
-        names[key]: texts.gather(places)
+        names[key]: texts if len(places) == len(texts) else texts.gather(places)
         for key, texts in source.spellings.items()
         if key in grid and texts.count()
     }

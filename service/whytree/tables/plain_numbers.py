@@ -5,7 +5,7 @@ cell is then held to its column's pattern, and a column with any other cell is r
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -17,6 +17,11 @@ from whytree.tables.table import ReadOptions
 # No leading zeros, and too few digits to lose any.
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
 _DECIMAL = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
+# The spellings in which numbers are written back.
+_USUAL = {
+    _WHOLE: r"^(?:0|-?[1-9][0-9]{0,14})?$",
+    _DECIMAL: r"^(?:0|-?[1-9][0-9]*(?:\.[0-9]*[1-9])?|-?0\.0{0,3}[1-9](?:[0-9]*[1-9])?)?$",
+}
 _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")  # unlike that of 1.234
 
 
@@ -36,14 +41,19 @@ def plain_columns(sample: Sequence[Row], names: Sequence[str], options: ReadOpti
     return {place: pattern for place, pattern in patterns.items() if place != witness}
 
 
-def as_number(cell: pl.Expr, pattern: str) -> pl.Expr:
-    """NaN marks a cell that is neither a plain number nor a gap."""
-    is_other = ~cell.str.contains(rf"^(?:{pattern}|\??)$")
-    return pl.when(is_other).then(float("nan")).otherwise(cell.cast(pl.Float64, strict=False))
+def as_numbers(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.LazyFrame:
+    """These columns as Float64, where NaN marks a cell that is neither a plain number nor a gap.
 
-
-def other_spelling(cell: pl.Expr, pattern: str) -> pl.Expr:
-    """The cells that their number would not give back, such as `1.50` and `?`. The others are null."""
-    if pattern == _WHOLE:
-        return pl.when((cell == "?") | (cell == "-0")).then(cell)
-    return pl.when(cell != number_as_text(cell.cast(pl.Float64, strict=False)).fill_null("")).then(cell)
+    Beside each, `spelt_NAME` has the cells that their number would not give back, such as `1.50` and `?`.
+    """
+    unusual, numbers, spelt = {}, {}, {}
+    for key, pattern in patterns.items():
+        cell, odd = pl.col(key), pl.col(f"spelt_{key}")
+        is_usual = cell.str.contains(_USUAL[pattern])
+        # Up to 15 digits come back from a float as they went in. Only the other cells need a closer look.
+        unusual[f"spelt_{key}"] = pl.when(~is_usual | (cell.str.len_bytes() > 15)).then(cell)
+        is_other = ~odd.str.contains(rf"^(?:{pattern}|\?)$")
+        numbers[key] = pl.when(is_other).then(float("nan")).otherwise(cell.cast(pl.Float64, strict=False))
+        written_back = number_as_text(pl.when(odd.is_not_null()).then(cell))
+        spelt[f"spelt_{key}"] = pl.when(odd.ne_missing(written_back)).then(odd)
+    return text.with_columns(**unusual).with_columns(**numbers).with_columns(**spelt)

@@ -10,7 +10,7 @@ import polars as pl
 
 from whytree.tables.layout import Grid, empty_rows
 from whytree.tables.limits import Limits
-from whytree.tables.plain_numbers import as_number, other_spelling
+from whytree.tables.plain_numbers import as_numbers
 from whytree.tables.unpacking import BLOCK_BYTES
 
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
@@ -42,12 +42,8 @@ class RegularCsv:
             raise_if_empty=False,
             glob=False,
         )
-        typed = {keys[place]: as_number(pl.col(keys[place]), pattern) for place, pattern in numbers.items()}
-        spelt = {
-            f"spelt_{keys[place]}": other_spelling(pl.col(keys[place]), pattern)
-            for place, pattern in numbers.items()
-        }
-        both = text.with_columns(**typed, **spelt).collect(engine="streaming")
+        typed = {keys[place]: pattern for place, pattern in numbers.items()}
+        both = as_numbers(text, typed).collect(engine="streaming")
         grid = both[keys]
         if failed := [key for key in typed if grid[key].is_nan().any()]:
             grid = grid.with_columns(text.select(failed).collect(engine="streaming"))
