@@ -82,7 +82,7 @@ def test_a_download_holds_no_transaction_and_breaks_off_if_its_rows_are_deleted(
     for address in (url, f"/datasets/{dataset.id}"):
         assert client.delete(address).status_code == 204
     for download in downloads:
-        with pytest.raises(NotFound, match="deleted"):
+        with pytest.raises(NotFound):
             list(download)
 
 

@@ -31,6 +31,7 @@ _PLAIN_OPTIONS = (
     "sheet",
     "decimal",
     "date_order",
+    "last_year",
     "missing",
 )
 FILE_SCHEMA = {"type": "string", "contentMediaType": "application/octet-stream"}
@@ -81,8 +82,15 @@ class ReadOptionsSchema(Schema):
         validate=validate.OneOf(get_args(DateOrder)),
         metadata=about("Whether the day or the month comes first in a date such as 01/02/2024."),
     )
+    last_year = fields.Integer(
+        validate=validate.Range(100, 9999),
+        metadata=about("The latest year that two digits stand for. By default, told from the column."),
+    )
     missing = fields.List(
-        fields.String(), metadata=about("Text that means missing, besides an empty cell and `?`.")
+        fields.String(),
+        metadata=about(
+            "Text that means missing, besides an empty cell and `?`. `column:text` keeps it to one column."
+        ),
     )
     type = fields.List(
         fields.String(validate=_check_type),
