@@ -23,3 +23,8 @@ def test_numbers_and_ordinary_text_are_written_as_they_are():
     rows = [["-2", "-3", "true"], ["-0.5", 'a,"b"=\n', ""]]
     assert parsed(frames_to_csv([frame, frame])) == [["*", "t", "b"], *rows, *rows]
     assert parsed(rows_to_csv(["a", "a", "b"], [[-2, None, False]])) == [["a", "a", "b"], ["-2", "", "false"]]
+
+
+@pytest.mark.parametrize("text", ["-1,234.50", "-5%", "-$3", "+44 20 7946 0958", "+1 (555) 010-0199", "-"])
+def test_amounts_and_telephone_numbers_are_written_as_they_are(text):
+    assert parsed(rows_to_csv(["a"], [[text]])) == [["a"], [text]]

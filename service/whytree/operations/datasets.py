@@ -11,9 +11,10 @@ from whytree.engine.model.columns import Label
 from whytree.operations.context import Service
 from whytree.operations.idempotency import Idempotency, once
 from whytree.operations.lookup import did_you_mean
+from whytree.operations.traces import erase_traces
 from whytree.problems import Conflict, Invalid, NotFound, listing, notice, suggestion
 from whytree.store.datasets import Dataset, DatasetChunk
-from whytree.store.jobs import active_jobs_using, blank_errors
+from whytree.store.jobs import active_jobs_using
 from whytree.store.models import Model
 from whytree.store.paging import Page, page_of, read_cursor, write_cursor
 from whytree.store.runs import runs_using
@@ -118,7 +119,7 @@ def delete_dataset(service: Service, ref: str) -> None:
                 "Delete such versions, cancel such jobs and erase such runs first."
             )
             raise Conflict("dataset_in_use", detail)
-        blank_errors(session, dataset.id)
+        erase_traces(session, dataset.id)
         session.delete(dataset)
 
 

@@ -10,7 +10,6 @@ from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import DAY, Column, Matrix, show_number
 from whytree.engine.threads import in_threads
 from whytree.problems import Invalid, listing, nearest
-from whytree.tables.binding import CategoryCodes
 from whytree.tables.parsing import column_of, number_step, to_text, type_of
 
 
@@ -46,15 +45,12 @@ def as_floats(series: pl.Series) -> Floats:
 
 def _encode_levels(series: pl.Series, name: str, levels: Sequence[str], out: Floats) -> Column:
     """A level that no row has keeps its place, so that a later row with it falls between its neighbours."""
-    column = Column(name, "categorical", tuple(levels), series.has_nulls(), is_ordinal=True)
-    find = CategoryCodes(column).find
-    codes = {text: find(text) for text in series.drop_nulls().unique()}
-    if unlisted := sorted(text for text, code in codes.items() if code is None):
+    if unlisted := sorted(set(series.drop_nulls().unique()).difference(levels)):
         hint = f" Is '{match}' meant?" if (match := nearest(unlisted[0], levels, likeness=0.8)) else ""
         detail = f"'ordered' must list every level of '{name}', and lacks {listing(unlisted)}.{hint}"
         raise Invalid("invalid_ordered", detail, field="ordered")
-    out[:] = as_floats(series.replace_strict(codes, default=None, return_dtype=pl.Float64))
-    return column
+    out[:] = as_floats(series.cast(pl.Enum(levels)))
+    return Column(name, "categorical", tuple(levels), series.has_nulls(), is_ordinal=True)
 
 
 def _encode(series: pl.Series, name: str, out: Floats) -> Column:

@@ -29,7 +29,7 @@ class TrainingRanges:
         is_far = (values < self._lows) | (values > self._highs)
         if not np.count_nonzero(is_far):
             return
-        for place in np.flatnonzero(is_far.any(axis=1)):
+        for place in np.flatnonzero(is_far.any(axis=1)).tolist():
             column = self._features[place]
             message = (
                 f"'{column.name}' is far outside what training saw, {column.show(column.low)} to "

@@ -10,6 +10,9 @@ from whytree.tables.parsing import column_of, to_text, type_of
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
 _SIGNED_NUMBER = r"^[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+# Signed amounts, telephone numbers and a lone dash. Without a letter, a cell can name no function or program.
+_AMOUNT = r"0-9 \u00a0\u202f.,'\u2019%\p{Sc}"
+_HARMLESS = rf"{_SIGNED_NUMBER}|^-[{_AMOUNT}]*$|^\+[{_AMOUNT}()/-]*$"
 _ROWS_PER_PIECE = 10_000
 
 
@@ -57,5 +60,5 @@ def _defused(series: pl.Series) -> pl.Series:
     """Cells as text, with an apostrophe before any that a spreadsheet would run."""
     if series.dtype != pl.String:
         return to_text(series)
-    is_formula = series.str.contains(_FORMULA) & ~series.str.contains(_SIGNED_NUMBER)
+    is_formula = series.str.contains(_FORMULA) & ~series.str.contains(_HARMLESS)
     return ("'" + series).zip_with(is_formula, series) if is_formula.any() else series
