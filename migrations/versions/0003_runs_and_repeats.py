@@ -127,7 +127,7 @@ def _add_receipts() -> None:
         {
             "id": hashlib.sha256(orjson.dumps([caller, key])).hexdigest(),
             "request_digest": hmac.new(key.encode(), digest.encode(), "sha256").hexdigest(),
-            "outcome": job_id,
+            "outcome": {"stored": job_id},
             "created_at": created_at,
         }
         for job_id, caller, key, digest, created_at in connection.execute(keyed)

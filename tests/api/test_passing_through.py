@@ -100,7 +100,7 @@ def test_an_empty_row_between_others_keeps_its_place(client, content, is_recorde
     assert [codes(each) for each in answers] == [[], ["empty_row"], []]
     rows = rows_of(client.post("/predict?model=m", content=content, headers=CSV))
     assert [row["prediction"] for row in rows] == expected
-    assert rows[1]["warnings"].startswith("empty_row")
+    assert [row["warnings"].partition(":")[0] for row in rows] == ["", "empty_row", ""]
 
 
 def test_an_empty_row_needs_no_column_that_the_others_do_without(client):

@@ -92,7 +92,7 @@ def test_json_rows_a_csv_body_and_a_form_get_the_same_answers(client, target):
     table = client.post("/predict?model=m", content=PENGUINS, headers={"Accept": "text/csv"}).text
     for line, answer in zip(csv.DictReader(io.StringIO(table)), expected, strict=True):
         assert type(answer["prediction"])(line["prediction"]) == answer["prediction"]
-        assert (line["rule"], line["explanation"]) == tuple(
+        assert (line["rule"], line["explanation"].replace(" (assumed)", "")) == tuple(
             answer["explanation"]["rule"][key] for key in ("id", "text")
         )
 
@@ -103,7 +103,7 @@ def test_a_csv_answer_keeps_input_columns_that_clash(tennis):
     (line,) = csv.DictReader(io.StringIO(answer.text))
     assert list(line)[4:] == [
         *("input_input_rule", "input_rule", "prediction", "probability_No", "probability_Yes"),
-        *("rule", "explanation", "version", "warnings"),
+        *("rule", "explanation", "version", "warnings", "fingerprint"),
     ]
     assert (line["input_input_rule"], line["rule"]) == ("mine", "R4")
     assert line["warnings"].startswith("unseen_category")

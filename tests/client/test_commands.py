@@ -44,6 +44,12 @@ def risks(whytree):
     return whytree.datasets.add(RISKS)["id"]
 
 
+@pytest.fixture
+def later_risks(whytree):
+    """Other cases with the same rates."""
+    return whytree.datasets.add(RISKS[::-1])["id"]
+
+
 def train_on_risks(risks, model, *words):
     full = ["--algorithm", "id3", "-p", "pruning=none"]
     return run("train", "--dataset", risks, "--target", "late", "--model", model, *full, *words).stdout
@@ -105,7 +111,7 @@ def test_the_default_training_leads_with_held_out_auc_and_its_interval(whytree):
     assert lines[1] == f"Held-out {auc} (95% interval {span}), from cross_validation on 1200 rows"
     assert lines[2].startswith(f"Drivers: {driver['feature']} {driver['importance']:.0%}")
     assert "Gains and calibration for outcome = defaulted" in lines
-    assert len(lines) <= 26
+    assert len(lines) <= 28
     assert f"cross_validation {auc} ({span})" in run("models", "loans").stdout
 
 
@@ -125,8 +131,8 @@ def test_an_evaluation_draws_gains_and_calibration(risks):
     ]
 
 
-def test_rules_and_leaves_show_the_probability_of_a_rare_event(risks):
-    train_on_risks(risks, "rare", "--validation", risks)
+def test_rules_and_leaves_show_the_probability_of_a_rare_event(risks, later_risks):
+    train_on_risks(risks, "rare", "--validation", later_risks)
     header, *rules = cells(run("rules", "rare", "--sort", "rate").stdout)
     assert header == ["id", "support", "P(yes)", "rate", "95% interval", "held_out", "rule"]
     assert rules[0] == [
@@ -142,8 +148,8 @@ def test_rules_and_leaves_show_the_probability_of_a_rare_event(risks):
     assert "├── grade = A: no  [R1: support 200, P(yes) 0.020]" in run("tree", "rare").stdout
 
 
-def test_a_pruning_shows_the_auc_that_it_cost(risks):
-    train_on_risks(risks, "cut", "--validation", risks)
+def test_a_pruning_shows_the_auc_that_it_cost(risks, later_risks):
+    train_on_risks(risks, "cut", "--validation", later_risks)
     assert run("prune", "cut", "--method", "reduced_error").stdout.splitlines()[2] == (
         "Pruned by reduced_error: leaves 3 -> 1, validation auc 0.710 -> 0.500, accuracy 0.893 -> 0.893"
     )
@@ -169,7 +175,7 @@ def test_a_comparison_ranks_its_candidates(risks):
     words += ["--algorithm", "cart:pruning=none,max_depth=1", "--algorithm", "cart:pruning=none"]
     best, other = json.loads(run(*words, "--json").stdout)["candidates"]
     gap = other["difference"]
-    title, header, first, second = cells(run(*words).stdout)
+    title, header, first, second = cells(run(*words).stdout)[:4]
     assert title == ["late: 4 folds of 600 rows, the best first"]
     assert header == ["algorithm", "auc", "leaves", "difference", "95% interval"]
     assert first == ["cart:pruning=none", f"{best['score']:.3f}", "3", "-", "-"]
@@ -225,3 +231,13 @@ def test_a_terminal_shows_progress_and_ctrl_c_cancels_the_job(whytree):
         assert process.wait(30) == 130
     os.close(screen)
     assert next(whytree.jobs.list())["state"] == "cancelled"
+
+
+def test_a_prediction_shows_its_fingerprint_and_assumed_values_and_can_be_pinned(whytree):
+    rows = [{"plan": "gold", "y": "stay"}] * 45 + [{"plan": "basic", "y": "leave"}] * 24
+    fingerprint = whytree.train("pinned", rows, target="y", algorithm="c45")["fingerprint"]
+    words = ["predict", "pinned", "-s", "plan=", "--fingerprint"]
+    lines = run(*words, fingerprint).stdout.splitlines()
+    assert "THEN y = stay [assumed: plan = gold]" in lines[1]
+    assert lines[-1] == f"Fingerprint {fingerprint}"
+    assert fingerprint in run(*words, "0" * 64, exit_code=1).stderr

@@ -154,8 +154,9 @@ def _predict_table() -> Response:
     )
     recorded = recorded_answers(service, version, bound, warnings, asked, cells, recording)
     if _wants_csv():
-        if of_table:  # a table has nowhere else to show what is said of the whole file
-            warnings[0] = [*of_table, *warnings.get(0, ())]
+        # What is said of the whole file goes on the first row. Each empty row has its own warning.
+        if said := [each for each in of_table if each["code"] != "empty_rows"]:
+            warnings[0] = [*said, *warnings.get(0, ())]
         return _csv(answer_table(version, cells.sent, bound, warnings, _ids(recorded)))
     found = recorded or answers_to_send(
         version, bound, warnings, explain=asked["explain"], wish=wish_of(asked)

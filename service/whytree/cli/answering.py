@@ -75,7 +75,7 @@ def _print_answers(found: Document) -> None:
         for number, answer in enumerate(answers)
     )
     print_table(["row", "prediction", "probability", *recorded, "rule"], rows)
-    say(f"By {found['model']} version {found['version']}, fingerprint {found['fingerprint']}")
+    say(f"By {found['model']} version {found['version']}, fingerprint {found['fingerprint']}", err=True)
     warn(warning for each in (found, *answers) for warning in each["warnings"])
 
 

@@ -36,7 +36,7 @@ class Idempotency(NamedTuple):
             hmac.new(key.encode(), content.encode(), "sha256").hexdigest(),
         )
 
-    def receipt(self, outcome: object) -> dict[str, Any]:
+    def receipt(self, outcome: dict[str, Any]) -> dict[str, Any]:
         return {"id": self.receipt_id, "request_digest": self.request_digest, "outcome": outcome}
 
 
@@ -48,11 +48,11 @@ def once(session: Session, idempotency: Idempotency | None, store: Callable[[], 
     if idempotency is None:
         return store()
     if (first := first_receipt(session, idempotency)) is not None:
-        return cast(Outcome, first.outcome)
+        return cast(Outcome, first.outcome["stored"])
     outcome = store()
     session.flush()
     try:
-        session.execute(insert(Receipt), idempotency.receipt(outcome))
+        session.execute(insert(Receipt), idempotency.receipt({"stored": outcome}))
     except IntegrityError:  # a prediction, which does not wait for other writers, has taken the key meanwhile
         raise _reused() from None
     return outcome

@@ -17,7 +17,8 @@ class Receipt(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     # Null once a decision of the request is erased, since a digest would confirm a guess at its input.
     request_digest: Mapped[str | None]
-    outcome: Mapped[Any] = mapped_column(JSON)
+    # Always an object, since SQLite turns a bare JSON number into a number, which is then no JSON text.
+    outcome: Mapped[dict[str, Any]] = mapped_column(JSON)
     # A prediction's receipt expires with the decision for its first row.
     decision_id: Mapped[str | None] = mapped_column(ForeignKey(Decision.id, ondelete="CASCADE"), index=True)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
