@@ -64,7 +64,7 @@ class Counterfactuals(Part):
         waiting = np.lexsort([distance, changed.sum(axis=0)])
         waiting, offers = waiting[np.isfinite(distance[waiting])], list[Document]()
         while len(waiting) and len(offers) < MOST_OFFERED:
-            made, new_cells = np.flatnonzero(changed[:, at := waiting[0]]), {}
+            made, new_cells = np.flatnonzero(changed[:, at := waiting[0]]), dict[int, float]()
             for place in made.tolist():
                 new_cells |= self._changes[place].new_cells(cells, moves[place].proposed.item(at))
             offers.append(self._offer(leaves[at], dict(sorted(new_cells.items()))))

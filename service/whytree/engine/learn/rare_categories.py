@@ -35,7 +35,7 @@ def category_groups(sample: Sample, feature: int, n_bins: int) -> Positions:
 
 def _evidence(sample: Sample, rows: Positions, codes: Positions, counts: Positions) -> tuple[Flags, Floats]:
     """Whether each category's rows tell of their target, and a key by which like categories sort together."""
-    sizes, n_present = np.maximum(counts, 1), np.count_nonzero(counts)
+    sizes, n_present = np.maximum(counts, 1), int(np.count_nonzero(counts))
     if sample.is_regression:
         targets = sample.targets[rows] - sample.targets[rows].mean()
         targets /= np.abs(targets).max() or 1
@@ -48,14 +48,14 @@ def _evidence(sample: Sample, rows: Positions, codes: Positions, counts: Positio
         of_pair, labels = np.divmod(pairs, sample.n_classes)
         priors = np.bincount(labels, n_rows, sample.n_classes) / len(rows)
         shares = n_rows / sizes[of_pair]
-        total = len(rows) * (1 - priors @ priors)
-        between = n_rows @ shares - len(rows) * (priors @ priors)
+        total = len(rows) * (1 - float(priors @ priors))
+        between = float(n_rows @ shares) - (len(rows) - total)
         excess = sizes[of_pair] * _divergence(shares, priors[labels]) * (shares > priors[labels])
         order = np.argsort(excess, kind="stable")  # each category is left with its most surprising class
         surprises, keys = np.zeros((2, len(counts)))
         surprises[of_pair[order]], keys[of_pair[order]] = excess[order], labels[order]
         if sample.n_classes == 2:
-            keys = np.bincount(of_pair, shares * labels, len(counts))
+            keys = np.bincount(of_pair, shares * labels, len(counts)).astype(np.float64)
     # By Chernoff's bound, chance gives a category a surprise of s with a probability under exp(-s).
     stands_out = surprises > log(n_present * max(sample.n_classes, 2) / _FALSE_ALARM)
     return stands_out | (counts >= _rows_to_tell(total, between, len(rows), n_present)), keys
