@@ -97,7 +97,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 def _cells(rows: Iterable[Any], height: int, format: Format, limits: Limits) -> Cells:
     columns: dict[str, pl.Series] = {}
     n_present: Counter[str] = Counter()
-    machine_written, n_rows, remaining = set(), 0, iter(rows)
+    machine_written, n_rows, n_filled, remaining = set(), 0, 0, iter(rows)
     while batch := list(islice(remaining, _N_BATCH_ROWS)):
         for place, row in enumerate(batch, n_rows):
             if not isinstance(row, dict):
@@ -119,9 +119,10 @@ def _cells(rows: Iterable[Any], height: int, format: Format, limits: Limits) -> 
             if any(isinstance(value, float) for value in values):
                 machine_written.add(name)
         n_rows += len(batch)
+        n_filled += sum(map(bool, batch))
     warnings = []
     for name, count in n_present.items():
-        if count < n_rows:
+        if count < n_filled:
             message = (
                 f"'{name}' is absent from {n_rows - count} of {n_rows} rows, where it counts as missing."
             )

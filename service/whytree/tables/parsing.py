@@ -124,19 +124,15 @@ def to_text(series: pl.Series) -> pl.Series:
     cell = pl.col(_CELL)
     kind = type_of(series)
     if kind == "numeric":
-        return _evaluate(series, number_as_text(cell))
+        is_whole = (cell == cell.floor()) & (cell.abs() < number_spelling.FIRST_INEXACT_INTEGER)
+        whole = pl.when(is_whole).then(cell).cast(pl.Int64, strict=False).cast(pl.String)
+        return _evaluate(series, pl.coalesce(whole, pl.when(~is_whole).then(cell).cast(pl.String)))
     if kind == "date" and not (series.to_physical() % DAY).sum():
         return series.cast(pl.Date).cast(pl.String).alias(_CELL)
     if kind == "date":
         text = cell.dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
         return _evaluate(series, text.str.replace(r"\.000Z$", "Z").str.strip_suffix("T00:00:00Z"))
     return series.cast(pl.String)
-
-
-def number_as_text(number: pl.Expr) -> pl.Expr:
-    is_whole = (number == number.floor()) & (number.abs() < number_spelling.FIRST_INEXACT_INTEGER)
-    whole = pl.when(is_whole).then(number).cast(pl.Int64, strict=False).cast(pl.String)
-    return pl.coalesce(whole, pl.when(~is_whole).then(number).cast(pl.String))
 
 
 def number_step(numbers: Floats) -> float:

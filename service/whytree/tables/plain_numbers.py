@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from whytree.tables.header import Row
-from whytree.tables.parsing import number_as_text
 from whytree.tables.spelling import MISSING
 from whytree.tables.table import ReadOptions
 
@@ -54,6 +53,8 @@ def as_numbers(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.LazyFrame:
         unusual[f"spelt_{key}"] = pl.when(~is_usual | (cell.str.len_bytes() > 15)).then(cell)
         is_other = ~odd.str.contains(rf"^(?:{pattern}|\?)$")
         numbers[key] = pl.when(is_other).then(float("nan")).otherwise(cell.cast(pl.Float64, strict=False))
-        written_back = number_as_text(pl.when(odd.is_not_null()).then(cell))
-        spelt[f"spelt_{key}"] = pl.when(odd.ne_missing(written_back)).then(odd)
+        if pattern == _DECIMAL:
+            # Writing a float is slow, and a final zero never comes back anyway.
+            written_back = pl.when(~odd.str.ends_with("0")).then(cell).cast(pl.String)
+            spelt[f"spelt_{key}"] = pl.when(odd.ne_missing(written_back)).then(odd)
     return text.with_columns(**unusual).with_columns(**numbers).with_columns(**spelt)
