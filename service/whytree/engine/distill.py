@@ -44,8 +44,7 @@ def distill(teacher: Model, sample: Sample, recipe: Recipe, progress: Progress =
     while not student.is_done:
         student.advance()
         progress(student.progress)
-    (tree,) = student.shrunk(student.counted(-1, sample), [inf], sample)
-    return as_model(lesson, tree)
+    return as_model(lesson, student.finished(-1, inf, sample))
 
 
 def compare(teacher: Model, student: Model, sample: Sample) -> Comparison:

@@ -23,7 +23,6 @@ from whytree.engine.measure.metrics import LEAST_PROBABILITY, Scored, summarise,
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
-from whytree.engine.model.tree import Tree
 from whytree.engine.parameters import Parameter
 from whytree.engine.progress import portion
 from whytree.engine.threads import in_threads
@@ -60,12 +59,12 @@ def can_cross_validate(sample: Sample) -> bool:
 
 
 class _Step(NamedTuple):
-    """A fold's tree at each strength of shrinkage, and those trees' losses on the fold's own rows.
+    """The size of a fold's tree, and its loss on the fold's own rows at each strength of shrinkage.
 
     `steady_loss` is against labels mixed as the student's were. It is far less noisy, and chooses the size.
     """
 
-    trees: list[Tree]
+    n_leaves: int
     losses: list[float]
     steady_loss: float
 
@@ -86,13 +85,13 @@ class _Trial:
         self.steps.append(self._judged())
 
     def _judged(self) -> _Step:
-        trees, held = list(self.student.shrunk(self.student.counted(-1), self._strengths)), self._held_out
+        trees, held = self.student.shrunk(self.student.counted(-1), self._strengths), self._held_out
         outputs = [tree.router.predict(held.values)[0] for tree in trees]
         losses = [total_loss(Scored(each, held), self._steer) for each in outputs]
         if self._expected is None:
-            return _Step(trees, losses, min(losses))
+            return _Step(trees[0].n_leaves, losses, min(losses))
         imitation = _imitation_loss(outputs[-1], self._expected, held, self._steer)
-        return _Step(trees, losses, _TRUST * imitation + (1 - _TRUST) * losses[-1])
+        return _Step(trees[0].n_leaves, losses, _TRUST * imitation + (1 - _TRUST) * losses[-1])
 
 
 def fit(lesson: Lesson) -> Fitted:
@@ -121,11 +120,12 @@ def fit(lesson: Lesson) -> Fitted:
         list(in_threads(lambda advance: advance(), [whole.advance, *(trial.advance for trial in trials)]))
         best = int(_merits(trials, sample, price).argmax())
         lesson.progress(_TEACHING_SHARE + (1 - _TEACHING_SHARE) * whole.progress)
-    strength = int(np.sum([trial.steps[best].losses for trial in trials], axis=0).argmin())
-    (tree,) = whole.shrunk(whole.counted(best, given), [strengths[strength]], given)
+    strength = strengths[np.sum([trial.steps[best].losses for trial in trials], axis=0).argmin()]
+    tree = whole.finished(best, strength, given)
     scored = [
         Scored.by(
-            as_model(lesson, trial.steps[best].trees[strength]), given.take(np.flatnonzero(all_folds == fold))
+            as_model(lesson, trial.student.finished(best, strength)),
+            given.take(np.flatnonzero(all_folds == fold)),
         )
         for fold, trial in enumerate(trials)
     ]
@@ -151,7 +151,7 @@ def _imitation_loss(outputs: Floats, expected: Floats, sample: Sample, steer: Fl
 
 
 def _n_leaves(trials: list[_Trial], step: int) -> float:
-    return fmean(trial.steps[step].trees[0].n_leaves for trial in trials)
+    return fmean(trial.steps[step].n_leaves for trial in trials)
 
 
 def _merits(trials: list[_Trial], sample: Sample, price: float) -> Floats:

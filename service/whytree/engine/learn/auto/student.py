@@ -4,7 +4,7 @@ Where one row in twenty is an event, a leaf of 100 rows holds five, give or take
 counts follow chance. The teacher's probabilities for the same rows rest on the whole table.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -102,21 +102,28 @@ class Student:
         too_light = (tree.weight < least * (1 - 1e-7)) & (least > 1)
         return tree.cut(tree.sum_over_children(too_light.astype(np.float64)) > 0)
 
-    def shrunk(self, tree: Tree, strengths: list[float], sample: Sample | None = None) -> Iterator[Tree]:
+    def shrunk(self, tree: Tree, strengths: list[float]) -> list[Tree]:
         """Each node answers with its rows' mean, plus so much weight of the teacher's mean for them.
 
-        Without a teacher, the parent's answer stands in for that. `sample` is as for `counted`. A leaf that
-        `monotone` would make contradict its own rows is removed.
+        Without a teacher, the parent's answer stands in for that.
         """
-        lesson, means = self._lesson, self._teachers_means(tree)
-        for strength in strengths:
-            found = self._shrunk(tree, means, strength)
-            while found.n_leaves > 1 and lesson.monotone.any() and not lesson.sample.is_regression:
-                if not (leaves := contradicted(found, found.output, lesson.policy) & found.is_leaf).any():
-                    break
-                fewer = _recounted(*found.without(leaves), sample or lesson.sample)
-                found = self._shrunk(fewer, self._teachers_means(fewer), strength)
-            yield found
+        means = self._teachers_means(tree)
+        return [self._answering(tree, _shrunk(tree, means, strength)) for strength in strengths]
+
+    def finished(self, step: int, strength: float, sample: Sample | None = None) -> Tree:
+        """A step's tree, counted and shrunk, in which no leaf names another class than its own rows do.
+
+        Shrinkage stops short of that. A leaf that `monotone` drives to it is removed.
+        """
+        lesson, tree = self._lesson, self.counted(step, sample)
+        if lesson.sample.is_regression:
+            return self.shrunk(tree, [strength])[0]
+        while True:
+            output = _shrunk(tree, self._teachers_means(tree), strength)
+            tree = self._answering(tree, held_back(tree, output, lesson.policy))
+            if not (leaves := contradicted(tree, tree.output, lesson.policy) & tree.is_leaf)[1:].any():
+                return tree
+            tree = _recounted(*tree.without(leaves), sample or lesson.sample)
 
     def _teachers_means(self, tree: Tree) -> Floats | None:
         if self._taught is None:
@@ -124,15 +131,18 @@ class Student:
         rows, outputs = self._taught
         return node_means(tree.nodes, tree.router.predict(rows.values)[1], outputs, rows.weights)
 
-    def _shrunk(self, tree: Tree, means: Floats | None, strength: float) -> Tree:
-        lesson, output = self._lesson, tree.output
-        if strength and means is None:
-            output = smoothed(tree, strength)
-        elif strength and means is not None:
-            output = means + (output - means) * (tree.weight / (tree.weight + strength))[:, None]
-        if not lesson.sample.is_regression:
-            output = held_back(tree, output, lesson.policy)
-        return made_monotone(replace(tree, output=output), lesson.sample.features, lesson.monotone)
+    def _answering(self, tree: Tree, output: Floats) -> Tree:
+        return made_monotone(
+            replace(tree, output=output), self._lesson.sample.features, self._lesson.monotone
+        )
+
+
+def _shrunk(tree: Tree, means: Floats | None, strength: float) -> Floats:
+    if not strength:
+        return tree.output
+    if means is None:
+        return smoothed(tree, strength)
+    return means + (tree.output - means) * (tree.weight / (tree.weight + strength))[:, None]
 
 
 def _recounted(nodes: Nodes, operands: Floats, sample: Sample) -> Tree:
