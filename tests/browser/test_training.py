@@ -130,3 +130,14 @@ def test_a_group_ordered_levels_and_counts_reach_the_version(console):
     assert {key: version[key] for key in asked} == asked
     expect(page.locator("#making")).to_contain_text("group: customer")
     expect(page.locator("#drivers th")).to_have_text("grade ↓ A higher value lowers the probability of true")
+
+
+def test_the_form_suggests_the_services_task_and_asks_about_a_toss_up(console):
+    page = open_form(console, rows=[{"price": n % 18 * 25, "y": n % 30} for n in range(120)])
+    expect(page.locator("[name=task]")).to_have_value("")
+    expect(page.locator("#task-reason")).to_contain_text("may be codes or amounts")
+    page.locator("[name=target]").select_option("price")
+    expect(page.locator("[name=task]")).to_have_value("regression")
+    page.locator("[name=algorithm]").select_option("stump")
+    trained(console, 1)
+    expect(page.locator("#task")).to_have_text("Task: regression. 'price' is named like an amount.")

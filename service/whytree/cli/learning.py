@@ -231,7 +231,7 @@ def _print_version(version: Version, as_json: bool) -> None:
 
 def _print_task(result: Document) -> None:
     say()
-    say(f"Task: {result['task']}. {result['task_reason']}")
+    say(f"Task: {result['task']}. {result.get('task_reason', '')}".rstrip())
 
 
 def _driver(driver: Document) -> str:

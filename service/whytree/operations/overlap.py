@@ -166,7 +166,7 @@ def was_tuned_on(session: Session, tuned_on: Sequence[str], dataset: Dataset) ->
     alike = select(Dataset).where(Dataset.sha256.in_(tuned_on), Dataset.n_rows == dataset.n_rows)
     for other in {each.sha256: each for each in session.scalars(alike)}.values():
         read = _as_stored(session, other, dataset, [column["name"] for column in other.columns])
-        if read and np.array_equal(*(np.sort(_hashes(read, each)[0]) for each in (other, dataset))):
+        if read and np.array_equal(np.sort(_hashes(read, other)[0]), np.sort(_hashes(read, dataset)[0])):
             return True
     return False
 

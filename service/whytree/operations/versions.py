@@ -93,7 +93,7 @@ def new_version(
             session.connection().execute(insert(Rule).values(version_id=version.id), rules)
         note(session, name, "version_added", version=number, reason=making.get("description"))
         # What is live may change, so the stored version does not speak of it.
-        return document | {"warnings": [*document["warnings"], *notices]}
+        return document | {"warnings": [*making["warnings"], *notices]}
 
     return commit
 
