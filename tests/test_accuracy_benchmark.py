@@ -49,7 +49,7 @@ def test_writing_replaces_the_results_and_the_chart_and_reports_a_missed_goal(fo
     text = page.read_text()
     assert "- **Missed**: `stump` has accuracy 0.9500 (2.0)" in text
     assert "- Met: `cart` has accuracy 0.9500" in text
-    assert ("lightgbm" in text, "## Method" in text, "## On your own tables" in text) == (False, True, True)
+    assert ("xgboost" in text, "## Method" in text, "## On your own tables" in text) == (False, True, True)
     assert "Mean accuracy on 1 table" in page.with_suffix(".svg").read_text()
 
 

@@ -3,9 +3,8 @@
 import pytest
 from sqlalchemy import delete
 
-from tests.api.calls import codes, noisy_rows, predict, prune, refused, store, succeeded, train
+from tests.api.calls import codes, noisy_rows, predict, prune, refused, store, train
 from whytree.operations import training
-from whytree.operations.keys import create_key
 from whytree.problems import Conflict
 from whytree.store.aliases import Alias
 
@@ -61,19 +60,7 @@ def test_deleting_production_does_not_change_who_decides_for_a_model_that_record
     assert live(client) == 2
 
 
-@pytest.mark.parametrize(
-    ("learner", "route", "fields"),
-    [(STUMP, "/prune", {}), (FOREST, "/distill", {"into": "m", "max_leaves": 2})],
-)
-def test_an_experiment_does_not_go_live_on_a_service_with_keys(client, service, learner, route, fields):
-    client.headers["Authorization"] = f"Bearer {create_key(service, 'analyst', 'train')['key']}"
-    train(client, rows=ROWS, **learner), train(client, rows=ROWS, **learner)
-    assert live(client) == 2
-    assert "not_live" in codes(succeeded(client.post(route, json={"model": "m", **fields})))
-    assert live(client) == 2
-
-
-def test_the_one_user_of_an_open_service_gets_the_tree_just_pruned(client):
+def test_a_model_that_does_not_record_serves_the_tree_just_pruned(client):
     train(client, rows=ROWS, **STUMP)
     assert prune(client)["version"] == live(client)
 

@@ -13,8 +13,9 @@ from whytree.engine.learn.growth import MISSING_POLICIES
 
 
 def check_route(route, row, rules):
-    rule = rules[route["rule"]["id"]]
-    assert route["rule"].items() <= rule.items()
+    shown = route.get("leading_rule", route["rule"])
+    rule = rules[shown["id"]]
+    assert shown.items() <= rule.items()
     for step in route["path"]:
         assert step["observed"] == observe(step, row)
         assert step["observed"] is None if step.get("assumed") else holds(step, row)
@@ -30,6 +31,7 @@ def test_the_stored_rules_give_the_answer(client, missing, seed):
     draw = random.Random(seed)
     algorithm, n_classes = draw.choice([("id3", 3), ("c45", 2), ("cart", 2), ("cart", 0)])
     rows = labelled_rows(random_sample(seed, n_classes=n_classes, kinds="nnccbd", gaps=0.2))
+    client.delete("/models/m")  # an earlier example's, which may have another task
     train(client, rows=rows, algorithm=algorithm, params={"missing": missing, "pruning": "none"})
     rules = {rule["id"]: rule for rule in rules_of(client)}
     probes = [

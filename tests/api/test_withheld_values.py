@@ -52,3 +52,13 @@ def test_an_export_that_must_list_such_values_needs_a_higher_role(client, as_rol
     for format in ("json", "sql", "pmml", "onnx"):
         assert "'email' that no rule shows" in refused(export(client, format, shop), 403)["detail"]
         assert export(client, format, analyst).status_code == 200
+
+
+def test_a_versions_warnings_quote_no_cell(client, as_role):
+    rows = customers()
+    rows[3]["salary"] = "ask Jane Doe"
+    train(client, rows=rows, algorithm="cart")
+    analyst, shop = as_role("train"), as_role("predict")
+    for path in ("/models/m/versions", "/models/m/versions/1", "/console/models/m/versions/1"):
+        assert "Jane Doe" in client.get(path, headers=analyst).text
+        assert "Jane Doe" not in client.get(path, headers=shop).raise_for_status().text

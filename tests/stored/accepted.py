@@ -17,4 +17,5 @@ ACCEPTED = [
     ),
     # A distilled tree keeps to `monotone`, so there is nothing left to warn of.
     Accepted("first", "codes > not_monotone: removed", "Distilling goes by log loss"),
+    Accepted("first", "codes > categories_merged: removed", "Learners keep to their rows, and find more"),
 ]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import pytest
 
@@ -13,7 +14,7 @@ _PROSE = ("message", "detail")
 def answer_breaks(old, new, where, key=""):
     """`key` is the name under which both were found."""
     if isinstance(old, dict) and isinstance(new, dict):
-        for name, value in old.items():
+        for name, value in (_without_contradiction(old) if key == "predictions" else old).items():
             if name not in new:
                 yield f"{where} > {name}: removed"
             elif not (key in _NOTICES and name in _PROSE and _is_reworded(value, new[name])):
@@ -24,6 +25,21 @@ def answer_breaks(old, new, where, key=""):
         yield from _csv_breaks(old, new, where)
     elif not _is_same(old, new):
         yield f"{where}: {old!r} became {new!r}"
+
+
+def _without_contradiction(answer):
+    """The one thing that may change in a stored version's answer: a rule that named another answer."""
+    explanation, label = answer.get("explanation", {}), answer.get("prediction")
+    rule = explanation.get("rule", {})
+    conclusion = rule.get("text", "").rpartition(" THEN ")[2]
+    agrees = conclusion.endswith(f" = {json.dumps(label) if isinstance(label, bool) else label}")
+    if not rule or agrees or conclusion.startswith("change in ") or "formula" in rule:
+        return answer
+    if "tree" in explanation:
+        kept = {"leading_rule" if name == "rule" else name: part for name, part in explanation.items()}
+    else:
+        kept = {name: part for name, part in explanation.items() if name not in ("rule", "path")}
+    return answer | {"explanation": kept}
 
 
 def _is_reworded(old, new):

@@ -12,6 +12,7 @@ from whytree.api.routing import Blueprint, Role
 from whytree.operations.context import Service
 from whytree.operations.keys import Caller, KeyRing, digest_of, key_ring
 from whytree.operations.sessions import session_holder
+from whytree.operations.withholding import may_see_data
 from whytree.problems import Forbidden, Unauthorized
 from whytree.settings import is_loopback
 from whytree.store.history import acting_key
@@ -52,6 +53,7 @@ def admit(service: Service, environ: dict[str, Any], needed: Role) -> None:
         caller = _identify(service, ring, environ)
     environ[CALLER] = caller
     acting_key.set(caller.name)
+    may_see_data.set(caller.role != "predict")
     if ROLES.index(caller.role) < ROLES.index(needed):
         detail = f"This needs the role '{needed}', and the key '{caller.name}' has '{caller.role}'."
         raise Forbidden("role_too_low", f"{detail} Use another key.")

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from flask import Response, request
+from flask import Response
 from marshmallow import ValidationError, fields, validate, validates_schema
 
-from whytree.api.access import CALLER
 from whytree.api.import_schemas import ExportedVersionSchema
 from whytree.api.routing import Blueprint, also_answers, current_service
 from whytree.api.schemas import Schema, about
@@ -43,8 +42,7 @@ class ExportQuery(Schema):
 def export_version(query: dict[str, Any], name: str, ref: str) -> Response:
     """Download a version in another format"""
     version, format = current_service().catalog.get(name, ref), query.pop("format")
-    may_see_data = request.environ[CALLER].role != "predict"
-    content = exporting.export_version(current_service(), version, format, may_see_data=may_see_data, **query)
+    content = exporting.export_version(current_service(), version, format, **query)
     response = Response(content, mimetype=FORMATS[format].media_type)
     filename = f"{version.model_name}-{version.number}.{FORMATS[format].suffix}"
     response.headers.set("Content-Disposition", "attachment", filename=filename)

@@ -15,6 +15,7 @@ from whytree.operations.lookup import find_model, find_version, find_version_id
 from whytree.operations.overlap import was_tuned_on
 from whytree.operations.scores import TUNED_ON_THIS_DATA, thin_sample_notices
 from whytree.operations.version_rows import find_scorable, open_version, pinned_version
+from whytree.operations.withholding import for_caller
 from whytree.store.base import new_id, utc_now
 from whytree.store.evaluations import Evaluation
 from whytree.store.paging import Page, page_of
@@ -68,4 +69,4 @@ def list_evaluations(
         version_id = find_version_id(session, find_model(session, name), ref)
         own = select(Evaluation).where(Evaluation.version_id == version_id)
         page = page_of(session, own, Evaluation.id, limit=limit, cursor=cursor, descending=True)
-        return Page([evaluation.document for evaluation in page.items], page.next)
+        return Page([for_caller(evaluation.document) for evaluation in page.items], page.next)

@@ -16,6 +16,7 @@ from whytree.engine.model.models import Model
 from whytree.operations.catalog import LoadedVersion
 from whytree.operations.context import Service
 from whytree.operations.transfer import making_of
+from whytree.operations.withholding import may_see_data
 from whytree.problems import Forbidden
 from whytree.tables import spelling
 from whytree.tables.binding import CategoryCodes
@@ -27,12 +28,10 @@ _MOST_UNNAMED_LEVELS = 20
 _INEXACT = "\u2003"
 
 
-def export_version(
-    service: Service, version: LoadedVersion, format: str, *, may_see_data: bool, **options: Any
-) -> bytes:
-    """Unless the caller `may_see_data`, the file holds no more of the training rows than the rules show."""
+def export_version(service: Service, version: LoadedVersion, format: str, **options: Any) -> bytes:
+    """For a caller who may only predict, the file holds no more of the training rows than the rules show."""
     model = version.model
-    if not may_see_data:
+    if not may_see_data.get():
         withheld = _without_training_values(model)
         model = withheld if format == "json" else model  # the others list only the categories that they need
     making = making_of(service, version.model_name, version.number)

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from whytree.operations.lookup import DEFAULT_ALIAS, aliases_of
 from whytree.problems import Conflict, Notice, notice
 from whytree.store.aliases import Alias
-from whytree.store.history import acting_key, note
+from whytree.store.history import note
 from whytree.store.models import Model
 from whytree.store.versions import Version
 
@@ -44,18 +44,13 @@ def pin_live(session: Session, model: Model, reason: str) -> Version | None:
     return live
 
 
-def keep_live(session: Session, model: Model, *, is_experiment: bool) -> list[Notice]:
-    """Call it before adding a version, so that one does not go live unasked where others rely on the model.
-
-    A service without keys has one user, who prunes a tree in order to use the result.
-    """
-    if model.record_decisions:
-        cause = "the model records its decisions"
-    elif is_experiment and acting_key.get() is not None:
-        cause = "a pruned or distilled version goes live only by promotion"
-    else:
-        return []
-    if (live := pin_live(session, model, f"Kept live, because {cause}.")) is None:
+def keep_live(session: Session, model: Model) -> list[Notice]:
+    """Call it before adding a version, so that none goes live unasked where decisions are recorded."""
+    cause = "the model records its decisions"
+    if (
+        not model.record_decisions
+        or (live := pin_live(session, model, f"Kept live, because {cause}.")) is None
+    ):
         return []
     message = (
         f"Version {live.number} stays live as '{DEFAULT_ALIAS}', because {cause}. To serve this version or "

@@ -17,6 +17,7 @@ from whytree.operations.live import check_addition, check_successor, keep_live, 
 from whytree.operations.lookup import aliases_of, find_model, find_version
 from whytree.operations.rules import rule_rows
 from whytree.operations.scores import headline
+from whytree.operations.withholding import for_caller
 from whytree.problems import Conflict, listing
 from whytree.store.base import utc_now
 from whytree.store.history import note
@@ -70,8 +71,7 @@ def new_version(
         owner = session.scalar(select(Model).where(Model.name == name)) or Model(name=name)
         session.add(owner)
         session.flush()
-        is_experiment = parent is not None or making.get("distillation") is not None
-        notices = keep_live(session, owner, is_experiment=is_experiment)
+        notices = keep_live(session, owner)
         document = {"model": name, "version": number, "parent": parent, "kind": model.kind}
         document |= {"headline": headline(making | facts), **facts}
         document |= {key: value for key, value in making.items() if key not in document}
@@ -103,12 +103,12 @@ def list_versions(service: Service, name: str, *, limit: int, cursor: str | None
     with service.database.read() as session:
         own = select(Version).where(Version.model_id == find_model(session, name).id)
         page = page_of(session, own, Version.number, limit=limit, cursor=cursor)
-        return Page([version.document for version in page.items], page.next)
+        return Page([for_caller(version.document) for version in page.items], page.next)
 
 
 def get_version(service: Service, name: str, ref: str | None) -> dict[str, Any]:
     with service.database.read() as session:
-        return find_version(session, name, ref).document
+        return for_caller(find_version(session, name, ref).document)
 
 
 def delete_version(service: Service, name: str, ref: str) -> None:

@@ -1,0 +1,24 @@
+"""A caller who may only predict sees no more of the stored rows than the rules show."""
+
+from contextvars import ContextVar
+from typing import Any
+
+may_see_data: ContextVar[bool] = ContextVar("may_see_data", default=True)
+
+_WITHHELD = "This warning quotes cells of a dataset. It takes the role 'train' to read it."
+_QUOTING_CELLS = frozenset(
+    """ambiguous_dates ambiguous_number dates_as_text footnote_rows merged_categories numbers_as_text
+    possible_missing_marker similar_categories title_rows totals_row units_row unreadable_cells
+    unseen_class""".split()  # noqa: SIM905
+)
+
+
+def for_caller(document: dict[str, Any]) -> dict[str, Any]:
+    """A version or an evaluation, with the warnings that the caller may read."""
+    if may_see_data.get():
+        return document
+    warnings = [
+        each | {"message": _WITHHELD} if each["code"] in _QUOTING_CELLS else each
+        for each in document["warnings"]
+    ]
+    return document | {"warnings": warnings}
