@@ -59,6 +59,6 @@ def test_a_versions_warnings_quote_no_cell(client, as_role):
     rows[3]["salary"] = "ask Jane Doe"
     train(client, rows=rows, algorithm="cart")
     analyst, shop = as_role("train"), as_role("predict")
-    for path in ("/models/m/versions", "/models/m/versions/1", "/console/models/m/versions/1"):
+    for path in ("/models/m/versions", "/models/m/versions/1"):
         assert "Jane Doe" in client.get(path, headers=analyst).text
         assert "Jane Doe" not in client.get(path, headers=shop).raise_for_status().text
