@@ -69,7 +69,7 @@ bench: $(KERNELS) $(DEV) $(BENCH)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 bench-accuracy: $(KERNELS) $(DEV)
-	$(BIN)/python -m benchmarks.accuracy_report $(ARGS)
+	$(BIN)/python -m benchmarks.quality.accuracy_report $(ARGS)
 
 openapi: $(KERNELS) $(DEV)
 	$(BIN)/python -m tests.stored.interfaces

@@ -8,23 +8,10 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import (
-    compact,
-    default_training,
-    endurance,
-    footprint,
-    latency,
-    loading,
-    pruning,
-    ranking,
-    reading,
-    recording,
-    scaling,
-    serving,
-    train_call,
-    training,
-)
+from benchmarks import compact, default_training, loading, pruning, reading, scaling, training
 from benchmarks.harness import Target
+from benchmarks.http import endurance, footprint, latency, recording, serving, train_call
+from benchmarks.quality import ranking
 from whytree.engine.threads import n_cores
 
 BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {

@@ -5,9 +5,9 @@ from statistics import median
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.accuracy import folds_of, read_index
 from benchmarks.harness import Target, print_table, race, ratios, spread
-from benchmarks.tables import recipe
+from benchmarks.quality.accuracy import folds_of, read_index
+from benchmarks.tables import config
 from whytree.engine.threads import n_cores
 from whytree.engine.train import train
 
@@ -20,7 +20,7 @@ def run(n_rounds: int) -> list[Target]:
     cells, forest = np.ascontiguousarray(sample.values.T), RandomForestClassifier(n_jobs=n_cores())
     fits = race(
         {
-            "Whytree": lambda: train(sample, recipe("compact")),
+            "Whytree": lambda: train(sample, config("compact")),
             "scikit-learn": lambda: forest.fit(cells, sample.labels),
         },
         n_rounds,

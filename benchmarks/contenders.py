@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from benchmarks.tables import recipe
+from benchmarks.tables import config
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.sample import Sample
 from whytree.engine.threads import n_cores
@@ -27,7 +27,7 @@ Contender = Callable[[], Learnt]
 
 def whytree(sample: Sample, algorithm: str, **params: Any) -> Contender:
     def fit() -> Learnt:
-        model = train(sample, recipe(algorithm, **params)).model
+        model = train(sample, config(algorithm, **params)).model
         return Learnt(
             lambda rows: model.decide(model.predict(rows.values)[0]), lambda: model.size()["leaves"]
         )

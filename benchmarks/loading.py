@@ -8,11 +8,11 @@ import orjson
 import polars as pl
 from sqlalchemy import select
 
-from benchmarks.accuracy import data_folder
 from benchmarks.harness import Target, print_table, race, spread
-from benchmarks.load import whytree
-from whytree.operations.catalog import LoadedVersion
-from whytree.operations.context import Service
+from benchmarks.http.load import whytree
+from benchmarks.quality.accuracy import data_folder
+from whytree.operations.core.context import Service
+from whytree.operations.registry.catalog import LoadedVersion
 from whytree.settings import Settings
 from whytree.store.versions import Version
 

@@ -7,18 +7,18 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.harness import peak_memory
-from whytree.engine.train import Recipe, train
+from whytree.engine.train import LearnerConfig, train
 
 
-def fit_alone(pickled_sample: Path, recipe: Recipe) -> tuple[float, int]:
+def fit_alone(pickled_sample: Path, config: LearnerConfig) -> tuple[float, int]:
     """Seconds, and the most bytes held, the table and the interpreter included."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_fit, pickled_sample, recipe).result()
+        return pool.submit(_fit, pickled_sample, config).result()
 
 
-def _fit(pickled_sample: Path, recipe: Recipe) -> tuple[float, int]:
+def _fit(pickled_sample: Path, config: LearnerConfig) -> tuple[float, int]:
     with pickled_sample.open("rb") as file:
         sample = pickle.load(file)
     start = time.perf_counter()
-    train(sample, recipe)
+    train(sample, config)
     return time.perf_counter() - start, peak_memory()

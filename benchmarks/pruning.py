@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.harness import Target, print_table, race, ratios, spread
-from benchmarks.tables import as_sample, numeric_table, recipe
+from benchmarks.tables import as_sample, config, numeric_table
 from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
 from whytree.engine.prune.methods import METHODS
@@ -20,7 +20,7 @@ RULES = "`rule`, 1,000 leaves against 10,000 rows"
 
 
 def _pruned(model: Model, method: str, training: Sample, validation: Sample) -> object:
-    report = prune(model, recipe("cart", pruning=method), training=training, validation=validation).pruning()
+    report = prune(model, config("cart", pruning=method), training=training, validation=validation).pruning()
     assert report is not None
     return f"{report['before']['leaves']:,} to {report['after']['leaves']:,}"
 
@@ -28,8 +28,8 @@ def _pruned(model: Model, method: str, training: Sample, validation: Sample) -> 
 def run(n_rounds: int) -> list[Target]:
     cells, labels = numeric_table(N_TRAINING + N_VALIDATION)
     training, validation = (as_sample(cells[rows], labels[rows]) for rows in np.s_[:N_TRAINING, N_TRAINING:])
-    full = train(training, recipe("cart", pruning="none")).model
-    small = train(training, recipe("cart", pruning="none", max_leaves=1000)).model
+    full = train(training, config("cart", pruning="none")).model
+    small = train(training, config("cart", pruning="none", max_leaves=1000)).model
     methods = {f"`{name}`": name for name in METHODS if name != "rule"}
     peer = DecisionTreeClassifier(random_state=0)
     contenders: dict[str, Callable[[], object]] = {

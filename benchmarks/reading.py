@@ -17,10 +17,10 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Target, alternate, peak_memory, print_table, ratios, spread
-from whytree.operations.context import Service
-from whytree.operations.datasets import add_dataset
+from whytree.operations.core.context import Service
+from whytree.operations.datasets.storing import add_dataset
 from whytree.settings import Settings
-from whytree.store.migrate import migrate
+from whytree.store.backend.migrate import migrate
 from whytree.tables.reading import read_table
 from whytree.tables.table import ReadOptions
 

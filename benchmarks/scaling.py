@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Target, alternate, print_table, ratios, spread
 from benchmarks.lone_fit import fit_alone
-from benchmarks.tables import BOOSTING, FULL_TREE, as_sample, numeric_table, recipe
+from benchmarks.tables import BOOSTING, FULL_TREE, as_sample, config, numeric_table
 
 _SIZES = (200_000, 2_000_000)
 # With the most that the larger table may cost, in times of the smaller one.
@@ -25,7 +25,7 @@ def run(n_rounds: int) -> list[Target]:
             path.write_bytes(pickle.dumps(as_sample(cells[:n_rows], labels[:n_rows]), protocol=5))
         for algorithm, params, most in _LEARNERS:
             work = {
-                size: partial(fit_alone, path, recipe(algorithm, **params)) for size, path in paths.items()
+                size: partial(fit_alone, path, config(algorithm, **params)) for size, path in paths.items()
             }
             fits = alternate(work, n_rounds)
             small, large = ([seconds for seconds, _ in each] for each in fits.values())

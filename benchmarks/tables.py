@@ -13,8 +13,8 @@ from whytree.engine.measure.shuffle import shuffled
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.columns import Column
 from whytree.engine.model.sample import Sample
-from whytree.engine.train import Recipe
-from whytree.tables.encoding import encode, encode_classes
+from whytree.engine.train import LearnerConfig
+from whytree.tables.binding.encoding import encode, encode_classes
 
 FULL_TREE = {"pruning": "none"}
 BOOSTING = {"n_trees": 100, "max_leaves": 31, "learning_rate": 0.1, "early_stopping": False}
@@ -23,8 +23,8 @@ _FLIGHT_FEATURES = (
 )
 
 
-def recipe(algorithm: str, **params: Any) -> Recipe:
-    return Recipe(algorithm, ALGORITHMS[algorithm].resolve("classification", params))
+def config(algorithm: str, **params: Any) -> LearnerConfig:
+    return LearnerConfig(algorithm, ALGORITHMS[algorithm].resolve("classification", params))
 
 
 def numeric_table(n_rows: int) -> tuple[Floats, Positions]:

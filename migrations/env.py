@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection that `whytree.store.migrate` hands over."""
+"""Run by Alembic, on the connection that `whytree.store.backend.migrate` hands over."""
 
 from alembic import context
 

@@ -9,9 +9,9 @@ import pytest
 from tests.postgres import Postgres
 from tests.servers import WHYTREE, Server, empty_tables, environment
 from whytree.api.app import create_app
-from whytree.operations.context import Service
+from whytree.operations.core.context import Service
 from whytree.settings import Settings
-from whytree.store.migrate import migrate
+from whytree.store.backend.migrate import migrate
 
 for profile, n_examples in (("quick", 30), ("thorough", 150)):
     hypothesis.settings.register_profile(

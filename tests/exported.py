@@ -7,6 +7,7 @@ from random import Random
 
 from tests.api.calls import answers_for, rules_of, train
 from tests.engine.samples import labelled_rows, random_sample, real_sample
+from whytree.operations.registry.catalog import Catalog
 
 NAMES = ["a (b)", "a-b", 'say "x", it\'s', "é\\ <&> %s ? :x;--", "true"]
 WORDS = ["it's", 'a "b"', "x, y", "end\\", "'); DROP TABLE data; --", "<&>", "Ünï 東", "a", "A", "01", "%s"]
@@ -91,7 +92,7 @@ def trial(client, service, case):
     train(client, rows=rows, **fields)
     rules = rules_of(client)
     assert any(words in rule["text"] for rule in rules)
-    types = {column.name: column.type for column in service.catalog.get("m", "latest").model.features}
+    types = {column.name: column.type for column in service.part(Catalog).get("m", "latest").model.features}
     rows = [{name: row[name] for name in types} for row in rows]
     draw, probes = Random(0), []
     for row in rows[:80]:

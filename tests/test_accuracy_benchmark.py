@@ -6,8 +6,8 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import accuracy_goals, accuracy_report
-from benchmarks.accuracy import Result
+from benchmarks.quality import accuracy_goals, accuracy_report
+from benchmarks.quality.accuracy import Result
 
 ENTRY = {"file": "t.csv", "target": "y", "task": "classification"}
 # The class follows x, except in one of the ten rows of fold 0.

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.servers import Server, empty_tables
-from whytree.operations.context import Service
+from whytree.operations.core.context import Service
 from whytree.settings import Settings
 
 PROJECT = Path(__file__).parents[1]

@@ -29,21 +29,21 @@ from gunicorn.app.base import BaseApplication
 from sqlalchemy.exc import DatabaseError
 
 from whytree.api.app import create_app
-from whytree.api.capacity import STALL_SECONDS, Gate
-from whytree.api.errors import status_response
-from whytree.api.metrics import shared_between_processes
+from whytree.api.common.capacity import STALL_SECONDS, Gate
+from whytree.api.common.errors import status_response
+from whytree.api.core.metrics import shared_between_processes
 from whytree.console.app import beside, create_console
 from whytree.jobs.processes import Child, StopRequest
 from whytree.logs import start_logging
-from whytree.operations.context import Service
-from whytree.operations.decisions import keep_expiring
-from whytree.operations.keys import provide_first_key
-from whytree.operations.kinds import worker_for
-from whytree.operations.leftovers import keep_removing_leftovers
+from whytree.operations.core.context import Service
+from whytree.operations.core.keys import provide_first_key
+from whytree.operations.core.leftovers import keep_removing_leftovers
+from whytree.operations.job_kinds import worker_for
+from whytree.operations.serving.decisions import keep_expiring
 from whytree.problems import Unavailable
 from whytree.settings import Settings
-from whytree.store.home import OTHERS_RIGHTS
-from whytree.store.migrate import migrate
+from whytree.store.backend.home import OTHERS_RIGHTS
+from whytree.store.backend.migrate import migrate
 
 # How long requests under way get to finish when the service stops.
 GRACE_SECONDS = 10

@@ -13,30 +13,30 @@ import pytest
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.model.rules import rule_book
 from whytree.engine.model.sample import Sample
-from whytree.engine.train import Recipe, prune, train
-from whytree.tables.binding import RowBinder
-from whytree.tables.encoding import encode, encode_classes
+from whytree.engine.train import LearnerConfig, prune, train
+from whytree.tables.binding.encoding import encode, encode_classes
+from whytree.tables.binding.rows import RowBinder
 from whytree.tables.reading import read_table
 from whytree.tables.table import ReadOptions
 
 PROJECT = Path(__file__).parents[2]
 
 
-def recipe_for(sample, algorithm, seed=0, **params):
+def config_for(sample, algorithm, seed=0, **params):
     task = "regression" if sample.is_regression else "classification"
-    return Recipe(algorithm, ALGORITHMS[algorithm].resolve(task, params), seed)
+    return LearnerConfig(algorithm, ALGORITHMS[algorithm].resolve(task, params), seed)
 
 
 def fit(sample, algorithm, *, seed=0, validation=None, **params):
     """`cart` is left unpruned unless a method is named."""
     params = {"pruning": "none"} | params if algorithm == "cart" else params
-    return train(sample, recipe_for(sample, algorithm, seed, **params), validation=validation).model
+    return train(sample, config_for(sample, algorithm, seed, **params), validation=validation).model
 
 
 def pruned(model, training, method, validation=None, **params):
     """Any trees that the method grows besides are `cart`'s."""
-    recipe = recipe_for(training, "cart", pruning=method, **params)
-    return prune(model, recipe, training=training, validation=validation)
+    config = config_for(training, "cart", pruning=method, **params)
+    return prune(model, config, training=training, validation=validation)
 
 
 def held_out(sample, rows):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.engine.samples import fit, random_sample, recipe_for
+from tests.engine.samples import config_for, fit, random_sample
 from whytree.engine.distill import distill
 from whytree.engine.measure.synthetic import synthetic_rows
 
@@ -22,6 +22,6 @@ def test_a_student_tests_only_what_its_teacher_does():
     (tested,) = teacher.used_features()
     sample.values[:] = sample.values[tested]
     assert tested > 0  # a tie goes to the first column
-    student = distill(teacher, sample, recipe_for(sample, "auto", max_leaves=8))
+    student = distill(teacher, sample, config_for(sample, "auto", max_leaves=8))
     assert student.used_features() == {tested}
     assert student.size()["leaves"] == 2

@@ -6,10 +6,10 @@ import pytest
 
 from tests.engine.samples import fit, from_rows, rows_of
 from whytree.engine.explain.answers import Answerer
-from whytree.engine.explain.part import Wish
+from whytree.engine.explain.part import CounterfactualGoal
+from whytree.engine.kinds.stored import dumps, loads
 from whytree.engine.measure.one_hot import with_one_hot_groups
-from whytree.engine.model.stored import dumps, loads
-from whytree.tables.binding import RowBinder
+from whytree.tables.binding.rows import RowBinder
 
 
 def homes(names, cells=(0, 1)):
@@ -51,7 +51,9 @@ def test_every_counterfactual_keeps_a_group_valid(names, cells):
 def test_a_fixed_member_is_neither_set_nor_cleared():
     sample = homes("own rent parents other")
     answerer = Answerer(fit(sample, "cart"))
-    answers = answerer.answers(sample.values, {}, explain=["counterfactuals"], wish=Wish(fixed=["rent"]))
+    answers = answerer.answers(
+        sample.values, {}, explain=["counterfactuals"], goal=CounterfactualGoal(fixed=["rent"])
+    )
     changed = {
         name
         for each in answers

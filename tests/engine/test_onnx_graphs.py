@@ -8,7 +8,7 @@ from tests.onnx_runs import run_onnx
 from whytree.engine.export.formats import export
 from whytree.engine.export.options import Options
 from whytree.engine.model import tree as trees
-from whytree.engine.model.policy import Policy
+from whytree.engine.model.decision_rule import DecisionRule
 
 LEARNERS = [
     ("cart", {}),
@@ -48,13 +48,17 @@ def test_every_learner_answers_the_same_in_onnxruntime(algorithm, params, n_clas
 
 
 @pytest.mark.parametrize(
-    "policy",
-    [Policy(costs=((0, 1), (3, 0))), Policy(class_weights=(4, 1)), Policy(positive=0, cutoff=0.3)],
+    "decision_rule",
+    [
+        DecisionRule(costs=((0, 1), (3, 0))),
+        DecisionRule(class_weights=(4, 1)),
+        DecisionRule(positive=0, cutoff=0.3),
+    ],
 )
-def test_costs_and_cutoffs_decide_in_the_file_too(policy):
+def test_costs_and_cutoffs_decide_in_the_file_too(decision_rule):
     sample = random_sample(1, n_rows=150)
     plain, rows = fit(sample, "random_forest", n_trees=10), shuffled(sample)
-    steered, outputs = replace(plain, policy=policy), plain.predict(rows.values)[0]
+    steered, outputs = replace(plain, decision_rule=decision_rule), plain.predict(rows.values)[0]
     assert steered.labels(outputs) != plain.labels(outputs)
     assert_same_answers(steered, rows)
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics as peer
 
-from tests.engine.samples import fit, from_rows, random_sample, recipe_for
+from tests.engine.samples import config_for, fit, from_rows, random_sample
 from whytree.engine.measure.drivers import drivers
 from whytree.engine.measure.folds import fold_numbers
 from whytree.engine.measure.intervals import effective_rows, share_interval, student_quantile
@@ -83,7 +83,7 @@ def test_neither_heavy_weights_nor_rows_of_one_group_narrow_an_interval():
 
 def test_a_class_that_folds_lack_still_counts_in_balanced_accuracy():
     sample = from_rows("x y", [(x, "ab"[x]) for x in (0, 1)] * 20 + [(0, "rare")])
-    found, _ = cross_validate(sample, recipe_for(sample, "id3"), 5)
+    found, _ = cross_validate(sample, config_for(sample, "id3"), 5)
     assert found["balanced_accuracy"] == pytest.approx(2 / 3)
     assert [fold["balanced_accuracy"] for fold in found["per_fold"]].count(None) == 4
     assert found["accuracy"] == pytest.approx(np.mean([fold["accuracy"] for fold in found["per_fold"]]))
@@ -109,9 +109,9 @@ def test_a_group_stays_in_one_fold_and_every_fold_gets_its_share_of_each_class()
 @pytest.mark.parametrize("algorithm", ["auto", "random_forest", "cart", "compact", "gradient_boosting"])
 def test_with_groups_no_held_out_score_rests_on_knowing_the_customer(algorithm):
     def held_out_auc(sample):
-        recipe = recipe_for(sample, algorithm)
-        trained = train(sample, recipe)
-        return (trained.cross_validation or trained.out_of_bag or cross_validate(sample, recipe, 3)[0])["auc"]
+        config = config_for(sample, algorithm)
+        trained = train(sample, config)
+        return (trained.cross_validation or trained.out_of_bag or cross_validate(sample, config, 3)[0])["auc"]
 
     assert held_out_auc(customers()) < 0.7 < 0.9 < held_out_auc(replace(customers(), groups=None))
 
@@ -120,7 +120,7 @@ def test_copies_of_a_row_are_dealt_by_chance_so_that_folds_do_not_mirror_each_ot
     random = np.random.default_rng(0)
     rows = [(f"c{cell}", bool(random.random() < 0.5)) for cell in range(100) for _ in range(10)]
     sample = from_rows("cell y", rows)
-    assert cross_validate(sample, recipe_for(sample, "id3"), 5)[0]["auc"] < 0.56
+    assert cross_validate(sample, config_for(sample, "id3"), 5)[0]["auc"] < 0.56
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "cart", "gradient_boosting", "random_forest", "model_tree"])

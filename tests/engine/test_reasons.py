@@ -9,8 +9,8 @@ from tests.conditions import holds
 from tests.engine.samples import fit, from_frame, random_sample, rows_of
 from tests.tables.files import table_from_rows
 from whytree.engine.explain.answers import Answerer
-from whytree.engine.explain.part import Wish
-from whytree.tables.binding import RowBinder
+from whytree.engine.explain.part import CounterfactualGoal
+from whytree.tables.binding.rows import RowBinder
 from whytree.tables.table import ReadOptions
 
 CASES = [
@@ -22,9 +22,11 @@ CASES = [
 ]
 
 
-def ask(model, rows, part, **wish):
+def ask(model, rows, part, **goal):
     bound = RowBinder(model.features).bind(rows)
-    return Answerer(model).answers(bound.values, bound.unseen, explain=[part], wish=Wish(**wish))
+    return Answerer(model).answers(
+        bound.values, bound.unseen, explain=[part], goal=CounterfactualGoal(**goal)
+    )
 
 
 def world(seed, algorithm, params):

@@ -11,7 +11,7 @@ import pytest
 from pypmml import Model
 
 from tests.api.calls import answers_for, store, succeeded, train
-from tests.api.test_sql_export import Database
+from tests.api.registry.test_sql_export import Database
 from tests.exported import export
 from tests.onnx_runs import run_onnx
 from tests.respelt import MARKERS, TYPES, marked_rows, respelt_rows
@@ -27,7 +27,7 @@ LEARNERS = [
     ("cart", {"missing": "fractional"}),
     ("random_forest", {"n_trees": 7, "voting": "soft", "min_leaf": 20}),
 ]
-STEERING = {
+CONSTRAINTS = {
     0: [{}],
     2: [{"cutoff": 0.15}, {"costs": {"p": {"q": 6}}}, {"cutoff": 0.8, "class_weights": {"q": 3}}],
     3: [{}, {"costs": {"p": {"q": 5, "r": 5}, "r": {"p": 2}}}],
@@ -63,7 +63,7 @@ def tables(client, rows):
     return [list(csv.DictReader(io.StringIO(each.text))) for each in (asked, scores)]
 
 
-@pytest.mark.parametrize("n_classes", STEERING)
+@pytest.mark.parametrize("n_classes", CONSTRAINTS)
 @pytest.mark.parametrize(("algorithm", "params"), LEARNERS)
 def test_prediction_headline_rule_and_export_agree(client, algorithm, params, n_classes):
     task = "classification" if n_classes else "regression"
@@ -78,7 +78,7 @@ def test_prediction_headline_rule_and_export_agree(client, algorithm, params, n_
         dataset=dataset,
         algorithm=algorithm,
         params=params,
-        **Random(seed).choice(STEERING[n_classes]),
+        **Random(seed).choice(CONSTRAINTS[n_classes]),
     )
     rows = respelt_rows(seed, training[:200])
     answers = answers_for(client, rows)

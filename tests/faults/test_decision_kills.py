@@ -14,7 +14,7 @@ from tests.api.calls import (
 )
 from tests.faults.deployment import descendants
 from tests.servers import eventually
-from whytree.operations.context import Service
+from whytree.operations.core.context import Service
 from whytree.settings import Settings
 from whytree.store.base import utc_now
 from whytree.store.decisions import Decision

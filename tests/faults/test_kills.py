@@ -18,7 +18,7 @@ from tests.faults.deployment import Deployment
 from tests.postgres import Postgres
 from tests.servers import eventually
 from whytree.settings import Settings
-from whytree.store.database import Database
+from whytree.store.backend.database import Database
 from whytree.store.evaluations import Evaluation
 from whytree.store.jobs import Job
 from whytree.store.scores import Score

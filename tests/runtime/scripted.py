@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 
 from whytree.api.app import BLUEPRINTS
-from whytree.api.bodies import json_body
-from whytree.api.jobs import starts_job
-from whytree.api.routing import Blueprint
+from whytree.api.common.bodies import json_body
+from whytree.api.common.routing import Blueprint
+from whytree.api.core.jobs import starts_job
 from whytree.cli import main
-from whytree.operations.kinds import KINDS, Kind
+from whytree.operations.job_kinds import KINDS, Kind
 from whytree.problems import Conflict, Invalid
 from whytree.store.models import next_version_number
 

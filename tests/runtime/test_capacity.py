@@ -40,7 +40,7 @@ def test_calls_that_wait_for_jobs_give_way_when_threads_run_short(start_server):
 
 
 def test_clients_that_stall_in_their_headers_or_a_small_prediction_give_their_threads_back(start_server):
-    hasty = "import whytree.api.capacity as gate; gate.STALL_SECONDS = 1; import whytree.__main__"
+    hasty = "import whytree.api.common.capacity as gate; gate.STALL_SECONDS = 1; import whytree.__main__"
     server = start_server(command=[sys.executable, "-c", hasty], workers=1, threads=2, job_workers=0)
     address = urlsplit(server.url)
     with ExitStack() as stalled:

@@ -9,8 +9,8 @@ from sqlalchemy import select
 from tests.runtime.held import HeldJob, have_ended
 from tests.runtime.scripted import COMMAND
 from tests.servers import Server, eventually
-from whytree.operations import jobs
-from whytree.operations.context import Service
+from whytree.operations.core import jobs
+from whytree.operations.core.context import Service
 from whytree.settings import Settings
 from whytree.store.jobs import Job
 

@@ -8,10 +8,10 @@ from threading import Barrier
 import httpx
 
 from tests.servers import WHYTREE, environment
-from whytree.operations.context import Service
-from whytree.operations.keys import digest_of, key_ring, provide_first_key
+from whytree.operations.core.context import Service
+from whytree.operations.core.keys import digest_of, key_ring, provide_first_key
 from whytree.settings import Settings
-from whytree.store.migrate import migrate
+from whytree.store.backend.migrate import migrate
 
 
 def test_of_replicas_that_start_together_one_makes_the_first_key(new_storage):

@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.api.calls import SUNNY, WEATHER, predict, refused, train_tennis
 from tests.servers import environment
-from whytree.api import metrics
+from whytree.api.core import metrics
 from whytree.problems import Invalid
 from whytree.settings import Settings, unknown_variables
 

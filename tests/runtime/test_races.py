@@ -8,9 +8,9 @@ from sqlalchemy import func, select
 
 from tests.api.calls import SUNNY, WEATHER, predict, rules_of, train, train_tennis, upload
 from whytree.settings import Settings
-from whytree.store.database import Database
+from whytree.store.backend.database import Database
+from whytree.store.backend.migrate import is_migrated, migrate
 from whytree.store.datasets import DatasetChunk
-from whytree.store.migrate import is_migrated, migrate
 
 
 def at_once(*calls):

@@ -6,12 +6,12 @@ import httpx
 import pytest
 from marshmallow import fields
 
-from whytree.api import schemas
 from whytree.api.app import BLUEPRINTS, create_app
-from whytree.api.routing import Blueprint
-from whytree.operations.context import Service
+from whytree.api.common import schemas
+from whytree.api.common.routing import Blueprint
+from whytree.operations.core.context import Service
 from whytree.settings import Settings
-from whytree.store.migrate import migrate
+from whytree.store.backend.migrate import migrate
 
 
 class Inner(schemas.Schema):

@@ -12,12 +12,12 @@ import click
 import whytree
 from whytree import problems
 from whytree.api.app import create_app
-from whytree.api.openapi import openapi_document
+from whytree.api.core.openapi import openapi_document
 from whytree.cli import main
 from whytree.client.connection import Routes
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.prune.methods import METHODS
-from whytree.operations.context import Service
+from whytree.operations.core.context import Service
 from whytree.settings import Settings
 
 OPENAPI_FILE = Path(__file__).parents[2] / "docs" / "openapi.json"

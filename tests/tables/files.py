@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from whytree.problems import Problem
-from whytree.tables.inference import type_cells
+from whytree.tables.inference.table_typing import type_cells
 from whytree.tables.reading import cells_from_rows, read_table
 from whytree.tables.table import ReadOptions
 

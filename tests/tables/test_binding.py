@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from tests.tables.files import table_from_rows
 from whytree.engine.model.columns import DAY, Column
 from whytree.problems import Invalid
-from whytree.tables.binding import RowBinder
+from whytree.tables.binding.frames import bind_frame
+from whytree.tables.binding.rows import RowBinder
 from whytree.tables.conventions import Hints
-from whytree.tables.frame_binding import bind_frame
-from whytree.tables.habits import Habits
+from whytree.tables.notation import Notation
 from whytree.tables.number_spelling import WITH_COMMA, WITH_POINT
 from whytree.tables.reading import cells_from_rows
 from whytree.tables.table import ReadOptions
@@ -76,15 +76,15 @@ WRITTEN = st.one_of(
 
 
 @pytest.mark.parametrize(
-    "habits", [Habits(), Habits(("", "?", "-999"), ",", "dmy"), Habits(("", "?", "1"), ".", "mdy")]
+    "habits", [Notation(), Notation(("", "?", "-999"), ",", "dmy"), Notation(("", "?", "1"), ".", "mdy")]
 )
 @given(text=WRITTEN)
-def test_a_written_value_binds_alike_by_json_and_by_file(habits, text):
+def test_a_written_value_binds_alike_by_json_and_by_file(notation, text):
     for column in (NUMBER, DATE, CLASSES):
         rows = [{column.name: text}]
         cells = cells_from_rows(rows, ReadOptions()).frame
-        assert outcome(bind_frame, cells, [column], Hints(habits)) == outcome(
-            RowBinder([column], habits).bind, rows
+        assert outcome(bind_frame, cells, [column], Hints(notation)) == outcome(
+            RowBinder([column], notation).bind, rows
         )
 
 
@@ -102,8 +102,8 @@ def test_names_and_categories_match_loosely_only_where_one_fits():
 def test_infinity_is_missing_with_a_warning():
     bound = bind_frame(pl.DataFrame({"n": [np.inf, nan, 1]}), [NUMBER])
     np.testing.assert_array_equal(bound.values, [[nan, nan, 1]])
-    assert [doubt["code"] for doubt in bound.doubts] == ["infinite_values"]
-    assert RowBinder([NUMBER]).bind([{"n": "inf"}]).row_doubts == [(0, *bound.doubts)]
+    assert [read_warning["code"] for read_warning in bound.read_warnings] == ["infinite_values"]
+    assert RowBinder([NUMBER]).bind([{"n": "inf"}]).cell_warnings == [(0, *bound.read_warnings)]
 
 
 @pytest.mark.parametrize(
@@ -159,5 +159,5 @@ def test_a_chunk_reports_rows_of_the_whole_table():
 
 
 def test_binding_rows_does_not_load_polars():
-    script = "import sys, whytree.tables.binding; sys.exit('polars' in sys.modules)"
+    script = "import sys, whytree.tables.binding.rows; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

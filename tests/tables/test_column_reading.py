@@ -7,11 +7,11 @@ import pytest
 
 from tests.tables.files import codes, parquet, read, refusal
 from whytree.engine.model.columns import Column
-from whytree.tables.binding import CategoryCodes
-from whytree.tables.centuries import choose_last_year
+from whytree.tables.binding.rows import CategoryCodes
 from whytree.tables.date_spelling import full_year
-from whytree.tables.habits import Habits
-from whytree.tables.ids import looks_like_id
+from whytree.tables.inference.centuries import choose_last_year
+from whytree.tables.inference.ids import looks_like_id
+from whytree.tables.notation import Notation
 
 
 def csv(**columns):
@@ -185,8 +185,8 @@ def test_a_marker_may_name_its_column():
     content = "income,kids,a:b,at,note\n0.0,0,0,12:00,kids:2\n5,2,1,13:00,x\n"
     table = read(content, missing=["income:0", "a:b:1", "12:00", "kids:2"])
     assert table.frame.rows() == [(None, 0, 0, None, None), (5, 2, None, "13:00", "x")]
-    habits = Habits.of(table.read_as)
-    assert (habits.of_column("income").missing_numbers(), habits.of_column("kids").missing_numbers()) == (
+    notation = Notation.of(table.read_as)
+    assert (notation.of_column("income").missing_numbers(), notation.of_column("kids").missing_numbers()) == (
         [0],
         [],
     )

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from whytree.engine.model.columns import DAY, Column
-from whytree.tables.encoding import encode, encode_classes
+from whytree.tables.binding.encoding import encode, encode_classes
 
 
 def test_columns_are_described_from_the_rows_given():

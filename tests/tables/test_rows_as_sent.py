@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tables.files import read, xlsx
+from whytree.tables.binding.stored_rows import StoredRows
 from whytree.tables.chunks import originals_from_chunk
-from whytree.tables.originals import StoredRows, keys_of_originals
+from whytree.tables.originals import keys_of_originals
 from whytree.tables.parsing import to_text
 from whytree.tables.reading import read_cells
 from whytree.tables.table import ReadOptions

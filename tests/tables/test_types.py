@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from whytree.problems import Invalid
-from whytree.tables.inference import type_cells
+from whytree.tables.inference.table_typing import type_cells
 from whytree.tables.table import Cells, ReadOptions
 
 

@@ -6,36 +6,20 @@ from typing import Any
 import flask_smorest
 from flask import Flask, request
 
-from whytree.api import (
-    algorithms,
-    comparing,
-    datasets,
-    decisions,
-    diffs,
-    distilling,
-    evaluation,
-    exports,
-    health,
-    imports,
-    jobs,
-    keys,
-    metrics,
-    models,
-    prediction,
-    pruning,
-    reference,
-    rules,
-    scoring,
-    training,
-)
-from whytree.api.access import CALLER, guard
-from whytree.api.bodies import OrjsonProvider, body_bytes
-from whytree.api.errors import PROBLEM_TYPE, handle_errors
-from whytree.api.monitoring import Monitor
-from whytree.api.schemas import ProblemSchema
-from whytree.api.shortcut import Shortcut
-from whytree.api.whole_body import WholeRequest
-from whytree.operations.context import Service
+from whytree.api.analysis import comparing, diffs, evaluation
+from whytree.api.common.access import CALLER, guard
+from whytree.api.common.bodies import OrjsonProvider, body_bytes
+from whytree.api.common.errors import PROBLEM_TYPE, handle_errors
+from whytree.api.common.schemas import ProblemSchema
+from whytree.api.common.whole_body import WholeRequest
+from whytree.api.core import health, jobs, keys, metrics, reference
+from whytree.api.core.telemetry import Monitor
+from whytree.api.datasets import datasets
+from whytree.api.registry import exports, imports, models, rules
+from whytree.api.serving import decisions, prediction, scoring
+from whytree.api.serving.shortcut import Shortcut
+from whytree.api.training import algorithms, distilling, pruning, training
+from whytree.operations.core.context import Service
 from whytree.problems import Invalid
 
 # What OpenAPI says of each route, by its endpoint and method.

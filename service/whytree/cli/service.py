@@ -11,7 +11,7 @@ from whytree.problems import Problem
 from whytree.settings import Settings
 
 if TYPE_CHECKING:
-    from whytree.operations.context import Service
+    from whytree.operations.core.context import Service
 
 
 @click.command()
@@ -53,9 +53,9 @@ def keys() -> None:
 @click.option("--role", required=True, help="predict, train or admin.")
 def create_key(**asked: str) -> None:
     """Make a key and print it, this once."""
-    from whytree.api.keys import KeyRequestSchema
-    from whytree.api.schemas import load
-    from whytree.operations import keys
+    from whytree.api.common.schemas import load
+    from whytree.api.core.keys import KeyRequestSchema
+    from whytree.operations.core import keys
 
     with _stored_service() as service:
         click.echo(keys.create_key(service, **load(KeyRequestSchema(), asked))["key"])
@@ -64,7 +64,7 @@ def create_key(**asked: str) -> None:
 @keys.command("list")
 def list_keys() -> None:
     """Print each key's role, day of making and name."""
-    from whytree.operations import keys
+    from whytree.operations.core import keys
 
     with _stored_service() as service:
         for key in keys.list_keys(service, limit=2**30, cursor=None).items:
@@ -75,7 +75,7 @@ def list_keys() -> None:
 @click.argument("name")
 def revoke_key(name: str) -> None:
     """Revoke a key. A running service refuses it from then on."""
-    from whytree.operations import keys
+    from whytree.operations.core import keys
 
     with _stored_service() as service:
         keys.revoke_key(service, name)
@@ -84,7 +84,7 @@ def revoke_key(name: str) -> None:
 @keys.command("open")
 def open_service() -> None:
     """Let a service on loopback answer without keys again, once all are revoked."""
-    from whytree.operations import keys
+    from whytree.operations.core import keys
 
     with _stored_service() as service:
         keys.open_service(service)

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
-from whytree.api.whole_body import WholeRequest
+from whytree.api.common.whole_body import WholeRequest
 from whytree.console import (
     charts,
     datasets,
@@ -23,7 +23,7 @@ from whytree.console import (
     versions,
 )
 from whytree.console.pages import figure, may, percent, render, when
-from whytree.operations.context import Service
+from whytree.operations.core.context import Service
 from whytree.problems import Problem, Unauthorized
 
 PAGES = [

@@ -4,10 +4,10 @@ from typing import get_args
 
 from flask import request
 
-from whytree.api.routing import current_service
+from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
 from whytree.engine.model.columns import ColumnType
-from whytree.operations import datasets, datasets_statistics
+from whytree.operations.datasets import statistics, storing
 from whytree.problems import Invalid
 from whytree.tables.table import Format
 
@@ -19,24 +19,24 @@ _N_FIRST_ROWS = 10
 
 @pages.page("/datasets", role="train")
 def list_datasets() -> str:
-    page = datasets.list_datasets(current_service(), limit=_N_LISTED, cursor=request.args.get("cursor"))
+    page = storing.list_datasets(current_service(), limit=_N_LISTED, cursor=request.args.get("cursor"))
     return render("datasets.html", page=page, formats=get_args(Format))
 
 
 @pages.page("/datasets/<ref>", role="train")
 def show_dataset(ref: str) -> str:
     service, target = current_service(), request.args.get("target")
-    dataset = datasets.get_dataset(service, ref)
+    dataset = storing.get_dataset(service, ref)
     gains, refusal = None, None
     if target:
         try:
-            gains = datasets_statistics.gains(service, ref, target=target)
+            gains = statistics.gains(service, ref, target=target)
         except Invalid as problem:
             refusal = problem.detail
     return render(
         "dataset.html",
         dataset=dataset,
-        rows=datasets.page_of_rows(service, ref, limit=_N_FIRST_ROWS, cursor=None).items,
+        rows=storing.page_of_rows(service, ref, limit=_N_FIRST_ROWS, cursor=None).items,
         types=get_args(ColumnType),
         target=target,
         gains=gains,

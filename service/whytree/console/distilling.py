@@ -1,9 +1,9 @@
 """The page that distils an ensemble."""
 
-from whytree.api.routing import current_service
+from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
-from whytree.operations.distilling import why_not_distillable
-from whytree.operations.versions import get_version
+from whytree.operations.registry.versions import get_version
+from whytree.operations.training.distilling import why_not_distillable
 
 pages = Pages("distilling")
 

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from flask import Response, redirect, request, send_from_directory
 
-from whytree.api.routing import current_service
+from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, may, render
-from whytree.operations import datasets, models, versions
+from whytree.operations.datasets import storing
+from whytree.operations.registry import models, versions
 
 pages = Pages("home")
 
@@ -26,7 +27,7 @@ def overview() -> str:
         (model, model["latest"] and versions.get_version(service, model["name"], None))
         for model in page.items
     ]
-    recent = datasets.list_datasets(service, limit=8, cursor=None).items if may("train") else []
+    recent = storing.list_datasets(service, limit=8, cursor=None).items if may("train") else []
     return render("home.html", rows=rows, following=page.next, datasets=recent, samples=SAMPLES)
 
 

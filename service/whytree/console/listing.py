@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from whytree.api.routing import current_service
-from whytree.api.schemas import MAX_PAGE
-from whytree.operations.versions import list_versions
+from whytree.api.common.routing import current_service
+from whytree.api.common.schemas import MAX_PAGE
+from whytree.operations.registry.versions import list_versions
 from whytree.store.paging import Item, Page
 
 

@@ -6,10 +6,13 @@ from typing import Any
 import orjson
 from flask import request
 
-from whytree.api.routing import current_service
+from whytree.api.common.routing import current_service
 from whytree.console.listing import everything, versions_of
 from whytree.console.pages import Pages, render
-from whytree.operations import datasets, decisions, diffs, history, models, runs
+from whytree.operations.analysis import diffs
+from whytree.operations.datasets import storing
+from whytree.operations.registry import history, models
+from whytree.operations.serving import decisions, runs
 from whytree.problems import NotFound, Problem
 
 pages = Pages("models")
@@ -44,7 +47,7 @@ def diff(name: str) -> str:
         new, dataset = request.args.get("to") or str(newest), request.args.get("dataset") or None
         context = {
             "asked": {"from": old, "to": new, "dataset": dataset},
-            "datasets": everything(partial(datasets.list_datasets, service)),
+            "datasets": everything(partial(storing.list_datasets, service)),
         }
         try:
             context["diff"] = diffs.diff(service, name, old=old, new=new, dataset=dataset, limit=_MOST_LISTED)

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from flask import Blueprint, abort, render_template, request
 
-from whytree.api.access import CALLER, admit
-from whytree.api.routing import Role, current_service
+from whytree.api.common.access import CALLER, admit
+from whytree.api.common.routing import Role, current_service
 from whytree.store.keys import ROLES
 
 View = TypeVar("View", bound=Callable[..., Any])

@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from whytree.api.routing import current_service
+from whytree.api.common.routing import current_service
 from whytree.console.listing import everything
 from whytree.console.pages import Pages, render
 from whytree.engine.prune.methods import METHODS, default_method
-from whytree.operations import datasets, versions
+from whytree.operations.datasets import storing
+from whytree.operations.registry import versions
 
 pages = Pages("pruning")
 
@@ -25,5 +26,5 @@ def prune(name: str, ref: str) -> str:
         version=version,
         methods=methods,
         suggested=default_method(version["task"]),
-        datasets=everything(partial(datasets.list_datasets, service)),
+        datasets=everything(partial(storing.list_datasets, service)),
     )

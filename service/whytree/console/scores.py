@@ -3,7 +3,7 @@
 from typing import Any
 
 from whytree.engine.measure import metrics
-from whytree.operations import scores
+from whytree.operations.registry import versions
 
 METRIC_NAMES = {
     "auc": "AUC",
@@ -33,7 +33,7 @@ def leading_metric(version: dict[str, Any]) -> str:
 
 def headline(version: dict[str, Any]) -> dict[str, Any] | None:
     """A version from the first release has none stored, so it is worked out from its metrics."""
-    return version.get("headline") or scores.headline(version)
+    return version.get("headline") or versions.headline(version)
 
 
 def sources(version: dict[str, Any]) -> list[str]:

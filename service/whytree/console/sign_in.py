@@ -4,11 +4,11 @@ import re
 
 from flask import Response, request
 
-from whytree.api.access import SESSION_COOKIE, require_console, session_token
-from whytree.api.errors import refusal
-from whytree.api.routing import current_service
+from whytree.api.common.access import SESSION_COOKIE, require_console, session_token
+from whytree.api.common.errors import refusal
+from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
-from whytree.operations.sessions import end_session, start_session
+from whytree.operations.core.sessions import end_session, start_session
 from whytree.problems import Unauthorized
 
 pages = Pages("sign_in")

@@ -5,18 +5,18 @@ from typing import Any
 
 from flask import request
 
-from whytree.api.routing import current_service
+from whytree.api.common.routing import current_service
 from whytree.console.listing import versions_of
 from whytree.console.pages import Pages, render
 from whytree.console.scores import METRIC_NAMES
 from whytree.engine.algorithms import DEFAULT_ALGORITHM
 from whytree.engine.compare import metrics_for
 from whytree.engine.prune.methods import TASKS
-from whytree.operations import datasets
-from whytree.operations.comparing import DEFAULT_CANDIDATES
-from whytree.operations.tasks import default_tasks
+from whytree.operations.analysis.comparing import DEFAULT_CANDIDATES
+from whytree.operations.datasets import storing
+from whytree.operations.training.tasks import default_tasks
 from whytree.problems import NotFound
-from whytree.tables.ids import looks_like_id
+from whytree.tables.inference.ids import looks_like_id
 
 pages = Pages("training")
 
@@ -42,9 +42,9 @@ def compare() -> str:
 
 def _form() -> dict[str, Any]:
     service = current_service()
-    offered = datasets.list_datasets(service, limit=_N_OFFERED, cursor=None).items
+    offered = storing.list_datasets(service, limit=_N_OFFERED, cursor=None).items
     ref = request.args.get("dataset")
-    dataset = datasets.get_dataset(service, ref) if ref else next(iter(offered), None)
+    dataset = storing.get_dataset(service, ref) if ref else next(iter(offered), None)
     if dataset is None:
         return {"dataset": None}
     asked = request.args.get("target") or dataset.columns[-1]["name"]
@@ -55,7 +55,7 @@ def _form() -> dict[str, Any]:
             {**each, **choice._asdict(), "looks_like_id": looks_like_id(each, dataset.n_rows)}
             for each, choice in zip(dataset.columns, default_tasks(service, dataset), strict=True)
         ],
-        "target": datasets.find_column(dataset, asked, field="target")["name"],
+        "target": storing.find_column(dataset, asked, field="target")["name"],
         "model": request.args.get("model") or dataset.name or "",
         "tasks": TASKS,
     }

@@ -1,12 +1,13 @@
 """The page of one version: its tree or rules, its scores, and a form to try a row."""
 
-from whytree.api.routing import current_service
+from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
 from whytree.engine.explain.boxes import why_no_boxes
 from whytree.engine.export.formats import FORMATS
 from whytree.engine.export.sql_dialects import DIALECTS
-from whytree.operations.models import get_model
-from whytree.operations.versions import get_version
+from whytree.operations.registry.catalog import Catalog
+from whytree.operations.registry.models import get_model
+from whytree.operations.registry.versions import get_version
 
 pages = Pages("versions")
 
@@ -15,7 +16,7 @@ pages = Pages("versions")
 def version(name: str, ref: str) -> str:
     service = current_service()
     document = get_version(service, name, ref)
-    loaded = service.catalog.get(name, str(document["version"]))
+    loaded = service.part(Catalog).get(name, str(document["version"]))
     model = loaded.model
     if model.kind == "ensemble":
         parts = ["paths"]

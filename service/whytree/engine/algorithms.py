@@ -9,8 +9,8 @@ from whytree.engine.learn.auto import fit as auto
 from whytree.engine.learn.boosting import fit as boosting
 from whytree.engine.learn.boosting.settings import PARAMETERS as BOOSTING_PARAMETERS
 from whytree.engine.learn.compact import fit as compact
+from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import MISSING_POLICIES
-from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.parameters import Parameter, Params, fill, refusal
 from whytree.engine.prune.methods import METHODS, TASKS, methods_for, parameter_names
 from whytree.problems import Invalid, listing
@@ -109,7 +109,7 @@ class Algorithm:
     regression_defaults: Params = field(default_factory=lambda: {"criterion": "variance"})
     fixed: Params = field(default_factory=dict)
     quinlan: bool = False
-    fit: Callable[[Lesson], Fitted] | None = None  # without one, a single tree is grown and pruned
+    fit: Callable[[FitContext], Fitted] | None = None  # without one, a single tree is grown and pruned
     takes_monotone: bool = False
 
     def parameters_for(self, task: str) -> list[Parameter]:

@@ -8,7 +8,7 @@ from typing import Any
 from whytree.engine.measure.intervals import student_quantile
 from whytree.engine.model.sample import Sample
 from whytree.engine.progress import Progress, no_progress, portion
-from whytree.engine.train import Recipe, cross_validate
+from whytree.engine.train import LearnerConfig, cross_validate
 from whytree.problems import Invalid
 
 # 1 where higher is better, and -1 where lower is.
@@ -28,7 +28,7 @@ def metrics_for(n_classes: int, *, has_costs: bool) -> list[str]:
 
 def compare(
     sample: Sample,
-    recipes: Sequence[Recipe],
+    configs: Sequence[LearnerConfig],
     n_folds: int,
     metric: str,
     *,
@@ -37,9 +37,9 @@ def compare(
 ) -> list[dict[str, Any]]:
     """Best first. The recipes share one seed, which deals the folds."""
     candidates: list[dict[str, Any]] = []
-    for place, recipe in enumerate(recipes):
-        step = portion(progress, place / len(recipes), (place + 1) / len(recipes))
-        metrics, sizes = cross_validate(sample, recipe, n_folds, validation=validation, progress=step)
+    for place, config in enumerate(configs):
+        step = portion(progress, place / len(configs), (place + 1) / len(configs))
+        metrics, sizes = cross_validate(sample, config, n_folds, validation=validation, progress=step)
         folds = [fold.get(metric) for fold in metrics["per_fold"]]
         if len(defined := [score for score in folds if score is not None]) < 2:
             detail = (
@@ -51,8 +51,8 @@ def compare(
         candidates.append(
             {
                 "index": place,
-                "algorithm": recipe.algorithm,
-                "params": recipe.params,
+                "algorithm": config.algorithm,
+                "params": config.params,
                 "score": fmean(defined),
                 "folds": folds,
                 "size": size,

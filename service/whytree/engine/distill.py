@@ -15,7 +15,7 @@ from whytree.engine.measure.metrics import Metrics, Scored, measure, summarise
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.progress import Progress, no_progress, portion
-from whytree.engine.train import Recipe, train
+from whytree.engine.train import LearnerConfig, train
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,28 @@ class Comparison:
     fidelity: float | None
 
 
-def sized(teacher: Model, sample: Sample, recipe: Recipe, progress: Progress = no_progress) -> Recipe:
+def sized(
+    teacher: Model, sample: Sample, config: LearnerConfig, progress: Progress = no_progress
+) -> LearnerConfig:
     """Without `max_leaves`, the true labels set the size: more leaves would always imitate better."""
-    if recipe.params["max_leaves"] is not None:
-        return recipe
-    n_leaves = train(_tested_by(teacher, sample), recipe, progress=progress).model.size()["leaves"]
-    return replace(recipe, params=recipe.params | {"max_leaves": n_leaves})
+    if config.params["max_leaves"] is not None:
+        return config
+    n_leaves = train(_tested_by(teacher, sample), config, progress=progress).model.size()["leaves"]
+    return replace(config, params=config.params | {"max_leaves": n_leaves})
 
 
-def distill(teacher: Model, sample: Sample, recipe: Recipe, progress: Progress = no_progress) -> TreeModel:
+def distill(
+    teacher: Model, sample: Sample, config: LearnerConfig, progress: Progress = no_progress
+) -> TreeModel:
     """`sample` has the teacher's training rows."""
     sample = _tested_by(teacher, sample)
-    lesson = recipe.lesson(sample, teacher.policy, None, progress)
-    searched = lesson.on(search_rows(sample, recipe.seed)[0])
+    context = config.context(sample, teacher.decision_rule, None, progress)
+    searched = context.on(search_rows(sample, config.seed)[0])
     student = Student(searched, lambda values: teacher.predict(values)[0], trust=1)
     while not student.is_done:
         student.advance()
         progress(student.progress)
-    return as_model(lesson, student.finished(-1, inf, sample))
+    return as_model(context, student.finished(-1, inf, sample))
 
 
 def compare(teacher: Model, student: Model, sample: Sample) -> Comparison:
@@ -53,7 +57,11 @@ def compare(teacher: Model, student: Model, sample: Sample) -> Comparison:
 
 
 def compare_in_folds(
-    sample: Sample, teaching: Recipe, recipe: Recipe, n_folds: int, progress: Progress = no_progress
+    sample: Sample,
+    teaching: LearnerConfig,
+    config: LearnerConfig,
+    n_folds: int,
+    progress: Progress = no_progress,
 ) -> Comparison:
     """Trains a teacher and distils it without each fold in turn, and compares the two on that fold.
 
@@ -64,7 +72,7 @@ def compare_in_folds(
         step = portion(progress, fold / n_folds, (fold + 1) / n_folds)
         teacher = train(rest, teaching, progress=portion(step, 0, 0.5)).model
         theirs.append(Scored.by(teacher, held))
-        ours.append(Scored.by(distill(teacher, rest, recipe, portion(step, 0.5, 1)), held))
+        ours.append(Scored.by(distill(teacher, rest, config, portion(step, 0.5, 1)), held))
     fidelities = [_fidelity(teacher, *pair) for pair in zip(theirs, ours, strict=True)]
     defined = [each for each in fidelities if each is not None]
     fidelity = float(np.mean(defined)) if defined else None

@@ -14,7 +14,7 @@ from whytree.jobs import states
 from whytree.jobs.states import Claim
 from whytree.jobs.work import Progress, Work
 from whytree.problems import Problem
-from whytree.store.database import Database
+from whytree.store.backend.database import Database
 from whytree.store.history import acting_key
 from whytree.store.jobs import Job
 

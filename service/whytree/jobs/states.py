@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, and_, select, update
 from sqlalchemy.orm import Session
 
 from whytree.problems import Problem
-from whytree.store.database import database_time
+from whytree.store.backend.database import database_time
 from whytree.store.jobs import ACTIVE_STATES, Job
 
 

@@ -21,7 +21,7 @@ from whytree.jobs.states import Claim
 from whytree.jobs.work import Work
 from whytree.problems import Invalid, Problem
 from whytree.settings import Settings
-from whytree.store.database import Database
+from whytree.store.backend.database import Database
 
 WATCH_SECONDS = 0.1
 SWEEP_SECONDS = 1.0

@@ -6,8 +6,8 @@ from datetime import datetime
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from whytree.store.backend.database import database_time
 from whytree.store.base import Base, RowId
-from whytree.store.database import database_time
 
 # The name of the key on whose behalf this request or job runs; None while the service is open.
 acting_key: ContextVar[str | None] = ContextVar("acting_key", default=None)

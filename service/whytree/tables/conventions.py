@@ -14,7 +14,7 @@ from whytree.problems import Notice
 from whytree.tables import spelling
 from whytree.tables.bounds import BOUND_SIGN
 from whytree.tables.date_spelling import LAST_YEAR, PROOF_OF, DateOrder
-from whytree.tables.habits import NO_HABITS, Habits
+from whytree.tables.notation import NO_NOTATION, Notation
 from whytree.tables.number_spelling import EITHER_WAY, WITH_COMMA, WITH_POINT, DecimalMark
 from whytree.tables.table import Cells, ReadOptions
 
@@ -29,7 +29,7 @@ _MOST_OPEN_PER_PROOF = 20
 class Hints:
     """What is known of a table besides its cells. `is_stored` if typing has already read their signs."""
 
-    habits: Habits = NO_HABITS
+    notation: Notation = NO_NOTATION
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     has_semicolons: bool = False
@@ -43,14 +43,14 @@ NO_HINTS = Hints()
 
 @dataclass(frozen=True)
 class Convention:
-    """`None` where nothing says and no cell needed a guess. `doubt` tells of a guess.
+    """`None` where nothing says and no cell needed a guess. `read_warning` tells of a guess.
 
     `markers` are the numbers that mean missing. `trained` is the model's column, if the cells are for one.
     """
 
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
-    doubt: Notice | None = None
+    read_warning: Notice | None = None
     last_year: int | None = LAST_YEAR
     markers: Sequence[float] = ()
     trained: Column | None = None
@@ -64,10 +64,10 @@ class _Marks(NamedTuple):
     is_thin: bool = False
 
 
-def hints_for(cells: Cells, options: ReadOptions, habits: Habits) -> Hints:
+def hints_for(cells: Cells, options: ReadOptions, notation: Notation) -> Hints:
     has_semicolons = cells.read_as.get("delimiter") == ";"
     return Hints(
-        habits.with_markers_of(Habits.of(cells.read_as)),
+        notation.with_markers_of(Notation.of(cells.read_as)),
         options.decimal,
         options.date_order,
         has_semicolons,
@@ -87,7 +87,7 @@ def settle(columns: Mapping[str, tuple[pl.Series, ColumnType]], hints: Hints) ->
     marks = {name: _marks_shown(cells) for name, (cells, kind) in written.items() if kind == "numeric"}
     orders = {name: _order_shown(cells) for name, (cells, kind) in written.items() if kind == "date"}
     table_mark = unanimous(mark for each in marks.values() if not each.is_thin for mark in each.shown)
-    table_order = unanimous(orders.values()) or hints.habits.date_order
+    table_order = unanimous(orders.values()) or hints.notation.date_order
     # A workbook's date column may hold typed text among its real dates.
     settled = dict.fromkeys(columns, Convention(date_order=hints.date_order))
     for name, order in orders.items():
@@ -142,13 +142,13 @@ def _order_shown(cells: pl.Series) -> DateOrder | None:
 
 def _guess(cell: str, likely: DecimalMark | None, name: str, hints: Hints) -> Convention:
     """Semicolons go with decimal commas. Elsewhere a point is taken at its word."""
-    habit = hints.habits.decimal
+    decimal = hints.notation.decimal
     mark: DecimalMark
     if "," in cell:
-        mark = likely or ("," if hints.has_semicolons else habit or ".")
-    elif likely == "." or not (likely or hints.has_semicolons or habit == ","):
+        mark = likely or ("," if hints.has_semicolons else decimal or ".")
+    elif likely == "." or not (likely or hints.has_semicolons or decimal == ","):
         return Convention(".")
     else:
-        mark = likely or ((habit or ".") if hints.has_semicolons else ".")
+        mark = likely or ((decimal or ".") if hints.has_semicolons else ".")
     cure = f"If that is wrong, send `decimal={'.' if mark == ',' else ','}` with the file."
-    return Convention(mark, doubt=spelling.ambiguous_number(cell, mark, column=name, cure=cure))
+    return Convention(mark, read_warning=spelling.ambiguous_number(cell, mark, column=name, cure=cure))

@@ -12,19 +12,19 @@ import polars as pl
 from whytree.engine.threads import in_threads
 from whytree.problems import Invalid
 from whytree.scratch import scratch_folder
-from whytree.tables.arff_file import read_arff
-from whytree.tables.delimited import read_delimited
-from whytree.tables.habits import Habits
-from whytree.tables.inference import type_cells
-from whytree.tables.json_rows import cells_of_rows, is_one_row, read_json, read_json_lines
-from whytree.tables.markers import named_markers
+from whytree.tables.formats.arff_file import read_arff
+from whytree.tables.formats.delimited import read_delimited
+from whytree.tables.formats.json_rows import cells_of_rows, is_one_row, read_json, read_json_lines
+from whytree.tables.formats.parquet import read_parquet
+from whytree.tables.formats.unpacking import BLOCK_BYTES, as_utf8, decompressed, start_of
+from whytree.tables.formats.workbook import read_workbook
+from whytree.tables.inference.markers import named_markers
+from whytree.tables.inference.table_typing import type_cells
+from whytree.tables.notation import Notation
 from whytree.tables.number_spelling import to_number
-from whytree.tables.parquet import read_parquet
 from whytree.tables.parsing import column_of, tidy_cells, to_text, without_markers
 from whytree.tables.spelling import MISSING, tidy
 from whytree.tables.table import Cells, Format, ReadOptions, Table
-from whytree.tables.unpacking import BLOCK_BYTES, as_utf8, decompressed, start_of
-from whytree.tables.workbook import read_workbook
 
 _JSON_START = re.compile(rb'\{|\[\s*[\[\]{"0-9]')
 _ARFF_START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
@@ -105,10 +105,10 @@ def _tidied(cells: Cells, options: ReadOptions) -> Cells:
     if len(set(names.values())) < len(names):  # only their spaces tell some apart
         names = {name: name for name in names}
     sent = pl.DataFrame({own: column_of(cells.frame, name) for name, own in names.items()})
-    habits = named_markers(options.missing, sent)
+    notation = named_markers(options.missing, sent)
 
     def tidy_column(name: str) -> tuple[pl.Series, bool]:
-        markers = list(habits.of_column(name).missing)
+        markers = list(notation.of_column(name).missing)
         words = [marker for marker in markers if to_number(marker) is None]
         column = _tidy(column_of(sent, name), words)
         n_missing = column.null_count()
@@ -120,7 +120,7 @@ def _tidied(cells: Cells, options: ReadOptions) -> Cells:
         cells,
         frame=pl.DataFrame({name: column for name, (column, _) in tidied.items()}),
         marked=frozenset(name for name, (_, is_marked) in tidied.items() if is_marked),
-        read_as={**cells.read_as, **{key: value for key, value in habits.read_as().items() if value}},
+        read_as={**cells.read_as, **{key: value for key, value in notation.read_as().items() if value}},
         sent=sent,
         spellings={names[name]: texts for name, texts in cells.spellings.items()},
         declared={names[name]: kind for name, kind in cells.declared.items()},
@@ -132,5 +132,5 @@ def _tidy(column: pl.Series, markers: list[str]) -> pl.Series:
     if column.dtype == pl.String:
         return tidy_cells(column, markers)
     if column.dtype == pl.Float64 or len(markers) == len(MISSING):
-        return without_markers(column, (), Habits(markers).missing_numbers())
+        return without_markers(column, (), Notation(markers).missing_numbers())
     return column.set(to_text(column).is_in(markers).fill_null(False), None)

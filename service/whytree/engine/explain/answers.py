@@ -10,7 +10,7 @@ from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.counterfactuals import Counterfactuals
 from whytree.engine.explain.every_path import EveryPath
 from whytree.engine.explain.forms import Forms
-from whytree.engine.explain.part import NO_WISH, Batch, Part, Subject, Wish
+from whytree.engine.explain.part import NO_GOAL, Batch, CounterfactualGoal, Part, Subject
 from whytree.engine.explain.paths import Explainer, headline, plain_answers
 from whytree.engine.explain.reason import Reason
 from whytree.engine.explain.routes import Route, Unseen
@@ -56,14 +56,19 @@ class Answerer:
         self._defaults = {name: part for name, part in self._parts.items() if part.is_default()}
 
     def answers(
-        self, values: Floats, unseen: Unseen, *, explain: bool | Collection[str], wish: Wish = NO_WISH
+        self,
+        values: Floats,
+        unseen: Unseen,
+        *,
+        explain: bool | Collection[str],
+        goal: CounterfactualGoal = NO_GOAL,
     ) -> list[Document]:
         """`explain` is False for no explanation, True for the default one, or the parts to add to that."""
         parts = {} if explain is False else self._defaults if explain is True else self._chosen(explain)
         if self._single and not parts:
             return self._single.answers(values, unseen, explain=explain is not False)
         _admit(parts, values.shape[1])
-        batch = Batch(self._subject, values, unseen, wish)
+        batch = Batch(self._subject, values, unseen, goal)
         if self._single:
             answers = self._single.answers(values, unseen, explain=True)
         else:

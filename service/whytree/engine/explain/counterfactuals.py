@@ -42,7 +42,7 @@ class Counterfactuals(Part):
         return min(_MOST_ROWS, _MOST_CELLS // (self.model.size()["leaves"] * len(self.model.features)))
 
     def explain(self, batch: Batch) -> list[list[Document] | None]:
-        boxes, (desired, fixed) = self.subject.boxes, batch.wish.positions(self.model)
+        boxes, (desired, fixed) = self.subject.boxes, batch.goal.positions(self.model)
         found: list[list[Document] | None] = []
         for row, label in enumerate(self.model.decide(batch.outputs).tolist()):
             cells = batch.values[:, row]

@@ -19,7 +19,7 @@ from whytree.problems import Invalid, Notice, suggestion
 _MOST_LEAVES_HELD = 200_000
 
 
-class Wish(NamedTuple):
+class CounterfactualGoal(NamedTuple):
     """What counterfactuals aim for: a class, spelt as a JSON key, and the features that cannot change."""
 
     desired: str | None = None
@@ -38,7 +38,7 @@ class Wish(NamedTuple):
         return desired, set(map(names.index, self.fixed))
 
 
-NO_WISH = Wish()
+NO_GOAL = CounterfactualGoal()
 
 
 class Subject:
@@ -64,11 +64,13 @@ class Subject:
 class Batch:
     """Rows, and the model's outputs for them."""
 
-    def __init__(self, subject: Subject, values: Floats, unseen: Unseen, wish: Wish = NO_WISH) -> None:
+    def __init__(
+        self, subject: Subject, values: Floats, unseen: Unseen, goal: CounterfactualGoal = NO_GOAL
+    ) -> None:
         self._subject = subject
         self.values = values
         self.unseen = unseen
-        self.wish = wish
+        self.goal = goal
         self.warnings: list[tuple[int, Notice]] = []
         if isinstance(model := subject.model, EnsembleModel):
             self._scores = model.scores(values)

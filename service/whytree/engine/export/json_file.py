@@ -3,10 +3,10 @@
 import orjson
 
 from whytree.engine.export.options import Options
-from whytree.engine.model import stored
+from whytree.engine.kinds import stored
 from whytree.engine.model.models import Model
 
 
 def write_json(model: Model, options: Options) -> bytes:
-    added = {"fingerprint": stored.fingerprint(model), "making": options.making}
+    added = {"fingerprint": stored.fingerprint(model), "making": options.provenance}
     return orjson.dumps(orjson.loads(stored.dumps(model)) | added, option=orjson.OPT_APPEND_NEWLINE)

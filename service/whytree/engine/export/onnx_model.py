@@ -12,9 +12,9 @@ from whytree.engine.export.onnx_trees import leaves_reached
 from whytree.engine.export.options import Options
 from whytree.engine.export.readings import Reading
 from whytree.engine.model.columns import Column
+from whytree.engine.model.decision_rule import TIE, DecisionRule
 from whytree.engine.model.ensemble import VOTE_DECIMALS, EnsembleModel
 from whytree.engine.model.models import Model, TreeModel
-from whytree.engine.model.policy import TIE, Policy
 from whytree.engine.model.rules import TreeRules
 from whytree.problems import Invalid
 
@@ -93,7 +93,7 @@ def _answers(graph: Graph, model: TreeModel | EnsembleModel, leaves: str) -> dic
         outputs = _outputs(graph, model, _scores(graph, model, leaves))
     if model.is_regression:
         return {"prediction": (graph.columns(outputs, 0), False), **rule}
-    prediction = graph.look_up(model.class_keys, _decisions(graph, model.policy, outputs), object)
+    prediction = graph.look_up(model.class_keys, _decisions(graph, model.decision_rule, outputs), object)
     return {"prediction": (prediction, True), "probabilities": (outputs, False), **rule}
 
 
@@ -128,15 +128,20 @@ def _outputs(graph: Graph, model: EnsembleModel, scores: str) -> str:
     return graph.apply("Div", graph.apply("Round", graph.apply("Mul", shares, scale)), scale)
 
 
-def _decisions(graph: Graph, policy: Policy, outputs: str) -> str:
-    if policy.cutoff is not None and policy.positive is not None:
-        positive = graph.columns(outputs, policy.positive)
-        reached = graph.apply("GreaterOrEqual", positive, graph.constant(policy.cutoff - TIE))
+def _decisions(graph: Graph, decision_rule: DecisionRule, outputs: str) -> str:
+    if decision_rule.cutoff is not None and decision_rule.positive is not None:
+        positive = graph.columns(outputs, decision_rule.positive)
+        reached = graph.apply("GreaterOrEqual", positive, graph.constant(decision_rule.cutoff - TIE))
         return graph.apply(
-            "Where", reached, graph.integers(policy.positive), graph.integers(1 - policy.positive)
+            "Where",
+            reached,
+            graph.integers(decision_rule.positive),
+            graph.integers(1 - decision_rule.positive),
         )
     merits = (
-        outputs if policy.risks is None else graph.apply("MatMul", outputs, graph.constant(-policy.risks))
+        outputs
+        if decision_rule.risks is None
+        else graph.apply("MatMul", outputs, graph.constant(-decision_rule.risks))
     )
     level = graph.apply("Sub", graph.apply("ReduceMax", merits, graph.integers([1])), graph.constant(TIE))
     return graph.first_true(graph.apply("GreaterOrEqual", merits, level))

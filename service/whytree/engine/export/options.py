@@ -19,7 +19,7 @@ class Options:
     approximate: bool = False
     dialect: str = "sqlite"
     table: str = "data"
-    making: dict[str, Any] | None = None  # how the version was made, for `json`
+    provenance: dict[str, Any] | None = None  # how the version was made, for `json`
     notes: tuple[str, ...] = ()
     read: Callable[[Column, Collection[int]], Reading] = as_written  # given the categories that matter
 

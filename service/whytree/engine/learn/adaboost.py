@@ -8,11 +8,11 @@ from math import ceil, log, log2
 
 import numpy as np
 
+from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import grow
-from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.model.decision_rule import DecisionRule
 from whytree.engine.model.ensemble import EnsembleModel
-from whytree.engine.model.policy import Policy
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree
 from whytree.problems import notice
@@ -22,17 +22,17 @@ _LEAST_ERROR = 1e-10
 _LEAST_WEIGHT = 1e-9
 
 
-def fit(lesson: Lesson) -> Fitted:
-    sample, rate = lesson.sample, lesson.params["learning_rate"]
-    depth = lesson.params["max_depth"]
-    growth = lesson.growth(max_depth=_default_depth(sample) if depth is None else depth)
+def fit(context: FitContext) -> Fitted:
+    sample, rate = context.sample, context.params["learning_rate"]
+    depth = context.params["max_depth"]
+    growth = context.growth(max_depth=_default_depth(sample) if depth is None else depth)
     n_choices = max(sample.n_classes, 2)
-    weights = lesson.weights / lesson.weights.mean()
+    weights = context.weights / context.weights.mean()
     trees: list[Tree] = []
     alphas, warnings = [], []
-    for done in range(n_trees := lesson.params["n_trees"]):
-        lesson.progress(done / n_trees)
-        tree = grow(lesson.table, growth, weights, seed=lesson.seed + done)
+    for done in range(n_trees := context.params["n_trees"]):
+        context.progress(done / n_trees)
+        tree = grow(context.table, growth, weights, seed=context.seed + done)
         outputs, leaves = tree.router.predict(sample.values)
         losses = _losses(sample, outputs)
         error = max(float(np.average(losses, weights=weights)), _LEAST_ERROR)
@@ -49,9 +49,9 @@ def fit(lesson: Lesson) -> Fitted:
             break
         weights = weights * np.exp(step * (losses - 1))
         weights = np.maximum(weights / weights.mean(), _LEAST_WEIGHT * (sample.weights > 0))
-    base = np.zeros(1) if sample.is_regression else 0.0 - lesson.log_steer
+    base = np.zeros(1) if sample.is_regression else 0.0 - context.log_class_factors
     model = EnsembleModel(
-        **lesson.common,
+        **context.common,
         trees=tuple(trees),
         impurity=growth.impurity,
         combine="median" if sample.is_regression else "weighted_vote",
@@ -69,7 +69,7 @@ def _default_depth(sample: Sample) -> int:
 def _losses(sample: Sample, outputs: Floats) -> Floats:
     """From 0 to 1 for each row."""
     if not sample.is_regression:
-        return np.where(Policy().decide(outputs) == sample.targets, 0.0, 1.0)
+        return np.where(DecisionRule().decide(outputs) == sample.targets, 0.0, 1.0)
     misses = np.abs(outputs[:, 0] - sample.targets)
     losses: Floats = misses / (misses.max() or 1)
     return losses

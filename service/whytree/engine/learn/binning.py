@@ -29,7 +29,7 @@ class BinnedTable:
 
     `meanings[feature]` are a feature's edges, or the bin of each of its categories. The bins are kept twice:
     `by_row` for counting all features of some rows, and `by_feature` for dividing rows by one. The targets of
-    `evidence`, by default the sample's own, tell which rare categories to keep apart.
+    `labelled`, by default the sample's own, tell which rare categories to keep apart.
     """
 
     def __init__(
@@ -38,9 +38,9 @@ class BinnedTable:
         *others: Sample,
         n_bins: int = 256,
         wanted_edges: Mapping[int, Floats] = {},
-        evidence: Sample | None = None,
+        labelled: Sample | None = None,
     ) -> None:
-        self._sample, self._parts, self._evidence = sample, [sample, *others], evidence or sample
+        self._sample, self._parts, self._labelled = sample, [sample, *others], labelled or sample
         self._most_bins, self._wanted_edges = n_bins, wanted_edges
         self.targets = np.concatenate([part.targets for part in self._parts])
         self.n_rows = len(self.targets)
@@ -55,8 +55,8 @@ class BinnedTable:
         bins = (each[each >= FIRST_CATEGORY] for each in compress(self.meanings, self.is_categorical))
         if all(np.array_equal(each, np.unique(each)) for each in bins):  # chosen by count alone
             return self
-        evidence = replace(self._evidence, weights=self._evidence.weights * ~rows)
-        return BinnedTable(*self._parts, n_bins=self._most_bins, evidence=evidence)
+        labelled = replace(self._labelled, weights=self._labelled.weights * ~rows)
+        return BinnedTable(*self._parts, n_bins=self._most_bins, labelled=labelled)
 
     def padded(self, weights: Floats) -> Floats:
         """The training rows' weights, then 0 for each other row."""
@@ -66,7 +66,7 @@ class BinnedTable:
         column, n_free = self._sample.features[feature], self._most_bins - FIRST_CATEGORY
         cells = np.concatenate([part.values[feature] for part in self._parts])
         if column.is_nominal:
-            bins = category_groups(self._evidence, feature, n_free) + FIRST_CATEGORY
+            bins = category_groups(self._labelled, feature, n_free) + FIRST_CATEGORY
             self.by_feature[feature] = np.append(bins, 0)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
             self.n_bins[feature] = bins.max() + 1
             return bins.astype(np.float64)

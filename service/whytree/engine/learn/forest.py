@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import Growth
-from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.measure.metrics import Scored, measure
 from whytree.engine.measure.shuffle import random_bits
 from whytree.engine.model.arrays import Floats, Positions
@@ -15,30 +15,30 @@ from whytree.engine.model.tree import Tree
 from whytree.engine.threads import in_threads
 
 
-def fit_bagging(lesson: Lesson) -> Fitted:
-    return _fit(lesson, lesson.growth())
+def fit_bagging(context: FitContext) -> Fitted:
+    return _fit(context, context.growth())
 
 
-def fit_random_forest(lesson: Lesson) -> Fitted:
-    default = 1 / 3 if lesson.sample.is_regression else len(lesson.sample.features) ** 0.5
-    n_tried = lesson.n_features_for(lesson.params["max_features"] or default)
-    return replace(_fit(lesson, lesson.growth(max_features=n_tried)), params={"max_features": n_tried})
+def fit_random_forest(context: FitContext) -> Fitted:
+    default = 1 / 3 if context.sample.is_regression else len(context.sample.features) ** 0.5
+    n_tried = context.n_features_for(context.params["max_features"] or default)
+    return replace(_fit(context, context.growth(max_features=n_tried)), params={"max_features": n_tried})
 
 
-def _fit(lesson: Lesson, growth: Growth) -> Fitted:
-    sample, n_trees = lesson.table.sample, lesson.params["n_trees"]
-    combine: Combine = "vote" if lesson.params.get("voting") == "hard" else "average"
+def _fit(context: FitContext, growth: Growth) -> Fitted:
+    sample, n_trees = context.table.sample, context.params["n_trees"]
+    combine: Combine = "vote" if context.params.get("voting") == "hard" else "average"
     sums = np.zeros((sample.n_rows, max(sample.n_classes, 1)))
     n_judges, trees = np.zeros(sample.n_rows), []
-    seeds = random_bits(n_trees, lesson.seed).tolist()
+    seeds = random_bits(n_trees, context.seed).tolist()
     for tree, left_out, effects in in_threads(
-        partial(_member, lesson, sample.group_numbers(), growth, combine), seeds, lesson.progress
+        partial(_member, context, sample.group_numbers(), growth, combine), seeds, context.progress
     ):
         trees.append(tree)
         sums[left_out] += effects
         n_judges[left_out] += 1
     model = EnsembleModel(
-        **lesson.common,
+        **context.common,
         trees=tuple(trees),
         impurity=growth.impurity,
         combine=combine,
@@ -53,14 +53,14 @@ def _fit(lesson: Lesson, growth: Growth) -> Fitted:
 
 
 def _member(
-    lesson: Lesson, groups: Positions, growth: Growth, combine: Combine, seed: int
+    context: FitContext, groups: Positions, growth: Growth, combine: Combine, seed: int
 ) -> tuple[Tree, Positions, Floats]:
     """A tree, the rows that its bootstrap sample of groups left out, and what it says of them."""
-    sample, n_groups = lesson.sample, int(groups.max()) + 1
+    sample, n_groups = context.sample, int(groups.max()) + 1
     draws = (random_bits(n_groups, seed) % np.uint64(n_groups)).astype(np.intp)
     n_copies = np.bincount(draws, minlength=n_groups)[groups]
     if not n_copies[sample.weights > 0].any():
         n_copies += 1
-    tree = lesson.grow(growth, sample.weights * n_copies, seed=seed)
+    tree = context.grow(growth, sample.weights * n_copies, seed=seed)
     left_out = np.flatnonzero(n_copies == 0)
     return tree, left_out, effect_of(tree, combine, 1)[tree.router.leaves(sample.values, left_out)]

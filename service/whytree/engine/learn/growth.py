@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whytree.engine.kinds.soundness import LARGEST_WEIGHT
 from whytree.engine.learn._grower import Grower
 from whytree.engine.learn.ordinal import with_level_sets
 from whytree.engine.learn.presort import SortedTable
 from whytree.engine.learn.team import Team
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
-from whytree.engine.model.soundness import LARGEST_WEIGHT
 from whytree.engine.model.tree import Tree, assemble
 from whytree.engine.progress import Progress, no_progress
 from whytree.problems import Invalid

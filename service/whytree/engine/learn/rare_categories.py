@@ -23,7 +23,7 @@ def category_groups(sample: Sample, feature: int, n_bins: int) -> Positions:
     counts = np.bincount(codes, minlength=len(sample.features[feature].categories))
     by_count, bins = np.argsort(-counts, kind="stable"), np.full(len(counts), -1)
     if np.count_nonzero(counts) > n_bins:
-        is_telling, keys = _evidence(sample, rows, codes, counts)
+        is_telling, keys = _signal(sample, rows, codes, counts)
         if is_telling[by_count[n_bins:]].any():
             is_telling[by_count[: n_bins // 2]] = False
             bins[is_telling] = _in_groups(keys[is_telling], n_bins // 2)
@@ -33,7 +33,7 @@ def category_groups(sample: Sample, feature: int, n_bins: int) -> Positions:
     return bins
 
 
-def _evidence(sample: Sample, rows: Positions, codes: Positions, counts: Positions) -> tuple[Flags, Floats]:
+def _signal(sample: Sample, rows: Positions, codes: Positions, counts: Positions) -> tuple[Flags, Floats]:
     """Whether each category's rows tell of their target, and a key by which like categories sort together."""
     sizes, n_present = np.maximum(counts, 1), int(np.count_nonzero(counts))
     if sample.is_regression:

@@ -40,7 +40,7 @@ def _credit(model: Model) -> Floats:
     if isinstance(model, ModelTree):
         return _tree_credit(model, model.tree, model.impurity) + model.formula_credit()
     assert isinstance(model, TreeModel)
-    return _tree_credit(model, model.steered_tree, model.impurity)
+    return _tree_credit(model, model.reweighted_tree, model.impurity)
 
 
 def _tree_credit(model: Model, tree: Tree, measure: str) -> Floats:

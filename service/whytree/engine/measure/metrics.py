@@ -77,15 +77,15 @@ def summarise(model: Model, folds: Sequence[Scored]) -> Metrics:
     }
 
 
-def total_loss(scored: Scored, steer: Floats) -> float:
-    """The weighted squared error or log loss, where a row of each class counts as `steer` says."""
+def total_loss(scored: Scored, class_factors: Floats) -> float:
+    """The weighted squared error or log loss, where a row of each class counts as `class_factors` says."""
     outputs, sample = scored
     if sample.is_regression:
         return float((sample.weights * np.square(outputs[:, 0] - sample.targets)).sum())
-    steered, labels = outputs * steer, sample.labels
-    given = steered[np.arange(sample.n_rows), labels] / steered.sum(axis=1)
+    reweighted, labels = outputs * class_factors, sample.labels
+    given = reweighted[np.arange(sample.n_rows), labels] / reweighted.sum(axis=1)
     # A class that training never saw is as wrong under any model.
-    weights = sample.weights * steer[labels] * (labels >= 0)
+    weights = sample.weights * class_factors[labels] * (labels >= 0)
     return 0.0 - float((weights * np.log(np.maximum(given, LEAST_PROBABILITY))).sum())
 
 
@@ -162,8 +162,8 @@ def _classification(model: Model, outputs: Floats, targets: Floats, weights: Flo
         "balanced_accuracy": float(np.mean(np.append(hits, 0)[actual > 0] / actual[actual > 0])),
         "log_loss": 0.0 - float(np.average(np.log(np.clip(given, LEAST_PROBABILITY, 1)), weights=weights)),
     }
-    if model.policy.costs is not None:
-        metrics["mean_cost"] = float((confusion * model.policy.cost_table(n_classes)).sum() / total)
+    if model.decision_rule.costs is not None:
+        metrics["mean_cost"] = float((confusion * model.decision_rule.cost_table(n_classes)).sum() / total)
     by_class = _by_class(confusion.astype(np.float64), model.class_keys, model.target.categories)
 
     def ranking_of(label: int) -> Ranking:

@@ -18,8 +18,8 @@ import numpy as np
 from whytree.engine.model._forest import Forest
 from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.columns import Column
+from whytree.engine.model.decision_rule import DecisionRule
 from whytree.engine.model.models import Model, Size, TreeModel
-from whytree.engine.model.policy import Policy
 from whytree.engine.model.tree import Tree
 from whytree.engine.threads import in_threads
 
@@ -35,7 +35,7 @@ def effect_of(tree: Tree, combine: Combine, weight: float) -> Floats:
         return tree.output
     if combine == "average":
         return tree.output * weight
-    votes, n_classes = Policy().decide(tree.output), tree.output.shape[1]
+    votes, n_classes = DecisionRule().decide(tree.output), tree.output.shape[1]
     if combine == "weighted_vote" and n_classes == 2:
         return np.where(votes, 2 * weight, -2 * weight)[:, None]
     return np.where(votes[:, None] == np.arange(n_classes), weight, 0.0)
@@ -117,7 +117,7 @@ class EnsembleModel(Model):
     def member(self, tree: int) -> TreeModel:
         """One tree as a model of its own, whose rules say what it votes for or adds."""
         common = self.common()
-        common["policy"] = Policy()
+        common["decision_rule"] = DecisionRule()
         if self.combine == "sum":
             subject = self.target.name
             if not self.is_regression:

@@ -9,7 +9,7 @@ import numpy as np
 
 from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label, spell
-from whytree.engine.model.policy import Policy
+from whytree.engine.model.decision_rule import DecisionRule
 from whytree.engine.model.tree import Tree
 
 KIND_NAMES = {"tree": "a single tree", "rules": "a rule list", "ensemble": "an ensemble"}
@@ -33,7 +33,7 @@ class Model(ABC):
     features: tuple[Column, ...]
     target: Column
     priors: tuple[float, ...]
-    policy: Policy = field(default_factory=Policy)
+    decision_rule: DecisionRule = field(default_factory=DecisionRule)
 
     @property
     def is_regression(self) -> bool:
@@ -49,7 +49,7 @@ class Model(ABC):
 
     @property
     def positive_class(self) -> int:
-        return self.policy.positive_among(self.priors)
+        return self.decision_rule.positive_among(self.priors)
 
     @abstractmethod
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
@@ -78,7 +78,7 @@ class Model(ABC):
 
     def decide(self, outputs: Floats) -> Positions:
         """The class to answer with for each row of probabilities."""
-        return self.policy.decide(outputs)
+        return self.decision_rule.decide(outputs)
 
     def labels(self, outputs: Floats) -> list[Label]:
         """The predictions as the API writes them."""
@@ -97,9 +97,13 @@ class TreeModel(Model):
     impurity: str
 
     @cached_property
-    def steered_tree(self) -> Tree:
+    def reweighted_tree(self) -> Tree:
         """With the counts that it was grown by, under class weights and costs."""
-        return self.tree if self.policy.stakes is None else self.tree.rescaled(self.policy.steer(self.priors))
+        return (
+            self.tree
+            if self.decision_rule.weighted_costs is None
+            else self.tree.rescaled(self.decision_rule.class_factors(self.priors))
+        )
 
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
         return self.tree.router.predict(values)

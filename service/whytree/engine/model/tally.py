@@ -4,7 +4,7 @@ import numpy as np
 
 from whytree.engine.model._order import sum_over_leaves
 from whytree.engine.model.arrays import Flags, Floats, Ints
-from whytree.engine.model.policy import Policy
+from whytree.engine.model.decision_rule import DecisionRule
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Nodes, Tree
 
@@ -53,20 +53,20 @@ def smoothed(tree: Tree, strength: float) -> Floats:
     return output
 
 
-def contradicted(tree: Tree, output: Floats, policy: Policy) -> Flags:
+def contradicted(tree: Tree, output: Floats, decision_rule: DecisionRule) -> Flags:
     """The nodes of a classification tree whose own rows call for another class than `output` does."""
     shares = _shares(tree)
     # A hair's move settles a tie among the rows in the output's favour.
-    own = policy.least_costly(shares + 1e-6 * (output - shares))
+    own = decision_rule.least_costly(shares + 1e-6 * (output - shares))
     is_moved = np.abs(output - shares).max(axis=1) > 1e-5
-    flags: Flags = (policy.least_costly(output) != own) & is_moved & (tree.weight > 0)
+    flags: Flags = (decision_rule.least_costly(output) != own) & is_moved & (tree.weight > 0)
     return flags
 
 
-def held_back(tree: Tree, output: Floats, policy: Policy) -> Floats:
+def held_back(tree: Tree, output: Floats, decision_rule: DecisionRule) -> Floats:
     """Shrunk probabilities, drawn back toward a node's own shares until both give the same answer."""
     output, shares = output.copy(), _shares(tree)
-    while (nodes := contradicted(tree, output, policy)).any():
+    while (nodes := contradicted(tree, output, decision_rule)).any():
         output[nodes] = shares[nodes] + 0.9 * (output[nodes] - shares[nodes])
     return output
 

@@ -15,12 +15,12 @@ import numpy as np
 
 from whytree.engine.measure.metrics import LEAST_PROBABILITY
 from whytree.engine.model.model_tree import ModelTree
-from whytree.engine.model.policy import TIE
+from whytree.engine.model.decision_rule import TIE
 
 
 cdef class Ledger:
     cdef Node[::1] nodes
-    cdef const double[::1] operands, node_weight, targets, weights, steer
+    cdef const double[::1] operands, node_weight, targets, weights, class_factors
     cdef const double[:, ::1] output, values
     cdef const double[:, ::1] costs, risks
     cdef const Py_ssize_t[::1] answers
@@ -42,13 +42,13 @@ cdef class Ledger:
         tree = model.tree
         self.nodes = tree.nodes.copy()
         self.operands, self.node_weight, self.output = tree.operands, tree.weight, tree.output
-        self.values, self.targets, self.weights = sample.values, sample.targets, model.policy.weights(sample)
+        self.values, self.targets, self.weights = sample.values, sample.targets, model.decision_rule.weights(sample)
         self.regression, self.tie = model.is_regression, TIE
         self.log_loss, self.least_probability = log_loss, LEAST_PROBABILITY
         if log_loss:
-            self.weights, self.steer = sample.weights, model.policy.steer(model.priors)
+            self.weights, self.class_factors = sample.weights, model.decision_rule.class_factors(model.priors)
         elif not self.regression:
-            self.take_policy(model)
+            self.take_costs(model)
         self.reached = np.empty(tree.n_nodes, dtype=np.int32)
         self.reached_share = np.empty(tree.n_nodes)
         self.trial = np.empty(tree.output.shape[1])
@@ -85,13 +85,13 @@ cdef class Ledger:
                 self.change(node, True)
         return self.nodes.base["test"] == LEAF
 
-    cdef take_policy(self, model):
-        policy = model.policy
-        self.costs = np.roll(policy.cost_table(self.output.shape[1]), 1, axis=0)  # an unseen class is -1
-        self.answers = policy.least_costly(model.tree.output)
-        self.by_risk = policy.risks is not None
+    cdef take_costs(self, model):
+        decision_rule = model.decision_rule
+        self.costs = np.roll(decision_rule.cost_table(self.output.shape[1]), 1, axis=0)  # an unseen class is -1
+        self.answers = decision_rule.least_costly(model.tree.output)
+        self.by_risk = decision_rule.risks is not None
         if self.by_risk:
-            self.risks = policy.risks
+            self.risks = decision_rule.risks
 
     cdef inline double merit(self, const double* output, Py_ssize_t label) noexcept nogil:
         cdef double risk = 0
@@ -103,7 +103,7 @@ cdef class Ledger:
         return -risk
 
     cdef Py_ssize_t decide(self, const double* output) noexcept nogil:
-        """As `Policy.least_costly`."""
+        """As `DecisionRule.least_costly`."""
         cdef Py_ssize_t label
         cdef double best = self.merit(output, 0)
         for label in range(1, self.output.shape[1]):
@@ -120,9 +120,9 @@ cdef class Ledger:
         if label < 0:
             return 0
         for other in range(self.output.shape[1]):
-            total += output[other] * self.steer[other]
-        cdef double steered = output[label] * self.steer[label] / total
-        return -self.steer[label] * log(max(steered, self.least_probability))
+            total += output[other] * self.class_factors[other]
+        cdef double steered = output[label] * self.class_factors[label] / total
+        return -self.class_factors[label] * log(max(steered, self.least_probability))
 
     cdef inline double row_loss(self, const double* output, Py_ssize_t row) noexcept nogil:
         if self.regression:

@@ -11,10 +11,10 @@ from whytree.engine.measure.significance import best_of, cut_p_value, plain_p_va
 from whytree.engine.model.columns import Column
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import Test
-from whytree.engine.prune.method import Evidence, Pruned, subtree
+from whytree.engine.prune.method import Pruned, PruningData, subtree
 
 
-def prune(model: TreeModel, _evidence: Evidence, *, significance: float) -> Pruned:
+def prune(model: TreeModel, _evidence: PruningData, *, significance: float) -> Pruned:
     tree = model.tree
     kept = np.zeros(tree.n_nodes, dtype=bool)
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():

@@ -9,7 +9,7 @@ from whytree.engine.measure.folds import can_choose_size, fold_numbers
 from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.sample import Sample
-from whytree.engine.prune.method import Evidence, Pruned, subtree
+from whytree.engine.prune.method import Pruned, PruningData, subtree
 from whytree.engine.prune.sequence import Sequence, alphas, last_within, row_losses
 from whytree.engine.threads import in_threads
 
@@ -42,12 +42,10 @@ class _Trial:
         return self.sequence.at(int(self.steps(np.array([price]))[0]))
 
 
-def prune(
-    model: TreeModel, evidence: Evidence, *, alpha: float | None, one_se: bool, cv_folds: int
-) -> Pruned:
+def prune(model: TreeModel, data: PruningData, *, alpha: float | None, one_se: bool, cv_folds: int) -> Pruned:
     if alpha is not None:
         return cut_at(model, Choice(alpha, "alpha"))
-    return cut_at(model, choose_alpha(model, evidence, one_se=one_se, n_folds=cv_folds))
+    return cut_at(model, choose_alpha(model, data, one_se=one_se, n_folds=cv_folds))
 
 
 def cut_at(model: TreeModel, choice: Choice) -> Pruned:
@@ -57,36 +55,32 @@ def cut_at(model: TreeModel, choice: Choice) -> Pruned:
 
 
 def choose_alpha(
-    model: TreeModel, evidence: Evidence, *, n_folds: int, one_se: bool = False, log_loss: bool = False
+    model: TreeModel, data: PruningData, *, n_folds: int, one_se: bool = False, log_loss: bool = False
 ) -> Choice:
     breaks = np.unique(np.append(alphas(model), 0))
-    if evidence.validation is not None and can_choose_size(evidence.validation, evidence.training):
-        trial = _Trial(model, evidence.validation, log_loss)
+    if data.validation is not None and can_choose_size(data.validation, data.training):
+        trial = _Trial(model, data.validation, log_loss)
         return Choice(float(breaks[_best([trial], breaks, one_se)]), "validation")
-    training = evidence.require_training("Choosing alpha by cross-validation")
+    training = data.require_training("Choosing alpha by cross-validation")
     n_folds = min(n_folds, training.n_groups)
     if len(breaks) == 1 or n_folds == 1:
         return Choice(0.0, "cross_validation")
     # Each subtree is best over a range of alphas, and is tried at the geometric middle of it.
     middles = np.append(np.sqrt(breaks[:-1]) * np.sqrt(breaks[1:]), np.inf)
-    trials = _fold_trials(training, evidence, n_folds, log_loss)
+    trials = _fold_trials(training, data, n_folds, log_loss)
     best = _best(trials, middles, one_se, _n_deals(training))
     folds = ((trial.at(middles[best]), trial.held_out) for trial in trials[:n_folds])
     return Choice(float(breaks[best]), "cross_validation", folds)
 
 
-def _fold_trials(training: Sample, evidence: Evidence, n_folds: int, log_loss: bool) -> list[_Trial]:
-    deals = [
-        fold_numbers(training, n_folds, evidence.seed + 1000 * deal) for deal in range(_n_deals(training))
-    ]
+def _fold_trials(training: Sample, data: PruningData, n_folds: int, log_loss: bool) -> list[_Trial]:
+    deals = [fold_numbers(training, n_folds, data.seed + 1000 * deal) for deal in range(_n_deals(training))]
 
     def trial(held: Flags) -> _Trial:
-        return _Trial(
-            evidence.regrow(training.weights * ~held), training.take(np.flatnonzero(held)), log_loss
-        )
+        return _Trial(data.regrow(training.weights * ~held), training.take(np.flatnonzero(held)), log_loss)
 
     return list(
-        in_threads(trial, [folds == fold for folds in deals for fold in range(n_folds)], evidence.progress)
+        in_threads(trial, [folds == fold for folds in deals for fold in range(n_folds)], data.progress)
     )
 
 
@@ -102,6 +96,6 @@ def _best(trials: list[_Trial], prices: Floats, one_se: bool, n_deals: int = 1) 
     if not one_se:
         return best
     each = np.concatenate([row_losses(trial.at(prices[best]), trial.held_out) for trial in trials])
-    weights = np.concatenate([trial.sequence.model.policy.weights(trial.held_out) for trial in trials])
+    weights = np.concatenate([trial.sequence.model.decision_rule.weights(trial.held_out) for trial in trials])
     squares = np.dot(weights, np.square(each - np.average(each, weights=weights)))
     return last_within(losses, losses.min() + np.sqrt(squares * n_deals))

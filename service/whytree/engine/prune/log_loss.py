@@ -9,22 +9,26 @@ from whytree.engine.measure.metrics import Scored, summarise
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tally import held_back, smoothed
 from whytree.engine.prune.cost_complexity import choose_alpha, cut_at
-from whytree.engine.prune.method import Evidence, Pruned
+from whytree.engine.prune.method import Pruned, PruningData
 
 # In rows. A leaf with no event would otherwise call it impossible, and one held-out event would condemn it.
 _SMOOTHING = 5
 
 
-def prune(model: TreeModel, evidence: Evidence, *, cv_folds: int) -> Pruned:
-    strength = _SMOOTHING * (float(evidence.training.weights.mean()) if evidence.training else 1)
+def prune(model: TreeModel, data: PruningData, *, cv_folds: int) -> Pruned:
+    strength = _SMOOTHING * (float(data.training.weights.mean()) if data.training else 1)
 
     def prepared(grown: TreeModel) -> TreeModel:
         tree = grown.tree
-        output = tree.output if tree.output.all() else held_back(tree, smoothed(tree, strength), grown.policy)
+        output = (
+            tree.output
+            if tree.output.all()
+            else held_back(tree, smoothed(tree, strength), grown.decision_rule)
+        )
         return replace(grown, tree=replace(tree, output=output), impurity="entropy")
 
     start = prepared(model)
-    regrowing = replace(evidence, regrow=lambda weights: prepared(evidence.regrow(weights)))
+    regrowing = replace(data, regrow=lambda weights: prepared(data.regrow(weights)))
     choice = choose_alpha(start, regrowing, n_folds=cv_folds, log_loss=True)
     pruned = cut_at(start, choice)
     assert pruned.cut is not None

@@ -7,13 +7,13 @@ from math import lgamma, log, log2
 
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import Test
-from whytree.engine.prune.method import Evidence, Pruned, subtree
+from whytree.engine.prune.method import Pruned, PruningData, subtree
 
 BITS_PER_WEIGHT = 8  # of a term in an oblique test: a sign and two digits
 
 
-def prune(model: TreeModel, _evidence: Evidence) -> Pruned:
-    tree, n_classes = model.steered_tree, len(model.class_keys)
+def prune(model: TreeModel, _evidence: PruningData) -> Pruned:
+    tree, n_classes = model.reweighted_tree, len(model.class_keys)
     weights = tree.stats.sum(axis=1)
     errors = (weights - tree.stats.max(axis=1)).tolist()
     as_leaf = [_leaf_bits(*counts, n_classes) for counts in zip(weights.tolist(), errors, strict=True)]

@@ -12,7 +12,7 @@ from whytree.problems import Invalid
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class PruningData:
     """`regrow` grows a tree as this one was grown, with other weights on the training rows."""
 
     training: Sample | None

@@ -7,7 +7,7 @@ from typing import Any
 from whytree.engine.model.models import KIND_NAMES, TreeModel
 from whytree.engine.parameters import Parameter, Params, fill
 from whytree.engine.prune import chi_square, cost_complexity, log_loss, mdl, pessimistic, reduced_error, rule
-from whytree.engine.prune.method import Evidence, Prune, Pruned
+from whytree.engine.prune.method import Prune, Pruned, PruningData
 from whytree.problems import Invalid, listing, suggestion
 
 TASKS = ("classification", "regression")
@@ -23,8 +23,8 @@ class Method:
     needs_validation: bool = False
     keeps_monotone: bool = True
 
-    def apply(self, model: TreeModel, evidence: Evidence, params: Params) -> Pruned:
-        return self.prune(model, evidence, **{each.name: params[each.name] for each in self.parameters})
+    def apply(self, model: TreeModel, data: PruningData, params: Params) -> Pruned:
+        return self.prune(model, data, **{each.name: params[each.name] for each in self.parameters})
 
 
 _CONFIDENCE = Parameter(

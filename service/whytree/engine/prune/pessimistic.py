@@ -5,14 +5,19 @@ from dataclasses import replace
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import assemble
 from whytree.engine.prune._pessimistic import Pruner
-from whytree.engine.prune.method import Evidence, Pruned
+from whytree.engine.prune.method import Pruned, PruningData
 
 
-def prune(model: TreeModel, evidence: Evidence, *, confidence: float, subtree_raising: bool) -> Pruned:
-    tree, steer = model.steered_tree, model.policy.steer(model.priors)
+def prune(model: TreeModel, data: PruningData, *, confidence: float, subtree_raising: bool) -> Pruned:
+    tree, class_factors = model.reweighted_tree, model.decision_rule.class_factors(model.priors)
     nodes, counts = tree.nodes.copy(), tree.stats.copy()
-    training = evidence.training if subtree_raising else None
-    steered = training and replace(training, weights=training.weights * steer[training.labels])
-    Pruner(nodes, tree.operands, counts, confidence, steered).run()
+    training = data.training if subtree_raising else None
+    reweighted = training and replace(training, weights=training.weights * class_factors[training.labels])
+    Pruner(nodes, tree.operands, counts, confidence, reweighted).run()
     tree = assemble(nodes, tree.operands, counts, regression=False)
-    return Pruned(replace(model, tree=tree if model.policy.stakes is None else tree.rescaled(1 / steer)))
+    return Pruned(
+        replace(
+            model,
+            tree=tree if model.decision_rule.weighted_costs is None else tree.rescaled(1 / class_factors),
+        )
+    )

@@ -5,12 +5,12 @@ import numpy as np
 from whytree.engine.model.models import TreeModel
 from whytree.engine.prune._ledger import Ledger
 from whytree.engine.prune._links import link_strengths
-from whytree.engine.prune.method import Evidence, Pruned, subtree
+from whytree.engine.prune.method import Pruned, PruningData, subtree
 from whytree.engine.prune.sequence import Sequence, last_within
 
 
-def prune(model: TreeModel, evidence: Evidence, *, tolerance: float) -> Pruned:
-    validation = evidence.validation
+def prune(model: TreeModel, data: PruningData, *, tolerance: float) -> Pruned:
+    validation = data.validation
     assert validation is not None
     ledger = Ledger(model, validation)
     cut = ledger.collapse_where_no_worse()
@@ -23,6 +23,6 @@ def prune(model: TreeModel, evidence: Evidence, *, tolerance: float) -> Pruned:
     strengths = link_strengths(remaining, ledger.whole_row_losses())
     order = Sequence.by_strength(model, strengths).order
     sequence = Sequence(model, order[~cut[order]])
-    losses = ledger.collapse(sequence.order) / model.policy.weights(validation).sum()
+    losses = ledger.collapse(sequence.order) / model.decision_rule.weights(validation).sum()
     limit = (np.sqrt(losses[0]) + tolerance) ** 2 if model.is_regression else losses[0] + tolerance
     return subtree(model, cut | sequence.flags_at(last_within(losses, limit)), tuned=True)

@@ -9,7 +9,7 @@ from whytree.engine.measure.metrics import evaluate
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
-from whytree.engine.prune.method import Evidence, Pruned
+from whytree.engine.prune.method import Pruned, PruningData
 from whytree.engine.prune.sequence import Sequence, alphas, as_score, metric_of, score
 
 MOST_POINTS = 200
@@ -17,9 +17,9 @@ MOST_POINTS = 200
 Point = dict[str, Any]
 
 
-def report(method: str, grown: TreeModel, pruned: Pruned, evidence: Evidence) -> dict[str, Any]:
-    samples = {"train": evidence.training, "validation": evidence.validation}
-    scored_on = "train" if evidence.validation is None else "validation"
+def report(method: str, grown: TreeModel, pruned: Pruned, data: PruningData) -> dict[str, Any]:
+    samples = {"train": data.training, "validation": data.validation}
+    scored_on = "train" if data.validation is None else "validation"
     metric, whole = ("log_loss", pruned.by_log_loss) if pruned.by_log_loss else (metric_of(grown), grown)
     first, last = _point(whole, metric, samples), _point(pruned.model, metric, samples)
     curve = [*_points(_way_down(whole, pruned), metric, samples, last["nodes"]), last]

@@ -14,22 +14,22 @@ from whytree.engine.model.rules import TreeRules
 from whytree.engine.model.sample import Sample, joined
 from whytree.engine.progress import Progress, portion
 from whytree.engine.prune._coverage import Judge
-from whytree.engine.prune.method import Evidence, Pruned
+from whytree.engine.prune.method import Pruned, PruningData
 from whytree.engine.prune.rule_selection import select
 from whytree.engine.prune.rule_yardstick import Yardstick, pack
 
 
-def prune(model: TreeModel, evidence: Evidence, *, confidence: float) -> Pruned:
-    tree, training, validation = model.tree, evidence.require_training("A rule list"), evidence.validation
+def prune(model: TreeModel, data: PruningData, *, confidence: float) -> Pruned:
+    tree, training, validation = model.tree, data.require_training("A rule list"), data.validation
     estimating = yardstick = Yardstick(model, validation or training)
     leaves = tree.leaves[tree.weight[tree.leaves] > 0]
     nodes, validating = tree.reading_order[tree.weight[tree.reading_order] > 0], None
     if validation is not None:
         yardstick, nodes = Yardstick(model, joined([validation, training])), leaves
         validating = pack(np.arange(yardstick.sample.n_rows) < validation.n_rows)
-    judge = Judge(estimating.stakes(), None if validation else confidence)
-    labels = model.policy.least_costly(tree.output)
-    shortened = _shortened(model, nodes[nodes > 0], estimating, judge, portion(evidence.progress, 0, 0.5))
+    judge = Judge(estimating.weighted_costs(), None if validation else confidence)
+    labels = model.decision_rule.least_costly(tree.output)
+    shortened = _shortened(model, nodes[nodes > 0], estimating, judge, portion(data.progress, 0, 0.5))
     estimated = [
         (yardstick.rule(premise, int(labels[node]), node), accuracy) for node, premise, accuracy in shortened
     ]
@@ -37,9 +37,9 @@ def prune(model: TreeModel, evidence: Evidence, *, confidence: float) -> Pruned:
         [rule for rule, _ in sorted(estimated, key=lambda each: -each[1])],
         set(labels[leaves].tolist()),
         yardstick,
-        tree_loss=yardstick.loss(model.policy.least_costly(model.predict(yardstick.sample.values)[0])),
+        tree_loss=yardstick.loss(model.decision_rule.least_costly(model.predict(yardstick.sample.values)[0])),
         validating=validating,
-        progress=portion(evidence.progress, 0.5, 1),
+        progress=portion(data.progress, 0.5, 1),
     )
     alike = leaves[labels[leaves] == default]
     fallbacks = [tree.output[rule.node] for rule in rules]
@@ -52,7 +52,11 @@ def _shortened(
     model: TreeModel, nodes: Ints, yardstick: Yardstick, judge: Judge, progress: Progress
 ) -> Iterator[tuple[int, Premise, float]]:
     """Each node with its shortened premise and that rule's accuracy, unless the same rule came before."""
-    tree, book, labels = model.tree, TreeRules(model), model.policy.least_costly(model.tree.output).tolist()
+    tree, book, labels = (
+        model.tree,
+        TreeRules(model),
+        model.decision_rule.least_costly(model.tree.output).tolist(),
+    )
     regions: dict[int, Region] = {0: {}}
     for node in tree.reading_order[1:].tolist():
         regions[node] = narrow(regions[tree.parent.item(node)].copy(), book.branch(node))
@@ -80,5 +84,7 @@ def _rule_model(
     stats = np.bincount(cells, training.weights, fallbacks.size).reshape(fallbacks.shape).astype(np.float64)
     totals = stats.sum(axis=1, keepdims=True)
     shares = stats / np.where(totals > 0, totals, 1)
-    agrees = (totals[:, 0] > 0) & (model.policy.least_costly(shares) == model.policy.least_costly(fallbacks))
+    agrees = (totals[:, 0] > 0) & (
+        model.decision_rule.least_costly(shares) == model.decision_rule.least_costly(fallbacks)
+    )
     return replace(draft, stats=stats, output=np.where(agrees[:, None], shares, fallbacks))

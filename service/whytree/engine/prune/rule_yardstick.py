@@ -59,10 +59,10 @@ class Yardstick:
         self._weight = float(sample.weights.sum())
         self._n_others = max(sample.n_classes - 1, 1)
 
-    def stakes(self) -> Floats:
+    def weighted_costs(self) -> Floats:
         """What each row loses by a mistake, on average."""
-        stakes: Floats = self.sample.weights * self.costs.sum(axis=1)[self.labels] / self._n_others
-        return stakes
+        weighted_costs: Floats = self.sample.weights * self.costs.sum(axis=1)[self.labels] / self._n_others
+        return weighted_costs
 
     def tally(self, default: int, rules: Iterable[Rule] = ()) -> Tally:
         tally = Tally(self.labels, self.sample.weights, self.costs, default)
@@ -116,10 +116,10 @@ def _mistake_costs(model: TreeModel) -> Floats:
 
     A last row is for a class that training never saw, which no answer gets right.
     """
-    policy, n_classes = model.policy, len(model.priors)
-    if policy.stakes is None:
-        return policy.cost_table(n_classes)
-    costs = policy.stakes - policy.stakes.min(axis=1, keepdims=True)
+    decision_rule, n_classes = model.decision_rule, len(model.priors)
+    if decision_rule.weighted_costs is None:
+        return decision_rule.cost_table(n_classes)
+    costs = decision_rule.weighted_costs - decision_rule.weighted_costs.min(axis=1, keepdims=True)
     mean = float((costs.sum(axis=1) * model.priors).sum()) / max(n_classes - 1, 1)
     return np.vstack([costs / (mean or 1), np.ones(n_classes)])
 

@@ -45,7 +45,7 @@ class Sequence:
 
 def alphas(model: TreeModel) -> Floats:
     """The price of a leaf at which each node collapses, with the mean impurity of the leaves as the cost."""
-    tree = model.steered_tree
+    tree = model.reweighted_tree
     if isinstance(model, ModelTree):
         errors = np.array([formula.squared_error for formula in model.formulas])
         return link_strengths(tree.nodes, errors / tree.weight[0])
@@ -62,25 +62,25 @@ def row_losses(model: Model, sample: Sample) -> Floats:
     outputs, _ = model.predict(sample.values)
     if model.is_regression:
         return np.square(outputs[:, 0] - sample.targets)
-    losses: Floats = model.policy.cost_table(sample.n_classes)[
-        sample.labels, model.policy.least_costly(outputs)
+    losses: Floats = model.decision_rule.cost_table(sample.n_classes)[
+        sample.labels, model.decision_rule.least_costly(outputs)
     ]
     return losses
 
 
 def metric_of(model: Model) -> str:
-    return "rmse" if model.is_regression else "accuracy" if model.policy.costs is None else "mean_cost"
+    return "rmse" if model.is_regression else "accuracy" if model.decision_rule.costs is None else "mean_cost"
 
 
 def as_score(model: Model, metric: str, loss: float, sample: Sample) -> float:
     """From the total loss on the sample."""
-    mean = loss / (sample.weights if metric == "log_loss" else model.policy.weights(sample)).sum()
+    mean = loss / (sample.weights if metric == "log_loss" else model.decision_rule.weights(sample)).sum()
     return float(np.sqrt(mean) if metric == "rmse" else 1 - mean if metric == "accuracy" else mean)
 
 
 def score(model: Model, metric: str, sample: Sample) -> float:
     if metric == "log_loss":
-        loss = total_loss(Scored.by(model, sample), model.policy.steer(model.priors))
+        loss = total_loss(Scored.by(model, sample), model.decision_rule.class_factors(model.priors))
     else:
-        loss = float((row_losses(model, sample) * model.policy.weights(sample)).sum())
+        loss = float((row_losses(model, sample) * model.decision_rule.weights(sample)).sum())
     return as_score(model, metric, loss, sample)

@@ -16,8 +16,8 @@ import numpy as np
 from whytree.engine.learn.auto.student import Student, as_model, search_rows
 from whytree.engine.learn.boosting.fit import fit_without_folds
 from whytree.engine.learn.compact.searcher import MOST_LEAVES
+from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import check_magnitudes
-from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.measure.folds import fold_numbers, n_events
 from whytree.engine.measure.metrics import LEAST_PROBABILITY, Scored, summarise, total_loss
 from whytree.engine.model.arrays import Floats
@@ -73,10 +73,10 @@ class _Trial:
     """A student, and rows that neither it nor its teacher has seen."""
 
     def __init__(
-        self, lesson: Lesson, teachers: Sequence[Model], held_out: Sample, strengths: list[float]
+        self, context: FitContext, teachers: Sequence[Model], held_out: Sample, strengths: list[float]
     ) -> None:
-        self.student, self._held_out = _student(lesson, teachers), held_out
-        self._strengths, self._steer = strengths, lesson.steer
+        self.student, self._held_out = _student(context, teachers), held_out
+        self._strengths, self._class_factors = strengths, context.class_factors
         self._expected = _mean_output(teachers, held_out.values) if teachers else None
         self.steps = [self._judged()]
 
@@ -87,67 +87,67 @@ class _Trial:
     def _judged(self) -> _Step:
         trees, held = self.student.shrunk(self.student.counted(-1), self._strengths), self._held_out
         outputs = [tree.router.predict(held.values)[0] for tree in trees]
-        losses = [total_loss(Scored(each, held), self._steer) for each in outputs]
+        losses = [total_loss(Scored(each, held), self._class_factors) for each in outputs]
         if self._expected is None:
             return _Step(trees[0].n_leaves, losses, min(losses))
-        imitation = _imitation_loss(outputs[-1], self._expected, held, self._steer)
+        imitation = _imitation_loss(outputs[-1], self._expected, held, self._class_factors)
         return _Step(trees[0].n_leaves, losses, _TRUST * imitation + (1 - _TRUST) * losses[-1])
 
 
-def fit(lesson: Lesson) -> Fitted:
-    check_magnitudes(lesson.sample, lesson.weights)
+def fit(context: FitContext) -> Fitted:
+    check_magnitudes(context.sample, context.weights)
     given = (
-        lesson.sample
-        if lesson.sample.weights.all()
-        else lesson.sample.take(lesson.sample.weights.nonzero()[0])
+        context.sample
+        if context.sample.weights.all()
+        else context.sample.take(context.sample.weights.nonzero()[0])
     )
     n_folds = min(_N_FOLDS, given.n_groups)
     # The folds are dealt from all the rows, so that all are scored even where only a draw is searched.
-    all_folds = fold_numbers(given, n_folds, lesson.seed)
-    sample, rows = search_rows(given, lesson.seed, all_folds)
+    all_folds = fold_numbers(given, n_folds, context.seed)
+    sample, rows = search_rows(given, context.seed, all_folds)
     folds = all_folds[rows]
     strengths = [given.weights.mean() * each for each in (0,) * sample.is_regression + _STRENGTHS]
-    teaching = replace(lesson.on(sample, portion(lesson.progress, 0, _TEACHING_SHARE)), params=_TEACHER)
+    teaching = replace(context.on(sample, portion(context.progress, 0, _TEACHING_SHARE)), params=_TEACHER)
     teachers = fit_without_folds(teaching, folds) if sample.n_classes <= _MOST_CLASSES_TAUGHT else []
 
     def trial_of(fold: int) -> _Trial:
         rest, held = (sample.take(np.flatnonzero(part)) for part in (folds != fold, folds == fold))
-        return _Trial(lesson.on(rest), teachers[fold : fold + 1], held, strengths)
+        return _Trial(context.on(rest), teachers[fold : fold + 1], held, strengths)
 
-    trials, whole = list(in_threads(trial_of, range(n_folds))), _student(lesson.on(sample), teachers)
-    price, best = _PRICE_OF_DOUBLING * (lesson.params["max_leaves"] is None), 0
+    trials, whole = list(in_threads(trial_of, range(n_folds))), _student(context.on(sample), teachers)
+    price, best = _PRICE_OF_DOUBLING * (context.params["max_leaves"] is None), 0
     while not all(trial.student.is_done for trial in trials) and not _is_far_past(trials, best):
         list(in_threads(lambda advance: advance(), [whole.advance, *(trial.advance for trial in trials)]))
         best = int(_merits(trials, sample, price).argmax())
-        lesson.progress(_TEACHING_SHARE + (1 - _TEACHING_SHARE) * whole.progress)
+        context.progress(_TEACHING_SHARE + (1 - _TEACHING_SHARE) * whole.progress)
     strength = strengths[np.sum([trial.steps[best].losses for trial in trials], axis=0).argmin()]
     tree = whole.finished(best, strength, given)
     scored = [
         Scored.by(
-            as_model(lesson, trial.student.finished(best, strength)),
+            as_model(context, trial.student.finished(best, strength)),
             given.take(np.flatnonzero(all_folds == fold)),
         )
         for fold, trial in enumerate(trials)
     ]
-    model = as_model(lesson, tree)
+    model = as_model(context, tree)
     return Fitted(model, cross_validation=summarise(model, scored))
 
 
-def _student(lesson: Lesson, teachers: Sequence[Model]) -> Student:
-    return Student(lesson, partial(_mean_output, teachers) if teachers else None, _TRUST)
+def _student(context: FitContext, teachers: Sequence[Model]) -> Student:
+    return Student(context, partial(_mean_output, teachers) if teachers else None, _TRUST)
 
 
 def _mean_output(teachers: Sequence[Model], values: Floats) -> Floats:
     return np.asarray(sum(teacher.predict(values)[0] for teacher in teachers) / len(teachers))
 
 
-def _imitation_loss(outputs: Floats, expected: Floats, sample: Sample, steer: Floats) -> float:
+def _imitation_loss(outputs: Floats, expected: Floats, sample: Sample, class_factors: Floats) -> float:
     """As `total_loss`, with a teacher's outputs for the labels."""
     if sample.is_regression:
-        return total_loss(Scored(outputs, replace(sample, targets=expected[:, 0])), steer)
-    steered = outputs * steer / (outputs * steer).sum(axis=1, keepdims=True)
-    surprises = -np.log(np.maximum(steered, LEAST_PROBABILITY))
-    return float((sample.weights[:, None] * expected * steer * surprises).sum())
+        return total_loss(Scored(outputs, replace(sample, targets=expected[:, 0])), class_factors)
+    reweighted = outputs * class_factors / (outputs * class_factors).sum(axis=1, keepdims=True)
+    surprises = -np.log(np.maximum(reweighted, LEAST_PROBABILITY))
+    return float((sample.weights[:, None] * expected * class_factors * surprises).sum())
 
 
 def _n_leaves(trials: list[_Trial], step: int) -> float:

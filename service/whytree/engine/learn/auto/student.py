@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from whytree.engine.learn.compact.searcher import Searcher
-from whytree.engine.learn.lesson import Lesson
+from whytree.engine.learn.fit_context import FitContext
 from whytree.engine.learn.monotone import made_monotone
 from whytree.engine.measure.folds import content_order
 from whytree.engine.measure.synthetic import synthetic_rows
@@ -52,25 +52,25 @@ def search_rows(sample: Sample, seed: int, folds: Positions | int = 0) -> tuple[
     return replace(sample.take(order[is_drawn]), weights=weights[is_drawn]), order[is_drawn]
 
 
-def as_model(lesson: Lesson, tree: Tree) -> TreeModel:
-    impurity = "variance" if lesson.sample.is_regression else "entropy"
-    return TreeModel(**lesson.common, tree=tree, impurity=impurity)
+def as_model(context: FitContext, tree: Tree) -> TreeModel:
+    impurity = "variance" if context.sample.is_regression else "entropy"
+    return TreeModel(**context.common, tree=tree, impurity=impurity)
 
 
 class Student:
-    """Searches for tests on the rows of `lesson`, and on synthetic ones near them if the table is small.
+    """Searches for tests on the rows of `context`, and on synthetic ones near them if the table is small.
 
     `trust` is the teacher's share in a real row's label. The rest keeps in sight what the teacher has missed.
     """
 
-    def __init__(self, lesson: Lesson, teacher: Teacher | None, trust: float) -> None:
-        self._lesson, parts = lesson, [lesson.sample]
+    def __init__(self, context: FitContext, teacher: Teacher | None, trust: float) -> None:
+        self._context, parts = context, [context.sample]
         self._taught: tuple[Sample, Floats] | None = None
         if teacher is not None:
-            rows = joined([lesson.sample, *_synthetic(lesson.sample, lesson.seed)])
+            rows = joined([context.sample, *_synthetic(context.sample, context.seed)])
             self._taught = rows, teacher(rows.values)
-            parts = _labelled(*self._taught, lesson.sample.n_rows, trust)
-        self._searcher = Searcher(lesson, parts, steer=lesson.steer, log_loss=True)
+            parts = _labelled(*self._taught, context.sample.n_rows, trust)
+        self._searcher = Searcher(context, parts, class_factors=context.class_factors, log_loss=True)
         self._outlines, self._n_steps_full = [self._searcher.search.outline()], 0
 
     @property
@@ -98,7 +98,7 @@ class Student:
         if sample is None or sample.n_rows <= MOST_ROWS:
             return tree
         tree = _recounted(tree.nodes, tree.operands, sample)
-        least = self._lesson.params["min_leaf"]
+        least = self._context.params["min_leaf"]
         too_light = (tree.weight < least * (1 - 1e-7)) & (least > 1)
         return tree.cut(tree.sum_over_children(too_light.astype(np.float64)) > 0)
 
@@ -115,15 +115,17 @@ class Student:
 
         Shrinkage stops short of that. A leaf that `monotone` drives to it is removed.
         """
-        lesson, tree = self._lesson, self.counted(step, sample)
-        if lesson.sample.is_regression:
+        context, tree = self._context, self.counted(step, sample)
+        if context.sample.is_regression:
             return self.shrunk(tree, [strength])[0]
         while True:
             output = _shrunk(tree, self._teachers_means(tree), strength)
-            tree = self._answering(tree, held_back(tree, output, lesson.policy))
-            if not (leaves := contradicted(tree, tree.output, lesson.policy) & tree.is_leaf)[1:].any():
+            tree = self._answering(tree, held_back(tree, output, context.decision_rule))
+            if not (leaves := contradicted(tree, tree.output, context.decision_rule) & tree.is_leaf)[
+                1:
+            ].any():
                 return tree
-            tree = _recounted(*tree.without(leaves), sample or lesson.sample)
+            tree = _recounted(*tree.without(leaves), sample or context.sample)
 
     def _teachers_means(self, tree: Tree) -> Floats | None:
         if self._taught is None:
@@ -133,7 +135,7 @@ class Student:
 
     def _answering(self, tree: Tree, output: Floats) -> Tree:
         return made_monotone(
-            replace(tree, output=output), self._lesson.sample.features, self._lesson.monotone
+            replace(tree, output=output), self._context.sample.features, self._context.monotone
         )
 
 

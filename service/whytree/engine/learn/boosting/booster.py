@@ -9,7 +9,7 @@ from whytree.engine.learn.boosting._grower import Grower
 from whytree.engine.learn.boosting._losses import differentiate, total_loss
 from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings
-from whytree.engine.learn.lesson import Lesson
+from whytree.engine.learn.fit_context import FitContext
 from whytree.engine.learn.ordinal import with_level_sets
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.tree import WEIGHT, Tree, link
@@ -28,9 +28,15 @@ class Booster:
     """Learns from the rows of `table` that have `weights`, and keeps the scores of all of them."""
 
     def __init__(
-        self, lesson: Lesson, settings: Settings, table: BinnedTable, weights: Floats, crew: Crew, seed: int
+        self,
+        context: FitContext,
+        settings: Settings,
+        table: BinnedTable,
+        weights: Floats,
+        crew: Crew,
+        seed: int,
     ) -> None:
-        sample = lesson.sample
+        sample = context.sample
         self._features = sample.features
         self._is_regression, self._targets, self._crew = sample.is_regression, table.targets, crew
         if sample.is_regression:
@@ -41,7 +47,7 @@ class Booster:
         self._scores = np.repeat(self.base[:, None], table.n_rows, axis=1)
         self._gradients, self._hessians = np.empty((2, *self._scores.shape))
         support, longest = table.padded(sample.weights), inf if sample.is_regression else _LONGEST_STEP
-        self._grower = Grower(table, settings, weights, support, lesson.monotone, longest, seed, crew)
+        self._grower = Grower(table, settings, weights, support, context.monotone, longest, seed, crew)
 
     def advance(self, trees: list[Tree] | None = None) -> None:
         """One round. Its trees are added to `trees`, if they are wanted."""

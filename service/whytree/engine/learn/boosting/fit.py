@@ -11,8 +11,8 @@ from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.learn.boosting.booster import Booster, as_scores
 from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings, settle
+from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import check_magnitudes
-from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.measure.folds import can_choose_size, fold_numbers
 from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.ensemble import EnsembleModel
@@ -41,78 +41,82 @@ class _Trial(NamedTuple):
         return self.booster.loss(self.rows, self.weights)
 
 
-def fit(lesson: Lesson) -> Fitted:
-    sample = lesson.sample
-    check_magnitudes(sample, lesson.weights)
-    settings = settle(lesson)
-    is_validated = settings.early_stopping and can_choose_size(lesson.validation, sample)
-    validation = lesson.validation if is_validated else None
+def fit(context: FitContext) -> Fitted:
+    sample = context.sample
+    check_magnitudes(sample, context.weights)
+    settings = settle(context)
+    is_validated = settings.early_stopping and can_choose_size(context.validation, sample)
+    validation = context.validation if is_validated else None
     table = BinnedTable(sample, *([validation] if validation else []))
-    n_rounds, progress = settings.n_trees, lesson.progress
+    n_rounds, progress = settings.n_trees, context.progress
     trees: list[Tree] = []
     with Crew() as crew:
         if settings.early_stopping and validation is None:
-            folds = fold_numbers(sample, _N_FOLDS, lesson.seed)
+            folds = fold_numbers(sample, _N_FOLDS, context.seed)
             n_tried = min(ceil(_ENOUGH_HELD_OUT * _N_FOLDS / sample.n_rows), _N_FOLDS)
-            trials = _fold_trials(lesson, settings, table, crew, folds, n_tried)
+            trials = _fold_trials(context, settings, table, crew, folds, n_tried)
             n_rounds = _best_rounds(trials, settings, portion(progress, 0, 0.6))
             progress = portion(progress, 0.6, 1)
-        booster = Booster(lesson, settings, table, table.padded(lesson.weights), crew, lesson.seed)
+        booster = Booster(context, settings, table, table.padded(context.weights), crew, context.seed)
         if validation is not None:
-            trial = _validated(booster, lesson, validation)._replace(trees=trees)
+            trial = _validated(booster, context, validation)._replace(trees=trees)
             n_rounds = _best_rounds([trial], settings, progress)
         else:
             for done in range(n_rounds):
                 booster.advance(trees)
                 progress((done + 1) / n_rounds)
-    settled = {name: value for name, value in asdict(settings).items() if lesson.params[name] is None}
-    model = _model(lesson, booster, trees, n_rounds)
+    settled = {name: value for name, value in asdict(settings).items() if context.params[name] is None}
+    model = _model(context, booster, trees, n_rounds)
     return Fitted(model, tuned=validation is not None, params=settled | {"n_trees": n_rounds})
 
 
-def fit_without_folds(lesson: Lesson, folds: Positions) -> list[EnsembleModel]:
+def fit_without_folds(context: FitContext, folds: Positions) -> list[EnsembleModel]:
     """For each fold a model of the other rows, with the number of rounds that does best over all folds."""
-    settings = settle(lesson)
+    settings = settle(context)
     with Crew() as crew:
-        trials = _fold_trials(lesson, settings, BinnedTable(lesson.sample), crew, folds, int(folds.max()) + 1)
+        trials = _fold_trials(
+            context, settings, BinnedTable(context.sample), crew, folds, int(folds.max()) + 1
+        )
         trials = [trial._replace(trees=[]) for trial in trials]
-        n_rounds = _best_rounds(trials, settings, lesson.progress)
-    return [_model(lesson, trial.booster, trial.trees or [], n_rounds) for trial in trials]
+        n_rounds = _best_rounds(trials, settings, context.progress)
+    return [_model(context, trial.booster, trial.trees or [], n_rounds) for trial in trials]
 
 
-def _model(lesson: Lesson, booster: Booster, trees: list[Tree], n_rounds: int) -> EnsembleModel:
+def _model(context: FitContext, booster: Booster, trees: list[Tree], n_rounds: int) -> EnsembleModel:
     trees = trees[: n_rounds * len(booster.base)]
     return EnsembleModel(
-        **lesson.common,
+        **context.common,
         trees=tuple(trees),
         impurity="variance",
         combine="sum",
-        base=booster.base if lesson.sample.is_regression else booster.base - as_scores(lesson.log_steer),
+        base=booster.base
+        if context.sample.is_regression
+        else booster.base - as_scores(context.log_class_factors),
         tree_weights=np.ones(len(trees)),
     )
 
 
-def _validated(booster: Booster, lesson: Lesson, validation: Sample) -> _Trial:
+def _validated(booster: Booster, context: FitContext, validation: Sample) -> _Trial:
     """Rows of a class that training never saw are wrong in every round, and are left out."""
     rows, weights = np.arange(validation.n_rows), validation.weights
     if not validation.is_regression:
-        rows = np.flatnonzero((validation.labels >= 0) & (validation.labels < lesson.sample.n_classes))
-        weights = weights[rows] * lesson.steer[validation.labels[rows]]
-    return _Trial(booster, (rows + lesson.sample.n_rows).astype(np.int32), weights)
+        rows = np.flatnonzero((validation.labels >= 0) & (validation.labels < context.sample.n_classes))
+        weights = weights[rows] * context.class_factors[validation.labels[rows]]
+    return _Trial(booster, (rows + context.sample.n_rows).astype(np.int32), weights)
 
 
 def _fold_trials(
-    lesson: Lesson, settings: Settings, table: BinnedTable, crew: Crew, folds: Positions, n_tried: int
+    context: FitContext, settings: Settings, table: BinnedTable, crew: Crew, folds: Positions, n_tried: int
 ) -> list[_Trial]:
     trials = []
     for fold in range(n_tried):
         held = np.flatnonzero(folds == fold).astype(np.int32)
-        weights = np.where(folds == fold, 0, lesson.weights)
-        if weights.any() and lesson.weights[held].any():
+        weights = np.where(folds == fold, 0, context.weights)
+        if weights.any() and context.weights[held].any():
             booster = Booster(
-                lesson, settings, table.blind_to(folds == fold), weights, crew, lesson.seed + fold + 1
+                context, settings, table.blind_to(folds == fold), weights, crew, context.seed + fold + 1
             )
-            trials.append(_Trial(booster, held, lesson.weights[held]))
+            trials.append(_Trial(booster, held, context.weights[held]))
     if not trials:
         raise refusal("early_stopping", "There are too few rows to hold any out. Turn 'early_stopping' off.")
     return trials

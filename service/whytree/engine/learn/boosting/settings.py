@@ -7,8 +7,8 @@ of rows and features. A large one gets the reverse.
 from dataclasses import dataclass, replace
 from math import isqrt
 
+from whytree.engine.learn.fit_context import FitContext
 from whytree.engine.learn.growth import MOST_COUNTS, MOST_NODES
-from whytree.engine.learn.lesson import Lesson
 from whytree.engine.measure.folds import can_choose_size
 from whytree.engine.model.sample import Sample
 from whytree.engine.parameters import Parameter, Params, refusal
@@ -64,13 +64,13 @@ class Settings:
     early_stopping: bool
 
 
-def settle(lesson: Lesson) -> Settings:
-    given = {name: value for name, value in lesson.params.items() if value is not None}
-    n_rows, n_features = int((lesson.weights > 0).sum()), len(lesson.sample.features)
-    row_weight = float(lesson.weights.sum()) / n_rows
+def settle(context: FitContext) -> Settings:
+    given = {name: value for name, value in context.params.items() if value is not None}
+    n_rows, n_features = int((context.weights > 0).sum()), len(context.sample.features)
+    row_weight = float(context.weights.sum()) / n_rows
     is_large, is_tiny = n_rows >= _LARGE, n_rows < _FEWEST_TO_HOLD_OUT
-    has_folds = not is_tiny and lesson.sample.n_groups > 1
-    can_stop = has_folds or can_choose_size(lesson.validation, lesson.sample)
+    has_folds = not is_tiny and context.sample.n_groups > 1
+    can_stop = has_folds or can_choose_size(context.validation, context.sample)
     stops = given.get("early_stopping", can_stop and "n_trees" not in given)
     defaults: Params = {
         "n_trees": 1000 if stops else 100,
@@ -82,9 +82,9 @@ def settle(lesson: Lesson) -> Settings:
         "early_stopping": stops,
     }
     tried = given.get("max_features", n_features if is_large or is_tiny else 1 / 3)
-    given["max_features"] = lesson.n_features_for(tried)
+    given["max_features"] = context.n_features_for(tried)
     settings = Settings(**defaults | given)
-    most_rounds = _most_rounds(lesson.sample, settings)
+    most_rounds = _most_rounds(context.sample, settings)
     if given.get("n_trees", 1) > most_rounds:
         detail = (
             f"The model could pass the limit of {_MOST_TREES:,} trees or {MOST_NODES:,} nodes. Set 'n_trees' "

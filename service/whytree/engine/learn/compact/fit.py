@@ -18,9 +18,9 @@ import numpy as np
 
 from whytree.engine.learn.compact.finishing import shrunk
 from whytree.engine.learn.compact.searcher import EFFORT, MOST_LEAVES, Searcher, as_greedy
+from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.forest import fit_random_forest
 from whytree.engine.learn.growth import check_magnitudes
-from whytree.engine.learn.lesson import Fitted, Lesson
 from whytree.engine.measure.folds import content_order, fold_numbers
 from whytree.engine.measure.synthetic import synthetic_rows
 from whytree.engine.model.models import TreeModel
@@ -70,35 +70,37 @@ _FOREST_SIZE = 40
 _FOLD_PRICE = (1 - 1 / _N_FOLDS) ** 0.5
 
 
-def fit(lesson: Lesson) -> Fitted:
-    check_magnitudes(lesson.sample, lesson.weights)
-    given = lesson.sample
+def fit(context: FitContext) -> Fitted:
+    check_magnitudes(context.sample, context.weights)
+    given = context.sample
     # In an order of their own, the rows are added up alike however the file had them.
-    order = content_order(given, lesson.seed)
+    order = content_order(given, context.seed)
     sample = given.take(order[given.weights[order] > 0])
-    choose = _sized_by_folds if lesson.params["max_leaves"] is None else _filled
+    choose = _sized_by_folds if context.params["max_leaves"] is None else _filled
     impurity = "variance" if sample.is_regression else "gini"
-    tree = choose(lesson, sample)
-    model = TreeModel(**lesson.common, tree=shrunk(tree) if sample.is_regression else tree, impurity=impurity)
+    tree = choose(context, sample)
+    model = TreeModel(
+        **context.common, tree=shrunk(tree) if sample.is_regression else tree, impurity=impurity
+    )
     return Fitted(model)
 
 
-def _searcher(lesson: Lesson, sample: Sample, held_out: Sample | None = None) -> Searcher:
-    own = lesson.on(sample)
+def _searcher(context: FitContext, sample: Sample, held_out: Sample | None = None) -> Searcher:
+    own = context.on(sample)
     taught = [sample, *_taught(as_greedy(own))]
-    return Searcher(own, taught, steer=lesson.steer, log_loss=False, held_out=held_out)
+    return Searcher(own, taught, class_factors=context.class_factors, log_loss=False, held_out=held_out)
 
 
-def _taught(lesson: Lesson) -> list[Sample]:
+def _taught(context: FitContext) -> list[Sample]:
     """The synthetic rows, if the table is small. With two classes, a target is the probability of class 1."""
-    sample = lesson.sample
+    sample = context.sample
     n_rows = min(_SYNTHETIC_PER_REAL_ROW * sample.n_rows, _ENOUGH_ROWS - sample.n_rows)
     if 2 * n_rows < sample.n_rows:
         return []
     forest = fit_random_forest(
-        replace(lesson, params=lesson.params | {"n_trees": _FOREST_SIZE, "max_features": None})
+        replace(context, params=context.params | {"n_trees": _FOREST_SIZE, "max_features": None})
     )
-    values, weights = synthetic_rows(sample, n_rows, lesson.seed)
+    values, weights = synthetic_rows(sample, n_rows, context.seed)
     outputs = forest.model.predict(values)[0]
     targets = outputs.argmax(axis=1) if sample.n_classes > 2 else outputs[:, -1] * (sample.n_classes != 1)
     weights = weights * min(_MOST_SYNTHETIC_WEIGHT * sample.weights.sum() / weights.sum(), 1)
@@ -112,28 +114,28 @@ def _prices(searcher: Searcher) -> Iterator[float]:
             return
 
 
-def _filled(lesson: Lesson, sample: Sample) -> Tree:
-    searcher, n_steps_full = _searcher(lesson, sample), 0
+def _filled(context: FitContext, sample: Sample) -> Tree:
+    searcher, n_steps_full = _searcher(context, sample), 0
     for step, price in enumerate(_prices(searcher)):
         searcher.search.improve_at(price)
-        lesson.progress(step / _N_STEPS)
+        context.progress(step / _N_STEPS)
         # At a lower price, a rival grows further before it is trimmed, and may spend the leaves better.
-        n_steps_full += searcher.search.n_leaves == lesson.params["max_leaves"]
+        n_steps_full += searcher.search.n_leaves == context.params["max_leaves"]
         if n_steps_full == 3:
             break
     return searcher.tree(searcher.search.outline())
 
 
-def _sized_by_folds(lesson: Lesson, sample: Sample) -> Tree:
+def _sized_by_folds(context: FitContext, sample: Sample) -> Tree:
     n_folds = min(_N_FOLDS, sample.n_groups)
-    folds = fold_numbers(sample, n_folds, lesson.seed)
+    folds = fold_numbers(sample, n_folds, context.seed)
     n_tried = min(n_folds, ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / sample.n_rows)) if n_folds > 1 else 0
 
     def searcher_without(fold: int) -> Searcher:
         if fold < 0:
-            return _searcher(lesson, sample)
+            return _searcher(context, sample)
         return _searcher(
-            lesson, *(sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
+            context, *(sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
         )
 
     whole, *trials = searchers = list(in_threads(searcher_without, range(-1, n_tried)))
@@ -141,10 +143,10 @@ def _sized_by_folds(lesson: Lesson, sample: Sample) -> Tree:
     scores, sizes, outlines = [1.0], [1.0], [whole.search.outline()]
     for step, price in enumerate(_prices(whole) if first_loss > 0 else ()):
         list(in_threads(partial(_improve, whole, price), searchers))
-        lesson.progress(step / _N_STEPS)
+        context.progress(step / _N_STEPS)
         sizes.append(fmean(trial.search.n_leaves for trial in trials))
         loss = sum(trial.held_out_loss() for trial in trials) / first_loss
-        scores.append(loss + lesson.params["simplicity"] * log2(sizes[-1]))
+        scores.append(loss + context.params["simplicity"] * log2(sizes[-1]))
         outlines.append(whole.search.outline())
         if sizes[-1] > 2 * sizes[np.argmin(scores)] + 8:
             break

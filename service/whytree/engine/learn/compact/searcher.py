@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.learn.compact._search import CASE, Search
 from whytree.engine.learn.compact.finishing import finished
+from whytree.engine.learn.fit_context import FitContext
 from whytree.engine.learn.growth import grow
-from whytree.engine.learn.lesson import Lesson
 from whytree.engine.model.arrays import Floats
-from whytree.engine.model.policy import Policy
+from whytree.engine.model.decision_rule import DecisionRule
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Test, Tree
 from whytree.engine.progress import no_progress
@@ -28,29 +28,29 @@ EFFORT = 2
 class Searcher:
     """The table holds the real rows, then any synthetic ones, then any that are held out.
 
-    `taught` are the first two, with the targets to go by. A row of each class counts as `steer` says.
+    `taught` are the first two, with the targets to go by. A row of each class counts as `class_factors` says.
     """
 
     def __init__(
         self,
-        lesson: Lesson,
+        context: FitContext,
         taught: list[Sample],
         *,
-        steer: Floats,
+        class_factors: Floats,
         log_loss: bool,
         held_out: Sample | None = None,
     ) -> None:
-        self._sample = sample = lesson.sample
-        self._steer, own = np.maximum(steer, 1e-6), as_greedy(lesson)
+        self._sample = sample = context.sample
+        self._class_factors, own = np.maximum(class_factors, 1e-6), as_greedy(context)
         self._n_learnt = sum(part.n_rows for part in taught)
         parts = [*taught, *([held_out] if held_out else [])]
         self._table = BinnedTable(
-            *parts, n_bins=N_BINS, wanted_edges=_greedy_thresholds(own), evidence=sample
+            *parts, n_bins=N_BINS, wanted_edges=_greedy_thresholds(own), labelled=sample
         )
         self._cases = self._as_cases(np.concatenate([part.weights for part in parts]))
         # A mistake is a whole row, but an error may be as small as it likes.
         self.least_gain = 0 if sample.is_regression else float(self._cases["weight"][: sample.n_rows].min())
-        params = lesson.params
+        params = context.params
         self.max_leaves = params["max_leaves"] or MOST_LEAVES
         self.search = Search(
             self._table,
@@ -58,7 +58,7 @@ class Searcher:
             n_rows=self._n_learnt,
             n_classes=sample.n_classes,
             log_loss=log_loss,
-            directions=lesson.monotone,
+            directions=context.monotone,
             min_leaf=own.growth(min_leaf=params["min_leaf"]).minimums(sample.weights.min())[0],
             effort=params.get("effort", EFFORT),
             max_depth=params["max_depth"],
@@ -75,7 +75,7 @@ class Searcher:
         return finished(outline, self._table, self._sample)
 
     def _as_cases(self, weights: Floats) -> NDArray[np.void]:
-        sample, targets, steer = self._sample, self._table.targets, self._steer
+        sample, targets, class_factors = self._sample, self._table.targets, self._class_factors
         cases = np.zeros(len(weights), CASE)
         cases["support"][: sample.n_rows] = sample.weights
         cases["slot"] = 1
@@ -87,24 +87,24 @@ class Searcher:
                 shifted - np.average(shifted[: sample.n_rows], weights=sample.weights)
             )
         elif sample.n_classes <= 2:
-            cases["amount"] = weights * targets * steer[-1]
-            cases["weight"] = weights * (1 - targets) * steer[0] + cases["amount"]
+            cases["amount"] = weights * targets * class_factors[-1]
+            cases["weight"] = weights * (1 - targets) * class_factors[0] + cases["amount"]
         else:
             cases["slot"] += targets.astype(np.intp)
-            cases["weight"] = cases["amount"] = weights * steer[cases["slot"] - 1]
+            cases["weight"] = cases["amount"] = weights * class_factors[cases["slot"] - 1]
         return cases
 
 
-def as_greedy(lesson: Lesson) -> Lesson:
+def as_greedy(context: FitContext) -> FitContext:
     """For growing ordinary binary trees on the same rows."""
-    criterion = "variance" if lesson.sample.is_regression else "gini"
+    criterion = "variance" if context.sample.is_regression else "gini"
     params = {"criterion": criterion, "categorical": "subset", "missing": "learned"}
-    return replace(lesson, params=params, policy=Policy(), progress=no_progress)
+    return replace(context, params=params, decision_rule=DecisionRule(), progress=no_progress)
 
 
-def _greedy_thresholds(lesson: Lesson) -> dict[int, Floats]:
+def _greedy_thresholds(context: FitContext) -> dict[int, Floats]:
     """By feature, from the root down. Quantiles alone would miss a sharp boundary by up to a bin."""
-    tree = grow(lesson.table, lesson.growth(max_leaves=N_BINS), lesson.sample.weights)
+    tree = grow(context.table, context.growth(max_leaves=N_BINS), context.sample.weights)
     cuts = tree.nodes[tree.nodes["test"] == Test.THRESHOLD]
     return {
         feature: cuts["threshold"][cuts["feature"] == feature][: N_BINS // 4]

@@ -1,0 +1,95 @@
+"""/predict under wrk, beside a bare Flask route and a hand-written service."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from statistics import median
+from tempfile import NamedTemporaryFile
+
+import pandas as pd
+import polars as pl
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.harness import Target, alternate, print_table, ratios, spread
+from benchmarks.http.load import Load, Server, flask_peer, load, one_by_one, whytree
+from benchmarks.tables import numeric_frame
+
+BARE, THEIRS, TREE = "Bare Flask route", "Hand-written, one row", "One row"
+FOREST, BOOSTED = "One row, random forest", "One row, boosting"
+THEIR_BATCH, THEIR_PLAIN = "Hand-written, 1,000 rows", "Hand-written, 1,000 rows without paths"
+BATCH, PLAIN = "1,000 rows", "1,000 rows with `explain: false`"
+# Whose rate is divided by whose, and the least that the ratio may be.
+GOALS = [
+    (TREE, BARE, 0.75),
+    (TREE, THEIRS, 5),
+    (FOREST, TREE, 0.5),
+    (BOOSTED, TREE, 0.5),
+    (BATCH, THEIR_BATCH, 5),
+    (PLAIN, THEIR_BATCH, 12),
+]
+
+
+@contextmanager
+def _handwritten(table: pl.DataFrame, n_leaves: int) -> Iterator[Server]:
+    model = DecisionTreeClassifier(max_leaf_nodes=n_leaves, random_state=0)
+    model.fit(pd.DataFrame(table.drop("y").to_dict(as_series=False)), table["y"].to_numpy())
+    with NamedTemporaryFile(buffering=0) as file:
+        pickle.dump(model, file)
+        with flask_peer("handwritten_flask:create_app()", MODEL=file.name) as server:
+            yield server
+
+
+def _measure(n_rounds: int) -> dict[str, list[Load]]:
+    table = numeric_frame(20_000)
+    singles = one_by_one("tree", table)
+    batch = {"model": "tree", "rows": [each["row"] for each in singles]}
+    plain = batch | {"explain": False}
+    with whytree() as ours, flask_peer("bare_flask:app") as bare:
+        ours.store("table", table)
+        n_leaves = ours.train("tree", "table", algorithm="cart")["size"]["leaves"]
+        for algorithm in ("random_forest", "gradient_boosting"):
+            ours.train(algorithm, "table", algorithm=algorithm, params={"n_trees": 100})
+        with _handwritten(table, n_leaves) as theirs:
+            loads = {
+                BARE: (bare, singles),
+                THEIRS: (theirs, singles),
+                TREE: (ours, singles),
+                FOREST: (ours, one_by_one("random_forest", table)),
+                BOOSTED: (ours, one_by_one("gradient_boosting", table)),
+                THEIR_BATCH: (theirs, [batch]),
+                THEIR_PLAIN: (theirs, [plain]),
+                BATCH: (ours, [batch]),
+                PLAIN: (ours, [plain]),
+            }
+            return alternate({name: partial(load, *each) for name, each in loads.items()}, n_rounds)
+
+
+def run(n_rounds: int) -> list[Target]:
+    loads = _measure(n_rounds)
+    rates = {name: [each.rate for each in rounds] for name, rounds in loads.items()}
+    cpu_ms = {name: [each.cpu_ms for each in rounds] for name, rounds in loads.items()}
+    print_table(
+        ["", "Requests a second", "CPU ms a request"],
+        [[name, spread(rates[name], 0), spread(cpu_ms[name])] for name in loads],
+    )
+    print()
+    print_table(
+        ["", "Against", "Times its rate", "The same by CPU time", "Target"],
+        [
+            [
+                name,
+                peer,
+                spread(ratios(rates[name], rates[peer])),
+                spread(ratios(cpu_ms[peer], cpu_ms[name])),
+                str(least),
+            ]
+            for name, peer, least in GOALS
+        ],
+    )
+    return [
+        Target(
+            f"{name}: {least} times the rate of '{peer}'", median(ratios(rates[name], rates[peer])) >= least
+        )
+        for name, peer, least in GOALS
+    ]

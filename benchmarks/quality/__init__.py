@@ -1,0 +1,1 @@
+"""Accuracy and ranking on real tables."""

@@ -1,0 +1,82 @@
+"""The route that compares two versions."""
+
+from typing import Any
+
+from flask import Response, request
+from marshmallow import fields, validate
+
+from whytree.api.common.access import admit
+from whytree.api.common.bodies import json_response
+from whytree.api.common.routing import Blueprint, current_service
+from whytree.api.common.schemas import MAX_PAGE, Name, Schema, VersionRef, WarningSchema, about
+from whytree.api.registry.model_schemas import ConditionSchema, RuleSchema, label, nullable
+from whytree.operations.analysis import diffs
+
+blueprint = Blueprint("Diffs", "What changed from one version to another.")
+
+
+class DiffQuery(Schema):
+    old = VersionRef("The version to compare from.", data_key="from", required=True)
+    new = VersionRef("The version to compare to.", data_key="to", required=True)
+    dataset = Name(load_default=None, metadata=about("A stored dataset whose rows both versions answer."))
+    limit = fields.Integer(
+        load_default=100, validate=validate.Range(1, MAX_PAGE), metadata=about("The most regions to list.")
+    )
+
+
+class RuleChangesSchema(Schema):
+    added = fields.List(fields.Nested(RuleSchema), required=True)
+    removed = fields.List(fields.Nested(RuleSchema), required=True)
+    unchanged = fields.Integer(required=True, metadata=about("How many rules both versions have."))
+
+
+class AnswerChangeSchema(Schema):
+    old = label(data_key="from", required=True)
+    new = label(data_key="to", required=True)
+    rows = fields.Integer(metadata=about("How many of the dataset's rows."))
+
+
+class RegionSchema(AnswerChangeSchema):
+    conditions = fields.List(fields.Nested(ConditionSchema), required=True)
+    from_rule = fields.String(required=True)
+    to_rule = fields.String(required=True)
+
+
+class RowChangesSchema(Schema):
+    total = fields.Integer(required=True)
+    changed = fields.Integer(required=True)
+    blended = fields.Integer(metadata=about("Changed rows that take several paths, and lie in no region."))
+    labelled = fields.Integer(metadata=about("Rows with a value for the target."))
+    better = fields.Integer(metadata=about("Rows that become right, or in regression come closer."))
+    worse = fields.Integer(metadata=about("Rows that become wrong, or in regression move away."))
+    changes = fields.List(fields.Nested(AnswerChangeSchema), metadata=about("Not in regression."))
+    raised = fields.Integer(metadata=about("In regression, rows whose answer rises."))
+    lowered = fields.Integer(metadata=about("In regression, rows whose answer falls."))
+    mean_change = fields.Float(metadata=about("In regression, over all rows."))
+    mean_absolute_change = fields.Float(metadata=about("In regression, over all rows."))
+
+
+class DiffSchema(Schema):
+    model = fields.String(required=True)
+    old = fields.Integer(data_key="from", required=True)
+    new = fields.Integer(data_key="to", required=True)
+    rules = fields.Nested(RuleChangesSchema, required=True, allow_none=True)
+    regions = fields.List(fields.Nested(RegionSchema), required=True, allow_none=True)
+    n_regions = nullable(fields.Integer, "All the regions, listed or not.")
+    truncated = fields.Boolean(required=True, metadata=about("Whether `limit` cut a list short."))
+    rows = fields.Nested(RowChangesSchema)
+    warnings = fields.List(fields.Nested(WarningSchema), required=True)
+
+
+@blueprint.get("/models/<name>/diff", role="predict")
+@blueprint.arguments(DiffQuery, location="query")
+@blueprint.response(200, DiffSchema)
+def get_diff(query: dict[str, Any], name: str) -> Response:
+    """Compare two versions
+
+    Rules and regions are for trees with ordinary tests and constant leaves. Any two versions can be
+    compared on the rows of a `dataset`, which needs the role `train`.
+    """
+    if query["dataset"] is not None:
+        admit(current_service(), request.environ, "train")
+    return json_response(diffs.diff(current_service(), name, **query))

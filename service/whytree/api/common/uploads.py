@@ -1,0 +1,148 @@
+"""Receiving a table: its bytes, and the options that say how to read them."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, get_args
+
+import marshmallow
+from flask import Request, g, request
+from marshmallow import ValidationError, fields, validate
+from werkzeug.datastructures import CombinedMultiDict
+
+from whytree.api.common.routing import current_service, parser
+from whytree.api.common.schemas import Schema, Text, about
+from whytree.engine.model.columns import ColumnType
+from whytree.problems import Invalid, listing
+from whytree.scratch import scratch_folder
+from whytree.tables.date_spelling import DateOrder
+from whytree.tables.limits import Limits
+from whytree.tables.number_spelling import DecimalMark
+from whytree.tables.table import Format, ReadOptions
+
+_TYPES = get_args(ColumnType)
+_PLAIN_OPTIONS = (
+    "format",
+    "encoding",
+    "delimiter",
+    "header_row",
+    "sheet",
+    "decimal",
+    "date_order",
+    "last_year",
+    "missing",
+)
+FILE_SCHEMA = {"type": "string", "contentMediaType": "application/octet-stream"}
+# For OpenAPI: the `content` of a request body that is a table.
+TABLE_CONTENT = {
+    "text/csv": {"schema": {"type": "string"}},
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
+    },
+}
+
+
+class _Delimiter(fields.String):
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        text = super()._deserialize(value, attr, data, **kwargs)
+        if text in ("tab", "\\t", "\t"):
+            return "\t"
+        if len(text) != 1 or not (text.isascii() and text.isprintable()) or text == '"':
+            raise ValidationError("Must be `tab`, or one ASCII character that is not a quote.")
+        return text
+
+
+def _check_type(override: str) -> None:
+    _, colon, kind = override.rpartition(":")
+    if not colon or kind not in _TYPES:
+        raise ValidationError(f"Must be column:type, where the type is one of {listing(_TYPES)}.")
+
+
+class ReadOptionsSchema(Schema):
+    """Extend it with a route's own fields, and hand what it loads to `read_options`."""
+
+    format = fields.String(
+        validate=validate.OneOf(get_args(Format)),
+        metadata=about("By default, told from the content."),
+    )
+    encoding = Text(metadata=about("Such as `cp1251`. UTF-8, UTF-16 and Windows-1252 need none."))
+    delimiter = _Delimiter(metadata=about("One character or `tab`. By default, detected."))
+    header_row = fields.Integer(
+        validate=validate.Range(0, 10_000),
+        metadata=about("The line with the names, from 1; 0 if there is none. By default, found."),
+    )
+    sheet = Text(metadata=about("A workbook's sheet, by name. By default, the first with data."))
+    decimal = fields.String(
+        validate=validate.OneOf(get_args(DecimalMark)),
+        metadata=about("The decimal mark. By default, told from the numbers."),
+    )
+    date_order = fields.String(
+        validate=validate.OneOf(get_args(DateOrder)),
+        metadata=about("Whether the day or the month comes first in a date such as 01/02/2024."),
+    )
+    last_year = fields.Integer(
+        validate=validate.Range(100, 9999),
+        metadata=about("The latest year that two digits stand for. By default, told from the column."),
+    )
+    missing = fields.List(
+        fields.String(),
+        metadata=about(
+            "Text that means missing, besides an empty cell and `?`. `column:text` keeps it to one column."
+        ),
+    )
+    type = fields.List(
+        fields.String(validate=_check_type),
+        metadata=about(f"`column:type`, where the type is one of {', '.join(_TYPES)}."),
+    )
+
+
+def read_options(loaded: Mapping[str, Any]) -> ReadOptions:
+    """The overrides among a request's loaded fields."""
+    types: dict[str, ColumnType] = {}
+    for name, kind in (override.rsplit(":", 1) for override in loaded.get("type", ())):
+        if types.setdefault(name, kind) != kind:
+            raise Invalid("repeated_field", f"Column '{name}' is given two types. Keep one.", field="type")
+    given = {key: loaded[key] for key in _PLAIN_OPTIONS if key in loaded}
+    return ReadOptions(types=types, limits=Limits.of(current_service().settings), **given)
+
+
+def is_multipart() -> bool:
+    return request.mimetype == "multipart/form-data"
+
+
+def load_query_and_form(schema: marshmallow.Schema) -> dict[str, Any]:
+    """The fields of the query string and of a multipart form. A raw body is left unread."""
+    loaded: dict[str, Any] = parser.parse(schema, request, location="query_and_form")
+    return loaded
+
+
+@parser.location_loader("query_and_form")
+def _query_and_form(sent: Request, schema: marshmallow.Schema) -> Any:
+    if is_multipart() and "file" in sent.form:
+        raise no_file()
+    return parser._makeproxy(
+        CombinedMultiDict([sent.args, sent.form]) if is_multipart() else sent.args, schema
+    )
+
+
+@contextmanager
+def uploaded_file() -> Iterator[Path]:
+    """The multipart field `file`, or else the raw body, in a file that lasts as long as the block."""
+    if is_multipart() and [name for name, _ in request.files.items(multi=True)] != ["file"]:
+        raise no_file()
+    source = request.files["file"].stream if is_multipart() else request.stream
+    with scratch_folder() as folder:
+        path = folder / "upload"
+        with path.open("wb") as file:
+            shutil.copyfileobj(source, file)
+        if "Idempotency-Key" in request.headers:
+            with path.open("rb") as file:
+                g.upload_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        yield path
+
+
+def no_file() -> Invalid:
+    detail = "Attach exactly one file, in the field 'file'. With curl that is -F file=@table.csv, with the @."
+    return Invalid("no_file", detail, field="file")

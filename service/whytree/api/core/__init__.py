@@ -1,0 +1,1 @@
+"""What every subject needs: the context, jobs, keys and readiness."""

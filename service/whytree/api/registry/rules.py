@@ -1,0 +1,100 @@
+"""The routes that read a version: as rules, and as a tree."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import fields, validate
+
+from whytree.api.common.bodies import json_response
+from whytree.api.common.routing import Blueprint, also_answers, current_service
+from whytree.api.common.schemas import PageQuery, Schema, about
+from whytree.api.registry.model_schemas import RulesSchema, TreeSchema
+from whytree.engine.export.dot import tree_dot
+from whytree.engine.export.outline import node_documents, tree_lines
+from whytree.engine.export.svg import tree_svg
+from whytree.operations.registry import rules
+from whytree.operations.registry.catalog import Catalog
+from whytree.operations.registry.selection import select_tree
+
+blueprint = Blueprint("Rules", "What a version has learned, in forms that people can read.")
+
+_DRAWINGS = {"dot": (tree_dot, "text/vnd.graphviz"), "svg": (tree_svg, "image/svg+xml")}
+
+
+class MemberQuery(Schema):
+    tree = fields.Integer(
+        load_default=None,
+        validate=validate.Range(min=0),
+        metadata=about("Which tree of an ensemble, from 0. By default the first."),
+    )
+
+
+class RulesQuery(PageQuery, MemberQuery):
+    format = fields.String(
+        load_default="json",
+        validate=validate.OneOf(["json", "text", "csv"]),
+        metadata=about("`text` and `csv` give every rule at once."),
+    )
+    prediction = fields.String(metadata=about("Only rules that predict this class."))
+    feature = fields.String(metadata=about("Only rules with a condition on this feature."))
+    min_support = fields.Float(metadata=about("Only rules with at least this many training rows."))
+    sort = fields.String(validate=validate.OneOf(rules.SORTS), metadata=about("The highest first."))
+
+
+class TreeQuery(MemberQuery):
+    format = fields.String(load_default="json", validate=validate.OneOf(["json", "text", *_DRAWINGS]))
+
+
+@blueprint.get("/models/<name>/versions/<ref>/rules", role="predict")
+@blueprint.doc(**also_answers("text/plain", "text/csv"))
+@blueprint.arguments(RulesQuery, location="query")
+@blueprint.response(200, RulesSchema)
+def get_rules(query: dict[str, Any], name: str, ref: str) -> Response:
+    """Read a version's rules"""
+    return _rules(name, ref, **query)
+
+
+@blueprint.get("/models/<name>/rules", role="predict")
+@blueprint.doc(**also_answers("text/plain", "text/csv"))
+@blueprint.arguments(RulesQuery, location="query")
+@blueprint.response(200, RulesSchema)
+def get_default_rules(query: dict[str, Any], name: str) -> Response:
+    """Read the rules of the `production` version, or else the latest"""
+    return _rules(name, None, **query)
+
+
+@blueprint.get("/models/<name>/versions/<ref>/tree", role="predict")
+@blueprint.doc(**also_answers("text/plain", *(media_type for _, media_type in _DRAWINGS.values())))
+@blueprint.arguments(TreeQuery, location="query")
+@blueprint.response(200, TreeSchema)
+def get_tree(query: dict[str, Any], name: str, ref: str) -> Response:
+    """Read a version's tree, as a flat list of nodes, as text or as a drawing"""
+    selection = select_tree(current_service().part(Catalog).get(name, ref), query["tree"])
+    model = selection.tree_model()
+    if query["format"] == "text":
+        return Response(selection.as_text(tree_lines(model)), mimetype="text/plain")
+    if query["format"] in _DRAWINGS:
+        draw, media_type = _DRAWINGS[query["format"]]
+        return Response(draw(model, selection.title()), mimetype=media_type)
+    return json_response(
+        {**selection.heading(), "impurity": model.impurity, "nodes": list(node_documents(model))}
+    )
+
+
+def _rules(
+    name: str,
+    ref: str | None,
+    *,
+    tree: int | None,
+    format: str,
+    limit: int,
+    cursor: str | None,
+    **filters: Any,
+) -> Response:
+    service = current_service()
+    selection, wanted = select_tree(service.part(Catalog).get(name, ref), tree), rules.RuleFilter(**filters)
+    if format == "text":
+        return Response(rules.rules_as_text(service, selection, wanted), mimetype="text/plain")
+    if format == "csv":
+        return Response(rules.rules_as_csv(service, selection, wanted), mimetype="text/csv")
+    return json_response(rules.page_of_rules(service, selection, wanted, limit=limit, cursor=cursor))

@@ -1,0 +1,199 @@
+"""POST /predict. It parses and answers by hand: the usual decorators would cost more than the prediction."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import orjson
+from flask import Response, request
+from polars import DataFrame
+from werkzeug.datastructures import CombinedMultiDict
+
+from whytree.api.common.bodies import json_body, json_response
+from whytree.api.common.forms import load_text_fields
+from whytree.api.common.idempotency import HEADER, KEY_PARAMETER, idempotency_of, sent_idempotency
+from whytree.api.common.routing import Blueprint, current_service
+from whytree.api.common.schemas import load
+from whytree.api.common.uploads import TABLE_CONTENT, is_multipart, read_options, uploaded_file
+from whytree.api.core.telemetry import note_predictions
+from whytree.api.serving.prediction_schemas import PredictionSchema, PredictSchema, PredictTableQuery
+from whytree.operations.core.context import Service
+from whytree.operations.registry.catalog import LoadedVersion
+from whytree.operations.serving.answer_table import answer_table
+from whytree.operations.serving.prediction import answers, answers_to_send, goal_of, row_warnings
+from whytree.operations.serving.recording import Recording, deciding_version, is_recording, recorded_answers
+from whytree.problems import Invalid, Notice, TooLarge
+from whytree.tables.binding.frames import bind_frame
+from whytree.tables.binding.rows import Bound
+from whytree.tables.conventions import hints_for
+from whytree.tables.formats.layout import empty_rows
+from whytree.tables.reading import cells_from_rows, read_cells
+from whytree.tables.table import ReadOptions
+from whytree.tables.writing import frames_to_csv
+
+blueprint = Blueprint("Prediction", "Each answer comes with the path and the rule that led to it.")
+
+_JSON_REQUEST = PredictSchema()
+_MOST_BYTES_REMEMBERED = 500
+
+
+@blueprint.post("/predict", role="predict")
+@blueprint.doc(
+    parameters=[{"in": "query", "schema": PredictTableQuery(partial=True)}, KEY_PARAMETER],
+    requestBody={
+        "required": True,
+        "content": {"application/json": {"schema": PredictSchema}, **TABLE_CONTENT},
+    },
+    responses={
+        200: {
+            "description": "The answers, in the order of the rows.",
+            "content": {
+                "application/json": {"schema": PredictionSchema},
+                "text/csv": {"schema": {"type": "string"}},
+            },
+        }
+    },
+)
+def predict() -> Response:
+    """Predict, and explain
+
+    Send JSON, or a table as the body or the multipart field `file` with its options in the query or form.
+    With `Accept: text/csv` the answer is a table.
+    """
+    if "model" in request.args or is_multipart():
+        return _predict_table()
+    if request.args:
+        detail = "A query goes with a table, and needs 'model'. With JSON, put the options in the body."
+        raise Invalid("invalid_request", detail, field="model")
+    if _wants_csv():
+        return _rows_as_table(current_service(), json_body(), request.headers.get(HEADER))
+    return json_response(answer_json(current_service(), json_body(), request.headers.get(HEADER)))
+
+
+def answer_json(service: Service, body: dict[str, Any], key: str | None = None) -> dict[str, Any]:
+    """It needs no request context, since shortcut.py calls it too. `key` is the Idempotency-Key."""
+    asked = _load_request(body)
+    recording = _recording(service, body, key)
+    version, rows, bound, warnings = _bind_rows(service, asked, recording)
+    recorded = recorded_answers(service, version, bound, warnings, asked, rows, recording)
+    if "row" in asked:
+        (answer,) = recorded or answers(
+            version, bound, warnings, explain=asked["explain"], goal=goal_of(asked)
+        )
+        return _of_version(version, answer)
+    found = recorded or answers_to_send(
+        version, bound, warnings, explain=asked["explain"], goal=goal_of(asked)
+    )
+    return _of_version(version, {"predictions": found})
+
+
+def _rows_as_table(service: Service, body: dict[str, Any], key: str | None) -> Response:
+    asked = _load_request(body)
+    recording = _recording(service, body, key)
+    version, rows, bound, warnings = _bind_rows(service, asked, recording)
+    frame = cells_from_rows(rows, ReadOptions()).sent
+    recorded = recorded_answers(service, version, bound, warnings, asked, rows, recording)
+    return _csv(answer_table(version, frame, bound, warnings, _ids(recorded)))
+
+
+def _recording(service: Service, body: dict[str, Any], key: str | None) -> Recording | None:
+    if not is_recording(service, body["model"]):
+        return None
+    return Recording(None if key is None else idempotency_of(key, "/predict", body))
+
+
+def _load_request(body: dict[str, Any]) -> Any:
+    """Callers repeat all but the rows, and the schema looks into no row, so its verdict can be remembered."""
+    blanked: dict[str, Any] = {}
+    if type(body.get("row")) is dict:
+        blanked = {"row": {}}
+    elif type(rows := body.get("rows")) is list and set(map(type, rows)) == {dict}:
+        blanked = {"rows": [{}]}
+    if not blanked or len(envelope := orjson.dumps(body | blanked)) > _MOST_BYTES_REMEMBERED:
+        return load(_JSON_REQUEST, body)
+    return _load_envelope(envelope) | {field: body[field] for field in blanked}
+
+
+@lru_cache(maxsize=256)
+def _load_envelope(envelope: bytes) -> Any:
+    return load(_JSON_REQUEST, orjson.loads(envelope))
+
+
+def _bind_rows(
+    service: Service, asked: Mapping[str, Any], recording: Recording | None
+) -> tuple[LoadedVersion, list[dict[str, Any]], Bound, dict[int, list[Notice]]]:
+    version, is_stale = deciding_version(service, asked, recording)
+    rows = asked.get("rows") or [asked["row"]]
+    _admit(service, version, len(rows))
+    bound = version.binder.bind(rows)
+    warnings = row_warnings(
+        version, bound, rows.__getitem__, allow_absent=asked["allow_absent"], is_stale=is_stale
+    )
+    return version, rows, bound, warnings
+
+
+def _predict_table() -> Response:
+    sent = CombinedMultiDict([request.args, request.form]) if is_multipart() else request.args
+    asked = load_text_fields(PredictTableQuery(), sent)
+    service, options = current_service(), read_options(asked)
+    records = is_recording(service, asked["model"])
+    with uploaded_file() as path:
+        recording = Recording(sent_idempotency()) if records else None
+        version, is_stale = deciding_version(service, asked, recording)
+        cells = read_cells(path, options, keep_empty_rows=True)
+    _admit(service, version, cells.frame.height)
+    bound = bind_frame(cells.frame, version.model.features, hints_for(cells, options, version.notation))
+    of_table = [*cells.warnings, *bound.read_warnings]
+    warnings = row_warnings(
+        version,
+        bound,
+        lambda _: cells.frame.columns,
+        allow_absent=asked["allow_absent"],
+        is_stale=is_stale,
+        empty_rows=set(empty_rows(cells.sent)),
+    )
+    recorded = recorded_answers(service, version, bound, warnings, asked, cells, recording)
+    if _wants_csv():
+        # What is said of the whole file goes on the first row. Each empty row has its own warning.
+        if said := [each for each in of_table if each["code"] != "empty_rows"]:
+            warnings[0] = [*said, *warnings.get(0, ())]
+        return _csv(answer_table(version, cells.sent, bound, warnings, _ids(recorded)))
+    found = recorded or answers_to_send(
+        version, bound, warnings, explain=asked["explain"], goal=goal_of(asked)
+    )
+    return json_response(_of_version(version, {"predictions": found, "warnings": of_table}))
+
+
+def _admit(service: Service, version: LoadedVersion, n_rows: int) -> None:
+    if n_rows > (most := service.settings.max_predict_rows):
+        detail = (
+            f"There are {n_rows:,} rows, over the limit of {most:,}. Send them in parts, store them and "
+            "use POST /score, or raise WHYTREE_MAX_PREDICT_ROWS."
+        )
+        raise TooLarge("too_many_rows", detail)
+    note_predictions(version.model_name, version.number, n_rows)
+
+
+def _wants_csv() -> bool:
+    # By name: `text/*` alone does not ask for a table.
+    return (
+        "csv" in request.environ.get("HTTP_ACCEPT", "")
+        and request.accept_mimetypes.best_match(["application/json", "text/csv"]) == "text/csv"
+    )
+
+
+def _of_version(version: LoadedVersion, document: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "model": version.model_name,
+        "version": version.number,
+        **document,
+        "fingerprint": version.fingerprint,
+    }
+
+
+def _ids(recorded: list[dict[str, Any]] | None) -> list[str] | None:
+    return None if recorded is None else [answer["decision_id"] for answer in recorded]
+
+
+def _csv(table: DataFrame) -> Response:
+    return Response(frames_to_csv([table]), mimetype="text/csv")

@@ -1,0 +1,1 @@
+"""The kinds of model: how each is stored and checked, and the views that it offers."""

@@ -1,0 +1,175 @@
+"""What changed between two versions: their rules, their regions, and their answers for a dataset."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from whytree.engine.explain.diff import NoRegions, Reader, TreeDiff, answer_key
+from whytree.engine.model.arrays import Flags, Floats
+from whytree.engine.model.columns import Column, Label
+from whytree.engine.model.models import TreeModel
+from whytree.engine.model.tree import EVERY_BRANCH
+from whytree.operations.core.context import Service
+from whytree.operations.datasets.model_columns import check_typing, profiles_as
+from whytree.operations.datasets.storing import find_dataset, iter_rows
+from whytree.operations.registry.catalog import Catalog, LoadedVersion
+from whytree.operations.serving.scoring import check_answerable, rows_at_once
+from whytree.operations.training.version_rows import OpenedVersion, pinned_version
+from whytree.problems import Notice, listing, notice
+from whytree.store.datasets import Dataset
+from whytree.tables.binding.frames import bind_frame
+from whytree.tables.binding.rows import Bound, CategoryCodes
+from whytree.tables.binding.stored_rows import StoredRows
+from whytree.tables.conventions import Hints
+
+
+class _Tally:
+    """Two versions' answers for the rows seen so far. `changes` and `leaves` count only changed rows."""
+
+    def __init__(self, versions: Sequence[LoadedVersion], *, has_labels: bool) -> None:
+        self._versions, self._has_labels = versions, has_labels
+        self._is_regression = all(each.model.is_regression for each in versions)
+        self.counts = Counter(total=0, changed=0)
+        self.changes: Counter[tuple[Label, Label]] = Counter()
+        self.leaves: Counter[tuple[int, int]] = Counter()
+        self.read_warnings: list[Notice] = []
+        self._moves: list[Floats] = [np.zeros(0)]
+
+    def add(self, rows: StoredRows) -> None:
+        (old, old_leaves), (new, new_leaves) = (
+            each.model.predict(self._bind(rows, each, each.model.features).values) for each in self._versions
+        )
+        if self._is_regression:
+            changed = old[:, 0] != new[:, 0]
+            self._moves.append((new - old)[changed, 0])
+        else:
+            changed = self._count_changes(old, new)
+        self.leaves.update(zip(old_leaves[changed].tolist(), new_leaves[changed].tolist(), strict=True))
+        if self._has_labels:
+            before, after = map(self._losses, (rows, rows), self._versions, (old, new))
+            self._count(labelled=~np.isnan(before + after), better=after < before, worse=after > before)
+        self._count(changed=changed)
+        self.counts["total"] += rows.frame.height
+
+    def document(self, limit: int) -> dict[str, Any]:
+        if not self._is_regression:
+            commonest = self.changes.most_common(limit)
+            return {**self.counts, "changes": [{"from": a, "to": b, "rows": n} for (a, b), n in commonest]}
+        moves = np.concatenate(self._moves)
+        return {
+            **self.counts,
+            "raised": np.count_nonzero(moves > 0),
+            "lowered": np.count_nonzero(moves < 0),
+            "mean_change": moves.sum() / self.counts["total"],
+            "mean_absolute_change": np.abs(moves).sum() / self.counts["total"],
+        }
+
+    def _count(self, **flags: Flags) -> None:
+        self.counts.update({name: int(rows.sum()) for name, rows in flags.items()})
+
+    def _bind(self, rows: StoredRows, version: LoadedVersion, columns: Sequence[Column]) -> Bound:
+        frame = rows.read_by(columns, version.notation)
+        bound = bind_frame(frame, columns, Hints(version.notation), first_row=self.counts["total"])
+        self.read_warnings += bound.read_warnings
+        return bound
+
+    def _count_changes(self, old: Floats, new: Floats) -> Flags:
+        before, after = self._versions[0].model.labels(old), self._versions[1].model.labels(new)
+        differs = [answer_key(a) != answer_key(b) for a, b in zip(before, after, strict=True)]
+        self.changes.update(compress(zip(before, after, strict=True), differs))
+        return np.array(differs, dtype=bool)
+
+    def _losses(self, rows: StoredRows, version: LoadedVersion, outputs: Floats) -> Floats:
+        """How far off each answer is, or 1 for a wrong class. NaN for a row with no label."""
+        model = version.model
+        bound = self._bind(rows, version, [model.target])
+        labels: Floats = bound.values[0]
+        if model.is_regression:
+            return np.abs(outputs[:, 0] - labels)
+        labels[[row for row, _ in bound.unseen]] = -1
+        return np.where(np.isnan(labels), np.nan, model.decide(outputs) != labels)
+
+
+def diff(
+    service: Service, name: str, *, old: str, new: str, dataset: str | None, limit: int
+) -> dict[str, Any]:
+    versions = [service.part(Catalog).get(name, ref) for ref in (old, new)]
+    tally, warnings = (None, []) if dataset is None else _compare_rows(service, versions, dataset)
+    document = {"model": name, "from": versions[0].number, "to": versions[1].number}
+    if len(targets := dict.fromkeys(each.model.target.name for each in versions)) > 1:
+        message = f"The versions predict different columns: {listing(list(targets))}."
+        warnings.append(notice("different_targets", message))
+    rows = {} if tally is None else {"rows": tally.document(limit)}
+    truncated = tally is not None and len(tally.changes) > limit
+    try:
+        trees = TreeDiff([each.model for each in versions], list(map(_reader, versions)))
+        regions = trees.regions(limit, tally.leaves if tally else None)
+    except NoRegions as refusal:
+        if tally is None:
+            raise
+        document |= {"rules": None, "regions": None, "n_regions": None}
+        warnings.append(notice(refusal.code, refusal.reason))
+    else:
+        document |= {"rules": trees.rules(), "regions": regions.listed, "n_regions": regions.total}
+        truncated = truncated or regions.total > limit
+        warnings += _caveats(versions)
+        if tally is not None:
+            rows["rows"]["blended"] = sum(n for leaves, n in tally.leaves.items() if -1 in leaves)
+    return {**document, "truncated": truncated, **rows, "warnings": warnings}
+
+
+def _compare_rows(
+    service: Service, versions: Sequence[LoadedVersion], ref: str
+) -> tuple[_Tally, list[Notice]]:
+    with service.database.read() as session:
+        dataset = find_dataset(session, ref)
+        warnings = [read_warning for each in versions for read_warning in check_answerable(dataset, each)]
+        questions = {(each.model.target.name, each.model.is_regression) for each in versions}
+        has_labels = len(questions) == 1 and bool(profiles_as(dataset, [versions[0].model.target.name]))
+        if has_labels:
+            warnings += check_typing(dataset, [each.model.target for each in versions])
+        warnings += _overlap(session, versions, dataset)
+        tally = _Tally(versions, has_labels=has_labels)
+        for stored in iter_rows(session, dataset):
+            for rows in stored.slices(min(map(rows_at_once, versions))):
+                tally.add(rows)
+    distinct = {(each["code"], each.get("column")): each for each in [*tally.read_warnings, *warnings]}
+    return tally, list(distinct.values())
+
+
+def _overlap(session: Session, versions: Sequence[LoadedVersion], dataset: Dataset) -> list[Notice]:
+    """One warning for both versions, if either was trained on some of the rows."""
+    findings = [
+        f"For version {version.number}, {found['message']}"
+        for version in dict.fromkeys(versions)
+        for found in OpenedVersion(pinned_version(session, version.id).document, version.model).overlap(
+            session, dataset, np.arange(dataset.n_rows)
+        )
+    ]
+    return [notice("overlap", " ".join(findings))] if findings else []
+
+
+def _reader(version: LoadedVersion) -> Reader:
+    return lambda column: CategoryCodes(column, version.notation).find
+
+
+def _caveats(versions: Sequence[LoadedVersion]) -> list[Notice]:
+    caveats = []
+    trees = [each.model.tree for each in versions if isinstance(each.model, TreeModel)]
+    if any((tree.nodes["missing_branch"] == EVERY_BRANCH).any() for tree in trees):
+        message = (
+            "A row that a missing or unseen value sends down several branches lies in no region, "
+            "though its answer may change. With a 'dataset', such rows are counted as 'blended'."
+        )
+        caveats.append(notice("fractional_missing", message))
+    if markers := versions[0].notation.markers() ^ versions[1].notation.markers():
+        message = (
+            f"Only one of the versions reads {listing(sorted(markers))} as missing. "
+            "The regions may not hold for rows with such a value."
+        )
+        caveats.append(notice("different_markers", message))
+    return caveats

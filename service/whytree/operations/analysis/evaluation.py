@@ -1,0 +1,72 @@
+"""Scoring a version against labelled rows, and the evaluations that are kept."""
+
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from whytree.engine.measure.metrics import evaluate, rule_figures
+from whytree.engine.model.ensemble import EnsembleModel
+from whytree.jobs.work import Commit, Payload, Progress
+from whytree.operations.core.context import Service
+from whytree.operations.core.jobs import Prepare
+from whytree.operations.core.withholding import for_caller
+from whytree.operations.datasets.storing import find_dataset
+from whytree.operations.registry.lookup import find_model, find_version, find_version_id
+from whytree.operations.training.overlap import was_tuned_on
+from whytree.operations.training.scores import TUNED_ON_THIS_DATA, thin_sample_notices
+from whytree.operations.training.version_rows import find_scorable, open_version, pinned_version
+from whytree.store.base import new_id, utc_now
+from whytree.store.evaluations import Evaluation
+from whytree.store.paging import Page, page_of
+
+
+def prepare(*, model: str, version: str, dataset: str) -> Prepare:
+    def add(session: Session) -> tuple[Payload, list[str]]:
+        pinned = find_version(session, model, version)
+        scored = find_scorable(session, pinned.document, dataset, field="dataset")
+        return {"version_id": pinned.id, "dataset": scored.id}, list(
+            filter(None, [scored.id, pinned.dataset_id])
+        )
+
+    return add
+
+
+def run(service: Service, payload: Payload, progress: Progress) -> Commit:
+    with service.database.read() as session:
+        opened = open_version(session, payload["version_id"])
+        dataset = find_dataset(session, payload["dataset"])
+        scored = opened.rows_to_score(session, dataset, noun="Rows")
+        progress(0.3)
+        warnings = [*scored.warnings, *opened.overlap(session, dataset, scored.rows)]
+        if was_tuned_on(session, opened.document["tuned_on"], dataset):
+            warnings.append(TUNED_ON_THIS_DATA)
+        warnings += thin_sample_notices(scored.sample, "rows")
+    progress(0.6)
+    findings = {
+        "model": opened.document["model"],
+        "version": opened.document["version"],
+        "dataset": dataset.id,
+        "metrics": evaluate(opened.model, scored.sample),
+        "rules": [] if isinstance(opened.model, EnsembleModel) else rule_figures(opened.model, scored.sample),
+        "warnings": warnings,
+    }
+
+    def commit(session: Session) -> dict[str, Any]:
+        version = pinned_version(session, payload["version_id"])
+        document = {"id": new_id(), **findings, "created_at": utc_now().isoformat().replace("+00:00", "Z")}
+        session.add(Evaluation(id=document["id"], version_id=version.id, document=document))
+        return document
+
+    return commit
+
+
+def list_evaluations(
+    service: Service, name: str, ref: str, *, limit: int, cursor: str | None
+) -> Page[dict[str, Any]]:
+    """Newest first."""
+    with service.database.read() as session:
+        version_id = find_version_id(session, find_model(session, name), ref)
+        own = select(Evaluation).where(Evaluation.version_id == version_id)
+        page = page_of(session, own, Evaluation.id, limit=limit, cursor=cursor, descending=True)
+        return Page([for_caller(evaluation.document) for evaluation in page.items], page.next)

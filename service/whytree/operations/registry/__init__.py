@@ -1,0 +1,1 @@
+"""Models and their versions: look-up, history, rules, import and export."""

@@ -1,0 +1,117 @@
+"""A version as a file: how the file reads its cells, and what a caller who may only predict is given."""
+
+import unicodedata
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+from math import isnan
+from typing import Any
+
+from whytree.engine.export.categories import categories_of
+from whytree.engine.export.formats import export
+from whytree.engine.export.options import Options
+from whytree.engine.export.readings import Reading
+from whytree.engine.model.columns import NO_AND_YES, Column, spell
+from whytree.engine.model.models import Model
+from whytree.operations.core.context import Service
+from whytree.operations.core.withholding import may_see_data
+from whytree.operations.registry.catalog import LoadedVersion
+from whytree.operations.registry.importing import provenance_of
+from whytree.problems import Forbidden
+from whytree.tables import spelling
+from whytree.tables.binding.rows import CategoryCodes
+from whytree.tables.notation import Notation
+
+# `x is present` names no value, but a file must list them all. So few are levels, not people's data.
+_MOST_UNNAMED_LEVELS = 20
+# White space that trimming leaves. Before a category, it keeps the spelling from being the exact one.
+_INEXACT = "\u2003"
+
+
+def export_version(service: Service, version: LoadedVersion, format: str, **options: Any) -> bytes:
+    """For a caller who may only predict, the file holds no more of the training rows than the rules show."""
+    model = version.model
+    if not may_see_data.get():
+        withheld = _without_training_values(model)
+        model = withheld if format == "json" else model  # the others list only the categories that they need
+    provenance = provenance_of(service, version.model_name, version.number)
+    read = partial(_reading, version.notation)
+    return export(
+        model,
+        format,
+        Options(
+            model_name=version.model_name, version=version.number, provenance=provenance, read=read, **options
+        ),
+    )
+
+
+def _reading(notation: Notation, column: Column, codes: Collection[int]) -> Reading:
+    """Found by asking the very code that reads a row for /predict. Other categories count as missing."""
+    notation = notation.of_column(column.name)
+    if column.is_ordered:
+        return Reading(
+            padding=spelling.SPACES,
+            markers=notation.missing,
+            marker_words=(*spelling.NOT_AVAILABLE, *spelling.INFINITE),
+            marker_numbers=notation.missing_numbers() if column.type == "numeric" else (),
+        )
+    known = CategoryCodes(column, notation)
+
+    def find(text: str) -> int | None:
+        code = known.find(text)
+        return None if code is None or isnan(code) or int(code) not in codes else int(code)
+
+    labels = list(map(spell, column.categories))
+    others = [text for code in sorted(codes) for text in _respellings(labels[code])]
+    others += [word + end for pair in sorted(NO_AND_YES) for word in pair for end in ("", ".", ".0")]
+    found = {spelling.fold(text): find(text) for text in others}
+    found |= {spelling.fold(text): find(_INEXACT + text) for text in labels}
+    loose = {form: code for text, code in found.items() if code is not None for form in _forms(text)}
+    strict = {
+        form: code
+        for text in (*labels, *others, *notation.missing)
+        if (code := find(text)) != loose.get(spelling.fold(text))
+        for form in _forms(text)
+    }
+    return Reading(padding=spelling.SPACES, strict=strict, loose=loose)
+
+
+def _respellings(label: str) -> list[str]:
+    """What a program or a person may make of a category, beyond its case and its spaces."""
+    whole, _, decimals = label.partition(".")
+    padded = [f"{whole}.{decimals.ljust(n_places, '0')}" for n_places in (1, 2)]
+    return [f"{label}.", label.removesuffix("."), *padded, spelling.plain_spelling(label) or label]
+
+
+def _forms(text: str) -> list[str]:
+    """An accent may be part of its letter, or follow it."""
+    return list(dict.fromkeys([text, unicodedata.normalize("NFD", text)]))
+
+
+def _without_training_values(model: Model) -> Model:
+    """It gives the same answers and rules. Refuses where no such model exists."""
+    (needed, shown), used, features = categories_of(model), model.used_features(), []
+    for place, column in enumerate(model.features):
+        if column.type == "categorical" and not column.is_ordinal:
+            if len(needed[place] - shown[place]) > _MOST_UNNAMED_LEVELS:
+                detail = (
+                    f"An export would have to list values of '{column.name}' that no rule shows. "
+                    "That needs the role 'train'. Use another key."
+                )
+                raise Forbidden("role_too_low", detail)
+            column = _withholding(column, needed[place] | shown[place])
+        elif place not in used:
+            column = replace(column, low=0.0, high=0.0, spread=0.0)
+        features.append(column)
+    return replace(model, features=tuple(features))
+
+
+def _withholding(column: Column, kept: set[int]) -> Column:
+    """Another spelling of a kept category stays too, or it would be taken for that one."""
+    folded = [spelling.fold(spell(label)) for label in column.categories]
+    shown = {folded[code] for code in kept}
+    labels = [
+        label if folded[code] in shown else f"(withheld {code})"
+        for code, label in enumerate(column.categories)
+    ]
+    return replace(column, categories=tuple(labels))

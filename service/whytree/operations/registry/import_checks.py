@@ -1,0 +1,101 @@
+"""Whether what an imported file says of its making is true of the model in it."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from whytree.engine.constraints import Constraints
+from whytree.engine.kinds.soundness import require
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.model_tree import ModelTree
+from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.tree import Tree
+from whytree.engine.parameters import Params
+
+_N_PROBES = 200
+_MOST_VALUES_TRIED = 64
+_MOST_PROBE_CELLS = 200_000
+
+
+def check_provenance(provenance: Mapping[str, Any], params: Params, model: Model) -> None:
+    """`params` are the file's own, with the defaults filled in."""
+    features = [each.name for each in model.features]
+    for field in ("weight", "group"):
+        is_own_column = provenance[field] not in [*features, model.target.name]
+        require(is_own_column, f"making.{field}", "must be neither a feature nor the target")
+    require(set(provenance["ignore"]).isdisjoint(features), "making.ignore", "must name no feature")
+    _check_structure(provenance["algorithm"], params, model)
+    _check_decision_rule(Constraints.among(provenance), model)
+    _check_monotone(Constraints.among(provenance), model)
+
+
+def _trees(model: Model) -> tuple[Tree, ...]:
+    if isinstance(model, EnsembleModel):
+        return model.trees
+    return (model.tree,) if isinstance(model, TreeModel) else ()
+
+
+def _check_structure(algorithm: str, params: Params, model: Model) -> None:
+    is_boosted = isinstance(model, EnsembleModel) and model.combine == "sum"
+    fits = isinstance(model, EnsembleModel) == ("n_trees" in params)
+    fits = fits and is_boosted == (algorithm == "gradient_boosting")
+    fits = fits and isinstance(model, ModelTree) == (algorithm == "model_tree")
+    require(fits, "making.algorithm", "does not make this kind of model")
+    trees = _trees(model)
+    sizes = {
+        "max_depth": max((int(tree.depth.max()) for tree in trees), default=0),
+        "max_leaves": max((tree.n_leaves for tree in trees), default=0),
+        # Boosting may grow a tree for each class in every round.
+        "n_trees": len(trees) // (max(len(model.class_keys), 1) if is_boosted else 1),
+    }
+    for name, size in sizes.items():
+        is_kept = params.get(name) is None or size <= params[name]
+        require(is_kept, f"making.params.{name}", f"is below the model's {size}")
+    if isinstance(model, EnsembleModel) and "voting" in params:
+        combine = "vote" if params["voting"] == "hard" else "average"
+        require(model.combine == combine, "making.params.voting", "is not how the model combines its trees")
+
+
+def _check_decision_rule(constraints: Constraints, model: Model) -> None:
+    told, applied = constraints.decision_rule(model.class_keys, model.priors), model.decision_rule
+    n_classes = len(model.class_keys)
+    agreement = {
+        "cutoff": told.cutoff == applied.cutoff,
+        "positive_class": constraints.positive_class is None or told.positive == model.positive_class,
+        "costs": not n_classes or np.array_equal(told.cost_table(n_classes), applied.cost_table(n_classes)),
+        "class_weights": np.allclose(told.class_weights or 1, applied.class_weights or 1, rtol=1e-6, atol=0),
+    }
+    for name, agrees in agreement.items():
+        require(agrees, f"making.{name}", "is not what the model's 'policy' applies")
+
+
+def _check_monotone(constraints: Constraints, model: Model) -> None:
+    """Looks for a counterexample among made-up rows, so it never refuses a model that is monotone."""
+    directions = constraints.directions(model.features, model.positive_class if model.class_keys else None)
+    if not directions.any():
+        return
+    is_rules = not _trees(model)
+    require(not is_rules, "making.monotone", "cannot hold of a rule list")
+    nodes = np.concatenate([tree.nodes[~tree.is_leaf] for tree in _trees(model)])
+    values = [_telling_values(model, nodes, place) for place in range(len(model.features))]
+    random, n_rows = np.random.default_rng(0), max(min(_N_PROBES, _MOST_PROBE_CELLS // len(values)), 1)
+    rows = np.array([random.choice(each, n_rows) for each in values])
+    for place in sorted(model.used_features().intersection(np.flatnonzero(directions).tolist())):
+        probes, outputs = rows.copy(), []
+        for value in np.sort(random.permutation(values[place])[:_MOST_VALUES_TRIED]):
+            probes[place] = value
+            outputs.append(model.predict(probes)[0][:, -1] * directions[place])
+        slack = 1e-9 * np.abs(outputs).max()
+        holds = all((higher >= lower - slack).all() for lower, higher in pairwise(outputs))
+        require(holds, "making.monotone", f"does not hold of '{model.features[place].name}'")
+
+
+def _telling_values(model: Model, nodes: Any, place: int) -> Floats:
+    """Each of a feature's categories, or a number on either side of each of its thresholds."""
+    if categories := model.features[place].categories:
+        return np.arange(len(categories), dtype=np.float64)
+    cuts = np.unique(nodes["threshold"][nodes["feature"] == place])
+    return np.append(cuts, np.nextafter(cuts.max(initial=0), np.inf))

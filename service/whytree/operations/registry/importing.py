@@ -1,0 +1,81 @@
+"""Taking a version from one service to another."""
+
+from dataclasses import asdict
+from typing import Any
+
+from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.constraints import Constraints
+from whytree.engine.kinds import stored
+from whytree.engine.kinds.soundness import require, sound_model
+from whytree.engine.model.models import Model
+from whytree.engine.train import LearnerConfig
+from whytree.operations.core.context import Service
+from whytree.operations.core.idempotency import Idempotency, once
+from whytree.operations.registry.import_checks import check_provenance
+from whytree.operations.registry.lookup import find_version
+from whytree.operations.registry.versions import ECHOED, get_version, new_version
+from whytree.problems import Invalid, notice
+
+# These name datasets and versions that only the first service has.
+_LOCAL = ("dataset", "validation", "like")
+_CARRIED = (
+    *(name for name in ECHOED if name not in _LOCAL),
+    *asdict(Constraints()),
+    "chosen_params",
+    "tuned_on",
+)
+# Those that a training request may give.
+ASKED = frozenset(_CARRIED) - {"read_as", "chosen_params", "tuned_on", "task_reason"}
+
+_IMPORTED = notice("imported", "This version was imported without its training rows or their metrics.")
+
+
+def provenance_of(service: Service, name: str, number: int) -> dict[str, Any]:
+    """What a version needs besides its model."""
+    document = get_version(service, name, str(number))
+    return {key: document.get(key) for key in _CARRIED}
+
+
+def import_version(
+    service: Service, name: str, file: dict[str, Any], idempotency: Idempotency | None = None
+) -> dict[str, Any]:
+    """`file` has the fields and types of an export, and is not otherwise trusted."""
+    settings = service.settings
+    for field, noun, count, most in (
+        ("features", "columns", len(file["features"]), settings.max_columns),
+        ("target", "classes", len(file["target"]["categories"]), settings.max_classes),
+    ):
+        if count > most:
+            detail = f"The model has {count:,} {noun}, over {most:,}. Raise WHYTREE_MAX_{noun.upper()}."
+            raise Invalid(f"too_many_{noun}", detail, field=field)
+    model = sound_model(file, most_bytes=settings.max_body_mb * 2**20)
+    if "fingerprint" in file:
+        require(file["fingerprint"] == stored.fingerprint(model), "fingerprint", "is that of another model")
+    provenance = {
+        **file["making"],
+        **dict.fromkeys(_LOCAL),
+        "task_reason": file["making"]["task_reason"] or "The imported model has this task.",
+        "params": _checked_params(file["making"], model),
+        "metrics": dict.fromkeys(("train", "validation", "cross_validation")),
+        "timings": {},
+        "warnings": [_IMPORTED],
+    }
+    add_version = new_version(name, model, provenance)
+    with service.database.write() as session:
+        number = once(session, idempotency, lambda: add_version(session)["version"])
+        document = find_version(session, name, str(number)).document
+    service.settle()
+    return document
+
+
+def _checked_params(provenance: dict[str, Any], model: Model) -> dict[str, Any]:
+    """Pruning and `like` will act on the recipe, so it passes the checks of a training request."""
+    task = "regression" if model.is_regression else "classification"
+    params = ALGORITHMS[provenance["algorithm"]].resolve(task, provenance["params"])
+    constraints = Constraints.among(provenance)
+    constraints.check_features(
+        [each.name for each in model.features if each.is_ordered or each.is_ordinal], []
+    )
+    LearnerConfig(provenance["algorithm"], params, provenance["seed"], constraints).check(has_validation=True)
+    check_provenance(provenance, params, model)
+    return params

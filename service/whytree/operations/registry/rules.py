@@ -1,0 +1,233 @@
+"""A version's rules as rows of the database: writing them, and finding them again."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import inf
+from typing import Any
+
+import orjson
+from sqlalchemy import ColumnElement, Select, case, func, select
+
+from whytree.engine.export.outline import rule_line
+from whytree.engine.measure.metrics import rule_figures
+from whytree.engine.measure.rates import rates_adder
+from whytree.engine.model.conditions import as_text
+from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.models import Model
+from whytree.engine.model.rule_list import RuleModel
+from whytree.engine.model.rules import conclusion, rule_book
+from whytree.engine.model.sample import Sample
+from whytree.operations.core.context import Service
+from whytree.operations.registry.selection import Selection
+from whytree.problems import Invalid, suggestion
+from whytree.store.paging import read_cursor, write_cursor
+from whytree.store.rules import Rule
+from whytree.tables.writing import rows_to_csv
+
+FIGURES = ("support", "confidence", "lift")
+SORTS = (*FIGURES, "rate")
+
+_RULES_PER_READ = 1000
+_RATE_COLUMNS = "rate rate_low rate_high share_of_rows share_of_events held_out_support held_out_rate".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleFilter:
+    """`sort` is one of SORTS, the highest first."""
+
+    prediction: str | None = None
+    feature: str | None = None
+    min_support: float | None = None
+    sort: str | None = None
+
+
+def rule_rows(model: Model, validation: Sample | None = None) -> list[dict[str, Any]]:
+    """None for an ensemble: it may have millions of rules, and they are read a tree at a time."""
+    if isinstance(model, EnsembleModel):
+        return []
+    places = {feature.name: f"{place}," for place, feature in enumerate(model.features)}
+    rules = rule_book(model).rules()
+    if validation is not None and len(model.class_keys) == 2:
+        rules = (
+            rule | {"held_out": {"support": figures["support"], "rate": figures["rate"]}}
+            for rule, figures in zip(rules, rule_figures(model, validation), strict=True)
+        )
+    return [
+        {
+            "position": position,
+            "prediction": conclusion(rule),
+            **{figure: rule[figure] for figure in FIGURES},
+            "features": "," + "".join([places[name] for name in _tested(rule)]),
+            "document": orjson.dumps(rule).decode(),
+        }
+        for position, rule in enumerate(rules)
+    ]
+
+
+def _tested(rule: dict[str, Any]) -> list[str]:
+    parts = [*rule["conditions"], *(rule["formula"]["terms"] if "formula" in rule else ())]
+    return [name for each in parts for name in each.get("weights") or [each["feature"]]]
+
+
+def page_of_rules(
+    service: Service, selection: Selection, wanted: RuleFilter, *, limit: int, cursor: str | None
+) -> dict[str, Any]:
+    _check(selection, wanted)
+    start = 0 if cursor is None else read_cursor(cursor, int)
+    if selection.tree is None:
+        with service.database.read() as session:
+            total = session.execute(select(func.count()).where(*_conditions(selection, wanted))).scalar_one()
+            documents = session.scalars(_query(selection, wanted).offset(start).limit(limit)).all()
+    else:
+        derived = _derived(selection, wanted)
+        total, documents = len(derived), derived[start : start + limit]
+    return {
+        **selection.heading(),
+        "ordered": isinstance(selection.model, RuleModel),
+        "total": total,
+        "items": list(map(_reader(selection) if _has_rates(selection) else orjson.Fragment, documents)),
+        "next": write_cursor(start + limit) if start + limit < total else None,
+    }
+
+
+def rules_as_text(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[str]:
+    model = selection.version.model
+    event = model.class_keys[model.positive_class] if _has_rates(selection) else None
+    line = partial(rule_line, event=event, with_rate=wanted.sort == "rate")
+    return selection.as_text(map(line, _all_rules(service, selection, wanted)))
+
+
+def rules_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[bytes]:
+    lead = {} if selection.tree is None else {"tree": selection.tree}
+    header = [*lead, "id", "conditions", "prediction", *FIGURES]
+    header += [] if selection.model.has_constant_leaves else ["formula"]
+    header += [*(f"probability_{key}" for key in selection.model.class_keys), "text"]
+    header += _RATE_COLUMNS if _has_rates(selection) else []
+    rows = (
+        [
+            *lead.values(),
+            rule["id"],
+            " AND ".join(condition["text"] for condition in rule["conditions"]) or None,
+            *(rule[key] for key in ("prediction", *FIGURES)),
+            *([rule["formula"]["text"]] if "formula" in rule else []),
+            *rule.get("probabilities", {}).values(),
+            rule["text"],
+            *(_rate_cells(rule) if "rate" in rule else ()),
+        ]
+        for rule in _all_rules(service, selection, wanted)
+    )
+    return rows_to_csv(header, rows)
+
+
+def _rate_cells(rule: dict[str, Any]) -> list[float | None]:
+    held_out = rule.get("held_out", {})
+    shares = rule["share_of_rows"], rule["share_of_events"]
+    return [
+        rule["rate"],
+        *(rule["interval"] or (None, None)),
+        *shares,
+        *map(held_out.get, ("support", "rate")),
+    ]
+
+
+def _all_rules(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[dict[str, Any]]:
+    _check(selection, wanted)
+    documents = (
+        _read(service, _query(selection, wanted)) if selection.tree is None else _derived(selection, wanted)
+    )
+    return map(_reader(selection), documents)
+
+
+def _has_rates(selection: Selection) -> bool:
+    return len(selection.model.class_keys) == 2
+
+
+def _event(selection: Selection) -> str:
+    """As a rule's row has it in `prediction`."""
+    model = selection.version.model
+    return as_text(model.class_keys[model.positive_class])
+
+
+def _reader(selection: Selection) -> Callable[[str], dict[str, Any]]:
+    """Rates follow from a rule's stored figures. They are added here, and so every version has them."""
+    if not _has_rates(selection):
+        return orjson.loads
+    add_rates = rates_adder(
+        selection.model, selection.version.model.positive_class, selection.version.n_training_rows
+    )
+    return lambda document: add_rates(orjson.loads(document))
+
+
+def _read(service: Service, query: Select[str]) -> Iterator[str]:
+    with service.database.read() as session:
+        yield from session.scalars(query.execution_options(yield_per=_RULES_PER_READ))
+
+
+def _derived(selection: Selection, wanted: RuleFilter) -> list[str]:
+    """What `_query` would find if the rules of an ensemble's tree were stored."""
+    member = selection.model
+    mark = "," if wanted.feature is None else _mark(member, wanted.feature)
+    rows = [
+        row
+        for row in rule_rows(member)
+        if (wanted.prediction is None or row["prediction"] == as_text(wanted.prediction))
+        and mark in row["features"]
+        and row["support"] >= (wanted.min_support or 0)
+    ]
+    if wanted.sort == "rate":
+        read = _reader(selection)
+        rows = [row | {"rate": read(row["document"])["rate"]} for row in rows]
+    if figure := wanted.sort:
+        rows.sort(key=lambda row: inf if row[figure] is None else -row[figure])
+    return [row["document"] for row in rows]
+
+
+def _query(selection: Selection, wanted: RuleFilter) -> Select[str]:
+    order = [_sort_key(selection, wanted.sort).desc().nulls_last()] if wanted.sort else []
+    return select(Rule.document).where(*_conditions(selection, wanted)).order_by(*order, Rule.position)
+
+
+def _sort_key(selection: Selection, figure: str) -> ColumnElement[float | None]:
+    if figure == "rate":
+        return case((Rule.prediction == _event(selection), Rule.confidence), else_=1 - Rule.confidence)
+    column: ColumnElement[float | None] = getattr(Rule, figure)
+    return column
+
+
+def _conditions(selection: Selection, wanted: RuleFilter) -> list[ColumnElement[bool]]:
+    conditions = [Rule.version_id == selection.version.id]
+    if wanted.prediction is not None:
+        conditions.append(Rule.prediction == as_text(wanted.prediction))
+    if wanted.feature is not None:
+        conditions.append(Rule.features.contains(_mark(selection.model, wanted.feature)))
+    if wanted.min_support is not None:
+        conditions.append(Rule.support >= wanted.min_support)
+    return conditions
+
+
+def _mark(model: Model, name: str) -> str:
+    """A feature as a rule's `features` mention it."""
+    return f",{[feature.name for feature in model.features].index(name)},"
+
+
+def _check(selection: Selection, wanted: RuleFilter) -> None:
+    model = selection.model
+    if wanted.prediction is not None and not model.is_regression:
+        _check_known(wanted.prediction, model.class_keys, field="prediction", noun="class")
+    elif wanted.prediction is not None and not selection.version.model.is_regression:
+        detail = "The rules of a boosted tree add to a score, and predict no class. Leave out 'prediction'."
+        raise Invalid("unknown_class", detail, field="prediction")
+    if wanted.sort == "rate" and not _has_rates(selection):
+        detail = "Only the rules of a tree or a list for two classes have a 'rate'. Sort by another figure."
+        raise Invalid("invalid_request", detail, field="sort")
+    if wanted.feature is not None:
+        names = [feature.name for feature in model.features]
+        _check_known(wanted.feature, names, field="feature", noun="feature")
+
+
+def _check_known(name: str, known: list[str], *, field: str, noun: str) -> None:
+    if name not in known:
+        raise Invalid(
+            f"unknown_{noun}", f"This version has no {noun} '{name}'. {suggestion(name, known)}", field=field
+        )

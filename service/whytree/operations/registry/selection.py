@@ -1,0 +1,54 @@
+"""What the routes for rules and trees show of a version: all of it, or one tree of an ensemble."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.models import Model, TreeModel
+from whytree.operations.registry.catalog import LoadedVersion
+from whytree.problems import Invalid
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`tree` is None unless `model` is a member of an ensemble."""
+
+    version: LoadedVersion
+    model: Model
+    tree: int | None = None
+    n_trees: int = 1
+
+    def heading(self) -> dict[str, Any]:
+        heading = {"model": self.version.model_name, "version": self.version.number}
+        return heading if self.tree is None else heading | {"tree": self.tree, "trees": self.n_trees}
+
+    def title(self) -> str:
+        member = "" if self.tree is None else f", tree {self.tree} of 0 to {self.n_trees - 1}"
+        return f"{self.version.model_name}, version {self.version.number}{member}: {self.model.target.name}"
+
+    def as_text(self, lines: Iterable[str]) -> Iterator[str]:
+        if self.tree is not None:
+            yield f"Tree {self.tree} of the ensemble's trees 0 to {self.n_trees - 1}; ?tree= chooses one.\n"
+        for line in lines:
+            yield line + "\n"
+
+    def tree_model(self) -> TreeModel:
+        if not isinstance(self.model, TreeModel):
+            detail = f"Version {self.version.number} is a rule list, which has no tree. Read its rules."
+            raise Invalid("no_tree", detail)
+        return self.model
+
+
+def select_tree(version: LoadedVersion, tree: int | None) -> Selection:
+    model = version.model
+    if isinstance(model, EnsembleModel):
+        tree, n_trees = tree or 0, len(model.trees)
+        if tree < n_trees:
+            return Selection(version, model.member(tree), tree, n_trees)
+        detail = f"Version {version.number} has the trees 0 to {n_trees - 1}. Choose one of those."
+    elif tree is None or (tree == 0 and isinstance(model, TreeModel)):
+        return Selection(version, model)
+    else:
+        detail = f"Version {version.number} is no ensemble. Leave out 'tree'."
+    raise Invalid("unknown_tree", detail, field="tree")

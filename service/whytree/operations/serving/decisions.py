@@ -1,0 +1,187 @@
+"""Finding, replaying, erasing and expiring recorded decisions."""
+
+import threading
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from operator import attrgetter
+
+import orjson
+import structlog
+from sqlalchemy import delete, false, select, update
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from whytree.operations.core.context import Service
+from whytree.operations.registry.catalog import Catalog
+from whytree.operations.serving import run_decisions
+from whytree.operations.serving.recording import Document, answer_again, json_text
+from whytree.operations.serving.replaying import COMPARED, differing_parts
+from whytree.operations.serving.run_decisions import RunRow
+from whytree.operations.serving.runs import runs_of
+from whytree.problems import Conflict, NotFound
+from whytree.store.base import utc_now
+from whytree.store.decisions import Decision, id_of_row, request_of
+from whytree.store.history import acting_key
+from whytree.store.paging import Page, read_cursor, write_cursor
+from whytree.store.receipts import Receipt
+from whytree.store.runs import Run
+
+_KEPT = ("prediction", "probabilities")
+_EXPIRY_SECONDS = 60
+_N_EXPIRED_AT_ONCE = 2000
+
+log = structlog.get_logger()
+
+
+def get_decision(service: Service, decision_id: str) -> Document:
+    with service.database.read() as session:
+        (document,) = _documents(service, session, [_find(session, decision_id)])
+        return document
+
+
+def list_decisions(
+    service: Service,
+    *,
+    limit: int,
+    cursor: str | None,
+    model: str | None = None,
+    reference: str | None = None,
+    run: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Page[Document]:
+    """Newest first, the rows of runs among the others."""
+    before = None if cursor is None else read_cursor(cursor, str)
+    query, runs = select(Decision), runs_of(model, since, until)
+    if before is not None:
+        query = query.where(Decision.id < before)
+    if model is not None:
+        query = query.where(Decision.model_name == model)
+    if reference is not None:
+        query = query.where(Decision.reference == reference)
+    if run is not None:
+        query, runs = query.where(false()), runs.where(Run.id == run)
+    if since is not None:
+        query = query.where(Decision.created_at >= since)
+    if until is not None:
+        query = query.where(Decision.created_at <= until)
+    with service.database.read() as session:
+        found: list[Decision | RunRow] = [
+            *session.scalars(query.order_by(Decision.id.desc()).limit(limit + 1)),
+            *run_decisions.matching_rows(session, runs, reference=reference, before=before, most=limit + 1),
+        ]
+        found.sort(key=attrgetter("id"), reverse=True)
+        following = write_cursor(found[limit - 1].id) if len(found) > limit else None
+        return Page(_documents(service, session, found[:limit]), following)
+
+
+def replay(service: Service, decision_id: str) -> Document:
+    with service.database.read() as session:
+        found = _find(session, decision_id)
+        record = found.run if isinstance(found, RunRow) else found
+        if record.erased_at is not None:
+            raise Conflict(
+                "decision_erased", f"Decision '{decision_id}' was erased, so it cannot be replayed."
+            )
+        version = service.part(Catalog).within(session, record.model_name, str(record.version_number))
+        if isinstance(found, RunRow):
+            recorded, replayed, answer = run_decisions.decide_again(service, session, found)
+    if isinstance(found, Decision):
+        recorded = orjson.loads(found.answer)
+        replayed = answer = answer_again(version, orjson.loads(found.question or "{}"))
+    differences = differing_parts(recorded, replayed)
+    return {
+        "id": decision_id,
+        "model": version.model_name,
+        "version": version.number,
+        "fingerprint": version.fingerprint,
+        "same": not differences,
+        "differences": differences,
+        **_only(answer, COMPARED),
+    }
+
+
+def erase(service: Service, decision_id: str) -> None:
+    with service.database.erasing() as session:
+        found = _find(session, decision_id)
+        if isinstance(found, RunRow):
+            _refuse_unless_erased(found.run)
+        elif found.erased_at is None:
+            found.erased_at, found.erased_by = utc_now(), acting_key.get()
+            found.question = found.reference = found.version_id = None
+            found.answer = json_text(_only(orjson.loads(found.answer), _KEPT))
+            of_request = Receipt.decision_id == id_of_row(request_of(found.id), 0)
+            session.execute(update(Receipt).where(of_request).values(request_digest=None))
+
+
+def _refuse_unless_erased(run: Run) -> None:
+    if run.erased_at is None:
+        detail = (
+            f"This is a row of dataset '{run.dataset}', which never changes, so it cannot be erased alone. "
+            f"DELETE /runs/{run.id} erases the whole run; then delete the dataset."
+        )
+        raise Conflict("decision_of_run", detail)
+
+
+def keep_expiring(service: Service) -> None:
+    if service.settings.decision_retention_days:
+        threading.Thread(target=_expire_forever, args=[service], name="expiry", daemon=True).start()
+
+
+def _expire_forever(service: Service) -> None:
+    while True:
+        try:
+            is_done = _expire_some(service)
+        except OperationalError as error:
+            log.warning("old decisions not deleted yet", reason=str(error.orig))
+            is_done = True
+        time.sleep(_EXPIRY_SECONDS if is_done else 0.1)  # the pause lets other writers in
+
+
+def _expire_some(service: Service) -> bool:
+    """Returns whether that was all."""
+    oldest_kept = utc_now() - timedelta(days=service.settings.decision_retention_days)
+    expired = select(Decision.id).where(Decision.created_at < oldest_kept).limit(_N_EXPIRED_AT_ONCE)
+    expired_run = select(Run.id).where(Run.created_at < oldest_kept).limit(1)
+    with service.database.erasing() as session:
+        n_decisions = session.connection().execute(delete(Decision).where(Decision.id.in_(expired))).rowcount
+        n_runs = session.connection().execute(delete(Run).where(Run.id.in_(expired_run))).rowcount
+    return n_decisions < _N_EXPIRED_AT_ONCE and n_runs == 0
+
+
+def _find(session: Session, decision_id: str) -> Decision | RunRow:
+    decision = session.get(Decision, decision_id) or run_decisions.find_row(session, decision_id)
+    if decision is None:
+        detail = f"There is no decision '{decision_id}', or it has expired. GET /decisions lists them."
+        raise NotFound("decision_not_found", detail)
+    return decision
+
+
+def _only(answer: Document, parts: tuple[str, ...]) -> Document:
+    return {part: answer[part] for part in parts if part in answer}
+
+
+def _documents(service: Service, session: Session, found: Sequence[Decision | RunRow]) -> list[Document]:
+    of_runs = run_decisions.documents(service, session, [each for each in found if isinstance(each, RunRow)])
+    return [next(of_runs) if isinstance(each, RunRow) else _document(each) for each in found]
+
+
+def _document(decision: Decision) -> Document:
+    question, answer = orjson.loads(decision.question or "{}"), orjson.loads(decision.answer)
+    return {
+        "id": decision.id,
+        "model": decision.model_name,
+        "version": decision.version_number,
+        "fingerprint": decision.fingerprint,
+        "reference": decision.reference,
+        "caller": decision.caller,
+        "created_at": decision.created_at,
+        "input": question.get("input"),
+        "options": question.get("options"),
+        **_only(answer, _KEPT),
+        "warnings": answer.get("warnings"),
+        "explanation": answer.get("explanation"),
+        "erased_at": decision.erased_at,
+        "erased_by": decision.erased_by,
+    }

@@ -1,0 +1,168 @@
+"""Recording predictions before they are answered, and answering them again.
+
+A decision's `question` holds the `input` and the request's `options`. How a cell of a file is read can depend
+on the file's other rows, as a decimal mark does, so a file's row also keeps its `reading`: the model's cells.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+
+from whytree.operations.core.context import Service
+from whytree.operations.core.idempotency import Idempotency, erased, first_receipt
+from whytree.operations.registry.catalog import Catalog, LoadedVersion
+from whytree.operations.registry.lookup import find_model
+from whytree.operations.serving.prediction import answers, goal_of
+from whytree.problems import Invalid, Notice, Unavailable
+from whytree.store.base import new_id, utc_now
+from whytree.store.decisions import Decision, id_of_row, request_of
+from whytree.store.history import acting_key
+from whytree.tables.binding.rows import Bound
+from whytree.tables.table import Cells
+from whytree.tables.writing import frame_to_rows
+
+Document = dict[str, Any]
+
+_NOT_OPTIONS = frozenset(["model", "row", "rows", "reference", "references"])
+
+
+class Recording(NamedTuple):
+    """A request to a model that records its decisions."""
+
+    idempotency: Idempotency | None
+
+
+def is_recording(service: Service, name: str) -> bool:
+    is_on, _is_stale = service.recent.get(
+        f"recording {name}", lambda session: find_model(session, name).record_decisions
+    )
+    return is_on
+
+
+def deciding_version(
+    service: Service, asked: Mapping[str, Any], recording: Recording | None
+) -> tuple[LoadedVersion, bool]:
+    """The version, and whether it is only the last known. A retry gets the one that decided at first."""
+    ref = asked["version"]
+    if recording and recording.idempotency:
+        with service.database.read() as session:
+            if receipt := first_receipt(session, recording.idempotency):
+                ref = str(receipt.outcome["version"])
+    version, is_stale = service.part(Catalog).last_known(asked["model"], ref)
+    version.check_fingerprint(asked.get("fingerprint"))
+    return version, is_stale
+
+
+def recorded_answers(
+    service: Service,
+    version: LoadedVersion,
+    bound: Bound,
+    warnings: dict[int, list[Notice]],
+    asked: Mapping[str, Any],
+    sent: list[Document] | Cells,
+    recording: Recording | None,
+) -> list[Document] | None:
+    """The committed answers, each with its `decision_id`; None without a `recording`."""
+    references = _references(asked, bound.values.shape[1])
+    if recording is None:
+        return None
+    options = {name: value for name, value in asked.items() if name not in _NOT_OPTIONS}
+    found = _explained(version, bound, warnings, options)
+    request_id = new_id()
+    shared = {
+        "model_name": version.model_name,
+        "version_number": version.number,
+        "fingerprint": version.fingerprint,
+        "version_id": version.id,
+        "caller": acting_key.get(),
+        "created_at": utc_now(),
+    }
+    records = [
+        {
+            "id": id_of_row(request_id, row),
+            "reference": references[row],
+            "question": json_text(question),
+            "answer": json_text(found[row]),
+            **shared,
+        }
+        for row, question in enumerate(_questions(sent, bound, options))
+    ]
+    idempotency, receipt = recording.idempotency, None
+    if idempotency is not None:
+        receipt = idempotency.receipt({"version": version.number}) | {"decision_id": records[0]["id"]}
+    try:
+        service.decisions.add(records, receipt)
+    except IntegrityError:
+        request_id, found = _first_answers(service, version, idempotency, len(records))
+    for row, answer in enumerate(found):
+        answer["decision_id"] = id_of_row(request_id, row)
+        if asked["explain"] is False:
+            del answer["explanation"]
+    return found
+
+
+def _first_answers(
+    service: Service, version: LoadedVersion, idempotency: Idempotency | None, n_rows: int
+) -> tuple[str, list[Document]]:
+    """For a request that the database turned away: the id and the answers of its first sending."""
+    with service.database.read() as session:
+        receipt = first_receipt(session, idempotency) if idempotency else None
+        if receipt is None or receipt.outcome["version"] != version.number:
+            detail = f"Version {version.number} has just gone out of use, so it decided nothing. Try again."
+            raise Unavailable("decision_not_recorded", detail, retry_after=1)
+        request_id = request_of(receipt.decision_id or "")
+        own = Decision.id >= id_of_row(request_id, 0), Decision.id < id_of_row(request_id, n_rows)
+        recorded = session.scalars(select(Decision.answer).where(*own).order_by(Decision.id)).all()
+    if len(recorded) < n_rows:  # their expiry has begun
+        raise erased()
+    return request_id, list(map(orjson.loads, recorded))
+
+
+def answer_again(version: LoadedVersion, question: Document) -> Document:
+    if reading := question.get("reading"):
+        values = np.array(reading["cells"], dtype=np.float64).reshape(-1, 1)
+        bound = Bound(values, {(0, feature): value for feature, value in reading["unseen"]}, {})
+    else:
+        bound = version.binder.bind([question["input"]])
+    answer: Document = orjson.loads(json_text(_explained(version, bound, {}, question["options"])[0]))
+    return answer
+
+
+def json_text(document: object) -> str:
+    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS).decode()
+
+
+def _explained(
+    version: LoadedVersion, bound: Bound, warnings: dict[int, list[Notice]], options: Document
+) -> list[Document]:
+    """The record has an explanation even where the caller wants none."""
+    return answers(version, bound, warnings, explain=options["explain"] or True, goal=goal_of(options))
+
+
+def _references(asked: Mapping[str, Any], n_rows: int) -> list[str | None]:
+    references: list[str | None] | None = asked.get("references")
+    if references is None:
+        return [asked.get("reference")] * n_rows
+    if asked.get("reference") is not None:
+        raise Invalid("invalid_request", "Give 'reference' or 'references', not both.", field="references")
+    if len(references) != n_rows:
+        detail = f"'references' has {len(references):,} and the rows are {n_rows:,}. Give one for each row."
+        raise Invalid("invalid_request", detail, field="references")
+    return references
+
+
+def _questions(sent: list[Document] | Cells, bound: Bound, options: Document) -> list[Document]:
+    if isinstance(sent, list):
+        return [{"input": row, "options": options} for row in sent]
+    options = {**options, "read_as": sent.read_as}
+    readings = [{"cells": cells, "unseen": []} for cells in bound.values.T.tolist()]
+    for (row, feature), value in bound.unseen.items():
+        readings[row]["unseen"].append((feature, value))
+    return [
+        {"input": row, "options": options, "reading": reading}
+        for row, reading in zip(frame_to_rows(sent.frame), readings, strict=True)
+    ]

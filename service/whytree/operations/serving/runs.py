@@ -1,0 +1,83 @@
+"""Listing and erasing recorded scoring runs."""
+
+from datetime import datetime
+
+from sqlalchemy import Select, delete, select, update
+from sqlalchemy.orm import Session
+
+from whytree.operations.core.context import Service
+from whytree.operations.serving.recording import Document
+from whytree.problems import NotFound
+from whytree.store.base import utc_now
+from whytree.store.history import acting_key
+from whytree.store.paging import Page, page_of
+from whytree.store.runs import Run, RunChunk
+from whytree.store.scores import Score
+
+
+def get_run(service: Service, run_id: str) -> Document:
+    with service.database.read() as session:
+        return _document(_find(session, run_id))
+
+
+def list_runs(
+    service: Service,
+    *,
+    limit: int,
+    cursor: str | None,
+    model: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Page[Document]:
+    """Newest first."""
+    query = runs_of(model, since, until)
+    with service.database.read() as session:
+        page = page_of(session, query, Run.id, limit=limit, cursor=cursor, descending=True)
+        return Page([_document(run) for run in page.items], page.next)
+
+
+def runs_of(model: str | None, since: datetime | None, until: datetime | None) -> Select[Run]:
+    query = select(Run)
+    if model is not None:
+        query = query.where(Run.model_name == model)
+    if since is not None:
+        query = query.where(Run.created_at >= since)
+    if until is not None:
+        query = query.where(Run.created_at <= until)
+    return query
+
+
+def erase_run(service: Service, run_id: str) -> None:
+    with service.database.erasing() as session:
+        run = _find(session, run_id)
+        if run.erased_at is None:
+            run.erased_at, run.erased_by = utc_now(), acting_key.get()
+            run.version_id = run.dataset_id = None
+            session.execute(
+                update(RunChunk).where(RunChunk.run_id == run.id).values(bucket=None, details=None)
+            )
+            session.execute(delete(Score).where(Score.run_id == run.id))
+
+
+def _find(session: Session, run_id: str) -> Run:
+    if (run := session.get(Run, run_id)) is None:
+        raise NotFound(
+            "run_not_found", f"There is no run '{run_id}', or it has expired. GET /runs lists them."
+        )
+    return run
+
+
+def _document(run: Run) -> Document:
+    return {
+        "id": run.id,
+        "model": run.model_name,
+        "version": run.version_number,
+        "fingerprint": run.fingerprint,
+        "dataset": run.dataset,
+        "rows": run.n_rows,
+        "reference": run.reference_column,
+        "caller": run.caller,
+        "created_at": run.created_at,
+        "erased_at": run.erased_at,
+        "erased_by": run.erased_by,
+    }

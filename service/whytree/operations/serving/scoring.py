@@ -1,0 +1,151 @@
+"""Answering for a whole stored dataset, and serving those answers, a few rows at a time."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from whytree.jobs.work import Commit, Payload, Progress
+from whytree.operations.core.context import Service
+from whytree.operations.core.jobs import Prepare
+from whytree.operations.datasets.model_columns import check_typing, profiles_as
+from whytree.operations.datasets.storing import find_column, find_dataset
+from whytree.operations.registry.catalog import Catalog, LoadedVersion
+from whytree.operations.registry.lookup import find_model
+from whytree.operations.serving.answer_table import answer_columns, beside
+from whytree.operations.serving.run_recording import RunRecorder
+from whytree.operations.serving.scored_rows import batches, tested
+from whytree.operations.serving.spool import Spool
+from whytree.problems import Conflict, NotFound, Notice
+from whytree.store.datasets import Dataset
+from whytree.store.scores import Score, ScoreChunk
+from whytree.store.versions import Version
+from whytree.tables.chunks import chunks_to_parquet, from_chunk, to_chunks
+from whytree.tables.writing import frames_to_csv
+
+# Fewer than in a dataset's chunk, because every row gains a rule's text and a probability for each class.
+_MOST_ROWS = 20_000
+_MOST_PROBABILITIES = 2_000_000
+
+
+def prepare(
+    service: Service,
+    *,
+    model: str,
+    version: str | None,
+    dataset: str,
+    fingerprint: str | None = None,
+    reference: str | None = None,
+) -> Prepare:
+    """The version is settled here, so an alias that moves while the job waits changes nothing."""
+    loaded = service.part(Catalog).get(model, version)
+
+    def add(session: Session) -> tuple[Payload, list[str]]:
+        loaded.check_fingerprint(fingerprint)
+        stored = find_dataset(session, dataset)
+        check_answerable(stored, loaded)
+        if reference is not None:
+            find_column(stored, reference, field="reference")
+        return {"model": model, "version_id": loaded.id, "dataset": stored.id, "reference": reference}, [
+            stored.id
+        ]
+
+    return add
+
+
+def check_answerable(dataset: Dataset, version: LoadedVersion) -> list[Notice]:
+    """Refuses a dataset that lacks a tested column, and returns the doubts about their values."""
+    present = profiles_as(dataset, [feature.name for feature in version.model.features])
+    for feature in tested(version):
+        if feature.name not in present:
+            find_column(dataset, feature.name, field="dataset")
+    return check_typing(dataset, tested(version))
+
+
+def rows_at_once(version: LoadedVersion) -> int:
+    return min(_MOST_ROWS, _MOST_PROBABILITIES // (len(version.model.class_keys) + 1))
+
+
+def run(service: Service, payload: Payload, progress: Progress) -> Commit:
+    with service.database.read() as session:
+        _check_version(session, payload)
+        version = LoadedVersion(session, payload["model"], payload["version_id"])
+        dataset = find_dataset(session, payload["dataset"])
+        is_recorded = find_model(session, version.model_name).record_decisions
+    recorder = RunRecorder(version, dataset, payload.get("reference")) if is_recorded else None
+    waiting = Spool()
+    for batch in batches(service, version, dataset, rows_at_once(version)):
+        answers = answer_columns(version, batch.bound.values)
+        decision_ids = recorder.add(batch, answers) if recorder else None
+        table = beside(version, batch.sent, answers, batch.warnings, decision_ids)
+        columns = table.columns
+        for chunk in to_chunks(table):
+            waiting.add(chunk.content)
+        progress(batch.rows.stop / dataset.n_rows)
+
+    def commit(session: Session) -> dict[str, Any]:
+        find_dataset(session, dataset.id)  # the dataset of a cancelled job may have been deleted
+        if recorder:
+            _check_version(session, payload)
+            recorder.commit(session)
+        run_id = recorder.id if recorder else None
+        score = Score(dataset_id=dataset.id, run_id=run_id, columns=columns, n_chunks=len(waiting))
+        session.add(score)
+        session.flush()
+        for position, content in enumerate(waiting.drain()):
+            session.execute(
+                insert(ScoreChunk), {"score_id": score.id, "position": position, "content": content}
+            )
+        return {
+            "rows": dataset.n_rows,
+            "url": f"/scores/{score.id}",
+            "model": version.model_name,
+            "version": version.number,
+            "fingerprint": version.fingerprint,
+            **({"run": run_id} if recorder else {}),
+        }
+
+    return commit
+
+
+def get_score(service: Service, score_id: str) -> Score:
+    with service.database.read() as session:
+        return _find_score(session, score_id)
+
+
+def delete_score(service: Service, score_id: str) -> None:
+    with service.database.erasing() as session:
+        session.delete(_find_score(session, score_id))
+
+
+def as_csv(service: Service, score: Score) -> Iterator[bytes]:
+    positions = {name: position for position, name in enumerate(score.columns)}
+    return frames_to_csv(from_chunk(content, positions) for content in _contents(service, score))
+
+
+def as_parquet(service: Service, score: Score) -> IO[bytes]:
+    """A temporary file, for the caller to close."""
+    return chunks_to_parquet(_contents(service, score), score.columns)
+
+
+def _check_version(session: Session, payload: Payload) -> None:
+    if session.scalar(select(Version.id).where(Version.id == payload["version_id"])) is None:
+        detail = f"The version of '{payload['model']}' was deleted while the job waited. Choose another."
+        raise Conflict("version_deleted", detail)
+
+
+def _find_score(session: Session, score_id: str) -> Score:
+    if (score := session.get(Score, score_id)) is None:
+        detail = f"There are no scores '{score_id}'. They go with their dataset; POST /score makes new ones."
+        raise NotFound("scores_not_found", detail)
+    return score
+
+
+def _contents(service: Service, score: Score) -> Iterator[bytes]:
+    own = select(ScoreChunk.content).where(ScoreChunk.score_id == score.id)
+    for position in range(score.n_chunks):
+        with service.database.read() as session:  # one each, since the client may be slow
+            _find_score(session, score.id)
+            content = session.execute(own.where(ScoreChunk.position == position)).scalar_one()
+        yield content

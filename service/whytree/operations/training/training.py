@@ -1,0 +1,231 @@
+"""Training: what happens when it is asked for, and the job that does it."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sqlalchemy.orm import Session
+
+from whytree.engine.measure.leaks import leaking_features
+from whytree.engine.measure.metrics import evaluate
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.sample import Sample
+from whytree.engine.progress import portion
+from whytree.engine.train import cross_validate, train
+from whytree.jobs.work import Commit, Payload, Progress
+from whytree.operations.core.context import Service
+from whytree.operations.core.jobs import Prepare
+from whytree.operations.datasets.column_checks import check_scorable
+from whytree.operations.datasets.groups import repeated_rows
+from whytree.operations.datasets.model_columns import check_typing, load_as
+from whytree.operations.datasets.splitting import part_table
+from whytree.operations.datasets.storing import find_dataset, load_frame, load_originals, store_table
+from whytree.operations.registry.live import check_addition
+from whytree.operations.registry.versions import ECHOED, get_version, new_version
+from whytree.operations.training.overlap import Seen
+from whytree.operations.training.plan import Request, TrainingPlan, check_classes, column_types, plan_training
+from whytree.operations.training.samples import (
+    Labelled,
+    Sampling,
+    bound_sample,
+    notices_for,
+    training_sample,
+)
+from whytree.operations.training.scores import (
+    NO_HELD_OUT_SCORE,
+    TUNED_ON_THIS_DATA,
+    thin_sample_notices,
+    unpredicted_event,
+)
+from whytree.operations.training.validation_sets import Unusable, check_alike, check_units, unseen_rows
+from whytree.operations.training.weights import settle_counts
+from whytree.problems import Invalid, Notice, notice
+from whytree.tables.inference.table_typing import type_cells
+from whytree.tables.notation import Notation
+from whytree.tables.originals import originals_at
+from whytree.tables.table import Cells, ReadOptions, Table
+
+_FITTING_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A plan's rows. `held_out` has the validation rows as a table, where they are yet to be stored.
+
+    `plan` is the one that was carried out, which may hold out a share in place of its validation set.
+    """
+
+    plan: TrainingPlan
+    sampling: Sampling
+    training: Labelled
+    validation: Labelled | None = None
+    held_out: Table | None = None
+
+
+def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions] | None) -> Prepare:
+    """An uploaded table is stored with the job, so a refused request leaves nothing behind."""
+    like = get_version(service, request["model"], request["like"]) if "like" in request else None
+    table = None
+    if upload is not None:
+        cells, options = upload
+        notation = Notation.of(like["read_as"] if like else {})
+        table = type_cells(cells, options, notation, column_types(like) if like else None)
+
+    def add(session: Session) -> tuple[Payload, list[str]]:
+        dataset = find_dataset(session, request["dataset"]) if table is None else store_table(session, table)
+        plan = plan_training(session, request, dataset, like)
+        check_classes(plan, dataset, service.settings.max_classes)
+        check_addition(session, plan.model, {"target": plan.target, "task": plan.task})
+        return asdict(plan), list(filter(None, [plan.dataset, plan.validation]))
+
+    return add
+
+
+def run(service: Service, payload: Payload, progress: Progress) -> Commit:
+    with service.database.read() as session:
+        loaded = load_rows(session, TrainingPlan(**payload))
+        plan, training, validation, held_out = (
+            loaded.plan,
+            loaded.training,
+            loaded.validation,
+            loaded.held_out,
+        )
+        classes = training.sample.target.categories
+        check_addition(session, plan.model, {"target": plan.target, "task": plan.task, "classes": classes})
+    sample, unseen = training.sample, validation.sample if validation else None
+    share = _FITTING_SHARE / (1 + (plan.folds or 0))
+    started = time.perf_counter()
+    trained = train(sample, plan.config, validation=unseen, progress=portion(progress, 0, share))
+    fit_seconds = time.perf_counter() - started
+    model, report = trained.model, trained.pruning()
+    folded = None if validation else trained.cross_validation
+    if plan.folds is not None:
+        folded, _ = cross_validate(
+            sample,
+            plan.config,
+            plan.folds,
+            validation=unseen,
+            progress=portion(progress, share, _FITTING_SHARE),
+        )
+    provenance: dict[str, Any] = {
+        **{name: getattr(plan, name) for name in ECHOED},
+        **plan.steering,
+        "weight_is_count": loaded.sampling.weight_is_count,
+        "validation_left_out": validation.n_left_out if validation else 0,
+        "params": plan.params | trained.params,
+        "chosen_params": [name for name, value in trained.params.items() if value != plan.params.get(name)],
+        "metrics": {
+            "train": evaluate(model, sample),
+            "validation": evaluate(model, unseen) if unseen else None,
+            "cross_validation": folded,
+            **({"out_of_bag": trained.out_of_bag} if trained.out_of_bag else {}),
+        },
+        "timings": {"fit_seconds": round(fit_seconds, 6)},
+        "warnings": [
+            *plan.warnings,
+            *training.warnings,
+            *trained.warnings,
+            *unpredicted_event(model, sample),
+            *(notices_for(model, validation) if validation else []),
+            *(thin_sample_notices(unseen, "validation rows") if unseen else []),
+            *([TUNED_ON_THIS_DATA] if trained.tuned else []),
+            *([] if validation or folded or trained.out_of_bag else [NO_HELD_OUT_SCORE]),
+        ],
+    }
+    add_version = new_version(plan.model, model, provenance, training=sample, validation=unseen)
+
+    def commit(session: Session) -> dict[str, Any]:
+        # Held-out rows are stored with the version or not at all, so only now do they have an id.
+        if held_out is not None:
+            provenance["validation"] = store_table(session, held_out).id
+        provenance["pruning"] = report and {**report, "validation": provenance["validation"]}
+        provenance["tuned_on"] = (
+            [find_dataset(session, provenance["validation"]).sha256] if trained.tuned else []
+        )
+        return add_version(session)
+
+    return commit
+
+
+def load_rows(session: Session, plan: TrainingPlan) -> Loaded:
+    dataset, sampling = find_dataset(session, plan.dataset), Sampling.of(vars(plan))
+    names = sampling.columns(plan.features)
+    frame = load_frame(session, dataset, names)
+    is_count, warnings = settle_counts(frame, plan.features, plan.target, plan.weight, plan.weight_is_count)
+    sampling = replace(sampling, weight_is_count=is_count)
+    held = sampling.held_out(frame)
+    training = training_sample(frame, plan, sampling, 1 - held)
+    training.warnings.extend([*warnings, *_target_notices(training.sample)])
+    if plan.group is None:
+        training.warnings.extend(repeated_rows(training.sample, are_counted=bool(is_count)))
+    seen = Seen(
+        training, [*training.sample.features, training.sample.target], sampling, Notation.of(plan.read_as)
+    )
+    if plan.validation_fraction is not None:
+        validation = _validation_rows(frame, plan.dataset, seen, held)
+        validation.warnings.extend(seen.share_notices(session, dataset, validation.rows))
+        originals = originals_at(load_originals(session, dataset), np.flatnonzero(held > 0))
+        table = part_table(sampling.part(load_frame(session, dataset), held), dataset, originals)
+        return Loaded(plan, sampling, training, validation, table)
+    if plan.validation is None:
+        return Loaded(plan, sampling, training)
+    try:
+        return Loaded(plan, sampling, training, _stored_validation(session, plan, plan.validation, seen))
+    except Invalid as fault:
+        if plan.fallback_fraction is None:
+            raise
+        cause = fault.cause if isinstance(fault, Unusable) else fault.detail.rstrip(".")
+    message = (
+        f"{plan.fallback_fraction:.0%} of the rows were held out in place of the validation set of version "
+        f"{plan.like}: {cause}."
+    )
+    warnings = [*plan.warnings, notice("validation_replaced", message)]
+    return load_rows(
+        session, replace(plan, validation=None, validation_fraction=plan.fallback_fraction, warnings=warnings)
+    )
+
+
+def _stored_validation(session: Session, plan: TrainingPlan, ref: str, seen: Seen) -> Labelled:
+    dataset, names = find_dataset(session, ref), seen.sampling.columns(plan.features)
+    check_scorable(
+        dataset, plan.features, plan.target, task=plan.task, weight=plan.weight, field="validation"
+    )
+    read_warnings = check_typing(dataset, seen.columns)
+    frame = load_as(session, dataset, names, names, seen.columns, seen.notation)
+    validation = _validation_rows(frame, dataset.id, seen)
+    validation.warnings.extend(read_warnings)
+    validation = unseen_rows(session, seen, validation)
+    check_units(session, seen.training, validation, range(len(plan.features)))
+    if plan.fallback_fraction is not None and plan.is_new_data:
+        check_alike(session, seen.training, validation)
+    return validation
+
+
+def _validation_rows(frame: pl.DataFrame, dataset: str, seen: Seen, shares: Floats | None = None) -> Labelled:
+    return bound_sample(
+        frame,
+        seen.training.sample.features,
+        seen.training.sample.target,
+        dataset=dataset,
+        sampling=seen.sampling,
+        noun="Validation rows",
+        notation=seen.notation,
+        shares=shares,
+    )
+
+
+def _target_notices(sample: Sample) -> list[Notice]:
+    target = sample.target.name
+    if sample.targets.min() == sample.targets.max():
+        message = f"Every row has the same '{target}', so there is nothing to learn and the tree is one leaf."
+        return [notice("constant_target", message, target)]
+    return [
+        notice(
+            "target_leak",
+            f"'{name}' alone gives '{target}' away. If it is not known when the decision is made, ignore it.",
+            name,
+        )
+        for name in (sample.features[feature].name for feature in leaking_features(sample))
+    ]

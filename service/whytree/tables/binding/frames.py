@@ -1,0 +1,113 @@
+"""A whole frame as a model's cells. It reads each cell as `RowBinder` would."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from whytree.engine.model.arrays import Flags, Floats
+from whytree.engine.model.columns import Column
+from whytree.problems import Notice
+from whytree.tables import spelling
+from whytree.tables.binding.encoding import as_floats
+from whytree.tables.binding.rows import Bound, CategoryCodes
+from whytree.tables.conventions import NO_HINTS, Convention, Hints, settle
+from whytree.tables.inference.centuries import years_in
+from whytree.tables.inference.markers import unmarked
+from whytree.tables.inference.read_warnings import of_values, two_digit_years
+from whytree.tables.names import match_names
+from whytree.tables.notation import Notation
+from whytree.tables.parsing import column_of, convert, parse, without_markers
+from whytree.tables.ranges import lack_percent_sign
+
+
+class _Unseen(Mapping[tuple[int, int], object]):
+    """Unseen values by (row, column), as a flag per row beside the column's own text."""
+
+    def __init__(self, columns: dict[int, tuple[Flags, pl.Series]]) -> None:
+        self._columns = columns
+
+    def __getitem__(self, key: tuple[int, int]) -> object:
+        row, index = key
+        flags, cells = self._columns[index]
+        if not (0 <= row < len(flags) and flags[row]):
+            raise KeyError(key)
+        return cells[int(row)]
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        for index, (flags, _) in self._columns.items():
+            yield from ((int(row), index) for row in np.flatnonzero(flags))
+
+    def __len__(self) -> int:
+        return sum(int(np.count_nonzero(flags)) for flags, _ in self._columns.values())
+
+
+def bind_frame(
+    frame: pl.DataFrame, columns: Sequence[Column], hints: Hints = NO_HINTS, *, first_row: int = 0
+) -> Bound:
+    """Binds `read_cells`' frame or a stored one. For a chunk, errors count rows from `first_row`."""
+    sent_as = match_names((column.name for column in columns), frame.columns)
+    notation = _with_markers_under(sent_as, hints.notation)
+    ordered = {
+        column.name: (unmarked(column_of(frame, sent_as[column.name]), notation[column.name]), column.type)
+        for column in columns
+        if column.is_ordered and column.name in sent_as
+    }
+    by_machine = frozenset(name for name in sent_as if sent_as[name] in hints.machine_written)
+    conventions = settle(ordered, replace(hints, machine_written=by_machine))
+    values = np.empty((len(columns), frame.height))
+    unseen, absent = {}, []
+    read_warnings: list[Notice] = []
+    for index, column in enumerate(columns):
+        name = column.name
+        if name not in sent_as:
+            values[index] = np.nan
+            absent.append(index)
+        elif column.is_ordered:
+            (series, kind), numbers = ordered[name], notation[name].missing_numbers()
+            last_year = hints.last_year or hints.notation.last_year(name)
+            convention = replace(conventions[name], last_year=last_year, markers=numbers, trained=column)
+            parsed = convert(series, kind, convention, name=name, first_row=first_row)
+            values[index] = as_floats(without_markers(parsed.values, (), numbers))
+            if name in hints.notation.percentages and not hints.is_stored:
+                check_percentages(series, values[index], column, first_row)
+            read_warnings += [
+                *filter(None, [convention.read_warning]),
+                *of_values(series, parsed, kind, name),
+            ]
+            if kind == "date" and years_in(series)[0]:
+                read_warnings.append(two_digit_years(last_year, name))
+        else:
+            cells = parse(column_of(frame, sent_as[name]), "categorical", Convention()).values
+            if (flags := _bind_categories(cells, CategoryCodes(column, notation[name]), values[index])).any():
+                unseen[index] = (flags, cells)
+    return Bound(values, _Unseen(unseen), {}, tuple(absent), read_warnings=read_warnings)
+
+
+def check_percentages(cells: pl.Series, numbers: Floats, column: Column, first_row: int) -> None:
+    """Refuses the first cell of a column trained as percentages that is one, but lacks the sign."""
+    lacking = lack_percent_sign(numbers, column.low, column.high)
+    if cells.dtype == pl.String:
+        lacking &= ~cells.str.contains("%", literal=True).fill_null(False).to_numpy()
+    if lacking.any():
+        row = int(lacking.argmax())
+        raise spelling.bare_percentage(numbers[row], column=column.name, row=first_row + row)
+
+
+def _with_markers_under(sent_as: Mapping[str, str], notation: Notation) -> dict[str, Notation]:
+    """Each column's habits. A marker may name the column as the model does, or as the file does."""
+    return {
+        name: notation.of_column(name).with_markers_of(notation.of_column(sent))
+        for name, sent in sent_as.items()
+    }
+
+
+def _bind_categories(cells: pl.Series, codes: CategoryCodes, out: Floats) -> Flags:
+    """Fills `out` with codes, and flags the rows whose category training never saw."""
+    distinct = cells.unique().drop_nulls().to_list()
+    found = {text: code for text in distinct if (code := codes.find(text)) is not None}
+    places = cells.cast(pl.Enum(list(found)), strict=False).to_physical().cast(pl.Int64)
+    out[:] = np.array([*found.values(), np.nan])[places.fill_null(-1).to_numpy()]
+    flags: Flags = (places.is_null() & cells.is_not_null()).to_numpy()
+    return flags

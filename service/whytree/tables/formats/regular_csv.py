@@ -1,0 +1,103 @@
+"""A CSV file with standard quoting and rows of one width, which Polars can read where it lies."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from whytree.tables.formats.layout import Grid, empty_rows
+from whytree.tables.formats.plain_numbers import as_numbers
+from whytree.tables.formats.unpacking import BLOCK_BYTES
+from whytree.tables.limits import Limits
+
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
+_QUOTE, _RETURN, _NEWLINE = b'"\r\n'
+
+
+@dataclass(frozen=True)
+class RegularCsv:
+    path: Path
+    delimiter: str
+    width: int
+    n_title_lines: int = 0
+    n_header_lines: int = 0
+
+    def read_if_regular(self, numbers: Mapping[int, str], limits: Limits) -> Grid | None:
+        n_rows = self._count_regular_rows(limits)
+        return None if n_rows is None else self.read(numbers, n_rows)
+
+    def read(self, numbers: Mapping[int, str], n_rows: int | None = None) -> Grid:
+        """The rows beneath the header. `numbers` is from `plain_columns`."""
+        keys = [f"cell_{place}" for place in range(self.width)]
+        text = pl.scan_csv(
+            self.path,
+            separator=self.delimiter,
+            has_header=False,
+            skip_lines=self.n_title_lines + self.n_header_lines,
+            schema=dict.fromkeys(keys, pl.String),
+            n_rows=n_rows,
+            raise_if_empty=False,
+            glob=False,
+        )
+        typed = {keys[place]: pattern for place, pattern in numbers.items()}
+        both = as_numbers(text, typed).collect(engine="streaming")
+        grid = both[keys]
+        if failed := [key for key in typed if grid[key].is_nan().any()]:
+            grid = grid.with_columns(text.select(failed).collect(engine="streaming"))
+        if typed and len(empty_rows(grid)):  # as numbers, a row of `?` cannot be told from an empty one
+            return Grid(text.collect(engine="streaming"))
+        return Grid(grid, {key: both[f"spelt_{key}"] for key in typed if key not in failed})
+
+    def _count_regular_rows(self, limits: Limits) -> int | None:
+        """The rows beneath the header, less blank lines at the end; None if the file is not regular."""
+        n_rows = -1 if self.n_header_lines else 0
+        with self.path.open("rb") as file:
+            if any(_LONE_RETURN.search(file.readline(BLOCK_BYTES)) for _ in range(self.n_title_lines)):
+                return None
+            if file.tell() == 0 and file.read(3) != b"\xef\xbb\xbf":
+                file.seek(0)
+            rest = b""
+            while block := rest + (fresh := file.read(BLOCK_BYTES)):
+                if not file.peek(1):
+                    block = block.rstrip(b"\r\n") + b"\n"
+                ends = self._ends_of_rows(block)
+                if ends is None or not len(ends) or not fresh:
+                    return None
+                n_rows += len(ends)
+                limits.check_rows(n_rows)
+                rest = block[ends[-1] + 1 :]
+        return n_rows
+
+    def _ends_of_rows(self, block: bytes) -> np.ndarray | None:
+        """Where the block's complete rows end; None if any is irregular. The block starts with a row."""
+        codes, mark = np.frombuffer(block, np.uint8), ord(self.delimiter)
+        is_mark, is_end = codes == mark, codes == _NEWLINE
+        if b'"' in block:
+            is_quote = codes == _QUOTE
+            quotes = np.flatnonzero(is_quote[:-1])
+            # Index -1 would be the block's end, so a quote that opens the block is passed over.
+            before, after = codes[quotes[::2][quotes[::2] > 0] - 1], codes[quotes[1::2] + 1]
+            if not np.isin(np.concatenate([before, after]), [mark, _QUOTE, _RETURN, _NEWLINE]).all():
+                return None
+            is_outside = ~np.logical_xor.accumulate(is_quote)
+            is_mark &= is_outside
+            is_end &= is_outside
+        if b"\r" in block and ((codes[:-1] == _RETURN) & (codes[1:] != _NEWLINE)).any():
+            return None
+        ends = np.flatnonzero(is_end)
+        n_marks = np.diff(_count_before(is_mark, ends), prepend=0)
+        return ends if (n_marks == self.width - 1).all() else None
+
+
+def _count_before(flags: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """How many flags are set before each place. Counting 64 at a time is far quicker than listing them."""
+    bits = np.packbits(flags, bitorder="little")
+    words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
+    through_word = np.cumsum(np.bitwise_count(words), dtype=np.int64)[places // 64]
+    counts: np.ndarray = through_word - np.bitwise_count(
+        words[places // 64] >> (places % 64).astype(np.uint64)
+    )
+    return counts

@@ -1,0 +1,168 @@
+"""Choosing one column's type, and giving its cells that type."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from whytree.engine.model.columns import ColumnType
+from whytree.problems import Invalid, Notice, notice
+from whytree.tables import number_spelling, spelling
+from whytree.tables.bounds import BOUND_SIGN, without_sign
+from whytree.tables.conventions import Convention, Hints, trial_cells
+from whytree.tables.date_spelling import to_moment
+from whytree.tables.inference import read_warnings
+from whytree.tables.inference.centuries import choose_last_year, years_in
+from whytree.tables.parsing import Parsed, convert, first_unreadable, parse, type_of
+
+# Up to this many values may be a scale whose odd ones belong to it, as in 0, 1, 2, 3+.
+_MOST_LEVELS = 20
+# Up to this many words may fill much of a column of measurements, as "unknown" does.
+_MOST_STAND_INS = 3
+# Up to this many whole numbers in a row, with a bound, are the steps of a scale: 0, 1, 2, >2.
+_MOST_STEPS = 5
+_BAND = r"^[^0-9]?[0-9][0-9.,]*\s*(?:[-\u2013<]+|to)\s*[^0-9]?[0-9]"
+
+
+@dataclass(frozen=True)
+class Typed:
+    """`decisions` is the column's entry in `read_as`. `unread` has the rows that were blanked as dirty."""
+
+    values: pl.Series
+    warnings: list[Notice]
+    decisions: dict[str, Any] = field(default_factory=dict)
+    unread: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
+    has_percentages: bool = False
+
+
+def guess_type(series: pl.Series) -> ColumnType:
+    """The type worth trying on the whole column, from a few of its cells."""
+    if series.dtype != pl.String:
+        return type_of(series)
+    trial = trial_cells(series)
+    if trial.str.to_lowercase().is_in(spelling.NOT_AVAILABLE).all():
+        trial = trial_cells(series.filter(~series.str.to_lowercase().is_in(spelling.NOT_AVAILABLE)))
+    texts = [text for text in trial.to_list() if text.lower() not in spelling.NOT_AVAILABLE]
+    n_numbers = sum(number_spelling.to_number(without_sign(text)) is not None for text in texts)
+    if n_numbers * 2 > len(texts):
+        return "numeric"
+    counts: dict[ColumnType, int] = {
+        "numeric": n_numbers,
+        "boolean": sum(text.lower() in spelling.BOOLEANS for text in texts),
+        "date": sum((to_moment(text, "dmy"), to_moment(text, "mdy")) != (None, None) for text in texts),
+    }
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] * 5 > len(texts) else "categorical"
+
+
+def type_dates(
+    cells: pl.Series,
+    convention: Convention,
+    name: str,
+    hints: Hints,
+    this_year: int,
+    *,
+    is_given: bool,
+    is_strict: bool,
+) -> Typed:
+    """As `type_column`, once the century of any two-digit years is settled."""
+    short, full = years_in(cells)
+    if not short:
+        return type_column(cells, "date", convention, name, is_given=is_given, is_strict=is_strict)
+    chosen = (
+        hints.last_year
+        or choose_last_year(short, full, name, this_year)
+        or hints.notation.last_years.get(name)
+    )
+    convention = replace(convention, last_year=chosen or this_year)
+    typed = type_column(cells, "date", convention, name, is_given=is_given, is_strict=is_strict)
+    if type_of(typed.values) != "date":
+        return typed
+    if chosen is None:
+        question = read_warnings.ambiguous_century(max(short), this_year, name)
+        if is_given:
+            raise Invalid("ambiguous_century", question, field="last_year")
+        return Typed(cells, [notice("ambiguous_century", f"'{name}' was read as text. {question}", name)])
+    warnings = [*typed.warnings, read_warnings.two_digit_years(chosen, name)]
+    return replace(typed, warnings=warnings, decisions={**typed.decisions, "two_digit_years": True})
+
+
+def type_column(
+    cells: pl.Series, kind: ColumnType, convention: Convention, name: str, *, is_given: bool, is_strict: bool
+) -> Typed:
+    """A column whose type `is_given` takes it or is refused; with `is_strict`, even for one dirty cell."""
+    if is_strict or cells.dtype != pl.String:
+        parsed = convert(cells, kind, convention, name=name)
+    elif is_given:
+        parsed = parse(cells, kind, convention)
+        if len(parsed.unread) and _objections(cells, parsed, kind, convention, name) is not None:
+            raise first_unreadable(cells, parsed, kind, name=name)
+    elif cells.count() == 0:
+        return Typed(cells, [notice("empty_column", f"'{name}' has no values.", name)])
+    elif kind == "categorical":
+        return Typed(cells, [*read_warnings.of_lookalikes(cells, name)])
+    else:
+        parsed = parse(cells, kind, convention)
+        if (objections := _objections(cells, parsed, kind, convention, name)) is not None:
+            return Typed(cells, objections)
+    decisions = {
+        "decimal": convention.decimal,
+        "date_order": convention.date_order if kind == "date" else None,
+        "blanked": len(parsed.unread) + parsed.n_infinite,
+        "bounds": parsed.n_bounds,
+    }
+    warnings = [*filter(None, [convention.read_warning]), *read_warnings.of_values(cells, parsed, kind, name)]
+    made = {key: value for key, value in decisions.items() if value}
+    return Typed(parsed.values, warnings, made, parsed.unread, parsed.has_percentages)
+
+
+def _objections(
+    cells: pl.Series, parsed: Parsed, kind: ColumnType, convention: Convention, name: str
+) -> list[Notice] | None:
+    """None if the column can be `kind`, or else what to say of its staying text."""
+    if kind == "numeric" and _has_codes(cells, parsed.values):
+        return [read_warnings.codes_as_text(name)] if len(parsed.unread) < parsed.values.count() else []
+    if parsed.n_bounds and _is_scale(cells, parsed):
+        return []
+    if parsed.unread.is_empty():
+        return None
+    if kind == "boolean":
+        return []
+    unread = cells.gather(parsed.unread)
+    if kind == "date" and convention.date_order is None:
+        open_cells = unread.filter(parse(unread, kind, Convention(date_order="dmy")).values.is_not_null())
+        if len(open_cells):
+            return [read_warnings.ambiguous_dates(open_cells[0], name)]
+    if _are_strays(unread, parsed.values.drop_nulls()):
+        return None
+    is_mostly_read = parsed.values.count() >= len(unread) or parsed.values.n_unique() > _MOST_LEVELS
+    return [read_warnings.left_as_text(unread, kind, name)] if is_mostly_read else []
+
+
+def _is_scale(cells: pl.Series, parsed: Parsed) -> bool:
+    """Whether the column's bounds name classes, as in `<18`, `18-30`, `>65`, and not measurements."""
+    measured = parsed.values.filter(~cells.str.contains(BOUND_SIGN)).drop_nulls().unique().sort()
+    if len(measured) > _MOST_LEVELS:
+        return False
+    if measured.is_empty() or cells.gather(parsed.unread).str.contains(_BAND).any():
+        return True
+    are_steps = len(measured) <= _MOST_STEPS and measured[0] in (0, 1) and (measured.diff() == 1).all()
+    return are_steps and parsed.n_bounds * 100 > len(cells)
+
+
+def _are_strays(unread: pl.Series, values: pl.Series) -> bool:
+    """Whether the cells that could not be read are dirt, and not categories in their own right."""
+    n_unread, n_cells = len(unread), len(unread) + len(values)
+    if n_unread <= max(min(2, n_cells // 5), n_cells // 100):
+        return True
+    if values.n_unique() <= _MOST_LEVELS:
+        return False
+    return n_unread * 10 <= n_cells or unread.n_unique() <= _MOST_STAND_INS
+
+
+def _has_codes(cells: pl.Series, numbers: pl.Series) -> bool:
+    """Whether reading these as numbers would lose leading zeros or digits."""
+    large = cells.filter(numbers.abs() >= number_spelling.FIRST_INEXACT_INTEGER)
+    # The range holds what starts with a zero and a digit, and is far quicker to test than a pattern.
+    has_zeros = ((cells >= "00") & (cells < "0:") & numbers.is_not_null()).any()
+    return has_zeros or large.str.contains(number_spelling.INTEGER).any()

@@ -1,0 +1,118 @@
+"""POST /score, and the answers that it stores."""
+
+import polars as pl
+import pytest
+from sqlalchemy import func, select
+
+from tests.api.calls import PENGUINS, refused, succeeded, train, train_tennis, upload
+from whytree.operations.serving import scoring
+from whytree.problems import Conflict
+from whytree.store.scores import Score, ScoreChunk
+
+
+def score(client, model, dataset, **fields):
+    return client.post("/score", json={"model": model, "dataset": dataset, **fields})
+
+
+def predicted(client, model, content):
+    return client.post("/predict", params={"model": model}, content=content, headers={"Accept": "text/csv"})
+
+
+def n_stored(service):
+    with service.database.read() as session:
+        return sum(session.scalar(select(func.count()).select_from(each)) for each in (Score, ScoreChunk))
+
+
+def many_rows(last_x):
+    lines = [f"{n},{n % 10},{'ab'[n % 2]}" for n in range(120_000)]
+    return "\n".join(["n,x,kind", *lines, f"120000,{last_x},new"]).encode()
+
+
+def train_on_x(client):
+    rows = [{"x": x, "kind": "ab"[x % 2], "y": "high" if x > 4 else "low"} for x in range(10)]
+    train(client, rows=rows * 5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"target": "species"},
+        {"target": "body_mass_g"},
+        {"target": "body_mass_g", "algorithm": "model_tree", "params": {"pruning": "none", "max_leaves": 4}},
+    ],
+)
+def test_the_csv_is_that_of_predict(client, settings):
+    upload(client, PENGUINS, name="penguins")
+    train(client, dataset="penguins", **settings)
+    result = succeeded(score(client, "m", "penguins"))
+    rows = client.get("/datasets/penguins/rows", params={"format": "csv"}).content
+    assert result["rows"] == 344
+    assert client.get(result["url"]).text == predicted(client, "m", rows).text
+
+
+def test_order_and_warnings_hold_across_chunks_in_both_formats(client):
+    train_on_x(client)
+    upload(client, many_rows(9), name="many")
+    url = succeeded(score(client, "m", "many"))["url"]
+    text = client.get(url).content
+    header, *lines = many_rows(9).splitlines()  # more than /predict takes at once
+    first, rest = (
+        predicted(client, "m", b"\n".join([header, *part])).content.splitlines()
+        for part in (lines[:70_000], lines[70_000:])
+    )
+    assert text.splitlines() == first + rest[1:]
+    table = pl.read_parquet(client.get(url, params={"format": "parquet"}).content)
+    assert table.equals(pl.read_csv(text, schema=table.schema))
+    assert table["warnings"].is_not_null().arg_true().to_list() == [120_000]
+
+
+def test_awkward_names_and_formulas_survive(client):
+    train_on_x(client)
+    upload(client, b"x,*,^a.*$,0,prediction\n7,=1+1,b,c,d\n", name="odd")
+    url = succeeded(score(client, "m", "odd"))["url"]
+    table = pl.read_parquet(client.get(url, headers={"Accept": "application/vnd.apache.parquet"}).content)
+    assert table.columns[:6] == ["x", "*", "^a.*$", "0", "input_prediction", "prediction"]
+    assert table.row(0)[:6] == (7, "=1+1", "b", "c", "d", "high")
+    assert client.get(url).text.splitlines()[1].startswith("7,'=1+1,b,c,d,high,")
+
+
+def test_a_lacking_tested_column_is_refused_before_any_job(client):
+    train_tennis(client)
+    upload(client, b"Outlok,Humidity,Wind\nSunny,High,Weak\n", name="new")
+    assert "'Outlook'. Did you mean 'Outlok'?" in refused(score(client, "tennis", "new"))["detail"]
+    assert client.get("/jobs", params={"kind": "score"}).json()["items"] == []
+
+
+def test_a_late_bad_cell_is_named_by_its_row_and_leaves_nothing(client, service):
+    train_on_x(client)
+    upload(client, many_rows("nine"), name="many", type="x:categorical")
+    (error,) = refused(score(client, "m", "many"))["errors"]
+    assert (error["field"], error["row"]) == ("x", 120_000)
+    assert n_stored(service) == 0
+
+
+def test_a_waiting_job_keeps_its_version_and_stores_nothing_before_its_commit(client, service):
+    train_tennis(client)
+    with service.database.read() as session:
+        payload, _ = scoring.prepare(service, model="tennis", version="latest", dataset="weather")(session)
+    train_tennis(client)
+    commit = scoring.run(service, payload, lambda _: None)
+    assert n_stored(service) == 0
+    with service.database.write() as session:
+        url = commit(session)["url"]
+    assert set(pl.read_csv(client.get(url).content)["version"]) == {1}
+    client.delete("/models/tennis")
+    with pytest.raises(Conflict, match="deleted while the job waited"):
+        scoring.run(service, payload, lambda _: None)
+
+
+@pytest.mark.parametrize("deleted", ["scores", "dataset"])
+def test_answers_outlive_their_model_but_not_their_dataset(client, service, deleted):
+    train_on_x(client)
+    upload(client, b"x\n1\n", name="one")
+    url = succeeded(score(client, "m", "one"))["url"]
+    assert client.delete("/models/m").status_code == 204
+    assert client.get(url).text.splitlines()[1].startswith("1,low,")
+    assert client.delete(url if deleted == "scores" else "/datasets/one").status_code == 204
+    assert refused(client.get(url), 404)["code"] == "scores_not_found"
+    assert n_stored(service) == 0
