@@ -76,7 +76,7 @@ WRITTEN = st.one_of(
 
 
 @pytest.mark.parametrize(
-    "habits", [Notation(), Notation(("", "?", "-999"), ",", "dmy"), Notation(("", "?", "1"), ".", "mdy")]
+    "notation", [Notation(), Notation(("", "?", "-999"), ",", "dmy"), Notation(("", "?", "1"), ".", "mdy")]
 )
 @given(text=WRITTEN)
 def test_a_written_value_binds_alike_by_json_and_by_file(notation, text):
