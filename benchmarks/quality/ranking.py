@@ -68,9 +68,7 @@ def _trained(rest: Sample, held: Sample) -> tuple[float, float, int]:
 
 def _shrunk(rest: Sample, held: Sample) -> tuple[float, float]:
     full, task = config("cart", pruning="none"), "classification"
-    pruning = replace(
-        full, params=child_params(full.params, default_method(task), {}, kind="tree", task=task)
-    )
+    pruning = replace(full, params=child_params(full.params, default_method(task), {}, task=task))
     child = prune(train(rest, full).model, pruning, training=rest, validation=None).model
     teacher = train(rest, config("gradient_boosting")).model
     student = distill(teacher, rest, sized(teacher, rest, config("auto")))

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from whytree.engine.algorithms import ALGORITHMS
-from whytree.engine.model.rules import rule_book
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.model.sample import Sample
 from whytree.engine.train import LearnerConfig, prune, train
 from whytree.tables.binding.encoding import encode, encode_classes

@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn import metrics as peer
 
 from tests.engine.samples import config_for, fit, from_rows, random_sample
+from whytree.engine.kinds.table import importances
 from whytree.engine.measure.drivers import drivers
 from whytree.engine.measure.folds import fold_numbers
 from whytree.engine.measure.intervals import effective_rows, share_interval, student_quantile
@@ -134,7 +135,7 @@ def test_drivers_say_which_way_each_feature_moves_the_answer(algorithm):
     params = {"max_leaves": 60} if algorithm == "auto" else {}
     model = fit(sample, algorithm, **params)
     for rows in (sample.values, None):
-        found = drivers(model, rows)
+        found = drivers(model, importances(model), rows)
         assert [each["feature"] for each in found][:2] == ["up", "down"]
         assert {each["feature"]: each["direction"] for each in found} == {
             "up": "up",

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from tests.conditions import holds, matching
 from tests.engine.samples import PROJECT, fit, from_rows, random_sample, rows_of, rule_texts, weather
 from whytree.engine.kinds.stored import dumps, fingerprint, loads
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.learn.growth import MISSING_POLICIES
-from whytree.engine.model.rules import rule_book
 
 
 @st.composite

@@ -30,6 +30,6 @@ def version(name: str, ref: str) -> str:
         class_keys=model.class_keys,
         event=model.class_keys[model.positive_class] if len(model.class_keys) == 2 else None,
         parts=parts,
-        formats=[key for key, each in FORMATS.items() if model.kind in each.kinds],
+        formats=[key for key, each in FORMATS.items() if each.fits(model)],
         dialects=list(DIALECTS),
     )

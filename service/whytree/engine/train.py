@@ -5,6 +5,7 @@ from typing import Any
 
 from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.constraints import Constraints
+from whytree.engine.kinds.table import single_tree
 from whytree.engine.learn.auto.fit import can_cross_validate
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.leaf_formulas import with_formulas
@@ -171,9 +172,8 @@ def prune(
     progress: Progress = no_progress,
 ) -> Trained:
     """Prunes by the method in `config`, whose other values are those that the tree was grown with."""
-    assert isinstance(model, TreeModel)
     context = config.context(training, model.decision_rule, validation, progress) if training else None
-    return _pruned(model, config, context, validation, progress, tuned=False)
+    return _pruned(single_tree(model), config, context, validation, progress, tuned=False)
 
 
 def _pruned(
@@ -191,9 +191,7 @@ def _pruned(
             return _grown(config, context, weights)
         params = config.params | {"max_leaves": model.tree.n_leaves}
         rest = replace(context.on(replace(context.sample, weights=weights)), params=params)
-        regrown = _learnt(replace(config, params=params), rest).model
-        assert isinstance(regrown, TreeModel)
-        return regrown
+        return single_tree(_learnt(replace(config, params=params), rest).model)
 
     method = METHODS[config.params["pruning"]]
     data = PruningData(
@@ -206,10 +204,10 @@ def _pruned(
     pruned = method.apply(model, data, config.params)
     if config.constraints.monotone and (ALGORITHMS[config.algorithm].fit or pruned.by_log_loss):
         # Any subtree of a grown tree is monotone. One of a searched tree, or a smoothed one, need not be.
-        assert isinstance(pruned.model, TreeModel)
+        child = single_tree(pruned.model)
         directions = config.constraints.directions(model.features, model.decision_rule.positive)
-        tree = made_monotone(pruned.model.tree, model.features, directions)
-        pruned = replace(pruned, model=replace(pruned.model, tree=tree))
+        tree = made_monotone(child.tree, model.features, directions)
+        pruned = replace(pruned, model=replace(child, tree=tree))
     return Trained(
         pruned.model,
         tuned or pruned.tuned,

@@ -8,9 +8,9 @@ import pytest
 from tests.engine.samples import config_for, from_rows, predictions, random_sample, real_sample, rule_texts
 from whytree.engine.constraints import Constraints
 from whytree.engine.kinds.stored import dumps, loads
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.learn.monotone import made_monotone
 from whytree.engine.measure.metrics import evaluate
-from whytree.engine.model.rules import rule_book
 from whytree.engine.prune.methods import METHODS, child_params
 from whytree.engine.prune.sequence import Sequence, alphas, metric_of, score
 from whytree.engine.train import prune, train
@@ -152,7 +152,7 @@ def test_a_pruned_child_is_still_monotone(algorithm, params, method):
         constraints = Constraints(monotone={"n0": 1, "n1": -1})
         config = replace(config_for(sample, algorithm, **params), constraints=constraints)
         parent = train(sample, config).model
-        pruning = child_params(config.params, method, {}, kind="tree", task="classification")
+        pruning = child_params(config.params, method, {}, task="classification")
         child = prune(parent, replace(config, params=pruning), training=sample, validation=validation).model
         assert max(falls(child, sample, 0)[0], falls(child, sample, 1)[1]) < 1e-12
 

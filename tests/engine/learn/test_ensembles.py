@@ -5,7 +5,7 @@ import pytest
 
 from tests.engine.samples import config_for, fit, from_rows, predictions, random_sample, rule_texts
 from whytree.engine.kinds.stored import dumps, fingerprint, loads
-from whytree.engine.measure.impurity import importances
+from whytree.engine.kinds.table import importances
 from whytree.engine.measure.metrics import evaluate
 from whytree.engine.train import train
 

@@ -9,11 +9,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.engine.samples import fit, from_rows, predictions, random_sample, rule_texts, weather, with_weights
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.kinds.stored import dumps, fingerprint, loads
+from whytree.engine.kinds.table import importances, rule_book
 from whytree.engine.learn import growth, team
 from whytree.engine.learn.presort import SortedTable
-from whytree.engine.measure.impurity import importances, impurity_removed
+from whytree.engine.measure.impurity import impurity_removed
 from whytree.engine.model.columns import Column
-from whytree.engine.model.rules import rule_book
 from whytree.engine.model.sample import Sample
 from whytree.problems import Invalid
 

@@ -22,10 +22,9 @@ from tests.engine.samples import (
 )
 from whytree.engine.export.outline import tree_lines
 from whytree.engine.kinds.stored import dumps, fingerprint, loads
+from whytree.engine.kinds.table import importances, rule_book
 from whytree.engine.learn.stepwise import stepwise
-from whytree.engine.measure.impurity import importances
 from whytree.engine.measure.metrics import evaluate, rule_figures
-from whytree.engine.model.rules import rule_book
 from whytree.engine.prune.sequence import Sequence, alphas, row_losses
 from whytree.engine.train import prune
 from whytree.problems import Invalid
@@ -101,7 +100,7 @@ def test_a_rules_formula_gives_the_prediction_to_the_last_bit(seed):
         for leaf, row in zip(model.predict(probes.values)[1], rows_of(probes), strict=True)
     ]
     assert predictions(grown, probes) == predictions(model, probes) == expected
-    for rule, figures in zip(rules, rule_figures(model, sample), strict=True):
+    for rule, figures in zip(rules, rule_figures(rule_book(model), sample), strict=True):
         assert (rule["support"], rule["rmse"]) == pytest.approx((figures["support"], figures["rmse"]))
         assert rule["text"].endswith(f"y = {rule['formula']['text']}")
         assert f"{rule['formula']['text']}  [{rule['id']}:" in "\n".join(tree_lines(model))

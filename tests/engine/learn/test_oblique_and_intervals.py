@@ -13,10 +13,9 @@ from tests.engine.samples import fit, from_frame, random_sample, rows_of, rule_t
 from whytree.engine.explain.paths import Explainer
 from whytree.engine.export.outline import node_documents
 from whytree.engine.kinds.stored import dumps, loads
+from whytree.engine.kinds.table import importances, rule_book
 from whytree.engine.learn.growth import MISSING_POLICIES
-from whytree.engine.measure.impurity import importances
 from whytree.engine.model import tree as trees
-from whytree.engine.model.rules import rule_book
 from whytree.engine.prune.methods import METHODS
 from whytree.problems import Invalid
 

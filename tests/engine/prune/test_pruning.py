@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.engine.samples import fit, from_rows, held_out, pruned, random_sample, rule_texts, weather
 from whytree.engine.kinds.stored import dumps, fingerprint, loads
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.measure.metrics import rule_figures
 from whytree.engine.model.columns import Column
 from whytree.engine.model.sample import Sample
@@ -184,7 +185,7 @@ def test_a_stored_rule_list_is_the_same_model(seed):
 
 def test_a_split_row_counts_in_each_rule_by_its_share():
     rows = [("Sunny", "Hot", None, "Weak", "No"), ("Sunny", "Hot", "High", "Weak", "Yes")]
-    figures = rule_figures(fit(weather(), "c45"), held_out(weather(), rows))
+    figures = rule_figures(rule_book(fit(weather(), "c45")), held_out(weather(), rows))
     assert figures[2:] == [
         {"id": "R3", "support": 0, "rate": None, "confidence": None},
         {"id": "R4", "support": 1.6, "rate": pytest.approx(1 / 1.6), "confidence": pytest.approx(0.6 / 1.6)},

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from tests.conditions import matching
 from tests.engine.samples import fit, from_frame, predictions, pruned, random_sample, rows_of
 from whytree.engine.kinds.stored import fingerprint
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.measure.metrics import evaluate
-from whytree.engine.model.rules import TreeRules, rule_book
+from whytree.engine.model.rules import TreeRules
 from whytree.engine.prune.methods import METHODS
 from whytree.engine.prune.sequence import Sequence, alphas, row_losses
 

@@ -6,8 +6,9 @@ from marshmallow import ValidationError, fields, validate, validates_schema
 
 from whytree.api.common.schemas import Boolean, Integer, Number, Schema, Text, about
 from whytree.api.registry.training_schemas import TrainSchema
+from whytree.engine.kinds.documents import NODE_FIELDS, TREE_ARRAYS
 from whytree.engine.kinds.soundness import LARGEST_SQUARE, LARGEST_VALUE, LARGEST_WEIGHT
-from whytree.engine.kinds.stored import FORMAT, FORMAT_VERSION, NODE_FIELDS, TREE_ARRAYS
+from whytree.engine.kinds.stored import FORMAT, FORMAT_VERSION
 from whytree.engine.model.columns import ColumnType
 from whytree.engine.model.ensemble import Combine
 from whytree.operations.registry.importing import ASKED

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.engine.explain._addends import Addends
+from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Floats, Ints, Positions
-from whytree.engine.model.ensemble import EnsembleModel
-from whytree.engine.model.model_tree import ModelTree
-from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.models import Model
 
 
 class Focus(NamedTuple):
@@ -26,15 +25,13 @@ class Focus(NamedTuple):
 
 class Additive:
     def __init__(self, model: Model) -> None:
-        self.model = model
-        if isinstance(model, TreeModel):
-            self.trees = [model.tree]
+        self.model, self.trees, self._ensemble = model, list(model.trees), views_of(model).ensemble
+        if self._ensemble is None:
             self.scale = "value" if model.is_regression else "probability"
             self.addends = Addends(self.trees, [_levels(model)], [0])
             self._bases = self.addends.at_roots()[0]
             return
-        assert isinstance(model, EnsembleModel)
-        self.trees, self.scale = list(model.trees), model.scale
+        model, self.scale = self._ensemble, self._ensemble.scale
         firsts = [model.first_column(place) for place in range(len(self.trees))]
         self.addends = Addends(self.trees, model.effects, firsts)
         if model.combine == "median":
@@ -48,8 +45,8 @@ class Additive:
         model, rows = self.model, np.arange(len(outputs))
         columns = np.zeros_like(rows) if model.is_regression else model.decide(outputs)
         signs = np.ones(len(rows))
-        if isinstance(model, EnsembleModel) and model.combine == "median":
-            only = model.median_trees(model.leaves(values)).astype(np.int32)
+        if (ensemble := self._ensemble) and ensemble.combine == "median":
+            only = ensemble.median_trees(ensemble.leaves(values)).astype(np.int32)
             return Focus(columns, signs, self._bases[only], outputs[:, 0], only)
         if self.scale == "log_odds":
             signs = 2.0 * columns - 1
@@ -60,8 +57,8 @@ class Additive:
         return Focus(columns, signs, self._bases[columns], quoted.ravel()[cells], None)
 
 
-def _levels(model: TreeModel) -> Floats:
+def _levels(model: Model) -> Floats:
     """What each leaf answers on average."""
-    if isinstance(model, ModelTree):
+    if model.formulas:
         return np.array([[formula.level] for formula in model.formulas])
-    return model.tree.output
+    return model.trees[0].output

@@ -17,7 +17,6 @@ from whytree.engine.explain.routes import Route, Unseen
 from whytree.engine.explain.shap import Shap
 from whytree.engine.explain.votes import Votes
 from whytree.engine.model.arrays import Floats, Ints, Positions
-from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
 from whytree.problems import Invalid, TooLarge, listing
@@ -49,7 +48,7 @@ class Answerer:
 
     def __init__(self, model: Model) -> None:
         self._subject = Subject(model)
-        self._single = None if isinstance(model, EnsembleModel) else Explainer(model)
+        self._single = None if self._subject.views.ensemble else Explainer(model)
         self._forms = Forms(self._single) if self._single else None
         self._parts = {name: part(self._subject) for name, part in _ADDED.items()}
         self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}
@@ -109,10 +108,13 @@ class Answerer:
         places[list(blends)] = len(rules) + np.arange(len(blends))
         return Ruled(outputs, [*rules, *blends.values()], places, trees)
 
+    def offered(self) -> list[str]:
+        return [*_GIVEN, *(name for name in _ADDED if not self._obstacles[name])]
+
     def _chosen(self, names: Collection[str]) -> dict[str, Part]:
         for name in names:
             if obstacle := self._obstacles.get(name):
-                offered = ["path", "rule", *(each for each in _ADDED if not self._obstacles[each])]
+                offered = self.offered()
                 cure = f"This version offers {listing(offered, most=len(offered))}."
                 raise Invalid(
                     "part_not_offered", f"There is no '{name}' here: {obstacle}. {cure}", field="explain"
@@ -141,8 +143,7 @@ class Answerer:
 
     def _strongest(self, batch: Batch) -> tuple[Ints, Ints]:
         """For each row the tree that pushed hardest toward the answer, and its leaf."""
-        model, focus = self._subject.model, batch.focus
-        assert isinstance(model, EnsembleModel)
+        model, focus = self._subject.ensemble, batch.focus
         if focus.only is not None:
             return focus.only, model.leaves(batch.values)[np.arange(len(focus.only)), focus.only]
         directions = np.copysign(1, focus.scores - focus.bases) if model.is_regression else focus.signs

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.models import Model, TreeModel
@@ -12,11 +13,11 @@ from whytree.engine.model.tree import EVERY_BRANCH, Test
 
 
 def why_no_boxes(model: Model) -> str | None:
-    if not isinstance(model, TreeModel) or model.is_regression:
+    if views_of(model).tree is None or model.is_regression:
         return "it is worked out for single classification trees only"
     return (
         "an oblique test weighs several features at once"
-        if Test.OBLIQUE in model.tree.nodes["test"]
+        if Test.OBLIQUE in model.trees[0].nodes["test"]
         else None
     )
 
@@ -59,8 +60,7 @@ class Side:
 class Boxes:
     """Leaves that no row can reach are left out."""
 
-    def __init__(self, model: Model) -> None:
-        assert isinstance(model, TreeModel)
+    def __init__(self, model: TreeModel) -> None:
         self.model, self.book = model, TreeRules(model)
         regions = [
             (leaf, region)

@@ -3,10 +3,9 @@
 import numpy as np
 
 from whytree.engine.explain.part import Batch, Part
+from whytree.engine.kinds.table import kind_of
 from whytree.engine.model.arrays import Floats
-from whytree.engine.model.ensemble import EnsembleModel
-from whytree.engine.model.model_tree import ModelTree
-from whytree.engine.model.rule_list import RuleModel
+from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
 
 _MOST_VALUES = 10_000_000
@@ -14,12 +13,12 @@ _MOST_VALUES = 10_000_000
 
 class Contributions(Part):
     def obstacle(self) -> str | None:
-        if isinstance(self.model, RuleModel):
-            return "a rule list has no tree to share the credit along"
-        return None
+        return (
+            None if self.model.trees else f"{kind_of(self.model).noun} has no tree to share the credit along"
+        )
 
     def is_default(self) -> bool:
-        return isinstance(self.model, EnsembleModel)
+        return self.views.ensemble is not None
 
     def most_rows(self) -> int:
         return _MOST_VALUES // max(len(self.model.features), 1)
@@ -27,7 +26,7 @@ class Contributions(Part):
     def earned(self, batch: Batch) -> Floats:
         """[row, feature], toward the score in each row's column."""
         earned = self.subject.additive.addends.credit(batch.values, batch.focus.columns, batch.focus.only)
-        if isinstance(self.model, ModelTree):
+        if self.model.formulas:
             _credit_formulas(self.model, batch.values, earned)
         return earned
 
@@ -43,9 +42,9 @@ class Contributions(Part):
         ]
 
 
-def _credit_formulas(model: ModelTree, values: Floats, earned: Floats) -> None:
+def _credit_formulas(model: Model, values: Floats, earned: Floats) -> None:
     """Adds, in place, how far each term of a row's formula is from its mean in that leaf."""
-    leaves = model.tree.router.predict(values)[1]
+    leaves = model.trees[0].router.predict(values)[1]
     for leaf in np.unique(leaves).tolist():
         rows = np.flatnonzero(leaves == leaf)
         for term in model.formulas[leaf].terms:

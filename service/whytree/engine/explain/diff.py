@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Positions
 from whytree.engine.model.columns import Column, Label, show_number, spell
 from whytree.engine.model.conditions import Condition, Region, describe, narrow
@@ -201,10 +202,10 @@ def _has_room(box: dict[int, Condition]) -> bool:
     return all(each.or_missing or not each.admits_no_value for each in box.values())
 
 
-def _plain_tree(model: Model, name: str) -> TreeModel:
-    if not isinstance(model, TreeModel):
+def _plain_tree(given: Model, name: str) -> TreeModel:
+    if (model := views_of(given).tree) is None:
         raise NoRegions(f"'{name}' is not a single tree")
-    if not model.has_constant_leaves:
+    if model.formulas:
         raise NoRegions(f"'{name}' has formulas in its leaves")
     if (model.tree.nodes["test"] == Test.OBLIQUE).any():
         raise NoRegions(f"'{name}' has oblique tests")

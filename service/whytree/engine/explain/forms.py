@@ -37,7 +37,7 @@ class Forms:
         return fill([forms[decider] for decider in deciders], values, model.features)
 
     def _write_form(self, decider: int, explain: bool) -> Form | None:
-        if decider < 0 or not self._explainer.model.has_constant_leaves:
+        if decider < 0 or self._explainer.model.formulas:
             return None
         route = self._explainer.route(decider)
         steps = route.steps if explain else []

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from functools import cache, lru_cache
 
 from whytree.engine.explain.routes import MOST_ROUTES_KEPT, Route, Unseen, blend_of_trees
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.model.columns import Label
 from whytree.engine.model.ensemble import EnsembleModel
-from whytree.engine.model.rules import Document, rule_book
+from whytree.engine.model.rules import Document
 
 
 class Members:

@@ -11,6 +11,7 @@ from whytree.engine.explain.additive import Additive, Focus
 from whytree.engine.explain.boxes import Boxes
 from whytree.engine.explain.members import Members
 from whytree.engine.explain.routes import Unseen
+from whytree.engine.kinds.table import single_tree, views_of
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
@@ -42,10 +43,16 @@ NO_GOAL = CounterfactualGoal()
 
 
 class Subject:
-    """A model, and the views of it that parts share. Each is built when it is first needed."""
+    """A model, its views, and the structures that parts share. Each is built when it is first needed."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.views = model, views_of(model)
+
+    @property
+    def ensemble(self) -> EnsembleModel:
+        """For code that only an ensemble reaches."""
+        assert self.views.ensemble is not None
+        return self.views.ensemble
 
     @cached_property
     def additive(self) -> Additive:
@@ -53,12 +60,11 @@ class Subject:
 
     @cached_property
     def boxes(self) -> Boxes:
-        return Boxes(self.model)
+        return Boxes(single_tree(self.model))
 
     @cached_property
     def members(self) -> Members:
-        assert isinstance(self.model, EnsembleModel)
-        return Members(self.model)
+        return Members(self.ensemble)
 
 
 class Batch:
@@ -72,18 +78,17 @@ class Batch:
         self.unseen = unseen
         self.goal = goal
         self.warnings: list[tuple[int, Notice]] = []
-        if isinstance(model := subject.model, EnsembleModel):
+        if model := subject.views.ensemble:
             self._scores = model.scores(values)
             self.outputs = model.outputs_of(self._scores)
         else:
-            self._scores = self.outputs = model.predict(values)[0]
+            self._scores = self.outputs = subject.model.predict(values)[0]
         self._focus: Focus | None = None
         self._last_leaves: tuple[int, Ints] | None = None
 
     def leaves(self) -> Iterator[tuple[slice, Ints]]:
         """Of an ensemble: runs of rows, and their leaves by `[row, tree]`. A short batch is walked once."""
-        model = self._subject.model
-        assert isinstance(model, EnsembleModel)
+        model = self._subject.ensemble
         size = max(_MOST_LEAVES_HELD // len(model.trees), 1)
         for start in range(0, max(self.values.shape[1], 1), size):
             rows = slice(start, start + size)
@@ -108,7 +113,7 @@ class Part(ABC):
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.model = subject.model
+        self.model, self.views = subject.model, subject.views
 
     @abstractmethod
     def obstacle(self) -> str | None:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.engine.explain.routes import MOST_ROUTES_KEPT, Route, Unseen, blend_of_branches
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
-from whytree.engine.model.rules import Document, rule_book
+from whytree.engine.model.rules import Document
 
 
 class Split(NamedTuple):
@@ -40,7 +41,7 @@ class Explainer:
             if decider >= 0:
                 route = self.route(decider)
                 answer = route.answered(route.path(rows[row], row, unseen) if explain else None)
-                if not self.model.has_constant_leaves:
+                if self.model.formulas:
                     answer["prediction"] = outputs.item(row, 0)
             else:
                 answer = plain_answers(self.model, outputs[row : row + 1])[0]

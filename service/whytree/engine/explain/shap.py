@@ -8,9 +8,6 @@ from whytree.engine.explain._shapley import shapley_values
 from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.part import Batch
 from whytree.engine.model.arrays import Floats
-from whytree.engine.model.ensemble import EnsembleModel
-from whytree.engine.model.model_tree import ModelTree
-from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import Test
 
 # Rows times nodes times points of the quadrature.
@@ -19,11 +16,11 @@ _MOST_STEPS = 1_000_000_000
 
 class Shap(Contributions):
     def obstacle(self) -> str | None:
-        if isinstance(self.model, EnsembleModel) and self.model.combine == "median":
+        if self.views.ensemble and self.views.ensemble.combine == "median":
             return "AdaBoost.R2 answers with the median of its trees, which is no sum"
-        if isinstance(self.model, TreeModel) and Test.OBLIQUE in self.model.tree.nodes["test"]:
+        if self.views.tree and Test.OBLIQUE in self.views.tree.tree.nodes["test"]:
             return "an oblique test weighs several features at once"
-        if isinstance(self.model, ModelTree):
+        if self.model.formulas:
             return "the leaves of a model tree are formulas"
         return super().obstacle()
 

@@ -6,20 +6,18 @@ import numpy as np
 
 from whytree.engine.explain.part import Batch, Part
 from whytree.engine.model.arrays import Ints
-from whytree.engine.model.ensemble import EnsembleModel
 
 _MOST_COUNTS = 10_000_000
 
 
 class Votes(Part):
     def obstacle(self) -> str | None:
-        model = self.model
-        if isinstance(model, EnsembleModel) and not model.is_regression and model.combine != "sum":
+        if (model := self.views.ensemble) and not model.is_regression and model.combine != "sum":
             return None
         return "only an ensemble whose trees each choose a class has votes"
 
     def is_default(self) -> bool:
-        return isinstance(self.model, EnsembleModel) and self.model.combine in ("vote", "weighted_vote")
+        return self.views.ensemble is not None and self.views.ensemble.combine in ("vote", "weighted_vote")
 
     def most_rows(self) -> int:
         return _MOST_COUNTS // len(self.model.class_keys)
@@ -35,6 +33,5 @@ class Votes(Part):
     @cached_property
     def _ballots(self) -> Ints:
         """The class that the rule of each leaf predicts."""
-        assert isinstance(self.model, EnsembleModel)
-        members = map(self.model.member, range(len(self.model.trees)))
+        members = map(self.subject.ensemble.member, range(len(self.model.trees)))
         return np.concatenate([each.decide(each.tree.output) for each in members], dtype=np.int32)

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whytree.engine.kinds.table import views_of
 from whytree.engine.model.conditions import Condition, branch_condition, named_categories
-from whytree.engine.model.ensemble import EnsembleModel
-from whytree.engine.model.model_tree import ModelTree
-from whytree.engine.model.models import Model, TreeModel
-from whytree.engine.model.rule_list import RuleModel
+from whytree.engine.model.models import Model
 from whytree.engine.model.tree import Test
 
 
@@ -29,8 +27,7 @@ def categories_of(model: Model) -> Categories:
             others = set(range(len(column.categories))) - chosen
             needed[condition.feature] |= others if condition.or_missing else chosen
             shown[condition.feature] |= named_categories(condition, column)
-    for leaf in model.tree.leaves.tolist() if isinstance(model, ModelTree) else ():
-        assert isinstance(model, ModelTree)
+    for leaf in model.trees[0].leaves.tolist() if model.formulas else ():
         for term in model.formulas[leaf].terms:
             for codes in (needed, shown):
                 codes[term.input.feature].update(term.input.categories or ())
@@ -39,12 +36,10 @@ def categories_of(model: Model) -> Categories:
 
 def _conditions(model: Model) -> Iterator[Condition]:
     """Those of a tree that are on categories, and each only once, since a forest repeats them."""
-    if isinstance(model, RuleModel):
-        yield from (condition for premise in model.premises for condition in premise)
-        return
-    assert isinstance(model, TreeModel | EnsembleModel)
+    if not model.trees and (book := views_of(model).rules):
+        yield from (condition for rule in book.deciders() for condition in book.steps(rule))
     has_categories, seen = np.array([bool(each.categories) for each in model.features]), set()
-    for tree in model.trees if isinstance(model, EnsembleModel) else [model.tree]:
+    for tree in model.trees:
         tests = tree.nodes["test"]
         is_wanted = has_categories[tree.nodes["feature"]] & (tests != Test.LEAF) & (tests != Test.OBLIQUE)
         for node in np.flatnonzero(is_wanted).tolist():

@@ -9,8 +9,10 @@ from whytree.engine.export.json_file import write_json
 from whytree.engine.export.options import Options
 from whytree.engine.export.pmml import write_pmml
 from whytree.engine.export.sql import write_sql
+from whytree.engine.kinds.table import kind_of, views_of
 from whytree.engine.model.arrays import Positions
-from whytree.engine.model.models import KIND_NAMES, Model, TreeModel
+from whytree.engine.model.columns import spell
+from whytree.engine.model.models import Model
 from whytree.engine.model.tree import EVERY_BRANCH, Tree
 from whytree.problems import Invalid
 
@@ -22,13 +24,19 @@ APPROXIMATE = (
 
 @dataclass(frozen=True)
 class Format:
-    """`kinds` are those of `Model.kind`. Unless a format `can_blend`, `write` never meets EVERY_BRANCH."""
+    """It takes a model that offers one of its `views`. Unless it `can_blend`, `write` meets no split row."""
 
     media_type: str
     suffix: str
     write: Callable[[Model, Options], bytes]
-    kinds: tuple[str, ...]
+    views: tuple[str, ...]
+    has_formulas: bool = False
     can_blend: bool = False
+
+    def fits(self, model: Model) -> bool:
+        return bool(set(self.views) & set(views_of(model).names)) and (
+            self.has_formulas or not model.formulas
+        )
 
 
 def _write_onnx(model: Model, options: Options) -> bytes:
@@ -39,22 +47,51 @@ def _write_onnx(model: Model, options: Options) -> bytes:
 
 
 FORMATS: dict[str, Format] = {
-    "json": Format("application/json", "json", write_json, ("tree", "rules", "ensemble"), can_blend=True),
-    "sql": Format("application/sql", "sql", write_sql, ("tree", "rules")),
-    "pmml": Format("application/xml", "pmml", write_pmml, ("tree", "rules")),
+    "json": Format(
+        "application/json",
+        "json",
+        write_json,
+        ("tree", "rules", "ensemble"),
+        has_formulas=True,
+        can_blend=True,
+    ),
+    "sql": Format("application/sql", "sql", write_sql, ("rules",), has_formulas=True),
+    "pmml": Format("application/xml", "pmml", write_pmml, ("rules",)),
     "onnx": Format("application/octet-stream", "onnx", _write_onnx, ("tree", "ensemble")),
 }
 
 
+def offered_formats(model: Model) -> list[str]:
+    """Those that `export` gives without further options."""
+    is_blending = any(_blending(tree).size for tree in model.trees)
+    fitting = [
+        name for name, each in FORMATS.items() if each.fits(model) and (each.can_blend or not is_blending)
+    ]
+    return [name for name in fitting if not _has_odd_text(model) or _is_written(model, name)]
+
+
+def _has_odd_text(model: Model) -> bool:
+    """Whether a format may fail to hold a name or a category, or confuse two names."""
+    columns = [*model.features, model.target]
+    texts = (spell(text) for column in columns for text in (column.name, *column.categories))
+    return not all(map(str.isprintable, texts)) or len({each.name.lower() for each in columns}) < len(columns)
+
+
+def _is_written(model: Model, name: str) -> bool:
+    try:
+        return bool(export(model, name, Options(model_name="trial", version=1)))
+    except Invalid:
+        return False
+
+
 def export(model: Model, name: str, options: Options) -> bytes:
     chosen = FORMATS[name]
-    if model.kind not in chosen.kinds:
-        offered = " or ".join(other for other, each in FORMATS.items() if model.kind in each.kinds)
-        detail = (
-            f"This version is {KIND_NAMES[model.kind]}, which is not offered as {name}. Ask for {offered}."
-        )
+    if not chosen.fits(model):
+        what = "a tree with formulas in its leaves" if model.formulas else kind_of(model).noun
+        offered = " or ".join(other for other, each in reversed(FORMATS.items()) if each.fits(model))
+        detail = f"This version is {what}, which is not offered as {name}. Ask for {offered}."
         raise Invalid("not_exportable", detail, field="format")
-    if isinstance(model, TreeModel) and not chosen.can_blend and _blending(model.tree).size:
+    if (single := views_of(model).tree) and not chosen.can_blend and _blending(single.tree).size:
         if not options.approximate:
             detail = (
                 f"This tree blends its branches where a value is missing, which {name} cannot do exactly. "
@@ -62,7 +99,7 @@ def export(model: Model, name: str, options: Options) -> bytes:
                 "heaviest branch."
             )
             raise Invalid("fractional_missing", detail, field="approximate")
-        model = replace(model, tree=down_the_heaviest(model.tree))
+        model = replace(single, tree=down_the_heaviest(single.tree))
         options = replace(options, notes=(*options.notes, APPROXIMATE))
     return chosen.write(model, options)
 

@@ -11,12 +11,12 @@ from whytree.engine.export.onnx_graph import ML, Graph
 from whytree.engine.export.onnx_trees import leaves_reached
 from whytree.engine.export.options import Options
 from whytree.engine.export.readings import Reading
+from whytree.engine.kinds.table import single_tree, views_of
 from whytree.engine.model.columns import Column
 from whytree.engine.model.decision_rule import TIE, DecisionRule
 from whytree.engine.model.ensemble import VOTE_DECIMALS, EnsembleModel
-from whytree.engine.model.models import Model, TreeModel
+from whytree.engine.model.models import Model
 from whytree.engine.model.rules import TreeRules
-from whytree.problems import Invalid
 
 # Those of ONNX 1.16, the first with a tree operator that answers in float64.
 _IR_VERSION, _OPSETS = 10, {"": 21, ML: 5}
@@ -24,10 +24,6 @@ _OUTPUTS = ("prediction", "probabilities", "rule")
 
 
 def write_onnx(model: Model, options: Options) -> bytes:
-    assert isinstance(model, TreeModel | EnsembleModel)
-    if not model.has_constant_leaves:
-        detail = "This version is a model tree, which is not offered as onnx. Ask for sql or json."
-        raise Invalid("not_exportable", detail, field="format")
     # A model that tests nothing still needs an input, to know the number of rows.
     readings = options.readings(model) or {0: Reading()}
     features = list(readings)
@@ -37,8 +33,7 @@ def write_onnx(model: Model, options: Options) -> bytes:
     cells = graph.apply(
         "Concat", *(graph.apply("Unsqueeze", each, graph.integers([1])) for each in read), axis=1
     )
-    trees = model.trees if isinstance(model, EnsembleModel) else [model.tree]
-    answers = _answers(graph, model, leaves_reached(graph, trees, cells, features))
+    answers = _answers(graph, model, leaves_reached(graph, model.trees, cells, features))
 
     outputs = []
     for name, (value, is_text) in answers.items():
@@ -80,17 +75,18 @@ def _inputs(columns: list[Column]) -> dict[str, Column]:
     return inputs
 
 
-def _answers(graph: Graph, model: TreeModel | EnsembleModel, leaves: str) -> dict[str, tuple[str, bool]]:
+def _answers(graph: Graph, model: Model, leaves: str) -> dict[str, tuple[str, bool]]:
     """Each output's value, and whether it is text."""
     rule = {}
-    if isinstance(model, TreeModel):
+    if (ensemble := views_of(model).ensemble) is None:
+        model = single_tree(model)
         leaf, ids = graph.columns(leaves, 0), map(TreeRules(model).rule_id, range(model.tree.n_nodes))
         outputs = graph.look_up(model.tree.output, leaf)
         rule["rule"] = graph.look_up(list(ids), leaf, object), True
-    elif model.combine == "median":
-        outputs = _median(graph, model, leaves)
+    elif ensemble.combine == "median":
+        outputs = _median(graph, ensemble, leaves)
     else:
-        outputs = _outputs(graph, model, _scores(graph, model, leaves))
+        outputs = _outputs(graph, ensemble, _scores(graph, ensemble, leaves))
     if model.is_regression:
         return {"prediction": (graph.columns(outputs, 0), False), **rule}
     prediction = graph.look_up(model.class_keys, _decisions(graph, model.decision_rule, outputs), object)

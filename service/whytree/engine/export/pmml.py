@@ -12,20 +12,17 @@ from whytree.engine.export.options import Options
 from whytree.engine.export.pmml_elements import compound, element, opening, section
 from whytree.engine.export.pmml_fields import Spellings, input_field, target_field, typed
 from whytree.engine.export.readings import Reading
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.model.columns import Label
 from whytree.engine.model.conditions import Condition, merged
 from whytree.engine.model.models import Model
-from whytree.engine.model.rules import TreeRules, rule_book, show_weight
+from whytree.engine.model.rules import TreeRules, show_weight
 from whytree.engine.model.tree import Terms
-from whytree.problems import Invalid
 
 _DATES = "Dates are read as milliseconds since 1970 in UTC."
 
 
 def write_pmml(model: Model, options: Options) -> bytes:
-    if not model.has_constant_leaves:
-        detail = "This version has formulas in its leaves, which is not offered as pmml. Ask for sql or json."
-        raise Invalid("not_exportable", detail, field="format")
     return _Writer(model, options.readings(model)).document(options.description).encode()
 
 

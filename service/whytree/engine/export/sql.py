@@ -10,12 +10,11 @@ from math import inf
 from whytree.engine.export.options import Options
 from whytree.engine.export.sql_cells import read_cell
 from whytree.engine.export.sql_dialects import DIALECTS, Dialect, quoted
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.model.columns import DAY, Label, spell
 from whytree.engine.model.conditions import Condition, merged
 from whytree.engine.model.formulas import Formula, Term
-from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import Model
-from whytree.engine.model.rules import rule_book
 from whytree.problems import Invalid
 
 # In SQLite, a column named `true` would take the place of the keyword.
@@ -29,7 +28,7 @@ def write_sql(model: Model, options: Options) -> bytes:
     _refuse_twin_names(model, dialect)
     writer, deciders = _Writer(model, dialect), book.deciders()
     premises = [writer.premise(merged(book.steps(decider))) for decider in deciders[:-1]]
-    if isinstance(model, ModelTree):
+    if model.formulas:
         predictions = [writer.formula(model.formulas[leaf]) for leaf in deciders]
     else:
         predictions = [writer.label(label) for label in model.labels(book.outputs[deciders])]

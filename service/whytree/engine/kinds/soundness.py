@@ -13,14 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.engine.kinds import stored
+from whytree.engine.kinds.documents import Document, read_array, read_tree
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import DAY, Column, spell
-from whytree.engine.model.models import Model
 from whytree.engine.model.tree import EVERY_BRANCH, MEAN, SQUARED_ERROR, WEIGHT, Test, Tree
 from whytree.problems import Invalid, TooLarge
-
-Document = dict[str, Any]
 
 # Wide enough for whatever training makes, and narrow enough that squares, sums and ratios stay finite.
 LARGEST_VALUE = 1e120
@@ -48,30 +45,13 @@ def _unsound(field: str, demand: str) -> Invalid:
     return Invalid("unsound_model", detail, field=field)
 
 
-def sound_model(document: Document, *, most_bytes: int) -> Model:
-    """`most_bytes` bounds the arrays once unpacked."""
+def check_common(document: Document, features: Sequence[Column], target: Column, most_bytes: int) -> None:
+    """The parts that every kind has."""
     if sum(prod(each["shape"]) * np.dtype(each["type"]).itemsize for each in _arrays(document)) > most_bytes:
         detail = f"The model unpacks to more than {most_bytes // 2**20:,} MiB. Raise WHYTREE_MAX_BODY_MB."
         raise TooLarge("model_too_large", detail)
-    features = [stored.read_column(each) for each in document["features"]]
-    target = stored.read_column(document["target"])
     _check_columns(features, target)
-    n_classes = len(target.categories)
-    _check_decision_rule(document, n_classes)
-    if document["kind"] == "rules":
-        _check_rule_list(document, features, n_classes)
-    elif document["kind"] == "ensemble":
-        _check_ensemble(document, features, n_classes)
-    else:
-        tree = _sound_tree(
-            document["tree"], "tree", features, n_classes, may_blend="formulas" not in document
-        )
-        _check_impurity(document, n_classes)
-        _check_rule_size(tree, features)
-        if "formulas" in document:
-            require(not n_classes, "formulas", "are for regression only")
-            _check_formulas(document["formulas"], tree, features)
-    return stored.from_document(document)
+    _check_decision_rule(document, len(target.categories))
 
 
 def _arrays(document: Document) -> Iterator[Document]:
@@ -80,11 +60,11 @@ def _arrays(document: Document) -> Iterator[Document]:
         yield from tree.values()
 
 
-def _array(document: Document, field: str, shape: Sequence[int], type: str = "float64") -> NDArray[Any]:
+def sound_array(document: Document, field: str, shape: Sequence[int], type: str = "float64") -> NDArray[Any]:
     fits = (document["type"], document["shape"]) == (type, list(shape))
     require(fits, field, f"must be {type} of shape {list(shape)}")
     try:
-        array = stored.read_array(document)
+        array = read_array(document)
     except (ValueError, zlib.error):
         raise _unsound(field, "must unpack to exactly its shape") from None
     require(np.isfinite(array).all(), field, "must be finite")
@@ -115,7 +95,7 @@ def _check_columns(features: Sequence[Column], target: Column) -> None:
                 field,
                 "may have no categories",
             )
-            require(_are_cells(column, [column.low, column.high]), field, "must range over real dates")
+            require(are_cells(column, [column.low, column.high]), field, "must range over real dates")
             steps = (
                 (0, 1, 1000, DAY) if column.type == "date" else (0, *(float(f"1e-{n}") for n in range(10)))
             )
@@ -123,20 +103,20 @@ def _check_columns(features: Sequence[Column], target: Column) -> None:
     require(target.categories or target.type == "numeric", "target", "must have classes, or be numeric")
 
 
-def _are_cells(column: Column, numbers: Sequence[float]) -> bool:
+def are_cells(column: Column, numbers: Sequence[float]) -> bool:
     """Whether a rule can print them as the column's values."""
     return column.type != "date" or all(_FIRST_MOMENT <= n <= _LAST_MOMENT and n % 1 == 0 for n in numbers)
 
 
-def _are_codes(column: Column, numbers: Sequence[float]) -> bool:
-    return _ascend(numbers) and all(0 <= n < len(column.categories) and n % 1 == 0 for n in numbers)
+def are_codes(column: Column, numbers: Sequence[float]) -> bool:
+    return ascend(numbers) and all(0 <= n < len(column.categories) and n % 1 == 0 for n in numbers)
 
 
-def _ascend(numbers: Sequence[float]) -> bool:
+def ascend(numbers: Sequence[float]) -> bool:
     return all(a < b for a, b in pairwise(numbers))
 
 
-def _is_sum(terms: Sequence[Sequence[float]], feature: int, features: Sequence[Column]) -> bool:
+def is_sum(terms: Sequence[Sequence[float]], feature: int, features: Sequence[Column]) -> bool:
     places = [place for place, _ in terms]
     return (
         places[:1] == [feature]
@@ -147,7 +127,7 @@ def _is_sum(terms: Sequence[Sequence[float]], feature: int, features: Sequence[C
     )
 
 
-def _are_weights(weights: Floats) -> bool:
+def are_weights(weights: Floats) -> bool:
     return bool(((weights == 0) | ((weights >= SMALLEST_WEIGHT) & (weights <= LARGEST_WEIGHT))).all())
 
 
@@ -157,7 +137,7 @@ def _are_shares(shares: Floats) -> bool:
 
 def _check_decision_rule(document: Document, n_classes: int) -> None:
     priors, decision_rule = np.array(document["priors"]), document["policy"]
-    fit = len(priors) == n_classes and (not n_classes or (_are_weights(priors) and _are_shares(priors)))
+    fit = len(priors) == n_classes and (not n_classes or (are_weights(priors) and _are_shares(priors)))
     require(fit, "priors", "must have a share for each class")
     if (weights := decision_rule["class_weights"]) is not None:
         require(0 < len(weights) == n_classes, "policy.class_weights", "must have a weight for each class")
@@ -174,30 +154,30 @@ def _check_decision_rule(document: Document, n_classes: int) -> None:
     )
 
 
-def _check_impurity(document: Document, n_classes: int) -> None:
+def check_impurity(document: Document, n_classes: int) -> None:
     require((document["impurity"] == "variance") == (not n_classes), "impurity", "must suit the target")
 
 
-def _check_outcomes(document: Document, prefix: str, n_rows: int, n_classes: int) -> None:
-    stats = _array(document["stats"], f"{prefix}stats", (n_rows, n_classes or 3))
-    output = _array(document["output"], f"{prefix}output", (n_rows, n_classes or 1))
+def check_outcomes(document: Document, prefix: str, n_rows: int, n_classes: int) -> None:
+    stats = sound_array(document["stats"], f"{prefix}stats", (n_rows, n_classes or 3))
+    output = sound_array(document["output"], f"{prefix}output", (n_rows, n_classes or 1))
     if n_classes:
-        require(_are_weights(stats), f"{prefix}stats", "must be weights")
+        require(are_weights(stats), f"{prefix}stats", "must be weights")
         require(_are_shares(output), f"{prefix}output", "must be probabilities that add up to 1")
         return
     weights, errors = stats[:, WEIGHT], stats[:, SQUARED_ERROR]
-    fit = _are_weights(weights) and (abs(stats[:, MEAN]) <= LARGEST_VALUE).all()
+    fit = are_weights(weights) and (abs(stats[:, MEAN]) <= LARGEST_VALUE).all()
     fit = fit and ((errors >= 0) & (errors <= LARGEST_SQUARE * np.where(weights > 0, weights, 1))).all()
     require(fit, f"{prefix}stats", "must be weights, means and squared errors")
     require((abs(output) <= LARGEST_VALUE).all(), f"{prefix}output", f"must be within ±{LARGEST_VALUE:g}")
 
 
-def _sound_tree(
+def sound_tree(
     document: Document, field: str, features: Sequence[Column], n_classes: int, *, may_blend: bool
 ) -> Tree:
     n_nodes = document["test"]["shape"][0]
     test, feature, n_children, missing, n_operands = (
-        _array(document[name], f"{field}.{name}", (n_nodes,), "int32").astype(np.int64)
+        sound_array(document[name], f"{field}.{name}", (n_nodes,), "int32").astype(np.int64)
         for name in ("test", "feature", "n_children", "missing_branch", "n_operands")
     )
     # Children follow their parent, and every node but the root is a child: then there is no cycle.
@@ -208,17 +188,17 @@ def _sound_tree(
     require(((test >= 0) & (test < len(Test))).all(), f"{field}.test", "has an unknown kind of test")
     require(((feature >= 0) & (feature < len(features))).all(), f"{field}.feature", "must name features")
     require(n_operands.min() >= 0, f"{field}.n_operands", "must not be negative")
-    _array(document["operands"], f"{field}.operands", (int(n_operands.sum()),))
-    _array(document["threshold"], f"{field}.threshold", (n_nodes,))
-    weight = _array(document["weight"], f"{field}.weight", (n_nodes,))
-    _check_outcomes(document, f"{field}.", n_nodes, n_classes)
+    sound_array(document["operands"], f"{field}.operands", (int(n_operands.sum()),))
+    sound_array(document["threshold"], f"{field}.threshold", (n_nodes,))
+    weight = sound_array(document["weight"], f"{field}.weight", (n_nodes,))
+    check_outcomes(document, f"{field}.", n_nodes, n_classes)
     lowest = np.where(test == Test.PRESENCE, 1, EVERY_BRANCH if may_blend else 0)
     leads_on = np.where(n_children == 0, missing == 0, (missing >= lowest) & (missing < n_children))
     require(leads_on.all(), f"{field}.missing_branch", "must name a branch that a missing value may take")
     require(((test == Test.LEAF) == (n_children == 0)).all(), f"{field}.test", "must be 0 at leaves alone")
-    tree = stored.read_tree(document)
+    tree = read_tree(document)
     inner = ~tree.is_leaf
-    has_rows = _are_weights(weight) and weight[0] > 0 and (weight[inner] > 0).all()
+    has_rows = are_weights(weight) and weight[0] > 0 and (weight[inner] > 0).all()
     has_rows = has_rows and (tree.sum_over_children(weight)[inner] > 0).all()
     require(
         has_rows, f"{field}.weight", "must be above 0 at the root, at each test and in one of its branches"
@@ -229,6 +209,7 @@ def _sound_tree(
     for node in np.flatnonzero(~plain).tolist():
         fits = _n_branches(tree, node, features) == n_children[node]
         require(fits, field, f"has a test at node {node} that does not fit its column, operands or branches")
+    _check_rule_size(tree, features)
     return tree
 
 
@@ -236,18 +217,18 @@ def _n_branches(tree: Tree, node: int, features: Sequence[Column]) -> int | None
     """How many the node's test calls for, or None if it is no proper test."""
     threshold, test, feature, *_ = tree.nodes[node].item()
     column, operands = features[feature], tree.operands_of(node).tolist()
-    if test == Test.THRESHOLD and column.is_ordered and not operands and _are_cells(column, [threshold]):
+    if test == Test.THRESHOLD and column.is_ordered and not operands and are_cells(column, [threshold]):
         return 2
     if test == Test.MULTIWAY and column.categories and not operands:
         return len(column.categories)
-    if test == Test.SUBSET and operands and _are_codes(column, operands):
+    if test == Test.SUBSET and operands and are_codes(column, operands):
         return 2
     if test == Test.PRESENCE and not operands and (column.is_ordered or column.categories):
         return 2
-    if test == Test.INTERVALS and column.is_ordered and _ascend(operands) and _are_cells(column, operands):
+    if test == Test.INTERVALS and column.is_ordered and ascend(operands) and are_cells(column, operands):
         return len(operands) + 1 if operands else None
     if test == Test.OBLIQUE and len(operands) % 2 == 0:
-        return 2 if _is_sum(np.reshape(operands, (-1, 2)).tolist(), feature, features) else None
+        return 2 if is_sum(np.reshape(operands, (-1, 2)).tolist(), feature, features) else None
     return None
 
 
@@ -258,48 +239,3 @@ def _check_rule_size(tree: Tree, features: Sequence[Column]) -> None:
     if (listed * tree.sum_over_leaves(np.ones(tree.n_nodes))).sum() > _MOST_RULE_PARTS:
         detail = f"The tree's paths hold over {_MOST_RULE_PARTS:,} tests and categories. Prune it first."
         raise TooLarge("model_too_large", detail)
-
-
-def _check_formulas(formulas: Sequence[Document], tree: Tree, features: Sequence[Column]) -> None:
-    require(len(formulas) == tree.n_nodes, "formulas", "must have one for each node")
-    for node, formula in enumerate(formulas):
-        for read in (term["input"] for term in formula["terms"]):
-            require(read["feature"] < len(features), f"formulas.{node}", "must name features")
-            column, origin, codes = features[read["feature"]], read["origin"], read["categories"]
-            fits = (origin is None) == (column.type != "date") and (codes is None) == column.is_ordered
-            fits = fits and _are_cells(column, [origin]) and _are_codes(column, codes or ())
-            require(fits, f"formulas.{node}", "must read each feature as its type allows")
-
-
-def _check_rule_list(document: Document, features: Sequence[Column], n_classes: int) -> None:
-    premises = document["premises"]
-    require(premises[-1:] == [[]], "premises", "must end with a rule that has no conditions")
-    _check_outcomes(document, "", len(premises), n_classes)
-    for rule, premise in enumerate(premises):
-        for each in premise:
-            require(each["feature"] < len(features), f"premises.{rule}", "must name features")
-            column, bounds = features[each["feature"]], [each[end] for end in ("low", "high") if end in each]
-            if "categories" in each:
-                fits = not bounds and _are_codes(column, each["categories"])
-                fits = fits and bool(each["categories"] or each["or_missing"])
-            else:
-                fits = (column.is_ordered or not bounds) and _ascend(bounds) and _are_cells(column, bounds)
-            fits = fits and ("terms" not in each or _is_sum(each["terms"], each["feature"], features))
-            require(fits, f"premises.{rule}", "has a condition that does not fit its column")
-
-
-def _check_ensemble(document: Document, features: Sequence[Column], n_classes: int) -> None:
-    combine, trees = document["combine"], document["trees"]
-    suited = ("average", "sum", *(("vote", "weighted_vote") if n_classes else ("median",)))
-    require(combine in suited, "combine", "must suit the target")
-    has_log_odds = n_classes == 2 and combine in ("weighted_vote", "sum")
-    base = _array(document["base"], "base", (1 if has_log_odds else n_classes or 1,))
-    largest = LARGEST_VALUE if combine in ("weighted_vote", "sum") else 0
-    require((abs(base) <= largest).all(), "base", f"must be within ±{largest:g}")
-    weights = _array(document["tree_weights"], "tree_weights", (len(trees),))
-    require(_are_weights(weights) and weights.min() > 0, "tree_weights", "must be above 0")
-    require(combine != "sum" or len(trees) % len(base) == 0, "trees", "must add to each score equally often")
-    n_outputs = 0 if combine == "sum" else n_classes
-    _check_impurity(document, n_outputs)
-    for place, tree in enumerate(trees):
-        _check_rule_size(_sound_tree(tree, f"trees.{place}", features, n_outputs, may_blend=False), features)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from whytree.engine.measure.impurity import importances
 from whytree.engine.measure.shuffle import random_bits, shuffled
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import Column
@@ -20,9 +19,9 @@ _N_VALUES = 17
 _MOST_WOBBLE = 0.15
 
 
-def drivers(model: Model, values: Floats | None) -> list[dict[str, Any]]:
+def drivers(model: Model, importances: dict[str, float], values: Floats | None) -> list[dict[str, Any]]:
     """Strongest first. `values` are training rows; if None, rows spread over the features' ranges."""
-    shares = {name: share for name, share in importances(model).items() if share > 0}
+    shares = {name: share for name, share in importances.items() if share > 0}
     places = {feature.name: place for place, feature in enumerate(model.features)}
     values = (
         _spread_out(model) if values is None else values[:, shuffled(values.shape[1], 0)[:_MOST_ROWS_DRAWN]]

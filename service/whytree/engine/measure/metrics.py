@@ -18,7 +18,7 @@ from whytree.engine.measure.intervals import (
 from whytree.engine.measure.ranking import Ranking, ratio
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
-from whytree.engine.model.rules import rule_book, show_weight
+from whytree.engine.model.rules import RuleBook, show_weight
 from whytree.engine.model.sample import Sample, joined
 
 Metrics = dict[str, Any]
@@ -206,9 +206,9 @@ def _by_class(confusion: Floats, keys: Sequence[str], classes: Sequence[Any]) ->
     }
 
 
-def rule_figures(model: Model, sample: Sample) -> list[Metrics]:
+def rule_figures(book: RuleBook, sample: Sample) -> list[Metrics]:
     """Each rule's figures on these rows. A row that is split counts by its share in each rule."""
-    book = rule_book(model)
+    model = book.model
     outputs, deciders = model.predict(sample.values)
     rows, shares = np.flatnonzero(deciders >= 0), np.ones(sample.n_rows)
     reached = [(rows, deciders[rows], shares[rows])]
@@ -217,7 +217,7 @@ def rule_figures(model: Model, sample: Sample) -> list[Metrics]:
         reached.append((np.full(len(leaves), row), leaves, shares))
     rows, deciders, shares = map(np.concatenate, zip(*reached, strict=True))
     weights = sample.weights[rows] * shares
-    answers = book.outputs[deciders] if model.has_constant_leaves else outputs[rows]
+    answers = outputs[rows] if model.formulas else book.outputs[deciders]
     support = np.bincount(deciders, weights, len(book.outputs))
     if model.is_regression:
         losses = np.square(answers[:, 0] - sample.targets[rows])

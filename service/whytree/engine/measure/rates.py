@@ -3,15 +3,14 @@
 from collections.abc import Callable
 
 from whytree.engine.measure.intervals import share_interval
-from whytree.engine.model.models import Model
-from whytree.engine.model.rules import Document, rule_book
+from whytree.engine.model.rules import Document, RuleBook
 
 _DECIMALS = 12  # 1 - 0.9 is not quite 0.1
 
 
-def rates_adder(model: Model, event: int, n_rows: int | None) -> Callable[[Document], Document]:
+def rates_adder(book: RuleBook, event: int, n_rows: int | None) -> Callable[[Document], Document]:
     """`n_rows` is the number of training rows, if known. Heavy weights alone make no rate surer."""
-    counts = rule_book(model).total_counts()
+    model, counts = book.model, book.total_counts()
     total, n_events, label = sum(counts), counts[event], model.target.categories[event]
     rows_per_weight = min(n_rows / total, 1) if n_rows and total else 1
 

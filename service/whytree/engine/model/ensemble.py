@@ -9,7 +9,7 @@ A row's *scores* are `base` plus the *effect* of its leaf in each tree. `combine
     median         no sum: the answer is the output of the tree at the weighted median
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -45,7 +45,7 @@ def effect_of(tree: Tree, combine: Combine, weight: float) -> Floats:
 class EnsembleModel(Model):
     kind = "ensemble"
 
-    trees: tuple[Tree, ...]
+    trees: tuple[Tree, ...] = field()
     impurity: str
     combine: Combine
     base: Floats

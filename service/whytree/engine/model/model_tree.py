@@ -1,7 +1,7 @@
 """A regression tree that answers with a linear formula in each leaf."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
 from whytree.engine.model.formulas import Formula
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.sample import Sample
-from whytree.engine.model.tree import SQUARED_ERROR, Tree
+from whytree.engine.model.tree import Tree
 from whytree.problems import Invalid
 
 # Weighted sums of squared errors must stay finite.
@@ -21,9 +21,7 @@ _LARGEST_ANSWER = 1e120
 class ModelTree(TreeModel):
     """Every node has a formula, for pruning may make it a leaf. No row is split between branches."""
 
-    has_constant_leaves = False
-
-    formulas: tuple[Formula, ...]
+    formulas: tuple[Formula, ...] = field()
 
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
         outputs, leaves = super().predict(values)
@@ -51,17 +49,6 @@ class ModelTree(TreeModel):
             misses = self._answers(node, sample.values, rows) - sample.targets[rows]
             errors[node] = np.sum(sample.weights[rows] * np.square(misses))
         return errors
-
-    def formula_credit(self) -> Floats:
-        """By feature, the squared error that leaves' formulas remove, shared by their terms' variances."""
-        credit = np.zeros(len(self.features))
-        for leaf in self.tree.leaves.tolist():
-            formula = self.formulas[leaf]
-            removed = max(self.tree.stats[leaf, SQUARED_ERROR] - formula.squared_error, 0)
-            swings = np.square([term.coefficient * term.spread for term in formula.terms])
-            features = np.array([term.input.feature for term in formula.terms], dtype=np.intp)
-            np.add.at(credit, features, removed * (swings / (swings.sum() or 1)))
-        return credit
 
     def _answers(self, node: int, values: Floats, rows: Positions) -> Floats:
         formula = self.formulas[node]

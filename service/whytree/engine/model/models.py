@@ -10,9 +10,8 @@ import numpy as np
 from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label, spell
 from whytree.engine.model.decision_rule import DecisionRule
+from whytree.engine.model.formulas import Formula
 from whytree.engine.model.tree import Tree
-
-KIND_NAMES = {"tree": "a single tree", "rules": "a rule list", "ensemble": "an ensemble"}
 
 
 class Size(TypedDict):
@@ -28,12 +27,20 @@ class Model(ABC):
     """`priors` are the classes' shares of the training weight; empty in regression."""
 
     kind: ClassVar[str]
-    has_constant_leaves: ClassVar[bool] = True
 
     features: tuple[Column, ...]
     target: Column
     priors: tuple[float, ...]
     decision_rule: DecisionRule = field(default_factory=DecisionRule)
+
+    @cached_property
+    def trees(self) -> tuple[Tree, ...]:
+        return ()
+
+    @cached_property
+    def formulas(self) -> tuple[Formula, ...]:
+        """For each node, where the leaves answer with formulas."""
+        return ()
 
     @property
     def is_regression(self) -> bool:
@@ -95,6 +102,10 @@ class TreeModel(Model):
 
     tree: Tree
     impurity: str
+
+    @cached_property
+    def trees(self) -> tuple[Tree, ...]:
+        return (self.tree,)
 
     @cached_property
     def reweighted_tree(self) -> Tree:

@@ -20,7 +20,6 @@ from whytree.engine.model.conditions import (
     narrow,
 )
 from whytree.engine.model.formulas import describe_formula
-from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.tree import MEAN, SQUARED_ERROR, WEIGHT
@@ -134,7 +133,7 @@ class TreeRules(RuleBook):
 
     def outcome(self, decider: int) -> Document:
         outcome = super().outcome(decider)
-        if isinstance(self.model, ModelTree):
+        if self.model.formulas:
             formula, weight = self.model.formulas[decider], self.tree.weight.item(decider)
             outcome["prediction"] = None if formula.terms else formula.intercept
             outcome["formula"] = describe_formula(formula, self.model.features)
@@ -183,10 +182,3 @@ class ListedRules(RuleBook):
 
     def steps(self, decider: int) -> Sequence[Condition]:
         return self._premises[decider]
-
-
-def rule_book(model: Model) -> RuleBook:
-    if isinstance(model, RuleModel):
-        return ListedRules(model)
-    assert isinstance(model, TreeModel)
-    return TreeRules(model)

@@ -1,10 +1,10 @@
 """The table of pruning methods."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from whytree.engine.model.models import KIND_NAMES, TreeModel
+from whytree.engine.model.models import TreeModel
 from whytree.engine.parameters import Parameter, Params, fill
 from whytree.engine.prune import chi_square, cost_complexity, log_loss, mdl, pessimistic, reduced_error, rule
 from whytree.engine.prune.method import Prune, Pruned, PruningData
@@ -22,6 +22,9 @@ class Method:
     tasks: tuple[str, ...] = ("classification",)
     needs_validation: bool = False
     keeps_monotone: bool = True
+    needs_training: Callable[[Params, bool], bool] = lambda *_: (
+        False
+    )  # given whether there is a validation set
 
     def apply(self, model: TreeModel, data: PruningData, params: Params) -> Pruned:
         return self.prune(model, data, **{each.name: params[each.name] for each in self.parameters})
@@ -61,6 +64,11 @@ _SIGNIFICANCE = Parameter(
     "significance", "number", 0.05, "The highest p-value that a test may have.", high=1, above_low=True
 )
 
+
+def _regrows(params: Params, has_validation: bool) -> bool:
+    return not has_validation and params.get("alpha") is None
+
+
 METHODS = {
     method.name: method
     for method in (
@@ -69,6 +77,7 @@ METHODS = {
             "Cuts the weakest links as far as held-out log loss allows, and so keeps the ranking.",
             log_loss.prune,
             (_CV_FOLDS,),
+            needs_training=_regrows,
         ),
         Method(
             "reduced_error",
@@ -83,6 +92,7 @@ METHODS = {
             "Turns the tree into an ordered list of the shorter rules that are worth their length.",
             rule.prune,
             (_CONFIDENCE,),
+            needs_training=lambda *_: True,
             keeps_monotone=False,
         ),
         Method(
@@ -91,6 +101,7 @@ METHODS = {
             cost_complexity.prune,
             (_ALPHA, _ONE_SE, _CV_FOLDS),
             TASKS,
+            needs_training=_regrows,
         ),
         Method(
             "pessimistic",
@@ -123,15 +134,11 @@ def parameter_names(method: object) -> set[str]:
     return {each.name for known in METHODS.values() if known.name == method for each in known.parameters}
 
 
-def child_params(parent: Params, method: str, given: Mapping[str, Any], *, kind: str, task: str) -> Params:
+def child_params(parent: Params, method: str, given: Mapping[str, Any], *, task: str) -> Params:
     """The values in force for a version pruned from one with the `parent` values, if the method fits it."""
     if method not in METHODS:
         detail = f"There is no pruning method '{method}'. {suggestion(method, METHODS)}"
         raise Invalid("unknown_method", detail, field="method")
-    if kind != TreeModel.kind:
-        offered = listing(methods_for(task), most=20)
-        detail = f"No method prunes {KIND_NAMES[kind]}. A single tree takes {offered}."
-        raise Invalid("unsupported_method", detail, field="version")
     if task not in METHODS[method].tasks:
         detail = f"'{method}' does not prune {task} trees. Choose from {listing(methods_for(task), most=20)}."
         raise Invalid("unsupported_method", detail, field="method")

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.measure.metrics import evaluate, rule_figures
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.jobs.work import Commit, Payload, Progress
@@ -48,7 +49,9 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         "version": opened.document["version"],
         "dataset": dataset.id,
         "metrics": evaluate(opened.model, scored.sample),
-        "rules": [] if isinstance(opened.model, EnsembleModel) else rule_figures(opened.model, scored.sample),
+        "rules": []
+        if isinstance(opened.model, EnsembleModel)
+        else rule_figures(rule_book(opened.model), scored.sample),
         "warnings": warnings,
     }
 

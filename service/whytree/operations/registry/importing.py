@@ -6,7 +6,8 @@ from typing import Any
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.constraints import Constraints
 from whytree.engine.kinds import stored
-from whytree.engine.kinds.soundness import require, sound_model
+from whytree.engine.kinds.soundness import require
+from whytree.engine.kinds.stored import sound_model
 from whytree.engine.model.models import Model
 from whytree.engine.train import LearnerConfig
 from whytree.operations.core.context import Service

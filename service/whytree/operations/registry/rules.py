@@ -10,13 +10,14 @@ import orjson
 from sqlalchemy import ColumnElement, Select, case, func, select
 
 from whytree.engine.export.outline import rule_line
+from whytree.engine.kinds.table import rule_book
 from whytree.engine.measure.metrics import rule_figures
 from whytree.engine.measure.rates import rates_adder
 from whytree.engine.model.conditions import as_text
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
 from whytree.engine.model.rule_list import RuleModel
-from whytree.engine.model.rules import conclusion, rule_book
+from whytree.engine.model.rules import conclusion
 from whytree.engine.model.sample import Sample
 from whytree.operations.core.context import Service
 from whytree.operations.registry.selection import Selection
@@ -51,7 +52,7 @@ def rule_rows(model: Model, validation: Sample | None = None) -> list[dict[str, 
     if validation is not None and len(model.class_keys) == 2:
         rules = (
             rule | {"held_out": {"support": figures["support"], "rate": figures["rate"]}}
-            for rule, figures in zip(rules, rule_figures(model, validation), strict=True)
+            for rule, figures in zip(rules, rule_figures(rule_book(model), validation), strict=True)
         )
     return [
         {
@@ -101,7 +102,7 @@ def rules_as_text(service: Service, selection: Selection, wanted: RuleFilter) ->
 def rules_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[bytes]:
     lead = {} if selection.tree is None else {"tree": selection.tree}
     header = [*lead, "id", "conditions", "prediction", *FIGURES]
-    header += [] if selection.model.has_constant_leaves else ["formula"]
+    header += ["formula"] if selection.model.formulas else []
     header += [*(f"probability_{key}" for key in selection.model.class_keys), "text"]
     header += _RATE_COLUMNS if _has_rates(selection) else []
     rows = (
@@ -154,7 +155,7 @@ def _reader(selection: Selection) -> Callable[[str], dict[str, Any]]:
     if not _has_rates(selection):
         return orjson.loads
     add_rates = rates_adder(
-        selection.model, selection.version.model.positive_class, selection.version.n_training_rows
+        rule_book(selection.model), selection.version.model.positive_class, selection.version.n_training_rows
     )
     return lambda document: add_rates(orjson.loads(document))
 

@@ -6,8 +6,8 @@ from sqlalchemy import ColumnElement, insert, select
 from sqlalchemy.orm import Session
 
 from whytree.engine.kinds import stored
+from whytree.engine.kinds.table import importances
 from whytree.engine.measure.drivers import drivers
-from whytree.engine.measure.impurity import importances
 from whytree.engine.measure.metrics import leading_metric
 from whytree.engine.model import models
 from whytree.engine.model.ensemble import EnsembleModel
@@ -86,7 +86,7 @@ def new_version(
         "size": model.size(),
         "ordered": {each.name: list(each.categories) for each in model.features if each.is_ordinal} or None,
         "importances": importances(model),
-        "drivers": drivers(model, training.values if training else None),
+        "drivers": drivers(model, importances(model), training.values if training else None),
     }
 
     if isinstance(model, EnsembleModel):

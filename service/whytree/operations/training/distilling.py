@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.constraints import Constraints
 from whytree.engine.distill import compare, compare_in_folds, distill, sized
+from whytree.engine.kinds.table import KINDS
 from whytree.engine.measure.metrics import evaluate, leading_metric
-from whytree.engine.model.models import KIND_NAMES
 from whytree.engine.progress import portion
 from whytree.engine.train import LearnerConfig
 from whytree.jobs.work import Commit, Payload, Progress
@@ -36,7 +36,7 @@ _TEACHER_TUNED = notice(
 def why_not_distillable(version: dict[str, Any]) -> Invalid | None:
     name = f"Version {version['version']} of '{version['model']}'"
     if version["kind"] != "ensemble":
-        what = KIND_NAMES[version["kind"]]
+        what = KINDS[version["kind"]].noun
         detail = (
             f"{name} is {what}, and only an ensemble is distilled. For a small tree, train with "
             f"algorithm '{DEFAULT_ALGORITHM}'."

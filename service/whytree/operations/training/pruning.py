@@ -33,9 +33,7 @@ def prepare(request: Request) -> Prepare:
         version = find_version(session, request["model"], request["version"])
         parent = version.document
         method = request.get("method") or default_method(parent["task"])
-        params = child_params(
-            parent["params"], method, request["params"], kind=parent["kind"], task=parent["task"]
-        )
+        params = child_params(parent["params"], method, request["params"], task=parent["task"])
         ref = request.get("validation", parent["validation"])
         validation = None if ref is None else find_scorable(session, parent, ref, field="validation").id
         _config(parent, params).check(has_validation=validation is not None)

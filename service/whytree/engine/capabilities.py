@@ -1,0 +1,51 @@
+"""What can be done with a version. It follows from the model's views, by the checks that refuse the rest."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from whytree.engine.explain.answers import Answerer
+from whytree.engine.export.formats import offered_formats
+from whytree.engine.kinds.table import kind_of, views_of
+from whytree.engine.model.models import Model
+from whytree.engine.prune.methods import METHODS, child_params, methods_for
+from whytree.engine.train import LearnerConfig
+from whytree.problems import Invalid, listing
+
+
+def capabilities(
+    model: Model, config: LearnerConfig, *, has_training: bool, has_validation: bool
+) -> dict[str, list[str]]:
+    """What works on a request that names nothing else, such as another validation set."""
+    methods = []
+    for method in METHODS:
+        with suppress(Invalid):
+            child = replace(config, params=child_params(config.params, method, {}, task=_task(model)))
+            check_pruning(model, child, has_training=has_training, has_validation=has_validation)
+            methods.append(method)
+    parts = Answerer(model).offered()
+    return {
+        "explain": parts,
+        "export": offered_formats(model),
+        "prune": methods,
+        "views": views_of(model).names,
+    }
+
+
+def check_pruning(model: Model, config: LearnerConfig, *, has_training: bool, has_validation: bool) -> None:
+    """Refuses the method in `config` if it cannot prune this model with the rows that there are."""
+    if views_of(model).tree is None:
+        offered = listing(methods_for(_task(model)), most=20)
+        detail = f"No method prunes {kind_of(model).noun}. A single tree takes {offered}."
+        raise Invalid("unsupported_method", detail, field="version")
+    # Early stopping belongs to the parent's growth, and needs no rows now.
+    replace(config, params=config.params | {"early_stopping": False}).check(has_validation)
+    method = METHODS[config.params["pruning"]]
+    if not has_training and method.needs_training(config.params, has_validation):
+        detail = (
+            f"'{method.name}' needs the training rows, which this version came without. Try 'reduced_error'."
+        )
+        raise Invalid("no_training_rows", detail, field="method")
+
+
+def _task(model: Model) -> str:
+    return "regression" if model.is_regression else "classification"
