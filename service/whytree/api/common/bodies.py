@@ -1,8 +1,5 @@
-"""Strict JSON, in and out."""
+"""The JSON bodies of requests and answers."""
 
-import codecs
-import json
-from collections import Counter
 from typing import Any
 
 import orjson
@@ -11,10 +8,9 @@ from flask.json.provider import JSONProvider
 
 from whytree.problems import Malformed
 from whytree.settings import Settings
+from whytree.strict_json import parse_json
 
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z | orjson.OPT_NON_STR_KEYS
-# Levels of orjson's nesting limit that are kept for the documents in which a request's values end up.
-_SPARE_LEVELS = 32
 
 
 class OrjsonProvider(JSONProvider):
@@ -60,52 +56,3 @@ def json_object(raw: bytes) -> dict[str, Any]:
     if not isinstance(body, dict):
         raise Malformed("malformed_json", 'The body must be a JSON object, such as {"name": "value"}.')
     return body
-
-
-def parse_json(raw: bytes, what: str = "The body") -> Any:
-    """Refuses NaN, infinities, broken Unicode, deep nesting and repeated keys."""
-    raw = raw.removeprefix(codecs.BOM_UTF8)
-    try:
-        value = wrapped = orjson.loads(raw)
-        if _is_flat_and_whole(value, raw):
-            return value
-        for _ in range(_SPARE_LEVELS):
-            wrapped = [wrapped]
-        written = orjson.dumps(wrapped)
-    except orjson.JSONDecodeError as error:
-        raise Malformed("malformed_json", f"{what} is not valid JSON: {error}.{_cure(error)}") from None
-    except orjson.JSONEncodeError:
-        raise Malformed("malformed_json", f"{what} is nested too deeply. Send flatter JSON.") from None
-    # orjson keeps the last of a repeated key. Each key it dropped took a colon along, so the slow parser
-    # is needed only where colons went missing, or where an escaped one could make up for the loss.
-    if written.count(b":") != raw.count(b":") or b"\\u003a" in raw or b"\\u003A" in raw:
-        json.loads(raw, object_pairs_hook=lambda pairs: _refuse_repeats(pairs, what))
-    return value
-
-
-def _is_flat_and_whole(value: Any, raw: bytes) -> bool:
-    """A quick proof, for an object with rows, that nothing lies deep and that no key was dropped.
-
-    Every key takes a colon, so if the keys near the top account for all colons, there were no others.
-    """
-    if type(value) is not dict or raw.find(b"[") != raw.rfind(b"["):
-        return False
-    n_keys = len(value)
-    for inner in value.values():
-        if type(inner) is dict:
-            n_keys += len(inner)
-        elif type(inner) is list:
-            n_keys += sum([len(row) for row in inner if type(row) is dict])
-    return n_keys == raw.count(b":")
-
-
-def _cure(error: orjson.JSONDecodeError) -> str:
-    if error.doc[error.pos : error.pos + 4].lstrip("-").lower().startswith(("nan", "inf")):
-        return " JSON has no NaN or Infinity; write null for a missing value."
-    return ""
-
-
-def _refuse_repeats(pairs: list[tuple[str, Any]], what: str) -> None:
-    for key, count in Counter(key for key, _ in pairs).items():
-        if count > 1:
-            raise Malformed("repeated_key", f"{what} has the key '{key}' twice in one object. Keep one.")

@@ -6,8 +6,8 @@ import marshmallow
 from marshmallow import fields
 from werkzeug.datastructures import MultiDict
 
-from whytree.api.common.bodies import parse_json
 from whytree.api.common.schemas import load, repeated_field
+from whytree.strict_json import parse_json
 
 
 def load_text_fields(schema: marshmallow.Schema, sent: MultiDict[str, str]) -> Any:

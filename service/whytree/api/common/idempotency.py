@@ -7,11 +7,11 @@ from typing import Any, cast
 from flask import g, request
 from marshmallow import EXCLUDE, validate
 
-from whytree.api.common.bodies import parse_json
 from whytree.api.common.routing import Blueprint, View
 from whytree.api.common.schemas import Schema, Text, about, load
 from whytree.api.common.uploads import is_multipart
 from whytree.operations.core.idempotency import Idempotency
+from whytree.strict_json import parse_json
 
 HEADER = "Idempotency-Key"
 

@@ -1,9 +1,8 @@
 """JSON rows and JSON Lines, from a file or from objects to text cells."""
 
-import codecs
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,15 @@ from typing import Any
 import orjson
 import polars as pl
 
-from whytree.problems import Invalid, Malformed, listing, notice
+from whytree.problems import Invalid, listing, notice
+from whytree.strict_json import parse_json
 from whytree.tables.limits import Limits
 from whytree.tables.spelling import as_text
 from whytree.tables.table import Cells, Format
 
 _N_BATCH_ROWS = 10_000
+# A long integer in a table is a code, whose every digit counts.
+_parse = partial(parse_json, exact_integers=True, advice="If it is CSV, send `format=csv`.")
 
 
 def read_json(path: Path, limits: Limits) -> Cells:
@@ -70,28 +72,6 @@ def _lines(path: Path, limits: Limits) -> Iterator[tuple[int, bytes]]:
             limits.check_json(len(line))
             if not line.isspace():
                 yield number, line
-
-
-def _parse(content: bytes, what: str) -> Any:
-    content = content.removeprefix(codecs.BOM_UTF8)
-    try:
-        # orjson is strict about numbers and Unicode; json keeps long integers and shows repeated keys.
-        orjson.loads(content)
-        return _DECODER.decode(content.decode())
-    except (ValueError, RecursionError) as error:
-        detail = f"{what} is not valid JSON: {error}. If it is CSV, send `format=csv`."
-        raise Malformed("malformed_json", detail) from error
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise Malformed("repeated_key", f"One object has the key '{key}' more than once. Keep one.")
-    return members
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def _cells(rows: Iterable[Any], height: int, format: Format, limits: Limits) -> Cells:
