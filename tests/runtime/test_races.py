@@ -61,10 +61,13 @@ def test_a_version_deleted_under_a_job_leaves_no_fault(client):
 def test_a_read_keeps_seeing_rows_that_are_deleted_meanwhile(client, service):
     upload(client, name="weather")
     chunks = select(func.count()).select_from(DatasetChunk)
-    with service.database.read() as session:
+    with ThreadPoolExecutor(1) as pool, service.database.read() as session:
         assert session.scalar(chunks) == 1
-        assert client.delete("/datasets/weather").status_code == 204
-        assert session.scalar(chunks) == 1
+        deleting = pool.submit(client.delete, "/datasets/weather")  # on SQLite it answers after this read
+        while not deleting.done() and client.get("/datasets/weather").status_code == 200:
+            continue
+        assert (client.get("/datasets/weather").status_code, session.scalar(chunks)) == (404, 1)
+    assert deleting.result().status_code == 204
 
 
 def test_a_nul_in_a_cell_or_a_name_is_never_a_fault(client):

@@ -15,6 +15,7 @@ from whytree.api.app import create_app
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.explain.answers import PARTS
 from whytree.engine.kinds import stored
+from whytree.engine.kinds.documents import read_array
 from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.rules import TreeRules
 from whytree.operations.core.context import Service
@@ -65,10 +66,10 @@ def file_of(algorithm, n_classes, *, as_rules=False):
         premises = [tuple(region.values()) for _, region in TreeRules(model).regions()]
         outcomes = {name: getattr(model.tree, name)[model.tree.leaves] for name in ("stats", "output")}
         model = RuleModel(**model.common(), premises=(*premises[:-1], ()), **outcomes)
-    making = dict.fromkeys(ASKED) | {"algorithm": algorithm, "params": params, "seed": 0}
-    making |= {"ignore": [], "chosen_params": [], "tuned_on": []}
-    making["read_as"] = {"missing": [""], "decimal": None, "date_order": None}
-    return json.loads(stored.dumps(model)) | {"making": making}, model, rows_of(sample)
+    provenance = dict.fromkeys(ASKED) | {"algorithm": algorithm, "params": params, "seed": 0}
+    provenance |= {"ignore": [], "chosen_params": [], "tuned_on": []}
+    provenance["read_as"] = {"missing": [""], "decimal": None, "date_order": None}
+    return json.loads(stored.dumps(model)) | {"making": provenance}, model, rows_of(sample)
 
 
 def send(client, file, name="m"):
@@ -84,7 +85,7 @@ def repack(array, raw):
 
 
 def set_cells(array, at, value):
-    cells = stored.read_array(array).copy()
+    cells = read_array(array).copy()
     cells.flat[at] = value
     repack(array, cells.tobytes())
 
@@ -108,7 +109,7 @@ def test_another_service_reads_rows_and_answers_as_the_first_does(client, elsewh
     imported = elsewhere.get(answer.headers["Location"]).json()
     assert imported.keys() == version.keys()
     differing = {key for key in version if version[key] != imported[key]}
-    assert differing == {"dataset", "metrics", "timings", "warnings", "created_at"}
+    assert differing == {"origin", "capabilities", "dataset", "metrics", "timings", "warnings", "created_at"}
     assert predict(elsewhere, rows=rows) == predict(client, rows=rows)
     assert rules_of(elsewhere) == rules_of(client)
 

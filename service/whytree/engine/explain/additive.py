@@ -1,4 +1,4 @@
-"""A tree or an ensemble as a base plus one addend for each tree: the sum that shares of credit divide."""
+"""A tree or an ensemble as a sum: a base plus one term for each tree. Contributions divide that sum."""
 
 from typing import NamedTuple
 

@@ -42,20 +42,20 @@ def tree_lines(model: TreeModel) -> Iterator[str]:
         line = "|   " * (tree.depth.item(node) - 1) + book.describe(book.branch(node))["text"] if node else ""
         if tree.is_leaf[node]:
             outcome = book.outcome(node)
-            answer = f"{conclusion(outcome)}  [{book.rule_id(node)}: {evidence(outcome, event)}]"
+            answer = f"{conclusion(outcome)}  [{book.rule_id(node)}: {row_summary(outcome, event)}]"
             yield f"{line}: {answer}" if node else answer
         elif node:
             yield line
 
 
 def rule_line(rule: Document, event: str | None = None, *, with_rate: bool = False) -> str:
-    text = evidence(rule, event)
+    text = row_summary(rule, event)
     if with_rate and rule["rate"] is not None:
         text += ", rate {:.3f} ({:.3f} to {:.3f})".format(rule["rate"], *rule["interval"])
     return f"{rule['id']}: {rule['text']}  [{text}]"
 
 
-def evidence(outcome: Document, event: str | None = None) -> str:
+def row_summary(outcome: Document, event: str | None = None) -> str:
     """The training rows behind a leaf or a rule, in a few words.
 
     The probability of the `event` leads where it is not simply those rows' share, as after shrinkage.

@@ -19,7 +19,7 @@ def leaking_features(sample: Sample) -> list[int]:
     # Shuffled, since a file sorted by its target would make any column with repeated values look telling.
     sample = sample.take(shuffled(sample.n_rows, seed=0)[:_MOST_ROWS])
     if sample.is_regression:
-        # By rank, or the wide steps between a few extreme targets would hide the agreement of all the rest.
+        # Ranks are compared. With the values, a few extreme targets would outweigh all the others.
         ranks = np.searchsorted(np.sort(sample.targets), sample.targets)
         sample = replace(sample, targets=ranks.astype(np.float64))
     return [feature for feature in range(len(sample.features)) if _gives_away(sample, feature)]

@@ -12,7 +12,7 @@ from whytree.engine.model._choice import first_best
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.sample import Sample
 
-# Figures this close are level, so that the order in which a blend was added up decides nothing.
+# Probabilities this close count as a tie, so that rounding in a sum of leaves cannot change the class.
 TIE = 1e-12
 
 
@@ -37,11 +37,11 @@ class DecisionRule:
 
     @cached_property
     def risks(self) -> Floats | None:
-        """Without a cutoff, the answer has the least `probabilities @ risks`; if None, the likeliest."""
+        """Scaled costs. The answer has the least `probabilities @ risks` or, if None, is the likeliest."""
         return None if self.weighted_costs is None else self.weighted_costs / (self.weighted_costs.max() or 1)
 
     def positive_among(self, priors: tuple[float, ...]) -> int:
-        """Of two classes the one named, or else the rarer, or the second where they are level."""
+        """The positive one of two classes: the one named, or else the rarer. In a tie it is the second."""
         return 1 - int(np.argmax(priors)) if self.positive is None else self.positive
 
     def decide(self, outputs: Floats) -> Positions:

@@ -77,7 +77,7 @@ def describe_formula(formula: Formula, features: Sequence[Column]) -> dict[str, 
 
 
 def _describe_term(term: Term, column: Column) -> dict[str, Any]:
-    # Bare, a name such as `a - b` or `2020` would pass for arithmetic.
+    # Without quotes, a name such as `a - b` or `2020` would be read as arithmetic.
     name = column.name if column.name.isidentifier() else json.dumps(column.name, ensure_ascii=False)
     document = {
         "feature": column.name,

@@ -65,7 +65,7 @@ class Sample:
         )
 
     def without_features(self) -> "Sample":
-        """All that metrics need, and far less to keep or copy."""
+        """The targets and weights alone. Metrics need no more, and these are cheap to copy."""
         return replace(self, features=(), values=np.empty((0, self.n_rows)))
 
 

@@ -115,7 +115,7 @@ class Tree:
         return tuple((int(feature), weight) for feature, weight in pairs)
 
     def tested_features(self, among: list[int] | None = None) -> set[int]:
-        """By every test, or by those at some inner nodes."""
+        """The features that the tree tests: anywhere, or at the inner nodes `among`."""
         nodes = np.flatnonzero(~self.is_leaf) if among is None else np.array(among, dtype=np.intp)
         sums = nodes[self.nodes["test"][nodes] == Test.OBLIQUE].tolist()
         summed = {feature for node in sums for feature, _ in self.terms_of(node)}
