@@ -35,7 +35,7 @@ def compare(
     validation: Sample | None = None,
     progress: Progress = no_progress,
 ) -> list[dict[str, Any]]:
-    """Best first. The configs share one seed, which deals the folds."""
+    """Best first. The configs share one seed, and so the same folds."""
     candidates: list[dict[str, Any]] = []
     for place, config in enumerate(configs):
         step = portion(progress, place / len(configs), (place + 1) / len(configs))

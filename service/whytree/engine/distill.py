@@ -10,7 +10,7 @@ from math import inf
 import numpy as np
 
 from whytree.engine.learn.auto.student import Student, as_model, search_rows
-from whytree.engine.measure.folds import in_folds
+from whytree.engine.measure.folds import k_fold
 from whytree.engine.measure.metrics import Metrics, Scored, measure, summarise
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
@@ -44,7 +44,7 @@ def distill(
     sample = _tested_by(teacher, sample)
     context = config.context(sample, teacher.decision_rule, None, progress)
     searched = context.on(search_rows(sample, config.seed)[0])
-    student = Student(searched, lambda values: teacher.predict(values)[0], trust=1)
+    student = Student(searched, [teacher], trust=1)
     while not student.is_done:
         student.advance()
         progress(student.progress)
@@ -68,8 +68,9 @@ def compare_in_folds(
     Holding rows back from the student alone would not do: a forest repeats the labels that it has seen.
     """
     theirs, ours = [], []
-    for fold, (rest, held) in enumerate(in_folds(sample, n_folds, teaching.seed)):
-        step = portion(progress, fold / n_folds, (fold + 1) / n_folds)
+    for done, fold in enumerate(k_fold(sample, n_folds, teaching.seed)):
+        step = portion(progress, done / n_folds, (done + 1) / n_folds)
+        rest, held = fold.training(), fold.held_out()
         teacher = train(rest, teaching, progress=portion(step, 0, 0.5)).model
         theirs.append(Scored.by(teacher, held))
         ours.append(Scored.by(distill(teacher, rest, config, portion(step, 0.5, 1)), held))

@@ -19,16 +19,26 @@ def n_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def n_threads() -> int:
-    """For new work: one inside `in_threads`, which has the cores busy already."""
-    return 1 if threading.current_thread().name.startswith(_POOL) else n_cores()
+class ThreadPool(ThreadPoolExecutor):
+    """A thread for each core. Work that is in a pool already gets just one, since the cores are busy."""
+
+    def __init__(self) -> None:
+        self.size = 1 if threading.current_thread().name.startswith(_POOL) else n_cores()
+        super().__init__(self.size, _POOL)
+
+    def run(self, work: Callable[[int], None], n_parts: int) -> None:
+        """Returns when all parts are done. The calling thread does part 0, which saves waking another."""
+        others = [self.submit(work, part) for part in range(1, n_parts)]
+        work(0)
+        for other in others:
+            other.result()
 
 
 def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = no_progress
 ) -> Iterator[Result]:
     """Like `map`, results in order, so the number of threads changes nothing but the time."""
-    with ThreadPoolExecutor(n_threads(), _POOL) as pool:
+    with ThreadPool() as pool:
         for done, result in enumerate(pool.map(work, items), start=1):
             progress(done / len(items))
             yield result

@@ -10,7 +10,7 @@ from whytree.engine.learn.auto.fit import can_cross_validate
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.leaf_formulas import with_formulas
 from whytree.engine.learn.monotone import made_monotone
-from whytree.engine.measure.folds import in_folds
+from whytree.engine.measure.folds import k_fold
 from whytree.engine.measure.metrics import Metrics, Scored, summarise
 from whytree.engine.measure.one_hot import with_one_hot_groups
 from whytree.engine.model.arrays import Floats
@@ -229,9 +229,9 @@ def cross_validate(
     Also returns the size of each fold's model.
     """
     config, scored, sizes = replace(config, constraints=config.constraints.pinned(sample)), [], []
-    for fold, (rest, held) in enumerate(in_folds(sample, n_folds, config.seed)):
-        step = portion(progress, fold / n_folds, (fold + 1) / n_folds)
-        model = train(rest, config, validation=validation, progress=step).model
-        scored.append(Scored.by(model, held))
+    for done, fold in enumerate(k_fold(sample, n_folds, config.seed)):
+        step = portion(progress, done / n_folds, (done + 1) / n_folds)
+        model = train(fold.training(), config, validation=validation, progress=step).model
+        scored.append(Scored.by(model, fold.held_out()))
         sizes.append(dict(model.size()))
     return summarise(model, scored), sizes

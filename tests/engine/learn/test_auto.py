@@ -98,13 +98,17 @@ def test_row_order_weightless_rows_threads_and_a_validation_set_change_nothing(n
 
 
 def test_a_cutoff_only_chooses_the_answer_and_costs_change_it_but_not_the_probabilities():
-    def steered(**constraints):
+    def constrained(**constraints):
         return train(RISK, replace(config_for(RISK, "auto"), constraints=Constraints(**constraints))).model
 
-    plain, at_cutoff, costly = steered(), steered(cutoff=0.1), steered(costs={"true": {"false": 9}})
+    plain, at_cutoff, costly = (
+        constrained(),
+        constrained(cutoff=0.1),
+        constrained(costs={"true": {"false": 9}}),
+    )
     assert np.array_equal(at_cutoff.tree.output, plain.tree.output)
     assert not any(predictions(plain, FRESH))
-    for model in (at_cutoff, costly, steered(class_weights="balanced")):
+    for model in (at_cutoff, costly, constrained(class_weights="balanced")):
         assert np.mean(np.array(predictions(model, FRESH)) == (FRESH.values[0] > 0.7)) > 0.97
         assert model.predict(FRESH.values)[0][:, 1].mean() == pytest.approx(RISK.targets.mean(), abs=0.01)
 

@@ -144,8 +144,8 @@ def test_the_one_test_goes_where_the_costs_change_the_answer():
     sample = from_rows("x y", rows)
     config = config_for(sample, "compact", max_leaves=2)
     assert predictions(train(sample, config).model, sample)[:30:10] == [False, False, True]
-    steered = train(sample, replace(config, constraints=Constraints(costs={"true": {"false": 8}}))).model
-    assert predictions(steered, sample)[:30:10] == [False, True, True]
+    constrained = train(sample, replace(config, constraints=Constraints(costs={"true": {"false": 8}}))).model
+    assert predictions(constrained, sample)[:30:10] == [False, True, True]
 
 
 @pytest.mark.parametrize("regression", [False, True])

@@ -23,7 +23,7 @@ LOANS = from_rows(
 )
 
 
-def steered(sample, algorithm, constraints, validation=None, **params):
+def constrained(sample, algorithm, constraints, validation=None, **params):
     config = replace(config_for(sample, algorithm, **params), constraints=Constraints(**constraints))
     return train(sample, config, validation=validation)
 
@@ -38,7 +38,7 @@ def steered(sample, algorithm, constraints, validation=None, **params):
     ],
 )
 def test_the_answer_moves_and_the_facts_do_not(constraints):
-    model = loads(dumps(steered(LOANS, "id3", constraints).model))
+    model = loads(dumps(constrained(LOANS, "id3", constraints).model))
     assert rule_texts(model) == ["IF group = p THEN y = bad", "IF group = q THEN y = good"]
     rule = rule_book(model).rule(1)
     assert (rule["support"], rule["confidence"], rule["lift"]) == (10, 0.3, pytest.approx(1.5))
@@ -46,12 +46,12 @@ def test_the_answer_moves_and_the_facts_do_not(constraints):
 
 
 def test_the_cutoff_speaks_of_the_class_named():
-    model = steered(LOANS, "id3", {"cutoff": 0.8, "positive_class": "good"}).model
+    model = constrained(LOANS, "id3", {"cutoff": 0.8, "positive_class": "good"}).model
     assert rule_texts(model) == ["IF group = p THEN y = bad", "IF group = q THEN y = good"]
 
 
 def test_mean_cost_is_a_metric_and_the_score_of_pruning():
-    trained = steered(LOANS, "id3", {"costs": {"bad": {"good": 5}}}, LOANS, pruning="reduced_error")
+    trained = constrained(LOANS, "id3", {"costs": {"bad": {"good": 5}}}, LOANS, pruning="reduced_error")
     assert evaluate(trained.model, LOANS)["mean_cost"] == pytest.approx((7 * 1 + 1 * 5) / 20)
     assert (trained.pruning()["metric"], trained.pruning()["after"]["score"]) == (
         "mean_cost",
@@ -60,16 +60,16 @@ def test_mean_cost_is_a_metric_and_the_score_of_pruning():
 
 
 @pytest.mark.parametrize("method", ["none", "pessimistic", "mdl"])
-def test_a_class_weight_steers_tests_and_pruning_as_row_weights_would(method):
+def test_a_class_weight_changes_tests_and_pruning_as_row_weights_would(method):
     sample = random_sample(5, n_rows=300)
-    by_class = steered(sample, "cart", {"class_weights": {"1": 3}}, pruning=method).model
-    by_row = steered(
+    by_class = constrained(sample, "cart", {"class_weights": {"1": 3}}, pruning=method).model
+    by_row = constrained(
         replace(sample, weights=np.where(sample.targets, 1.5, 0.5)), "cart", {}, pruning=method
     ).model
     assert (
         rule_texts(by_class)
         == rule_texts(by_row)
-        != rule_texts(steered(sample, "cart", {}, pruning=method).model)
+        != rule_texts(constrained(sample, "cart", {}, pruning=method).model)
     )
 
 
@@ -79,7 +79,9 @@ def test_a_class_weight_steers_tests_and_pruning_as_row_weights_would(method):
 )
 def test_the_curve_scores_split_rows_as_prediction_does(constraints):
     sample = random_sample(7, n_rows=120, gaps=0.4)
-    model = steered(sample, "cart", constraints, pruning="none", missing="fractional", max_leaves=12).model
+    model = constrained(
+        sample, "cart", constraints, pruning="none", missing="fractional", max_leaves=12
+    ).model
     sequence = Sequence.by_strength(model, alphas(model))
     losses = sequence.losses(sample) / model.decision_rule.weights(sample).sum()
     scores = [score(sequence.at(step), metric_of(model), sample) for step in range(len(losses))]
@@ -105,7 +107,7 @@ def test_heeding_costs_lowers_the_cost_of_held_out_loans(algorithm, params):
     actual = np.array([held.target.show(label) for label in held.targets])
 
     def mean_cost(constraints):
-        predicted = np.array(predictions(steered(training, algorithm, constraints, **params).model, held))
+        predicted = np.array(predictions(constrained(training, algorithm, constraints, **params).model, held))
         return np.mean((predicted != actual) * np.where(actual == "bad", 5, 1))
 
     assert mean_cost({"costs": {"bad": {"good": 5}}}) < mean_cost({}) - 0.05
@@ -133,10 +135,10 @@ def test_a_monotone_model_is_monotone_on_random_probes(algorithm, params, n_clas
     for seed in range(6):
         sample = random_sample(seed, n_rows=200, n_classes=n_classes, kinds="nncn", gaps=0.2)
         constraints = {"monotone": {"n0": 1, "n1": -1}} | ({"positive_class": seed % 2} if n_classes else {})
-        model = steered(sample, algorithm, constraints, sample, **params).model
+        model = constrained(sample, algorithm, constraints, sample, **params).model
         assert max(falls(model, sample, 0)[0], falls(model, sample, 1)[1]) < 1e-12
         free_fall = max(
-            free_fall, falls(steered(sample, algorithm, {}, sample, **params).model, sample, 0)[0]
+            free_fall, falls(constrained(sample, algorithm, {}, sample, **params).model, sample, 0)[0]
         )
     assert free_fall > 0.1
 
@@ -161,7 +163,7 @@ def test_leaves_are_pooled_only_where_a_row_could_pass_from_one_to_the_other():
     """The risk rises with x in both towns, though the north's lowest is above the south's highest."""
     events = {("north", 0): 6, ("north", 1): 8, ("south", 0): 1, ("south", 1): 3}
     sample = from_rows("town x y", [(*cell, n < k) for cell, k in events.items() for n in range(10)])
-    tree = steered(sample, "cart", {}, pruning="none").model.tree
+    tree = constrained(sample, "cart", {}, pruning="none").model.tree
     assert made_monotone(tree, sample.features, np.array([0, 1])) is tree
     pooled = made_monotone(tree, sample.features, np.array([0, -1]))
     assert sorted(pooled.output[pooled.is_leaf, 1]) == pytest.approx([0.2, 0.7])
@@ -173,14 +175,14 @@ def test_leaves_are_pooled_only_where_a_row_could_pass_from_one_to_the_other():
 )
 def test_the_event_is_1_yes_or_true_however_common_and_else_the_rarer_class(classes, event):
     sample = from_rows("x y", [(x, classes[x > 2]) for x in range(20)])
-    model = steered(sample, "cart", {}).model
+    model = constrained(sample, "cart", {}).model
     assert model.target.categories[model.positive_class] == event
 
 
 def test_every_method_that_accepts_a_monotone_tree_only_cuts_it():
     sample = random_sample(1, n_rows=200)
     for name in (name for name, method in METHODS.items() if method.keeps_monotone):
-        _, _, pruned, _ = steered(sample, "cart", {"monotone": {"n0": 1}}, sample, pruning=name)._pruning
+        _, _, pruned, _ = constrained(sample, "cart", {"monotone": {"n0": 1}}, sample, pruning=name)._pruning
         assert pruned.cut is not None
 
 
@@ -198,7 +200,7 @@ def test_a_cutoff_changes_nothing_but_the_answer(algorithm, params):
     rows = random_sample(4, n_rows=600, kinds="nnc", gaps=0.1)
     sample, validation = rows.take(np.arange(300)), rows.take(np.arange(300, 600))
     plain, cut = (
-        steered(sample, algorithm, each, validation, **params).model for each in ({}, {"cutoff": 0.15})
+        constrained(sample, algorithm, each, validation, **params).model for each in ({}, {"cutoff": 0.15})
     )
     assert dumps(replace(cut, decision_rule=plain.decision_rule)) == dumps(plain)
     assert cut.decision_rule.cutoff == 0.15
@@ -210,7 +212,7 @@ def test_a_cutoff_changes_nothing_but_the_answer(algorithm, params):
 def test_a_monotone_tree_answers_as_each_rules_own_rows_do(seed, pruning, missing):
     sample = random_sample(seed, n_rows=1500, kinds="nnncb", gaps=0.1)
     constraints = {"monotone": {"n0": 1, "n1": -1}, "class_weights": {"1": 2} if seed else None}
-    model = steered(sample, "cart", constraints, pruning=pruning, missing=missing).model
+    model = constrained(sample, "cart", constraints, pruning=pruning, missing=missing).model
     rules = list(rule_book(model).rules())
     assert len(rules) > 2
     for rule in rules:
@@ -230,6 +232,6 @@ def test_a_monotone_tree_answers_as_each_rules_own_rows_do(seed, pruning, missin
 )
 def test_shrinkage_and_pooling_never_turn_a_rule_against_its_rows(algorithm, params, monotone):
     sample = random_sample(1, n_rows=400, kinds="nnncb", gaps=0.1)
-    rules = list(rule_book(steered(sample, algorithm, {"monotone": monotone}, **params).model).rules())
+    rules = list(rule_book(constrained(sample, algorithm, {"monotone": monotone}, **params).model).rules())
     assert len(rules) > 2
     assert min(rule["confidence"] for rule in rules) >= 0.5

@@ -10,7 +10,7 @@ from tests.engine.samples import fit, from_rows, predictions, random_sample, rul
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.kinds.stored import dumps, fingerprint, loads
 from whytree.engine.kinds.table import importances, rule_book
-from whytree.engine.learn import growth, team
+from whytree.engine.learn import growth, parallel
 from whytree.engine.learn.presort import SortedTable
 from whytree.engine.measure.impurity import impurity_removed
 from whytree.engine.model.columns import Column
@@ -265,11 +265,13 @@ def test_the_order_of_the_rows_changes_no_test(algorithm, missing):
 def test_threads_that_share_a_tree_grow_the_same_one(algorithm, n_classes, monkeypatch):
     sample = random_sample(0, n_rows=1500, n_classes=n_classes, kinds="nnccdb", gaps=0.1)
     alone, n_growers = fit(sample, algorithm).tree, []
-    monkeypatch.setattr(team, "_CELLS_PER_STEP", 500)
-    monkeypatch.setattr(team, "n_threads", lambda: 4)
-    arrays = team.Team.arrays
+    monkeypatch.setattr(parallel, "_CELLS_PER_STEP", 500)
+    monkeypatch.setattr("whytree.engine.threads.n_cores", lambda: 4)
+    grafted = parallel._grafted
     monkeypatch.setattr(
-        team.Team, "arrays", lambda self: n_growers.append(len(self._growers)) or arrays(self)
+        parallel,
+        "_grafted",
+        lambda growers, grafts: n_growers.append(len(growers)) or grafted(growers, grafts),
     )
     shared = fit(sample, algorithm).tree
     assert n_growers[0] >= 4

@@ -23,10 +23,10 @@ from tests.engine.samples import (
 )
 from whytree.engine.constraints import Constraints
 from whytree.engine.model.conditions import Condition
-from whytree.engine.prune._coverage import Tally
+from whytree.engine.prune._coverage import DecisionList
+from whytree.engine.prune.rule_scoring import RuleScorer, pack
 from whytree.engine.prune.rule_selection import Round
 from whytree.engine.prune.rule_unions import united
-from whytree.engine.prune.rule_yardstick import Yardstick, pack
 from whytree.engine.train import train
 
 
@@ -39,7 +39,7 @@ def test_a_tally_agrees_with_trying_every_place(n_rows):
     random = np.random.default_rng(n_rows)
     labels, weights = random.integers(3, size=n_rows), random.choice([0, 0.5, 1, 3], n_rows)
     costs, codes = random.integers(5, size=(3, 3)).astype(float), random.choice([0, 1, 2, np.nan], n_rows)
-    tally, rules = Tally(labels, weights, costs, 1), []
+    listed, rules = DecisionList(labels, weights, costs, 1), []
 
     def losses(rules):
         return weights * costs[labels, first_answers(rules, 1, n_rows)]
@@ -47,24 +47,24 @@ def test_a_tally_agrees_with_trying_every_place(n_rows):
     for _ in range(12):
         rows, label = rule = random.random(n_rows) < random.random() / 2, int(random.integers(3))
         saved = [losses(rules) - losses([*rules[:at], rule, *rules[at:]]) for at in range(len(rules) + 1)]
-        assert tally.best_place(pack(rows), label) == max((each.sum(), at) for at, each in enumerate(saved))
-        assert tally.saving(pack(rows), label) == saved[0].sum()
+        assert listed.best_place(pack(rows), label) == max((each.sum(), at) for at, each in enumerate(saved))
+        assert listed.saving(pack(rows), label) == saved[0].sum()
         by_category = [saved[0][codes == code].sum() for code in range(3)]
-        assert tally.savings(pack(rows), label, codes, 3).tolist() == by_category
+        assert listed.savings(pack(rows), label, codes, 3).tolist() == by_category
         rules.insert(place := int(random.integers(len(rules) + 1)), rule)
-        tally.insert(pack(rows), label, place)
-        assert tally.loss() == losses(rules).sum()
+        listed.insert(pack(rows), label, place)
+        assert listed.loss() == losses(rules).sum()
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_no_step_of_a_round_raises_the_loss_plus_the_price_of_the_rules(seed):
     sample = random_sample(seed, n_rows=300, n_classes=3, kinds="ccc", gaps=0.1, weighted=seed % 2)
-    yardstick = Yardstick(fit(sample, "c45"), sample)
+    scorer = RuleScorer(fit(sample, "c45"), sample)
     tests = [
         Condition(feature, False, categories=frozenset([code])) for feature in range(3) for code in (0, 1)
     ]
     premises = [(one, other) for one, other in product(tests, tests) if one.feature < other.feature]
-    candidates = [yardstick.rule(premise, label, 0) for premise in premises for label in range(3)]
+    candidates = [scorer.rule(premise, label, 0) for premise in premises for label in range(3)]
 
     def total(rules):
         def meets(premise):
@@ -75,7 +75,7 @@ def test_no_step_of_a_round_raises_the_loss_plus_the_price_of_the_rules(seed):
         answers = first_answers([(meets(rule.premise), rule.label) for rule in rules], 0, sample.n_rows)
         return sample.weights[answers != sample.labels].sum() + 0.2 * sum(rule.bits for rule in rules)
 
-    step = Round(yardstick, 0, 0.2)
+    step = Round(scorer, 0, 0.2)
     extended = step.extended([], candidates)
     assert total(step.reviewed(extended)) <= total(extended) < total([])
     assert total(step.reviewed(candidates)) < total(candidates)
@@ -84,7 +84,7 @@ def test_no_step_of_a_round_raises_the_loss_plus_the_price_of_the_rules(seed):
 def test_a_rule_takes_the_documented_bits():
     sample = from_rows("x c y", [(x, "abcde"[x % 5], x > 3) for x in range(9)])
     premise = (Condition(0, False, 1.5, 6.5), Condition(1, False, categories=frozenset([0, 3])))
-    rule = Yardstick(fit(sample, "id3"), sample).rule(premise, 1, 0)
+    rule = RuleScorer(fit(sample, "id3"), sample).rule(premise, 1, 0)
     bound, two_of_five, orders = 1 + 1 + log2(8), 1 + 1 + log2(10), log2(6)
     assert rule.bits == pytest.approx(1 + 2 * bound + two_of_five - orders)
 
@@ -123,13 +123,13 @@ def test_the_branches_of_a_multiway_test_that_agree_share_one_rule():
 def test_rules_stay_apart_where_their_union_would_cross_a_rule_between_them():
     rows = [(c, big, c == "a" or (c == "b" and not big)) for c in "abc" for big in (False, True)]
     sample = from_rows("c big y", rows)
-    yardstick = Yardstick(fit(sample, "id3"), sample)
+    scorer = RuleScorer(fit(sample, "id3"), sample)
     a, b, big = (
-        yardstick.rule((Condition(feature, False, categories=frozenset([code])),), label, 0)
+        scorer.rule((Condition(feature, False, categories=frozenset([code])),), label, 0)
         for feature, code, label in ((0, 0, 1), (0, 1, 1), (1, 1, 0))
     )
-    assert [rule.premise for rule in united([a, big, b], 0, yardstick)] == [a.premise, big.premise, b.premise]
-    assert [rule.premise[0].categories for rule in united([big, a, b], 0, yardstick)] == [{1}, {0, 1}]
+    assert [rule.premise for rule in united([a, big, b], 0, scorer)] == [a.premise, big.premise, b.premise]
+    assert [rule.premise[0].categories for rule in united([big, a, b], 0, scorer)] == [{1}, {0, 1}]
 
 
 def test_a_validation_set_removes_a_rule_that_it_does_not_bear_out():
@@ -147,13 +147,13 @@ def test_a_validation_set_removes_a_rule_that_it_does_not_bear_out():
         {"class_weights": {"yes": 4}},
     ],
 )
-def test_a_rule_stays_where_only_the_stakes_call_for_it(constraints):
+def test_a_rule_stays_where_only_the_costs_call_for_it(constraints):
     rows = [("a", "yes")] * 80 + [("a", "no")] * 120 + [("b", "yes")] * 10 + [("b", "no")] * 390
     sample = from_rows("c y", rows)
     config, both = config_for(sample, "id3", pruning="rule"), sample.take(np.array([0, 599]))
     assert predictions(train(sample, config).model, both) == ["no", "no"]
-    steered = train(sample, replace(config, constraints=Constraints(**constraints))).model
-    assert predictions(steered, both) == ["yes", "no"]
+    costly = train(sample, replace(config, constraints=Constraints(**constraints))).model
+    assert predictions(costly, both) == ["yes", "no"]
 
 
 @pytest.mark.parametrize("seed", range(4))

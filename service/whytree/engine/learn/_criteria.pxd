@@ -49,7 +49,7 @@ cdef struct Search:
     double* right
 
 cdef struct Candidate:
-    int32_t test  # LEAF where the column offers none
+    int32_t test  # LEAF where the column has no valid test
     int32_t missing_branch
     Py_ssize_t cut  # for a threshold, the last entry on the left
     double purity

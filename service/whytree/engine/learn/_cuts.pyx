@@ -60,9 +60,9 @@ cdef inline bint is_cut(const Scan* scan, const Entry* entries, Py_ssize_t i, do
     )
 
 
-cdef inline void offer(Scan* scan, Py_ssize_t i, double purity, double left, double tolerance) noexcept nogil:
+cdef inline void try_cut(Scan* scan, Py_ssize_t i, double purity, double left, double tie) noexcept nogil:
     scan.n_cuts += 1
-    if purity > scan.purity + tolerance:
+    if purity > scan.purity + tie:
         scan.purity = purity
         scan.cut = i
         scan.cut_weight = left
@@ -88,7 +88,7 @@ cdef Scan scan_one_sum(const Search* search, Scan scan) noexcept nogil:
         left += case.weight
         left_sum += case.weight * (case.target - search.centre)
         if is_cut(&scan, entries, i, left) and not goes_wrong_way(search, &scan, left_sum, left):
-            offer(&scan, i, purity_of_one_sum(search, &scan, left, left_sum), left, search.tolerance)
+            try_cut(&scan, i, purity_of_one_sum(search, &scan, left, left_sum), left, search.tolerance)
     return scan
 
 
@@ -109,7 +109,7 @@ cdef inline double purity_of_one_sum(
 
 
 cdef Scan scan_blocks(const Search* search, Scan scan) noexcept nogil:
-    """Finds what `scan_one_sum` would."""
+    """Finds the same cut as `scan_one_sum`, but skips the blocks that cannot hold it."""
     cdef Block blocks[MOST_BLOCKS]
     cdef Py_ssize_t stop = scan.stop, size = max(<Py_ssize_t>LEAST_BLOCK, stop // MOST_BLOCKS + 1), at, i
     cdef const Entry* entries = search.entries
@@ -161,7 +161,7 @@ cdef double sum_blocks(const Search* search, const Scan* scan, Py_ssize_t size, 
 cdef inline double at_corners(
     const Search* search, const Scan* scan, const Block* block, double weight, double amount, double swing
 ) noexcept nogil:
-    """As if the block's rows came in the best order. `swing` is the sum of the amounts' sizes."""
+    """The purity if the block's rows came in the best order. `swing` sums the absolute amounts."""
     cdef double left = block.weight, highest = block.last_sum + (amount + swing) / 2, lowest = highest - swing
     if not search.regression:
         return max(
@@ -193,7 +193,7 @@ cdef Scan scan_gini(const Search* search, Scan scan) noexcept nogil:
         right_squares -= weight * (2 * (scan.sums[label] - before) - weight)
         if is_cut(&scan, entries, i, left):
             purity = left_squares / left + right_squares / (scan.weight - left)
-            offer(&scan, i, purity, left, search.tolerance)
+            try_cut(&scan, i, purity, left, search.tolerance)
     return scan
 
 
@@ -216,7 +216,7 @@ cdef Scan scan_entropy(const Search* search, Scan scan) noexcept nogil:
         terms[label] = term
         if is_cut(&scan, entries, i, left):
             purity = total - n_log_n(search, left) - n_log_n(search, scan.weight - left)
-            offer(&scan, i, purity, left, search.tolerance)
+            try_cut(&scan, i, purity, left, search.tolerance)
     return scan
 
 

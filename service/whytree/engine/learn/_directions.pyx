@@ -79,7 +79,7 @@ cdef class Directions:
                 explained = self.covariances[column] ** 2 / self.variances[column]
                 if explained > most * (1 + 1e-9):
                     most, best = explained, column
-        # The first term is free: x may say nothing until y is taken from it. The others must pass the BIC.
+        # Terms must pass the BIC, except the first: x - y may predict well where x alone does not.
         if best < 0 or (step and weight * most <= log(weight) * self.unexplained):
             return False
         self.unexplained = max(self.unexplained - most, 1e-9 * self.unexplained)

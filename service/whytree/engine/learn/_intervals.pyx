@@ -130,7 +130,7 @@ cdef Py_ssize_t missing_branch(const Search* search, const Ranges* ranges) noexc
 cdef void best_intervals(
     Search* search, Ranges* ranges, Py_ssize_t most_branches, Candidate* best
 ) noexcept nogil:
-    """Replaces `best`, the column's best threshold, where three ranges or more pay their way and beat it."""
+    """Replaces `best`, the column's best threshold, where three or more ranges pass MDL and beat it."""
     divide(search, ranges, min(most_branches, MOST_RANGES))
     if ranges.n < 3:
         return

@@ -33,10 +33,10 @@ cdef inline bint is_missing(Entry entry) noexcept nogil:
 
 cdef int reserve(Rows* rows, Py_ssize_t n, Py_ssize_t n_columns) except -1 nogil
 cdef void release(Rows* rows) noexcept nogil
-cdef void halve(
+cdef void partition(
     Rows* rows, Py_ssize_t n_columns, int32_t* branch, Entry* scratch, Rows* children
 ) noexcept nogil
-cdef int deal(
+cdef int distribute(
     Rows* rows, Py_ssize_t n_columns, const int32_t* branch, const double* shares, Py_ssize_t n_children,
     Rows* children,
 ) except -1 nogil

@@ -14,13 +14,13 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from whytree.engine.learn._fours cimport halve_fours, has_fours
+from whytree.engine.learn._avx2 cimport partition_avx2, has_avx2
 from whytree.engine.model._buffers cimport allocated
 from whytree.engine.model._nodes cimport EVERY_BRANCH
 
 cdef Entry RANK_BITS = (<Entry>0xFFFFFFFFU) << 32
 
-# Two threads may hold parts of one block.
+# A block's users are counted atomically, since two threads may hold parts of it.
 cdef extern from *:
     "#define add_users(count, n) __atomic_add_fetch(count, n, __ATOMIC_ACQ_REL)"
     Py_ssize_t add_users(Py_ssize_t* count, Py_ssize_t n) noexcept nogil
@@ -45,7 +45,7 @@ cdef void release(Rows* rows) noexcept nogil:
         rows.block = NULL
 
 
-cdef void halve(
+cdef void partition(
     Rows* rows, Py_ssize_t n_columns, int32_t* branch, Entry* scratch, Rows* children
 ) noexcept nogil:
     """Splits in place between branches 0 and 1. Overwrites `branch`; `scratch` holds 3 entries per row."""
@@ -55,7 +55,7 @@ cdef void halve(
     cdef uint32_t* destination = <uint32_t*>branch  # the new slot, then one bit for the side
     cdef uint32_t side, moved
     cdef Entry* entries
-    cdef Py_ssize_t n_in_fours = n - n % 4 if has_fours() else 0
+    cdef Py_ssize_t n_vectorised = n - n % 4 if has_avx2() else 0
     # Each item is written to both sides and only one cursor advances: a branch here would be unpredictable.
     for i in range(n):
         side = branch[i]
@@ -68,8 +68,8 @@ cdef void halve(
     memcpy(rows.row + n_left, right_row, n_right * sizeof(int32_t))
     for column in range(n_columns):
         entries = rows.entries + column * rows.stride
-        right = halve_fours(entries, n_in_fours, destination, scratch) if n_in_fours else 0
-        for i in range(n_in_fours, n):
+        right = partition_avx2(entries, n_vectorised, destination, scratch) if n_vectorised else 0
+        for i in range(n_vectorised, n):
             moved = destination[slot_of(entries[i])]
             entries[i - right] = scratch[right] = entries[i] & RANK_BITS | moved >> 1
             right += moved & 1
@@ -81,7 +81,7 @@ cdef void halve(
     )
 
 
-cdef int deal(
+cdef int distribute(
     Rows* rows, Py_ssize_t n_columns, const int32_t* branch, const double* shares, Py_ssize_t n_children,
     Rows* children,
 ) except -1 nogil:

@@ -1,4 +1,4 @@
-"""Chooses a node's test: each column offers its best candidate, and the criterion picks among them."""
+"""Chooses a node's test: finds each column's best candidate, and the criterion picks among them."""
 
 from libc.math cimport INFINITY
 from libc.stdlib cimport free
@@ -124,19 +124,19 @@ cdef class Splitter:
         self, const Rows* rows, Py_ssize_t most_branches, uint64_t* random, Node* node
     ) noexcept nogil:
         """Writes the best test of the node last entered into `node`, if there is one."""
-        cdef Py_ssize_t n_untried = self.values.shape[0], n_offers = 0, feature, pick
+        cdef Py_ssize_t n_untried = self.values.shape[0], n_found = 0, feature, pick
         cdef bint sampling = self.max_features < n_untried
         for feature in range(n_untried):
             self.untried[feature] = feature
             self.candidates[feature].test = LEAF
-        # A column with no test to offer does not count, or a node could stop for bad luck.
-        while n_untried and n_offers < self.max_features:
+        # Columns without a valid test do not count toward `max_features`, so a bad draw makes no leaf.
+        while n_untried and n_found < self.max_features:
             pick = next_bits(random) % n_untried if sampling else n_untried - 1
             feature = self.untried[pick]
             n_untried -= 1
             self.untried[pick] = self.untried[n_untried]
             self.search_column(rows, feature, most_branches)
-            n_offers += self.candidates[feature].test != LEAF
+            n_found += self.candidates[feature].test != LEAF
         feature = self.winner()
         if self.combiner is not None and self.choose_oblique(rows, feature, node):
             return True
@@ -162,7 +162,7 @@ cdef class Splitter:
         return True
 
     cdef void enter_column(self, const Rows* rows, Py_ssize_t feature) noexcept nogil:
-        # A column that is ticked or blank says nothing but whether it is blank.
+        # A column with one value and gaps can only be tested for whether it is missing.
         self.search.missing = LEARNED if self.is_tick[feature] else self.missing
         self.search.direction = self.directions[feature]
         enter_entries(&self.search, rows.entries + feature * rows.stride, rows.n)
@@ -212,7 +212,7 @@ cdef class Splitter:
         cdef double bar = 0, merit, best = -INFINITY, tolerance = self.search.tolerance / self.search.weight
         cdef const Candidate* candidate
         if self.by_ratio:
-            # A tiny split information flatters the ratio, so only gains of at least the average compete.
+            # A tiny split information inflates the ratio, so only gains of at least the average compete.
             for feature in range(n_features):
                 if self.candidates[feature].test != LEAF and self.in_average[feature]:
                     bar += self.candidates[feature].gain

@@ -25,7 +25,7 @@ FIRST_CATEGORY = 2
 
 
 class BinnedTable:
-    """The rows of `sample`, then those of `others`, which have no say in where the bins lie.
+    """The rows of `sample`, then those of `others`, which do not affect where the bins lie.
 
     `meanings[feature]` are a feature's edges, or the bin of each of its categories. The bins are kept twice:
     `by_row` for counting all features of some rows, and `by_feature` for dividing rows by one. The targets of
@@ -50,8 +50,8 @@ class BinnedTable:
         self.meanings = list(in_threads(self._bin, range(len(sample.features))))
         self.by_row = np.ascontiguousarray(self.by_feature.T)
 
-    def blind_to(self, rows: Flags) -> "BinnedTable":
-        """The table to use where these rows are held out: their targets have had no say in its bins."""
+    def holding_out(self, rows: Flags) -> "BinnedTable":
+        """The table to use where these rows are held out: its bins do not depend on their targets."""
         bins = (each[each >= FIRST_CATEGORY] for each in compress(self.meanings, self.is_categorical))
         if all(np.array_equal(each, np.unique(each)) for each in bins):  # chosen by count alone
             return self

@@ -47,12 +47,12 @@ class FitContext:
 
     @property
     def log_class_factors(self) -> Floats:
-        """Scores learnt from `weights`, less this, give the probabilities of the rows as they are."""
+        """Subtracted from scores learnt with `weights`, it takes the classes' factors out again."""
         return np.log(self.class_factors)
 
     @cached_property
     def weights(self) -> Floats:
-        """The rows' weights, steered by class weights and costs."""
+        """The rows' weights, times their classes' factors, which come from class weights and costs."""
         return self.reweighted(self.sample.weights)
 
     @cached_property
@@ -69,11 +69,9 @@ class FitContext:
         return min(max(round(max_features * n_features if max_features < 1 else max_features), 1), n_features)
 
     def reweighted(self, weights: Floats) -> Floats:
-        return (
-            weights
-            if self.decision_rule.weighted_costs is None
-            else weights * self.class_factors[self.sample.labels]
-        )
+        if self.decision_rule.weighted_costs is None:
+            return weights
+        return weights * self.class_factors[self.sample.labels]
 
     def growth(self, **settled: Any) -> Growth:
         names = {each.name for each in fields(Growth)}
@@ -89,7 +87,7 @@ class FitContext:
         progress: Progress = no_progress,
         is_only: bool = False,
     ) -> Tree:
-        """A tree whose tests are steered, and whose counts are those of `weights`."""
+        """The tests are chosen with the classes' factors, and the counts are those of `weights` alone."""
         table = SortedTable(self.sample) if is_only else self.table
         tree = grow(table, growth, self.reweighted(weights), seed=seed, progress=progress, in_place=is_only)
         return tree if self.decision_rule.weighted_costs is None else tree.rescaled(1 / self.class_factors)
@@ -97,7 +95,7 @@ class FitContext:
 
 @dataclass(frozen=True)
 class Fitted:
-    """`tuned` says that the validation set steered the model. `params` are those that the learner settled."""
+    """`tuned` says that the model was tuned on the validation set. `params` are those the learner chose."""
 
     model: Model
     tuned: bool = False

@@ -29,14 +29,14 @@ def _fit(context: FitContext, growth: Growth) -> Fitted:
     sample, n_trees = context.table.sample, context.params["n_trees"]
     combine: Combine = "vote" if context.params.get("voting") == "hard" else "average"
     sums = np.zeros((sample.n_rows, max(sample.n_classes, 1)))
-    n_judges, trees = np.zeros(sample.n_rows), []
+    n_votes, trees = np.zeros(sample.n_rows), []
     seeds = random_bits(n_trees, context.seed).tolist()
     for tree, left_out, effects in in_threads(
         partial(_member, context, sample.group_numbers(), growth, combine), seeds, context.progress
     ):
         trees.append(tree)
         sums[left_out] += effects
-        n_judges[left_out] += 1
+        n_votes[left_out] += 1
     model = EnsembleModel(
         **context.common,
         trees=tuple(trees),
@@ -45,10 +45,10 @@ def _fit(context: FitContext, growth: Growth) -> Fitted:
         base=np.zeros(sums.shape[1]),
         tree_weights=np.ones(n_trees),
     )
-    if not (judged := n_judges > 0).any():
+    if not (is_scored := n_votes > 0).any():
         return Fitted(model)
-    outputs = sums[judged] / n_judges[judged, None]
-    rows = sample.without_features().take(np.flatnonzero(judged))
+    outputs = sums[is_scored] / n_votes[is_scored, None]
+    rows = sample.without_features().take(np.flatnonzero(is_scored))
     return Fitted(model, out_of_bag=measure(model, Scored(outputs, rows)))
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from whytree.engine.kinds.soundness import LARGEST_WEIGHT
 from whytree.engine.learn._grower import Grower
 from whytree.engine.learn.ordinal import with_level_sets
+from whytree.engine.learn.parallel import grow_in_threads
 from whytree.engine.learn.presort import SortedTable
-from whytree.engine.learn.team import Team
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree, assemble
@@ -74,34 +74,35 @@ def grow(
     progress: Progress = no_progress,
     in_place: bool = False,
 ) -> Tree:
-    """Grows a tree on the rows of `table` that have a weight above 0. `in_place` spoils the table."""
+    """Grows a tree on the rows of `table` that have a weight above 0. `in_place` uses up the table."""
     sample = table.sample
     check_magnitudes(sample, weights)
     most_nodes = min(MOST_NODES, MOST_COUNTS // max(sample.n_classes, 1))
-    team = Team(Grower(table, growth, weights, seed, in_place))
-    for _ in team.steps():
-        if team.n_nodes > most_nodes:
+
+    def report(n_nodes: int, done: float) -> None:
+        if n_nodes > most_nodes:
             raise Invalid(
                 "tree_too_large",
                 f"The tree outgrew the limit of {most_nodes:,} nodes. Set max_leaves or min_leaf, use "
                 "'categorical': 'subset', or ignore the columns that have very many categories.",
             )
-        progress(team.progress)
-    tree = with_level_sets(assemble(*team.arrays(), regression=sample.is_regression), sample.features)
+        progress(min(done, 1))
+
+    arrays = grow_in_threads(Grower(table, growth, weights, seed, in_place), report)
+    tree = with_level_sets(assemble(*arrays, regression=sample.is_regression), sample.features)
     return _collapsed(tree) if growth.quinlan else tree
 
 
 def check_magnitudes(sample: Sample, weights: Floats) -> None:
+    name = sample.target.name
     if not 0 < weights.max(initial=0) <= LARGEST_WEIGHT or weights.sum() > LARGEST_WEIGHT:
         detail = f"The weights must add up to more than 0 and at most {LARGEST_WEIGHT:g}. Rescale them."
         raise Invalid("invalid_weight", detail, field="weight")
     if abs(sample.targets).max() > LARGEST_TARGET:
-        detail = f"'{sample.target.name}' has a value beyond ±{LARGEST_TARGET:g}. Rescale it."
+        detail = f"'{name}' has a value beyond ±{LARGEST_TARGET:g}. Rescale it."
         raise Invalid("target_too_large", detail, field="target")
     if 0 < np.ptp(sample.targets) < _NARROWEST_TARGET:
-        detail = (
-            f"The values of '{sample.target.name}' differ by less than {_NARROWEST_TARGET:g}. Rescale it."
-        )
+        detail = f"The values of '{name}' differ by less than {_NARROWEST_TARGET:g}. Rescale it."
         raise Invalid("target_too_small", detail, field="target")
 
 

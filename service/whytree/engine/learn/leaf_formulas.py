@@ -47,28 +47,28 @@ def with_formulas(
 
 
 def _inputs(sample: Sample, weights: Floats, max_terms: int) -> list[Input]:
-    """Numbers and dates, and sets of categories that lie alike above or below a fit to those."""
+    """Numbers and dates, and sets of categories with similar residuals from a fit to those."""
     rows, inputs = np.flatnonzero(weights), []
     for feature, column in enumerate(sample.features):
         if column.is_ordered and max(-column.low, column.high) <= _LARGEST_INPUT:
             inputs.append(Input(feature, float(column.low // DAY * DAY) if column.type == "date" else None))
     fitter = _Fitter(sample, weights, rows, inputs, max_terms)
-    misses = fitter.targets - fitter.formula(fitter.targets).apply(sample.values, rows)
+    residuals = fitter.targets - fitter.formula(fitter.targets).apply(sample.values, rows)
     for feature, column in enumerate(sample.features):
         if column.categories:
-            sets = _category_sets(sample.values[feature, rows], misses, weights[rows])
+            sets = _category_sets(sample.values[feature, rows], residuals, weights[rows])
             inputs += [Input(feature, categories=each) for each in sets]
     return sorted(inputs, key=lambda each: each.feature)
 
 
-def _category_sets(cells: Floats, misses: Floats, weights: Floats) -> list[tuple[int, ...]]:
-    """Runs from either end of the categories, ranked by mean miss. Those left out count as the middle."""
+def _category_sets(cells: Floats, residuals: Floats, weights: Floats) -> list[tuple[int, ...]]:
+    """Runs from either end of the categories, ranked by mean residual. Those left out count as the middle."""
     known = ~np.isnan(cells)
     codes = cells[known].astype(np.intp)
-    held, missed = np.bincount(codes, weights[known]), np.bincount(codes, (weights * misses)[known])
+    held, summed = np.bincount(codes, weights[known]), np.bincount(codes, (weights * residuals)[known])
     heavy = np.argsort(-held, kind="stable")[:_MOST_CATEGORIES]
     heavy = heavy[held[heavy] >= _LEAST_CATEGORY_WEIGHT]
-    ranked = heavy[np.argsort(missed[heavy] / held[heavy], kind="stable")].tolist()
+    ranked = heavy[np.argsort(summed[heavy] / held[heavy], kind="stable")].tolist()
     lengths = range(1, (len(ranked) + 1) // 2 + 1)
     return [tuple(sorted(run)) for n in lengths for run in (ranked[-n:], ranked[:n])]
 
@@ -107,23 +107,23 @@ class _Fitter:
         trust = smoothing * (min(ours / theirs, 1) if theirs > 0 else 1)
         return self.targets + (inherited - self.targets) * (trust / (trust + self._weight))
 
-    def formula(self, aims: Floats) -> Formula:
-        """Fits `aims`, and measures the result, once its numbers are short, against the true targets."""
-        coefficients, error = self._fit(aims)
-        slack = max(_SHARE_OF_ERROR * error, _SHARE_OF_SPREAD * self._spread(aims))
+    def formula(self, smoothed: Floats) -> Formula:
+        """Fits the `smoothed` targets. The rounded formula's error is measured on the true ones."""
+        coefficients, error = self._fit(smoothed)
+        slack = max(_SHARE_OF_ERROR * error, _SHARE_OF_SPREAD * self._spread(smoothed))
         terms = tuple(
             term for place in sorted(coefficients) if (term := self._term(place, coefficients[place], slack))
         )
-        rest = aims - Formula(0.0, terms).apply(self._values, self._rows)
+        rest = smoothed - Formula(0.0, terms).apply(self._values, self._rows)
         formula = Formula(_shortened(self._mean(rest), slack), terms)
-        misses = formula.apply(self._values, self._rows) - self.targets
-        return formula._replace(squared_error=self._weight * self._mean(np.square(misses)))
+        residuals = formula.apply(self._values, self._rows) - self.targets
+        return formula._replace(squared_error=self._weight * self._mean(np.square(residuals)))
 
-    def _fit(self, aims: Floats) -> tuple[dict[int, float], float]:
+    def _fit(self, smoothed: Floats) -> tuple[dict[int, float], float]:
         """The coefficients by input, and the typical error to expect of them."""
-        if (spread := self._spread(aims)) == 0:
+        if (spread := self._spread(smoothed)) == 0:
             return {}, 0.0
-        standard = (aims - self._mean(aims)) * self._roots / spread
+        standard = (smoothed - self._mean(smoothed)) * self._roots / spread
         chosen, slopes, noise = stepwise(self._standard, standard, self._weight, self._max_terms)
         coefficients = slopes * spread / self._spreads[chosen]
         return dict(zip(chosen, coefficients.tolist(), strict=True)), spread * sqrt(noise)

@@ -25,7 +25,7 @@ class SortedTable:
 
     @cached_property
     def n_log_n(self) -> Floats:
-        """Spares the entropy its logarithms while weights are whole."""
+        """A table of n log n, so that the entropy of whole weights needs no logarithm."""
         counts = np.arange(self.sample.n_rows + 1, dtype=np.float64)
         table: Floats = counts * np.log2(np.maximum(counts, 1))
         return table

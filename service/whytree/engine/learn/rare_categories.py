@@ -1,7 +1,7 @@
 """Which categories get a bin, where a column has more of them than there are bins.
 
 The commonest get one each. Rarer ones whose targets clearly differ from the table's share bins with others
-like them. The rest stay together: sorting those by their targets would let a tree learn noise by heart.
+like them. The rest stay together: sorting those by their targets would let a tree overfit.
 """
 
 from math import log, sqrt
@@ -16,17 +16,17 @@ _STANDARD_ERRORS = 4
 
 
 def category_groups(sample: Sample, feature: int, n_bins: int) -> Positions:
-    """For each category its bin, from 0 to `n_bins` - 1, or -1 for the rest. Rows of weight 0 have no say."""
+    """For each category its bin, from 0 to `n_bins` - 1, or -1 for the rest. Rows of weight 0 are ignored."""
     cells = sample.values[feature]
     rows = np.flatnonzero(~np.isnan(cells) & (sample.weights > 0))
     codes = cells[rows].astype(np.intp)
     counts = np.bincount(codes, minlength=len(sample.features[feature].categories))
     by_count, bins = np.argsort(-counts, kind="stable"), np.full(len(counts), -1)
     if np.count_nonzero(counts) > n_bins:
-        is_telling, keys = _signal(sample, rows, codes, counts)
-        if is_telling[by_count[n_bins:]].any():
-            is_telling[by_count[: n_bins // 2]] = False
-            bins[is_telling] = _in_groups(keys[is_telling], n_bins // 2)
+        is_informative, keys = _signal(sample, rows, codes, counts)
+        if is_informative[by_count[n_bins:]].any():
+            is_informative[by_count[: n_bins // 2]] = False
+            bins[is_informative] = _in_groups(keys[is_informative], n_bins // 2)
     first = bins.max() + 1
     commonest = np.sort(by_count[bins[by_count] < 0][: n_bins - first])
     bins[commonest] = first + np.arange(len(commonest))
@@ -34,7 +34,7 @@ def category_groups(sample: Sample, feature: int, n_bins: int) -> Positions:
 
 
 def _signal(sample: Sample, rows: Positions, codes: Positions, counts: Positions) -> tuple[Flags, Floats]:
-    """Whether each category's rows tell of their target, and a key by which like categories sort together."""
+    """Whether each category is informative, and a key by which like categories sort together."""
     sizes, n_present = np.maximum(counts, 1), int(np.count_nonzero(counts))
     if sample.is_regression:
         targets = sample.targets[rows] - sample.targets[rows].mean()
@@ -58,7 +58,7 @@ def _signal(sample: Sample, rows: Positions, codes: Positions, counts: Positions
             keys = np.bincount(of_pair, shares * labels, len(counts)).astype(np.float64)
     # By Chernoff's bound, chance gives a category a surprise of s with a probability under exp(-s).
     stands_out = surprises > log(n_present * max(sample.n_classes, 2) / _FALSE_ALARM)
-    return stands_out | (counts >= _rows_to_tell(total, between, len(rows), n_present)), keys
+    return stands_out | (counts >= _rows_needed(total, between, len(rows), n_present)), keys
 
 
 def _divergence(shares: Floats, priors: Floats) -> Floats:
@@ -69,7 +69,7 @@ def _divergence(shares: Floats, priors: Floats) -> Floats:
     return divergence
 
 
-def _rows_to_tell(total: float, between: float, n_rows: int, n_categories: int) -> float:
+def _rows_needed(total: float, between: float, n_rows: int, n_categories: int) -> float:
     """From how many rows a category's mean is more signal than noise, by an analysis of variance.
 
     Many small categories may differ beyond doubt, although none would stand out alone.

@@ -1,4 +1,4 @@
-"""Least squares on the few inputs that earn their place.
+"""Forward stepwise least squares.
 
 Inputs join one at a time, each the one that removes most of the error left. That is a Cholesky factorisation
 with the pivots chosen on the way, so only the chosen inputs' correlations are ever worked out. Products go
@@ -15,7 +15,7 @@ from whytree.engine.model.arrays import Floats
 # An input must remove this many times the error variance that is left: about what AIC asks.
 _LEAST_F = 2.0
 # An input with less of its variance unexplained by those chosen would need huge, cancelling coefficients.
-_LEAST_NOVELTY = 1e-3
+_LEAST_UNEXPLAINED = 1e-3
 _LEAST_ROWS_PER_TERM = 3
 _ROUNDING = 1e-12
 
@@ -31,20 +31,20 @@ class Fit(NamedTuple):
 def stepwise(inputs: Floats, targets: Floats, n_rows: float, most_terms: int) -> Fit:
     """`targets` and each of `inputs[input, row]` are centred and have length 1, or are all 0."""
     most_terms = min(most_terms, len(inputs), int(n_rows / _LEAST_ROWS_PER_TERM))
-    pull, novelty = np.einsum("ir,r->i", inputs, targets), np.ones(len(inputs))
+    covariance, unexplained = np.einsum("ir,r->i", inputs, targets), np.ones(len(inputs))
     factor, slopes = np.zeros((most_terms, len(inputs))), np.zeros(most_terms)
     chosen: list[int] = []
     left = 1.0
     for step in range(most_terms):
-        gains = np.where(novelty > _LEAST_NOVELTY, pull * pull / np.maximum(novelty, _LEAST_NOVELTY), 0)
+        gains = covariance * covariance / np.where(unexplained > _LEAST_UNEXPLAINED, unexplained, np.inf)
         best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))
         if gains[best] * (n_rows - step - 2) <= _LEAST_F * (left - gains[best]) or gains[best] < _ROUNDING:
             break
         shared = np.einsum("ir,r->i", inputs, inputs[best]) - np.einsum("si,s->i", factor, factor[:, best])
-        length = sqrt(novelty[best])
-        factor[step], slopes[step] = shared / length, pull[best] / length
-        pull -= factor[step] * slopes[step]
-        novelty -= np.square(factor[step])
+        length = sqrt(unexplained[best])
+        factor[step], slopes[step] = shared / length, covariance[best] / length
+        covariance -= factor[step] * slopes[step]
+        unexplained -= np.square(factor[step])
         left = max(left - gains[best], 0)
         chosen.append(best)
     slopes, triangle = slopes[: len(chosen)], factor[:, chosen]

@@ -1,11 +1,11 @@
-"""Dealing rows into folds for cross-validation, and whether held-out rows are enough to go by."""
+"""Folds for cross-validation, and whether there are enough held-out rows to choose a size by."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from whytree.engine.measure.shuffle import shuffled_by_content
-from whytree.engine.model.arrays import Positions
+from whytree.engine.model.arrays import Flags, Positions
 from whytree.engine.model.sample import Sample
 from whytree.problems import Invalid
 
@@ -13,6 +13,19 @@ from whytree.problems import Invalid
 # right size and one of a quite wrong size.
 ENOUGH_ROWS = 100
 ENOUGH_EVENTS = 20
+
+
+class Fold(NamedTuple):
+    """Copies no rows until it is asked for them."""
+
+    sample: Sample
+    is_held_out: Flags
+
+    def training(self) -> Sample:
+        return self.sample.take(np.flatnonzero(~self.is_held_out))
+
+    def held_out(self) -> Sample:
+        return self.sample.take(np.flatnonzero(self.is_held_out))
 
 
 def content_order(sample: Sample, seed: int) -> Positions:
@@ -37,15 +50,13 @@ def fold_numbers(sample: Sample, n_folds: int, seed: int) -> Positions:
     return folds[groups]
 
 
-def in_folds(sample: Sample, n_folds: int, seed: int) -> Iterator[tuple[Sample, Sample]]:
-    """For each fold, the other rows and its own."""
+def k_fold(sample: Sample, n_folds: int, seed: int) -> list[Fold]:
     if n_folds > (n_groups := sample.n_groups):
         noun = "training rows" if sample.groups is None else "groups"
         detail = f"There are only {n_groups:,} {noun} for {n_folds} folds. Ask for fewer."
         raise Invalid("too_many_folds", detail, field="folds")
-    folds = fold_numbers(sample, n_folds, seed)
-    for fold in range(n_folds):
-        yield sample.take(np.flatnonzero(folds != fold)), sample.take(np.flatnonzero(folds == fold))
+    numbers = fold_numbers(sample, n_folds, seed)
+    return [Fold(sample, numbers == fold) for fold in range(n_folds)]
 
 
 def n_events(sample: Sample) -> int:
@@ -60,7 +71,7 @@ def is_small(held_out: Sample) -> bool:
 
 
 def can_choose_size(validation: Sample | None, training: Sample | None) -> bool:
-    """Whether a validation set should. A small one gives way to folds of more numerous training rows."""
+    """Whether the validation set chooses a model's size. If it is small, folds of more training rows do."""
     if validation is None:
         return False
     return training is None or training.n_rows <= validation.n_rows or not is_small(validation)

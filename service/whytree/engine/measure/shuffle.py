@@ -27,8 +27,8 @@ def shuffled_by_content(columns: Iterable[Floats], seed: int) -> Positions:
     is_copy = np.append(False, hashes[1:] == hashes[:-1])
     if not is_copy.any():
         return order
-    # Copies of a row get hashes of their own. Side by side they would be dealt evenly, every fold would
-    # mirror the others, and a model that had learnt the noise would score well on them.
+    # Copies of a row get hashes of their own. Otherwise they would be spread evenly over the folds,
+    # each fold would repeat the others, and an overfitted model would score well on them.
     n_before = places - np.maximum.accumulate(np.where(is_copy, np.uint64(0), places))
     return order[np.argsort(np.where(is_copy, _mixed(hashes + n_before), hashes), kind="stable")]
 

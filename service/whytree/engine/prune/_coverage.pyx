@@ -27,8 +27,8 @@ cdef inline Py_ssize_t next_row(const uint64_t[::1] rows, Py_ssize_t* word, uint
     return row
 
 
-cdef class Judge:
-    """With a `confidence` it judges by the pessimistic bound, else by (right + 1) / (all + 2)."""
+cdef class RuleGeneraliser:
+    """Estimates accuracy by C4.5's pessimistic bound, or without a `confidence` by Laplace's rule."""
 
     cdef const double[::1] weights
     cdef bint unweighted, pessimistic
@@ -98,7 +98,7 @@ cdef class Judge:
                 kept[i] = kept[i + 1]
 
 
-cdef class Tally:
+cdef class DecisionList:
     """A list under construction, and the rule that decides each row. It starts as a default alone.
 
     A row loses `weights[row] * costs[labels[row], answer]`. Rules are numbered as they come, from the

@@ -14,7 +14,7 @@ from whytree.engine.model.tree import Test
 from whytree.engine.prune.method import Pruned, PruningData, subtree
 
 
-def prune(model: TreeModel, _evidence: PruningData, *, significance: float) -> Pruned:
+def prune(model: TreeModel, _data: PruningData, *, significance: float) -> Pruned:
     tree = model.tree
     kept = np.zeros(tree.n_nodes, dtype=bool)
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
@@ -23,7 +23,7 @@ def prune(model: TreeModel, _evidence: PruningData, *, significance: float) -> P
 
 
 def p_value(model: TreeModel, node: int) -> float:
-    """Corrected first for the tests that its feature offered, and then for the number of features."""
+    """Corrected first for the tests tried on its feature, and then for the number of features."""
     tree = model.tree
     test, table = tree.nodes["test"][node], tree.stats[tree.children(node)]
     column, n_rows, n_terms = model.features[tree.nodes["feature"][node]], float(table.sum()), 1

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whytree.engine.measure.folds import can_choose_size, fold_numbers
-from whytree.engine.model.arrays import Flags, Floats, Positions
+from whytree.engine.measure.folds import Fold, can_choose_size, k_fold
+from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.prune.method import Pruned, PruningData, subtree
 from whytree.engine.prune.sequence import Sequence, alphas, last_within, row_losses
 from whytree.engine.threads import in_threads
 
-# Alphas that differ by rounding alone are one.
+# Alphas that differ by rounding alone count as equal.
 _SLACK = 1 + 1e-9
 
 
@@ -67,29 +67,20 @@ def choose_alpha(
         return Choice(0.0, "cross_validation")
     # Each subtree is best over a range of alphas, and is tried at the geometric middle of it.
     middles = np.append(np.sqrt(breaks[:-1]) * np.sqrt(breaks[1:]), np.inf)
-    trials = _fold_trials(training, data, n_folds, log_loss)
-    best = _best(trials, middles, one_se, _n_deals(training))
+    # On a small table one set of folds chooses by luck, and repeating it costs little.
+    seeds = [data.seed + 1000 * repeat for repeat in range(max(1, min(3, 10_000 // training.n_rows)))]
+
+    def trial_of(fold: Fold) -> _Trial:
+        return _Trial(data.regrow(training.weights * ~fold.is_held_out), fold.held_out(), log_loss)
+
+    all_folds = [fold for seed in seeds for fold in k_fold(training, n_folds, seed)]
+    trials = list(in_threads(trial_of, all_folds, data.progress))
+    best = _best(trials, middles, one_se, len(seeds))
     folds = ((trial.at(middles[best]), trial.held_out) for trial in trials[:n_folds])
     return Choice(float(breaks[best]), "cross_validation", folds)
 
 
-def _fold_trials(training: Sample, data: PruningData, n_folds: int, log_loss: bool) -> list[_Trial]:
-    deals = [fold_numbers(training, n_folds, data.seed + 1000 * deal) for deal in range(_n_deals(training))]
-
-    def trial(held: Flags) -> _Trial:
-        return _Trial(data.regrow(training.weights * ~held), training.take(np.flatnonzero(held)), log_loss)
-
-    return list(
-        in_threads(trial, [folds == fold for folds in deals for fold in range(n_folds)], data.progress)
-    )
-
-
-def _n_deals(training: Sample) -> int:
-    """On a small table one deal into folds chooses by luck, and more deals cost little."""
-    return max(1, min(3, 10_000 // training.n_rows))
-
-
-def _best(trials: list[_Trial], prices: Floats, one_se: bool, n_deals: int = 1) -> int:
+def _best(trials: list[_Trial], prices: Floats, one_se: bool, n_repeats: int = 1) -> int:
     """The place of the highest price among those with the least loss, or within a standard error of it."""
     losses = np.sum([trial.losses[trial.steps(prices)] for trial in trials], axis=0)
     best = last_within(losses, losses.min())
@@ -98,4 +89,4 @@ def _best(trials: list[_Trial], prices: Floats, one_se: bool, n_deals: int = 1) 
     each = np.concatenate([row_losses(trial.at(prices[best]), trial.held_out) for trial in trials])
     weights = np.concatenate([trial.sequence.model.decision_rule.weights(trial.held_out) for trial in trials])
     squares = np.dot(weights, np.square(each - np.average(each, weights=weights)))
-    return last_within(losses, losses.min() + np.sqrt(squares * n_deals))
+    return last_within(losses, losses.min() + np.sqrt(squares * n_repeats))

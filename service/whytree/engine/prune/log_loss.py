@@ -11,7 +11,7 @@ from whytree.engine.model.tally import held_back, smoothed
 from whytree.engine.prune.cost_complexity import choose_alpha, cut_at
 from whytree.engine.prune.method import Pruned, PruningData
 
-# In rows. A leaf with no event would otherwise call it impossible, and one held-out event would condemn it.
+# In rows. Unsmoothed, a leaf with no event has probability 0, and one held-out event makes its loss huge.
 _SMOOTHING = 5
 
 
@@ -20,12 +20,9 @@ def prune(model: TreeModel, data: PruningData, *, cv_folds: int) -> Pruned:
 
     def prepared(grown: TreeModel) -> TreeModel:
         tree = grown.tree
-        output = (
-            tree.output
-            if tree.output.all()
-            else held_back(tree, smoothed(tree, strength), grown.decision_rule)
-        )
-        return replace(grown, tree=replace(tree, output=output), impurity="entropy")
+        if not tree.output.all():
+            tree = replace(tree, output=held_back(tree, smoothed(tree, strength), grown.decision_rule))
+        return replace(grown, tree=tree, impurity="entropy")
 
     start = prepared(model)
     regrowing = replace(data, regrow=lambda weights: prepared(data.regrow(weights)))

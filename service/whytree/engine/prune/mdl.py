@@ -12,7 +12,7 @@ from whytree.engine.prune.method import Pruned, PruningData, subtree
 BITS_PER_WEIGHT = 8  # of a term in an oblique test: a sign and two digits
 
 
-def prune(model: TreeModel, _evidence: PruningData) -> Pruned:
+def prune(model: TreeModel, _data: PruningData) -> Pruned:
     tree, n_classes = model.reweighted_tree, len(model.class_keys)
     weights = tree.stats.sum(axis=1)
     errors = (weights - tree.stats.max(axis=1)).tolist()

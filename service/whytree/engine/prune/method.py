@@ -34,8 +34,8 @@ class PruningData:
 class Pruned:
     """`findings` are the figures that are particular to the method, for the version's `pruning`.
 
-    `tuned` says that the validation set steered it. `cut` flags the nodes that became leaves, where the
-    result is a subtree of the tree given. `by_log_loss` is the whole tree as a method judged it by that.
+    `tuned` says that it was tuned on the validation set. `cut` flags the nodes that became leaves, where the
+    result is a subtree of the tree given. `by_log_loss` is the smoothed whole tree, if log loss was used.
     """
 
     model: Model
@@ -50,5 +50,5 @@ def subtree(model: TreeModel, cut: Flags, *, tuned: bool = False, **findings: An
     return Pruned(model.cut(cut), findings, tuned, cut)
 
 
-# Called with the tree model, the evidence, and the method's parameters by name.
+# Called with the tree model, the `PruningData`, and the method's parameters by name.
 Prune = Callable[..., Pruned]

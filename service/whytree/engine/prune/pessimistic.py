@@ -15,9 +15,6 @@ def prune(model: TreeModel, data: PruningData, *, confidence: float, subtree_rai
     reweighted = training and replace(training, weights=training.weights * class_factors[training.labels])
     Pruner(nodes, tree.operands, counts, confidence, reweighted).run()
     tree = assemble(nodes, tree.operands, counts, regression=False)
-    return Pruned(
-        replace(
-            model,
-            tree=tree if model.decision_rule.weighted_costs is None else tree.rescaled(1 / class_factors),
-        )
-    )
+    if model.decision_rule.weighted_costs is not None:
+        tree = tree.rescaled(1 / class_factors)
+    return Pruned(replace(model, tree=tree))

@@ -1,12 +1,12 @@
-"""What a pruning bought: the scores before and after, and the overfitting curve."""
+"""What a pruning changed: the scores before and after, and the overfitting curve."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from whytree.engine.kinds.table import views_of
 from whytree.engine.measure.metrics import evaluate
-from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.prune.method import Pruned, PruningData
@@ -22,9 +22,9 @@ def report(method: str, grown: TreeModel, pruned: Pruned, data: PruningData) -> 
     scored_on = "train" if data.validation is None else "validation"
     metric, whole = ("log_loss", pruned.by_log_loss) if pruned.by_log_loss else (metric_of(grown), grown)
     first, last = _point(whole, metric, samples), _point(pruned.model, metric, samples)
-    curve = [*_points(_way_down(whole, pruned), metric, samples, last["nodes"]), last]
-    if isinstance(pruned.model, TreeModel):
-        rest = replace(pruned.model, impurity=whole.impurity)
+    curve = [*_points(_pruning_path(whole, pruned), metric, samples, last["nodes"]), last]
+    if (tree := views_of(pruned.model).tree) is not None:
+        rest = replace(tree, impurity=whole.impurity)
         curve += _points(Sequence.by_strength(rest, alphas(rest)), metric, samples, 0)
     if first["nodes"] != last["nodes"]:
         curve.append(first)
@@ -54,7 +54,7 @@ def _point(model: Model, metric: str, samples: dict[str, Sample | None]) -> Poin
     return {"nodes": model.size()["nodes"], **scores}
 
 
-def _way_down(grown: TreeModel, pruned: Pruned) -> Sequence:
+def _pruning_path(grown: TreeModel, pruned: Pruned) -> Sequence:
     """The trees between the grown one and the result. They lead to the result where it is a subtree."""
     sequence = Sequence.by_strength(grown, alphas(grown))
     if pruned.cut is not None:
@@ -73,18 +73,10 @@ def _points(sequence: Sequence, metric: str, samples: dict[str, Sample | None], 
         return []
     if len(steps) > (most := MOST_POINTS // 2 - 1):
         steps = steps[::-1][np.unique(np.geomspace(1, len(steps), most).round().astype(np.intp)) - 1]
-    losses: dict[str, Floats] = {
-        name: sequence.losses(sample, log_loss=metric == "log_loss")
-        for name, sample in samples.items()
-        if sample
-    }
-    return [
-        {
-            "nodes": int(n_nodes[step]),
-            **{
-                name: sample and as_score(sequence.model, metric, losses[name][step], sample)
-                for name, sample in samples.items()
-            },
-        }
-        for step in steps.tolist()
-    ]
+    points: list[Point] = [{"nodes": n, **dict.fromkeys(samples)} for n in n_nodes[steps].tolist()]
+    for name, sample in samples.items():
+        if sample:
+            losses = sequence.losses(sample, log_loss=metric == "log_loss")
+            for point, loss in zip(points, losses[steps], strict=True):
+                point[name] = as_score(sequence.model, metric, loss, sample)
+    return points

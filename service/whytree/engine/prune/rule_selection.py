@@ -13,9 +13,9 @@ import numpy as np
 
 from whytree.engine.model.conditions import Condition, merged, one_sided
 from whytree.engine.progress import Progress
-from whytree.engine.prune._coverage import Tally
+from whytree.engine.prune._coverage import DecisionList
+from whytree.engine.prune.rule_scoring import TIE, Rows, Rule, RuleScorer
 from whytree.engine.prune.rule_unions import united
-from whytree.engine.prune.rule_yardstick import TIE, Rows, Rule, Yardstick
 
 _MOST_DEFAULTS_TRIED = 3
 _MOST_ROUNDS = 10
@@ -30,49 +30,51 @@ class Selection(NamedTuple):
 def select(
     candidates: list[Rule],
     defaults: set[int],
-    yardstick: Yardstick,
+    scorer: RuleScorer,
     *,
     tree_loss: float,
     validating: Rows | None,
     progress: Progress,
 ) -> Selection:
     """With `validating` rows, candidates are only dropped, and each that stays saves some loss on those."""
-    tried = sorted(defaults, key=lambda label: (yardstick.tally(label).loss(), label))[:_MOST_DEFAULTS_TRIED]
+    tried = sorted(defaults, key=lambda label: (scorer.decision_list(label).loss(), label))[
+        :_MOST_DEFAULTS_TRIED
+    ]
     found = []
     for done, default in enumerate(tried):
-        # Idle rules go first, for free: they take rows from later rules, which would seem worth too little.
-        rules = [] if validating is None else Round(yardstick, default, 0, validating).reviewed(candidates)
+        # First drop the rules that save nothing. They hide rows from later rules, which then seem useless.
+        rules = [] if validating is None else Round(scorer, default, 0, validating).reviewed(candidates)
         loss = tree_loss
         for n_rounds in range(_MOST_ROUNDS):
             progress((done + n_rounds / _MOST_ROUNDS) / len(tried))
-            step, before = Round(yardstick, default, yardstick.price(loss), validating), (len(rules), loss)
+            step, before = Round(scorer, default, scorer.price(loss), validating), (len(rules), loss)
             rules = step.reviewed(step.extended(rules, candidates) if validating is None else rules)
-            loss = yardstick.tally(default, rules).loss()
+            loss = scorer.decision_list(default, rules).loss()
             if (len(rules), loss) == before:
                 break
         if validating is None:
-            rules = united(rules, default, yardstick)
-        found.append(Selection(rules, default, yardstick.tally(default, rules).loss()))
-    return min(found, key=lambda each: round(yardstick.length(each.rules, each.loss), 6))
+            rules = united(rules, default, scorer)
+        found.append(Selection(rules, default, scorer.decision_list(default, rules).loss()))
+    return min(found, key=lambda each: round(scorer.length(each.rules, each.loss), 6))
 
 
 @dataclass(frozen=True)
 class Round:
-    yardstick: Yardstick
+    scorer: RuleScorer
     default: int
     price: float
     validating: Rows | None = None
 
     def extended(self, rules: list[Rule], candidates: list[Rule]) -> list[Rule]:
-        """Adds candidates at their best places, the worthiest first.
+        """Adds candidates at their best places, the most valuable first.
 
         A candidate is weighed again only when its last known worth leads, since additions seldom raise it.
         """
-        rules, tally = rules.copy(), self.yardstick.tally(self.default, rules)
+        rules, listed = rules.copy(), self.scorer.decision_list(self.default, rules)
 
         def weighed(number: int) -> tuple[float, int, int]:
             rule = candidates[number]
-            saving, place = tally.best_place(rule.rows, rule.label)
+            saving, place = listed.best_place(rule.rows, rule.label)
             return round(self.price * rule.bits - saving, 9), number, place
 
         waiting = sorted(entry for entry in map(weighed, range(len(candidates))) if entry[0] < 0)
@@ -84,16 +86,16 @@ class Round:
                 heapq.heappush(waiting, entry)
             else:
                 rules.insert(place, rule := candidates[number])
-                tally.insert(rule.rows, rule.label, place)
+                listed.insert(rule.rows, rule.label, place)
         return rules
 
     def reviewed(self, rules: list[Rule]) -> list[Rule]:
         """From the last rule to the first, keeps each that is worth something above those kept so far."""
-        reaching, firsts = self.yardstick.everyone, []
+        reaching, firsts = self.scorer.everyone, []
         for rule in rules:
             firsts.append(rule.rows & reaching)
             reaching = reaching & ~rule.rows
-        below, kept = self.yardstick.tally(self.default), []
+        below, kept = self.scorer.decision_list(self.default), []
         for rule in reversed(rules):
             reaching = reaching | firsts.pop()
             if self.validating is None:
@@ -105,37 +107,37 @@ class Round:
                 below.insert(rule.rows, rule.label, 0)
         return kept[::-1]
 
-    def _worth(self, rule: Rule, reaching: Rows, below: Tally) -> float:
+    def _worth(self, rule: Rule, reaching: Rows, below: DecisionList) -> float:
         return below.saving(rule.rows & reaching, rule.label) - self.price * rule.bits
 
-    def _rewritten(self, rule: Rule, reaching: Rows, below: Tally) -> Rule:
+    def _rewritten(self, rule: Rule, reaching: Rows, below: DecisionList) -> Rule:
         """Takes the best change to one condition, for as long as that adds worth."""
         while True:
             best, most = rule, self._worth(rule, reaching, below)
             for parts in self._changes(rule, reaching, below):
-                changed = self.yardstick.rule(tuple(merged(parts)), rule.label, rule.node)
+                changed = self.scorer.rule(tuple(merged(parts)), rule.label, rule.node)
                 if (worth := self._worth(changed, reaching, below)) > most + TIE:
                     best, most = changed, worth
             if best is rule:
                 return rule
             rule = best
 
-    def _changes(self, rule: Rule, reaching: Rows, below: Tally) -> Iterator[list[Condition]]:
+    def _changes(self, rule: Rule, reaching: Rows, below: DecisionList) -> Iterator[list[Condition]]:
         """The rule's conditions without one of them, or with the best categories for one."""
         parts = list(one_sided(rule.premise))
         for place, part in enumerate(parts):
             earlier, later = parts[:place], parts[place + 1 :]
             if earlier or later:
                 yield earlier + later
-            if part.categories and self.yardstick.sample.features[part.feature].is_nominal:
-                rows = self.yardstick.covered(earlier + later) & reaching
+            if part.categories and self.scorer.sample.features[part.feature].is_nominal:
+                rows = self.scorer.covered(earlier + later) & reaching
                 chosen = self._best_categories(part.feature, rule.label, rows, below)
                 yield [*earlier, part._replace(categories=chosen), *later]
 
-    def _best_categories(self, feature: int, label: int, rows: Rows, below: Tally) -> frozenset[int]:
+    def _best_categories(self, feature: int, label: int, rows: Rows, below: DecisionList) -> frozenset[int]:
         """Subsets of one size take the same bits, so the best is some number of those that save the most."""
-        bits = self.yardstick.subset_bits(feature)[1:]
-        savings = below.savings(rows, label, self.yardstick.sample.values[feature], len(bits))
+        bits = self.scorer.subset_bits(feature)[1:]
+        savings = below.savings(rows, label, self.scorer.sample.values[feature], len(bits))
         order = np.argsort(-savings.round(9), kind="stable")[: max(np.count_nonzero(savings > TIE), 1)]
         worths = np.cumsum(savings[order]) - self.price * bits[: len(order)]
         return frozenset(order[: 1 + np.argmax(worths)].tolist())

@@ -7,11 +7,10 @@ import numpy as np
 from whytree.engine.measure.impurity import node_impurities
 from whytree.engine.measure.metrics import Scored, total_loss
 from whytree.engine.model.arrays import Flags, Floats, Positions
-from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
-from whytree.engine.prune._ledger import Ledger
 from whytree.engine.prune._links import link_strengths
+from whytree.engine.prune._loss_tracker import LossTracker
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Sequence:
         return cls(model, deepest_first[np.argsort(strengths[deepest_first], kind="stable")])
 
     def losses(self, sample: Sample, *, log_loss: bool = False) -> Floats:
-        return Ledger(self.model, sample, log_loss).collapse(self.order)
+        return LossTracker(self.model, sample, log_loss).collapse(self.order)
 
     def n_nodes(self) -> Positions:
         tree = self.model.tree
@@ -46,7 +45,7 @@ class Sequence:
 def alphas(model: TreeModel) -> Floats:
     """The price of a leaf at which each node collapses, with the mean impurity of the leaves as the cost."""
     tree = model.reweighted_tree
-    if isinstance(model, ModelTree):
+    if model.formulas:
         errors = np.array([formula.squared_error for formula in model.formulas])
         return link_strengths(tree.nodes, errors / tree.weight[0])
     return link_strengths(tree.nodes, node_impurities(tree, model.impurity) * tree.weight / tree.weight[0])
@@ -62,9 +61,8 @@ def row_losses(model: Model, sample: Sample) -> Floats:
     outputs, _ = model.predict(sample.values)
     if model.is_regression:
         return np.square(outputs[:, 0] - sample.targets)
-    losses: Floats = model.decision_rule.cost_table(sample.n_classes)[
-        sample.labels, model.decision_rule.least_costly(outputs)
-    ]
+    rule = model.decision_rule
+    losses: Floats = rule.cost_table(sample.n_classes)[sample.labels, rule.least_costly(outputs)]
     return losses
 
 

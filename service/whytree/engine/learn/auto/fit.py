@@ -1,24 +1,24 @@
 """Chooses the size and the shrinkage of an `auto` tree, and scores it, on one set of folds.
 
 Without each fold, a boosted teacher is trained and a student searches for ever larger trees. The fold's rows
-judge them. One more student learns from all the rows and the mean of the teachers, and its tree at the step
+score them. One more student learns from all the rows and the mean of the teachers, and its tree at the step
 that did best is the model.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from operator import methodcaller
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from whytree.engine.learn.auto.student import Student, as_model, search_rows
+from whytree.engine.learn.auto.student import Student, as_model, mean_output, search_rows
 from whytree.engine.learn.boosting.fit import fit_without_folds
-from whytree.engine.learn.compact.searcher import MOST_LEAVES
+from whytree.engine.learn.compact.searcher import LIMITS, MOST_LEAVES
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import check_magnitudes
-from whytree.engine.measure.folds import fold_numbers, n_events
+from whytree.engine.measure.folds import Fold, k_fold, n_events
 from whytree.engine.measure.metrics import LEAST_PROBABILITY, Scored, summarise, total_loss
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
@@ -36,8 +36,7 @@ PARAMETERS = (
         low=1,
         high=MOST_LEAVES,
     ),
-    Parameter("max_depth", "integer", 24, "The most tests on a path.", high=64),
-    Parameter("min_leaf", "number", 1, "The fewest training rows in a branch, by weight.", low=1),
+    *LIMITS,
 )
 
 _N_FOLDS = 5
@@ -61,30 +60,31 @@ def can_cross_validate(sample: Sample) -> bool:
 class _Step(NamedTuple):
     """The size of a fold's tree, and its loss on the fold's own rows at each strength of shrinkage.
 
-    `steady_loss` is against labels mixed as the student's were. It is far less noisy, and chooses the size.
+    `smooth_loss` is against labels mixed as the student's were. It is far less noisy, and chooses the size.
     """
 
     n_leaves: int
     losses: list[float]
-    steady_loss: float
+    smooth_loss: float
 
 
 class _Trial:
     """A student, and rows that neither it nor its teacher has seen."""
 
     def __init__(
-        self, context: FitContext, teachers: Sequence[Model], held_out: Sample, strengths: list[float]
+        self, context: FitContext, teachers: Sequence[Model], fold: Fold, strengths: list[float]
     ) -> None:
-        self.student, self._held_out = _student(context, teachers), held_out
+        context = context.on(fold.training())
+        self.student, self._held_out = Student(context, teachers, _TRUST), fold.held_out()
         self._strengths, self._class_factors = strengths, context.class_factors
-        self._expected = _mean_output(teachers, held_out.values) if teachers else None
-        self.steps = [self._judged()]
+        self._expected = mean_output(teachers, self._held_out.values) if teachers else None
+        self.steps = [self._scored()]
 
     def advance(self) -> None:
         self.student.advance()
-        self.steps.append(self._judged())
+        self.steps.append(self._scored())
 
-    def _judged(self) -> _Step:
+    def _scored(self) -> _Step:
         trees, held = self.student.shrunk(self.student.counted(-1), self._strengths), self._held_out
         outputs = [tree.router.predict(held.values)[0] for tree in trees]
         losses = [total_loss(Scored(each, held), self._class_factors) for each in outputs]
@@ -96,49 +96,34 @@ class _Trial:
 
 def fit(context: FitContext) -> Fitted:
     check_magnitudes(context.sample, context.weights)
-    given = (
-        context.sample
-        if context.sample.weights.all()
-        else context.sample.take(context.sample.weights.nonzero()[0])
-    )
-    n_folds = min(_N_FOLDS, given.n_groups)
-    # The folds are dealt from all the rows, so that all are scored even where only a draw is searched.
-    all_folds = fold_numbers(given, n_folds, context.seed)
+    given = context.sample
+    if not given.weights.all():
+        given = given.take(np.flatnonzero(given.weights))
+    # The folds are cut from all the rows, so that all are scored even where only a draw is searched.
+    all_folds = k_fold(given, min(_N_FOLDS, given.n_groups), context.seed)
     sample, rows = search_rows(given, context.seed, all_folds)
-    folds = all_folds[rows]
+    folds = [Fold(sample, fold.is_held_out[rows]) for fold in all_folds]
     strengths = [given.weights.mean() * each for each in (0,) * sample.is_regression + _STRENGTHS]
     teaching = replace(context.on(sample, portion(context.progress, 0, _TEACHING_SHARE)), params=_TEACHER)
     teachers = fit_without_folds(teaching, folds) if sample.n_classes <= _MOST_CLASSES_TAUGHT else []
 
-    def trial_of(fold: int) -> _Trial:
-        rest, held = (sample.take(np.flatnonzero(part)) for part in (folds != fold, folds == fold))
-        return _Trial(context.on(rest), teachers[fold : fold + 1], held, strengths)
+    def trial_of(number: int) -> _Trial:
+        return _Trial(context, teachers[number : number + 1], folds[number], strengths)
 
-    trials, whole = list(in_threads(trial_of, range(n_folds))), _student(context.on(sample), teachers)
+    trials = list(in_threads(trial_of, range(len(folds))))
+    whole = Student(context.on(sample), teachers, _TRUST)
     price, best = _PRICE_OF_DOUBLING * (context.params["max_leaves"] is None), 0
     while not all(trial.student.is_done for trial in trials) and not _is_far_past(trials, best):
-        list(in_threads(lambda advance: advance(), [whole.advance, *(trial.advance for trial in trials)]))
-        best = int(_merits(trials, sample, price).argmax())
+        list(in_threads(methodcaller("advance"), [whole, *trials]))
+        best = int(_scores(trials, sample, price).argmax())
         context.progress(_TEACHING_SHARE + (1 - _TEACHING_SHARE) * whole.progress)
     strength = strengths[np.sum([trial.steps[best].losses for trial in trials], axis=0).argmin()]
-    tree = whole.finished(best, strength, given)
+    model = as_model(context, whole.finished(best, strength, given))
     scored = [
-        Scored.by(
-            as_model(context, trial.student.finished(best, strength)),
-            given.take(np.flatnonzero(all_folds == fold)),
-        )
-        for fold, trial in enumerate(trials)
+        Scored.by(as_model(context, trial.student.finished(best, strength)), fold.held_out())
+        for trial, fold in zip(trials, all_folds, strict=True)
     ]
-    model = as_model(context, tree)
     return Fitted(model, cross_validation=summarise(model, scored))
-
-
-def _student(context: FitContext, teachers: Sequence[Model]) -> Student:
-    return Student(context, partial(_mean_output, teachers) if teachers else None, _TRUST)
-
-
-def _mean_output(teachers: Sequence[Model], values: Floats) -> Floats:
-    return np.asarray(sum(teacher.predict(values)[0] for teacher in teachers) / len(teachers))
 
 
 def _imitation_loss(outputs: Floats, expected: Floats, sample: Sample, class_factors: Floats) -> float:
@@ -146,31 +131,31 @@ def _imitation_loss(outputs: Floats, expected: Floats, sample: Sample, class_fac
     if sample.is_regression:
         return total_loss(Scored(outputs, replace(sample, targets=expected[:, 0])), class_factors)
     reweighted = outputs * class_factors / (outputs * class_factors).sum(axis=1, keepdims=True)
-    surprises = -np.log(np.maximum(reweighted, LEAST_PROBABILITY))
-    return float((sample.weights[:, None] * expected * class_factors * surprises).sum())
+    losses = -np.log(np.maximum(reweighted, LEAST_PROBABILITY))
+    return float((sample.weights[:, None] * expected * class_factors * losses).sum())
 
 
 def _n_leaves(trials: list[_Trial], step: int) -> float:
     return fmean(trial.steps[step].n_leaves for trial in trials)
 
 
-def _merits(trials: list[_Trial], sample: Sample, price: float) -> Floats:
+def _scores(trials: list[_Trial], sample: Sample, price: float) -> Floats:
     """The root of the share of a single leaf's loss that each step removes, less the price of its size.
 
     The root is a correlation, and like AUC it rises fastest at first. So a table with a faint signal still
     gets the leaves to show it. A step earns nothing unless it clearly beats a single leaf on the true labels.
     """
-    steady = np.sum([[step.steady_loss for step in trial.steps] for trial in trials], axis=0)
+    smooth = np.sum([[step.smooth_loss for step in trial.steps] for trial in trials], axis=0)
     true = np.sum([[step.losses for step in trial.steps] for trial in trials], axis=0).min(axis=1)
     # Twice a log-likelihood is on the scale of a squared error over its variance.
     row_loss = 2 * true[0] / sample.n_rows if sample.is_regression else sample.weights.mean()
     by_chance = _GAIN_BY_CHANCE * row_loss
-    explained = np.maximum(steady[0] - steady, 0) / (true[0] or 1) * (true < true[0] - by_chance)
-    sizes = np.array([_n_leaves(trials, step) for step in range(len(steady))])
-    merits: Floats = np.sqrt(explained) - price * np.log2(sizes)
-    return merits
+    explained = np.maximum(smooth[0] - smooth, 0) / (true[0] or 1) * (true < true[0] - by_chance)
+    sizes = np.array([_n_leaves(trials, step) for step in range(len(smooth))])
+    scores: Floats = np.sqrt(explained) - price * np.log2(sizes)
+    return scores
 
 
 def _is_far_past(trials: list[_Trial], best: int) -> bool:
-    """Each step costs more than the last, and the merit falls on once it has turned."""
+    """Whether the trees have grown well past the best size. Larger ones are slow and seldom do better."""
     return _n_leaves(trials, -1) > 1.3 * _n_leaves(trials, best) + 6

@@ -1,8 +1,8 @@
 from whytree.engine.learn.binning import BinnedTable
-from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.tree import Nodes
+from whytree.engine.threads import ThreadPool
 
 class Grower:
     def __init__(
@@ -14,7 +14,7 @@ class Grower:
         monotone: Ints,
         longest_step: float,
         seed: int,
-        crew: Crew,
+        pool: ThreadPool,
     ) -> None: ...
     @property
     def n_shards(self) -> int: ...

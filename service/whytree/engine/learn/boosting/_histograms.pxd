@@ -1,29 +1,29 @@
-# A histogram holds a Tally for each bin of each feature. Tallies are whole numbers (fixed point), so their
-# sums are the same in any order and on any number of threads, and a sibling's follow exactly by subtraction.
+# A histogram holds the sums of gradients, hessians and weights in each bin of each feature. They are fixed
+# point, so they are the same in any order and on any number of threads, and can be subtracted exactly.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 
-cdef struct Tally:
+cdef struct Sums:
     int64_t gradient
     uint32_t hessian
     uint32_t weight
 
 cdef struct Layout:
     Py_ssize_t n_features
-    Py_ssize_t stride  # tallies from one feature's first bin to the next one's
+    Py_ssize_t stride  # places from one feature's first bin to the next one's
     const int32_t* n_bins
 
 cdef extern from *:
     """
-    /* One 128-bit instruction for a whole tally. No sum overflows 32 bits, so nothing carries over. */
+    /* One 128-bit instruction for a whole sums. No sum overflows 32 bits, so nothing carries over. */
     typedef unsigned long long Lanes __attribute__((vector_size(16), aligned(8), may_alias));
-    #define add_tally(sum, part) (*(Lanes*)(sum) += *(const Lanes*)(part))
-    #define subtract_tally(sum, part) (*(Lanes*)(sum) -= *(const Lanes*)(part))
+    #define add_sums(sum, part) (*(Lanes*)(sum) += *(const Lanes*)(part))
+    #define subtract_sums(sum, part) (*(Lanes*)(sum) -= *(const Lanes*)(part))
     """
-    void add_tally(Tally* total, const Tally* part) noexcept nogil
-    void subtract_tally(Tally* total, const Tally* part) noexcept nogil
+    void add_sums(Sums* total, const Sums* part) noexcept nogil
+    void subtract_sums(Sums* total, const Sums* part) noexcept nogil
     void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
 
 cdef enum:
@@ -31,48 +31,48 @@ cdef enum:
     BATCH = 16
 
 
-cdef inline void clear(const Layout* layout, Tally* histogram) noexcept nogil:
+cdef inline void clear(const Layout* layout, Sums* histogram) noexcept nogil:
     cdef Py_ssize_t feature
     for feature in range(layout.n_features):
-        memset(histogram + feature * layout.stride, 0, layout.n_bins[feature] * sizeof(Tally))
+        memset(histogram + feature * layout.stride, 0, layout.n_bins[feature] * sizeof(Sums))
 
 
-cdef inline void merge(const Layout* layout, Tally* histogram, const Tally* part, int sign) noexcept nogil:
+cdef inline void merge(const Layout* layout, Sums* histogram, const Sums* part, int sign) noexcept nogil:
     cdef Py_ssize_t feature, at
     for feature in range(layout.n_features):
         for at in range(feature * layout.stride, feature * layout.stride + layout.n_bins[feature]):
             if sign > 0:
-                add_tally(histogram + at, part + at)
+                add_sums(histogram + at, part + at)
             else:
-                subtract_tally(histogram + at, part + at)
+                subtract_sums(histogram + at, part + at)
 
 
 cdef inline void count(
     const Layout* layout,
-    Tally* histogram,
+    Sums* histogram,
     const uint8_t* by_row,
-    const Tally* tallies,
+    const Sums* row_sums,
     const int32_t* rows,
     Py_ssize_t n_rows,
 ) noexcept nogil:
-    """Adds the tallies of `rows` to their bins. Most of boosting's time is spent here."""
+    """Adds the sums of `rows` to their bins. Most of boosting's time is spent here."""
     cdef Py_ssize_t n_features = layout.n_features, stride = layout.stride, at, feature, ahead, _
     cdef const uint8_t* bins
-    cdef Tally* first
-    cdef Tally tally
+    cdef Sums* first
+    cdef Sums sums
     for at in range(n_rows):
         ahead = rows[min(at + ROWS_AHEAD, n_rows - 1)]
         prefetch(by_row + ahead * n_features)
         prefetch(by_row + ahead * n_features + n_features - 1)
-        prefetch(tallies + ahead)
-        tally, bins, first = tallies[rows[at]], by_row + rows[at] * n_features, histogram
+        prefetch(row_sums + ahead)
+        sums, bins, first = row_sums[rows[at]], by_row + rows[at] * n_features, histogram
         for _ in range(n_features >> 2):
             for feature in range(4):
-                add_tally(first + feature * stride + bins[feature], &tally)
+                add_sums(first + feature * stride + bins[feature], &sums)
             first += 4 * stride
             bins += 4
         for feature in range(n_features & 3):
-            add_tally(first + feature * stride + bins[feature], &tally)
+            add_sums(first + feature * stride + bins[feature], &sums)
 
 
 cdef inline Py_ssize_t divide(

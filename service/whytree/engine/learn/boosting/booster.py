@@ -7,12 +7,12 @@ import numpy as np
 from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.learn.boosting._grower import Grower
 from whytree.engine.learn.boosting._losses import differentiate, total_loss
-from whytree.engine.learn.boosting.crew import Crew
 from whytree.engine.learn.boosting.settings import Settings
 from whytree.engine.learn.fit_context import FitContext
 from whytree.engine.learn.ordinal import with_level_sets
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.tree import WEIGHT, Tree, link
+from whytree.engine.threads import ThreadPool
 
 # In log-odds. Where a probability is near 0 or 1 the hessian vanishes, and Newton's step overshoots.
 _LONGEST_STEP = 20
@@ -33,12 +33,12 @@ class Booster:
         settings: Settings,
         table: BinnedTable,
         weights: Floats,
-        crew: Crew,
+        pool: ThreadPool,
         seed: int,
     ) -> None:
         sample = context.sample
         self._features = sample.features
-        self._is_regression, self._targets, self._crew = sample.is_regression, table.targets, crew
+        self._is_regression, self._targets, self._pool = sample.is_regression, table.targets, pool
         if sample.is_regression:
             self.base = np.array([np.average(table.targets, weights=weights)])
         else:
@@ -47,11 +47,11 @@ class Booster:
         self._scores = np.repeat(self.base[:, None], table.n_rows, axis=1)
         self._gradients, self._hessians = np.empty((2, *self._scores.shape))
         support, longest = table.padded(sample.weights), inf if sample.is_regression else _LONGEST_STEP
-        self._grower = Grower(table, settings, weights, support, context.monotone, longest, seed, crew)
+        self._grower = Grower(table, settings, weights, support, context.monotone, longest, seed, pool)
 
     def advance(self, trees: list[Tree] | None = None) -> None:
         """One round. Its trees are added to `trees`, if they are wanted."""
-        self._crew.run(self._differentiate, self._grower.n_shards)
+        self._pool.run(self._differentiate, self._grower.n_shards)
         for column, scores in enumerate(self._scores):
             self._grower.grow(self._gradients[column], self._hessians[column], scores)
             if trees is not None:

@@ -9,18 +9,17 @@ import numpy as np
 
 from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.learn.boosting.booster import Booster, as_scores
-from whytree.engine.learn.boosting.crew import Crew
-from whytree.engine.learn.boosting.settings import Settings, settle
+from whytree.engine.learn.boosting.settings import Settings, with_defaults
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import check_magnitudes
-from whytree.engine.measure.folds import can_choose_size, fold_numbers
-from whytree.engine.model.arrays import Floats, Ints, Positions
+from whytree.engine.measure.folds import Fold, can_choose_size, k_fold
+from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree
 from whytree.engine.parameters import refusal
 from whytree.engine.progress import Progress, portion
-from whytree.engine.threads import in_threads
+from whytree.engine.threads import ThreadPool, in_threads
 
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT = 3000  # rows; a small table holds out several folds to get near this
@@ -30,7 +29,7 @@ _ROUNDS_AT_ONCE = 10
 
 
 class _Trial(NamedTuple):
-    """A booster, the rows that it is judged on, and its trees if they are to be kept."""
+    """A booster, the rows that it is scored on, and its trees if they are to be kept."""
 
     booster: Booster
     rows: Ints
@@ -44,23 +43,22 @@ class _Trial(NamedTuple):
 def fit(context: FitContext) -> Fitted:
     sample = context.sample
     check_magnitudes(sample, context.weights)
-    settings = settle(context)
+    settings = with_defaults(context)
     is_validated = settings.early_stopping and can_choose_size(context.validation, sample)
     validation = context.validation if is_validated else None
     table = BinnedTable(sample, *([validation] if validation else []))
     n_rounds, progress = settings.n_trees, context.progress
     trees: list[Tree] = []
-    with Crew() as crew:
+    with ThreadPool() as pool:  # kept for the whole fit, since every tree uses it
         if settings.early_stopping and validation is None:
-            folds = fold_numbers(sample, _N_FOLDS, context.seed)
-            n_tried = min(ceil(_ENOUGH_HELD_OUT * _N_FOLDS / sample.n_rows), _N_FOLDS)
-            trials = _fold_trials(context, settings, table, crew, folds, n_tried)
+            folds = k_fold(sample, min(_N_FOLDS, sample.n_groups), context.seed)
+            n_tried = ceil(_ENOUGH_HELD_OUT * _N_FOLDS / sample.n_rows)
+            trials = _fold_trials(context, settings, table, pool, folds[:n_tried])
             n_rounds = _best_rounds(trials, settings, portion(progress, 0, 0.6))
             progress = portion(progress, 0.6, 1)
-        booster = Booster(context, settings, table, table.padded(context.weights), crew, context.seed)
+        booster = Booster(context, settings, table, table.padded(context.weights), pool, context.seed)
         if validation is not None:
-            trial = _validated(booster, context, validation)._replace(trees=trees)
-            n_rounds = _best_rounds([trial], settings, progress)
+            n_rounds = _best_rounds([_validated(booster, context, validation, trees)], settings, progress)
         else:
             for done in range(n_rounds):
                 booster.advance(trees)
@@ -70,13 +68,11 @@ def fit(context: FitContext) -> Fitted:
     return Fitted(model, tuned=validation is not None, params=settled | {"n_trees": n_rounds})
 
 
-def fit_without_folds(context: FitContext, folds: Positions) -> list[EnsembleModel]:
+def fit_without_folds(context: FitContext, folds: list[Fold]) -> list[EnsembleModel]:
     """For each fold a model of the other rows, with the number of rounds that does best over all folds."""
-    settings = settle(context)
-    with Crew() as crew:
-        trials = _fold_trials(
-            context, settings, BinnedTable(context.sample), crew, folds, int(folds.max()) + 1
-        )
+    settings = with_defaults(context)
+    with ThreadPool() as pool:
+        trials = _fold_trials(context, settings, BinnedTable(context.sample), pool, folds)
         trials = [trial._replace(trees=[]) for trial in trials]
         n_rounds = _best_rounds(trials, settings, context.progress)
     return [_model(context, trial.booster, trial.trees or [], n_rounds) for trial in trials]
@@ -84,38 +80,35 @@ def fit_without_folds(context: FitContext, folds: Positions) -> list[EnsembleMod
 
 def _model(context: FitContext, booster: Booster, trees: list[Tree], n_rounds: int) -> EnsembleModel:
     trees = trees[: n_rounds * len(booster.base)]
+    offset = 0 if context.sample.is_regression else as_scores(context.log_class_factors)
     return EnsembleModel(
         **context.common,
         trees=tuple(trees),
         impurity="variance",
         combine="sum",
-        base=booster.base
-        if context.sample.is_regression
-        else booster.base - as_scores(context.log_class_factors),
+        base=booster.base - offset,
         tree_weights=np.ones(len(trees)),
     )
 
 
-def _validated(booster: Booster, context: FitContext, validation: Sample) -> _Trial:
+def _validated(booster: Booster, context: FitContext, validation: Sample, trees: list[Tree]) -> _Trial:
     """Rows of a class that training never saw are wrong in every round, and are left out."""
     rows, weights = np.arange(validation.n_rows), validation.weights
     if not validation.is_regression:
         rows = np.flatnonzero((validation.labels >= 0) & (validation.labels < context.sample.n_classes))
         weights = weights[rows] * context.class_factors[validation.labels[rows]]
-    return _Trial(booster, (rows + context.sample.n_rows).astype(np.int32), weights)
+    return _Trial(booster, (rows + context.sample.n_rows).astype(np.int32), weights, trees)
 
 
 def _fold_trials(
-    context: FitContext, settings: Settings, table: BinnedTable, crew: Crew, folds: Positions, n_tried: int
+    context: FitContext, settings: Settings, table: BinnedTable, pool: ThreadPool, folds: list[Fold]
 ) -> list[_Trial]:
     trials = []
-    for fold in range(n_tried):
-        held = np.flatnonzero(folds == fold).astype(np.int32)
-        weights = np.where(folds == fold, 0, context.weights)
+    for seed, fold in enumerate(folds, start=context.seed + 1):
+        held = np.flatnonzero(fold.is_held_out).astype(np.int32)
+        weights = np.where(fold.is_held_out, 0, context.weights)
         if weights.any() and context.weights[held].any():
-            booster = Booster(
-                context, settings, table.blind_to(folds == fold), weights, crew, context.seed + fold + 1
-            )
+            booster = Booster(context, settings, table.holding_out(fold.is_held_out), weights, pool, seed)
             trials.append(_Trial(booster, held, context.weights[held]))
     if not trials:
         raise refusal("early_stopping", "There are too few rows to hold any out. Turn 'early_stopping' off.")

@@ -1,6 +1,6 @@
 """Boosting's parameters, and the defaults that follow from the table.
 
-A small table's danger is variance and its time is no concern, so it gets a low rate, small trees, and draws
+A small table overfits easily and trains quickly, so it gets a low rate, small trees, and draws
 of rows and features. A large one gets the reverse.
 """
 
@@ -64,7 +64,7 @@ class Settings:
     early_stopping: bool
 
 
-def settle(context: FitContext) -> Settings:
+def with_defaults(context: FitContext) -> Settings:
     given = {name: value for name, value in context.params.items() if value is not None}
     n_rows, n_features = int((context.weights > 0).sum()), len(context.sample.features)
     row_weight = float(context.weights.sum()) / n_rows

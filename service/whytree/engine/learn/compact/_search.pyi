@@ -1,15 +1,11 @@
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
 from whytree.engine.learn.binning import BinnedTable
+from whytree.engine.learn.compact.finishing import Snapshot
 from whytree.engine.model.arrays import Ints
 
 CASE: np.dtype[np.void]
-
-# A leaf is None. A test is its feature, a bit for each bin that goes to branch 1, and its two branches.
-Outline: TypeAlias = tuple[int, int, Outline, Outline] | None
 
 class Search:
     n_leaves: int
@@ -30,4 +26,4 @@ class Search:
     ) -> None: ...
     def improve_at(self, price: float) -> None: ...
     def loss_on(self, first: int, stop: int) -> float: ...
-    def outline(self) -> Outline: ...
+    def snapshot(self) -> Snapshot: ...

@@ -1,7 +1,6 @@
-"""Turns a draft's sets of bins into ordinary tests, with the counts and answers of the real rows."""
+"""Turns the search's sets of bins into ordinary tests, with the counts and answers of the real rows."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,24 +13,24 @@ from whytree.engine.model.tally import node_stats
 from whytree.engine.model.thresholds import midpoint
 from whytree.engine.model.tree import MEAN, NODE, SQUARED_ERROR, Test, Tree, assemble, link
 
-if TYPE_CHECKING:
-    from whytree.engine.learn.compact._search import Outline
+# A leaf is None. A test is its feature, a bit for each bin that goes to branch 1, and its two branches.
+Snapshot = tuple[int, int, "Snapshot", "Snapshot"] | None
 
 # What the best of many tests gains from noise alone, in residual variances: roughly.
 _GAIN_BY_CHANCE = 4
 
 
-def finished(outline: "Outline", table: BinnedTable, sample: Sample) -> Tree:
-    """The rows of `sample` are the first in `table`, and each takes the path that it took in the draft."""
-    queue = [(outline, np.arange(sample.n_rows))]
+def finished(snapshot: Snapshot, table: BinnedTable, sample: Sample) -> Tree:
+    """The rows of `sample` are the first in `table`, and each takes the path that it took in the search."""
+    queue = [(snapshot, np.arange(sample.n_rows))]
     tests, operands, leaves = [], [np.empty(0)], np.empty(sample.n_rows, dtype=np.int32)
-    for node, (draft, rows) in enumerate(queue):
+    for node, (subtree, rows) in enumerate(queue):
         # Only synthetic rows can have called for a test where the real ones all agree.
-        if draft is None or np.ptp(sample.targets[rows]) == 0:
+        if subtree is None or np.ptp(sample.targets[rows]) == 0:
             tests.append(np.zeros((), NODE))
             leaves[rows] = node
             continue
-        feature, right_bins, *branches = draft
+        feature, right_bins, *branches = subtree
         goes_right = (np.uint64(right_bins) >> table.by_feature[feature, rows] & 1).astype(bool)
         test, own_operands, first = _test(sample, feature, rows, goes_right)
         tests.append(test)
@@ -47,7 +46,7 @@ def finished(outline: "Outline", table: BinnedTable, sample: Sample) -> Tree:
 def _test(
     sample: Sample, feature: int, rows: Positions, goes_right: Flags
 ) -> tuple[NDArray[np.void], Floats, int]:
-    """The node, its operands, and the side of the draft that becomes branch 0."""
+    """The node, its operands, and the side in the search that becomes branch 0."""
     column, cells = sample.features[feature], sample.values[feature, rows]
     is_missing = np.isnan(cells)
     known = [cells[~is_missing & (goes_right == side)] for side in (0, 1)]
@@ -68,13 +67,13 @@ def _test(
 
 
 def shrunk(tree: Tree) -> Tree:
-    """Hierarchical shrinkage: each step from a node's mean to a child's loses its share of chance."""
+    """Hierarchical shrinkage: the less a test gains beyond chance, the nearer its children stay to it."""
     mean, error = tree.stats[:, MEAN], tree.stats[:, SQUARED_ERROR]
     by_chance = _GAIN_BY_CHANCE * error[tree.is_leaf].sum() / max(tree.weight[0] - tree.n_leaves, 1)
     if by_chance == 0:
         return tree
-    doubt = by_chance / (by_chance + np.maximum(error - tree.sum_over_children(error), 0))
+    shrinkage = by_chance / (by_chance + np.maximum(error - tree.sum_over_children(error), 0))
     excess = np.zeros(tree.n_nodes)
     for node, parent in enumerate(tree.parent[1:].tolist(), start=1):
-        excess[node] = excess[parent] + doubt[parent] * (mean[node] - mean[parent])
+        excess[node] = excess[parent] + shrinkage[parent] * (mean[node] - mean[parent])
     return replace(tree, output=(mean - excess)[:, None])

@@ -4,25 +4,24 @@ The price of a test starts high and is halved step by step, and each step improv
 `max_leaves` the steps go on until the leaves are used up. Otherwise the same steps are taken without each
 fold of the rows, and the step is chosen whose loss on the folds is best for its size.
 
-A hard search on a small table fits its noise. So such a table is joined by synthetic rows, labelled by a
-forest. They help to choose the tests, and count nowhere else.
+A random forest labels synthetic rows for a small table. They help to choose the tests, and are not counted.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from math import ceil, log2
 from statistics import fmean
 
 import numpy as np
 
 from whytree.engine.learn.compact.finishing import shrunk
-from whytree.engine.learn.compact.searcher import EFFORT, MOST_LEAVES, Searcher, as_greedy
+from whytree.engine.learn.compact.searcher import EFFORT, LIMITS, MOST_LEAVES, Searcher, as_greedy
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.forest import fit_random_forest
 from whytree.engine.learn.growth import check_magnitudes
-from whytree.engine.measure.folds import content_order, fold_numbers
-from whytree.engine.measure.synthetic import synthetic_rows
+from whytree.engine.learn.teaching import teach
+from whytree.engine.measure.folds import Fold, content_order, k_fold
+from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Tree
@@ -38,8 +37,7 @@ PARAMETERS = (
         low=1,
         high=MOST_LEAVES,
     ),
-    Parameter("max_depth", "integer", 24, "The most tests on a path.", high=64),
-    Parameter("min_leaf", "number", 1, "The fewest training rows in a branch, by weight.", low=1),
+    *LIMITS,
     Parameter(
         "effort",
         "integer",
@@ -62,49 +60,36 @@ REGRESSION_DEFAULTS = {"simplicity": 0.015}
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT_ROWS = 10_000
 _N_STEPS = 16
-_SYNTHETIC_PER_REAL_ROW = 12
 _MOST_SYNTHETIC_WEIGHT = 3  # in times the real rows' weight
 _ENOUGH_ROWS = 6000
-_FOREST_SIZE = 40
-# With fewer rows, a test's real gain shrinks in proportion and its gain by chance not at all.
+_FOREST = {"n_trees": 40, "max_features": None}
+# A fold has fewer rows. That lowers a test's real gain but not its gain by chance, so the price lies between.
 _FOLD_PRICE = (1 - 1 / _N_FOLDS) ** 0.5
 
 
 def fit(context: FitContext) -> Fitted:
     check_magnitudes(context.sample, context.weights)
     given = context.sample
-    # In an order of their own, the rows are added up alike however the file had them.
+    # Ordering the rows by content makes the sums of floats the same for any order in the file.
     order = content_order(given, context.seed)
     sample = given.take(order[given.weights[order] > 0])
     choose = _sized_by_folds if context.params["max_leaves"] is None else _filled
     impurity = "variance" if sample.is_regression else "gini"
     tree = choose(context, sample)
-    model = TreeModel(
-        **context.common, tree=shrunk(tree) if sample.is_regression else tree, impurity=impurity
-    )
-    return Fitted(model)
+    tree = shrunk(tree) if sample.is_regression else tree
+    return Fitted(TreeModel(**context.common, tree=tree, impurity=impurity))
 
 
 def _searcher(context: FitContext, sample: Sample, held_out: Sample | None = None) -> Searcher:
     own = context.on(sample)
-    taught = [sample, *_taught(as_greedy(own))]
+
+    def forest(values: Floats) -> Floats:
+        greedy = as_greedy(own)
+        return fit_random_forest(replace(greedy, params=greedy.params | _FOREST)).model.predict(values)[0]
+
+    n_wanted, most_weight = _ENOUGH_ROWS - sample.n_rows, _MOST_SYNTHETIC_WEIGHT * sample.weights.sum()
+    taught, _ = teach(own, forest, trust=0, most_synthetic=n_wanted, most_weight=most_weight)
     return Searcher(own, taught, class_factors=context.class_factors, log_loss=False, held_out=held_out)
-
-
-def _taught(context: FitContext) -> list[Sample]:
-    """The synthetic rows, if the table is small. With two classes, a target is the probability of class 1."""
-    sample = context.sample
-    n_rows = min(_SYNTHETIC_PER_REAL_ROW * sample.n_rows, _ENOUGH_ROWS - sample.n_rows)
-    if 2 * n_rows < sample.n_rows:
-        return []
-    forest = fit_random_forest(
-        replace(context, params=context.params | {"n_trees": _FOREST_SIZE, "max_features": None})
-    )
-    values, weights = synthetic_rows(sample, n_rows, context.seed)
-    outputs = forest.model.predict(values)[0]
-    targets = outputs.argmax(axis=1) if sample.n_classes > 2 else outputs[:, -1] * (sample.n_classes != 1)
-    weights = weights * min(_MOST_SYNTHETIC_WEIGHT * sample.weights.sum() / weights.sum(), 1)
-    return [replace(sample, values=values, targets=targets.astype(np.float64), weights=weights, groups=None)]
 
 
 def _prices(searcher: Searcher) -> Iterator[float]:
@@ -115,45 +100,33 @@ def _prices(searcher: Searcher) -> Iterator[float]:
 
 
 def _filled(context: FitContext, sample: Sample) -> Tree:
-    searcher, n_steps_full = _searcher(context, sample), 0
+    searcher = _searcher(context, sample)
     for step, price in enumerate(_prices(searcher)):
-        searcher.search.improve_at(price)
+        searcher.advance(price)
         context.progress(step / _N_STEPS)
-        # At a lower price, a rival grows further before it is trimmed, and may spend the leaves better.
-        n_steps_full += searcher.search.n_leaves == context.params["max_leaves"]
-        if n_steps_full == 3:
+        if searcher.is_full:
             break
-    return searcher.tree(searcher.search.outline())
+    return searcher.tree(-1)
 
 
 def _sized_by_folds(context: FitContext, sample: Sample) -> Tree:
-    n_folds = min(_N_FOLDS, sample.n_groups)
-    folds = fold_numbers(sample, n_folds, context.seed)
-    n_tried = min(n_folds, ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / sample.n_rows)) if n_folds > 1 else 0
+    folds = k_fold(sample, min(_N_FOLDS, sample.n_groups), context.seed)
+    n_tried = ceil(_ENOUGH_HELD_OUT_ROWS * len(folds) / sample.n_rows) if len(folds) > 1 else 0
 
-    def searcher_without(fold: int) -> Searcher:
-        if fold < 0:
-            return _searcher(context, sample)
-        return _searcher(
-            context, *(sample.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
-        )
+    def searcher_of(fold: Fold | None) -> Searcher:
+        return _searcher(context, fold.training(), fold.held_out()) if fold else _searcher(context, sample)
 
-    whole, *trials = searchers = list(in_threads(searcher_without, range(-1, n_tried)))
+    whole, *trials = in_threads(searcher_of, [None, *folds[:n_tried]])
     first_loss = sum(trial.held_out_loss() for trial in trials)
-    scores, sizes, outlines = [1.0], [1.0], [whole.search.outline()]
+    scores, sizes = [1.0], [1.0]
     for step, price in enumerate(_prices(whole) if first_loss > 0 else ()):
-        list(in_threads(partial(_improve, whole, price), searchers))
+        priced = [(whole, price), *((trial, price * _FOLD_PRICE) for trial in trials)]
+        list(in_threads(lambda pair: Searcher.advance(*pair), priced))
         context.progress(step / _N_STEPS)
         sizes.append(fmean(trial.search.n_leaves for trial in trials))
         loss = sum(trial.held_out_loss() for trial in trials) / first_loss
         scores.append(loss + context.params["simplicity"] * log2(sizes[-1]))
-        outlines.append(whole.search.outline())
         if sizes[-1] > 2 * sizes[np.argmin(scores)] + 8:
             break
-    # One step's score is noisy, so its neighbours have a say.
-    smoothed = np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid")
-    return whole.tree(outlines[smoothed.argmin()])
-
-
-def _improve(whole: Searcher, price: float, searcher: Searcher) -> None:
-    searcher.search.improve_at(price if searcher is whole else price * _FOLD_PRICE)
+    # One step's score is noisy, so it is averaged with its neighbours'.
+    return whole.tree(int(np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid").argmin()))

@@ -1,7 +1,6 @@
 """One search for a small tree, and the rows that it learns from."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +14,22 @@ from whytree.engine.model.arrays import Floats
 from whytree.engine.model.decision_rule import DecisionRule
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.tree import Test, Tree
+from whytree.engine.parameters import Parameter
 from whytree.engine.progress import no_progress
-
-if TYPE_CHECKING:
-    from whytree.engine.learn.compact._search import Outline
 
 MOST_LEAVES = 1024
 N_BINS = 64
 EFFORT = 2
+LIMITS = (
+    Parameter("max_depth", "integer", 24, "The most tests on a path.", high=64),
+    Parameter("min_leaf", "number", 1, "The fewest training rows in a branch, by weight.", low=1),
+)
 
 
 class Searcher:
     """The table holds the real rows, then any synthetic ones, then any that are held out.
 
-    `taught` are the first two, with the targets to go by. A row of each class counts as `class_factors` says.
+    `taught` are the first two, with the targets to fit. A row of each class counts as `class_factors` says.
     """
 
     def __init__(
@@ -48,10 +49,10 @@ class Searcher:
             *parts, n_bins=N_BINS, wanted_edges=_greedy_thresholds(own), labelled=sample
         )
         self._cases = self._as_cases(np.concatenate([part.weights for part in parts]))
-        # A mistake is a whole row, but an error may be as small as it likes.
+        # A test can save no less than one row's mistake. A squared error has no such floor.
         self.least_gain = 0 if sample.is_regression else float(self._cases["weight"][: sample.n_rows].min())
         params = context.params
-        self.max_leaves = params["max_leaves"] or MOST_LEAVES
+        self._max_leaves = params["max_leaves"] or MOST_LEAVES
         self.search = Search(
             self._table,
             self._cases,
@@ -62,8 +63,20 @@ class Searcher:
             min_leaf=own.growth(min_leaf=params["min_leaf"]).minimums(sample.weights.min())[0],
             effort=params.get("effort", EFFORT),
             max_depth=params["max_depth"],
-            max_leaves=self.max_leaves,
+            max_leaves=self._max_leaves,
         )
+        self.snapshots, self._n_steps_full = [self.search.snapshot()], 0
+
+    @property
+    def is_full(self) -> bool:
+        """Some steps after `max_leaves` is reached, since a lower price may still spend the leaves better."""
+        return self._n_steps_full >= 3
+
+    def advance(self, price: float) -> None:
+        """One step: improves the tree at this price for a test, and keeps a snapshot of it."""
+        self.search.improve_at(price)
+        self.snapshots.append(self.search.snapshot())
+        self._n_steps_full += self.search.n_leaves == self._max_leaves
 
     def held_out_loss(self) -> float:
         loss, held = self.search.loss_on(self._n_learnt, len(self._cases)), self._cases[self._n_learnt :]
@@ -71,8 +84,9 @@ class Searcher:
             loss += float(np.sum(held["amount"] ** 2 / held["weight"]))
         return loss
 
-    def tree(self, outline: "Outline") -> Tree:
-        return finished(outline, self._table, self._sample)
+    def tree(self, step: int) -> Tree:
+        """The tree after a step, or the last tree if the search ended before it."""
+        return finished(self.snapshots[min(step, len(self.snapshots) - 1)], self._table, self._sample)
 
     def _as_cases(self, weights: Floats) -> NDArray[np.void]:
         sample, targets, class_factors = self._sample, self._table.targets, self._class_factors
@@ -82,10 +96,8 @@ class Searcher:
         if sample.is_regression:
             # Centred for the sake of rounding. The first target makes a constant exactly 0.
             shifted = targets - targets[0]
-            cases["weight"] = weights
-            cases["amount"] = weights * (
-                shifted - np.average(shifted[: sample.n_rows], weights=sample.weights)
-            )
+            shifted -= np.average(shifted[: sample.n_rows], weights=sample.weights)
+            cases["weight"], cases["amount"] = weights, weights * shifted
         elif sample.n_classes <= 2:
             cases["amount"] = weights * targets * class_factors[-1]
             cases["weight"] = weights * (1 - targets) * class_factors[0] + cases["amount"]

@@ -35,15 +35,15 @@ cdef struct Test:
     int32_t feature
     double size  # in ordinary tests
 
-cdef struct Draft:
+cdef struct Node:
     Test test
-    Draft* children[2]  # NULL in a leaf
+    Node* children[2]  # NULL in a leaf
     Py_ssize_t n_leaves
     double cost  # the leaves' losses and the tests' prices
     double weight
     double mean  # of the target, or the probability of class 1
     double own_loss  # as a leaf
-    double* tariff  # as a leaf: a row's loss is weight * tariff[0] + amount * tariff[slot]
+    double* loss_rates  # as a leaf: a row's loss is weight * loss_rates[0] + amount * loss_rates[slot]
     double* least_costs  # while trimming: by the number of leaves
 
 
@@ -51,18 +51,18 @@ cdef inline bint side_of(const Task* task, const Test* test, Py_ssize_t row) noe
     return test.right >> task.bins[row * task.n_features + test.feature] & 1
 
 
-cdef inline double loss_of(const Task* task, const Draft* draft, Py_ssize_t row) noexcept nogil:
+cdef inline double loss_of(const Task* task, const Node* node, Py_ssize_t row) noexcept nogil:
     cdef const Case* case = task.cases + row
-    while draft.children[0] != NULL:
-        draft = draft.children[side_of(task, &draft.test, row)]
-    return case.weight * draft.tariff[0] + case.amount * draft.tariff[case.slot]
+    while node.children[0] != NULL:
+        node = node.children[side_of(task, &node.test, row)]
+    return case.weight * node.loss_rates[0] + case.amount * node.loss_rates[case.slot]
 
 
-cdef Draft* new_leaf(const Task* task, Rows rows) except NULL nogil
-cdef Draft* copied(const Task* task, const Draft* draft) except NULL nogil
-cdef void discard(Draft* draft) noexcept nogil
-cdef void divide(const Task* task, const Test* test, Rows rows, Rows* sides) noexcept nogil
-cdef void add_up(const Task* task, Draft* draft) noexcept nogil
-cdef void prune(const Task* task, Draft* draft) noexcept nogil
-cdef Draft* refitted(const Task* task, Draft* draft, Rows rows) noexcept nogil
-cdef int trim(const Task* task, Draft* draft, Py_ssize_t most_leaves) except -1 nogil
+cdef Node* new_leaf(const Task* task, Rows rows) except NULL nogil
+cdef Node* copied(const Task* task, const Node* node) except NULL nogil
+cdef void discard(Node* node) noexcept nogil
+cdef void partition(const Task* task, const Test* test, Rows rows, Rows* sides) noexcept nogil
+cdef void add_up(const Task* task, Node* node) noexcept nogil
+cdef void prune(const Task* task, Node* node) noexcept nogil
+cdef Node* refitted(const Task* task, Node* node, Rows rows) noexcept nogil
+cdef int trim(const Task* task, Node* node, Py_ssize_t most_leaves) except -1 nogil

@@ -1,4 +1,4 @@
-# The inner loop of `halve` in _rows.pyx, four entries at a time, on processors that turn out to have AVX2.
+# The inner loop of `partition` in _rows.pyx, four entries at a time, on processors that have AVX2.
 
 from libc.stdint cimport uint32_t, uint64_t
 
@@ -20,7 +20,7 @@ cdef extern from *:
         return _mm256_permutevar8x32_epi32(four, _mm256_loadu_si256((const __m256i*)orders[chosen]));
     }
 
-    __attribute__((target("avx2"))) static Py_ssize_t halve_fours(
+    __attribute__((target("avx2"))) static Py_ssize_t partition_avx2(
         uint64_t* entries, Py_ssize_t n, const uint32_t* destination, uint64_t* right
     ) {
         Py_ssize_t n_right = 0;
@@ -38,14 +38,14 @@ cdef extern from *:
         }
         return n_right;
     }
-    #define has_fours() __builtin_cpu_supports("avx2")
+    #define has_avx2() __builtin_cpu_supports("avx2")
     #else
-    #define halve_fours(entries, n, destination, right) 0
-    #define has_fours() 0
+    #define partition_avx2(entries, n, destination, right) 0
+    #define has_avx2() 0
     #endif
     """
-    bint has_fours() noexcept nogil
+    bint has_avx2() noexcept nogil
     # `n` is a multiple of four. Returns how many went to `right`.
-    Py_ssize_t halve_fours(
+    Py_ssize_t partition_avx2(
         uint64_t* entries, Py_ssize_t n, const uint32_t* destination, uint64_t* right
     ) noexcept nogil

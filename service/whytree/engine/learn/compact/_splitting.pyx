@@ -1,4 +1,4 @@
-"""The tests that each feature offers for a node's rows, read off one histogram per feature.
+"""Each feature's best test for a node's rows, read off one histogram per feature.
 
 `counts` is scratch space for the histograms, `[feature, bin, sum]`, and three more sets of sums. It is all
 zeros between calls. Bin 0 holds the missing values.
@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, fabs, log, log2
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memset
 
-from whytree.engine.learn.compact._drafts cimport N_BINS, Case, loss_of, side_of
+from whytree.engine.learn.compact._linked_tree cimport N_BINS, Case, loss_of, side_of
 
 cdef uint64_t ONE = 1
 cdef double BITS_OF_A_CUT = log2(N_BINS)
@@ -83,10 +83,10 @@ cdef inline double gain_at(const Task* task, const Scan* scan) noexcept nogil:
     return gain if task.regression or task.width > 2 else 2 * gain
 
 
-cdef void try_order(const Task* task, Scan* scan, Offer* offer) noexcept nogil:
+cdef void try_order(const Task* task, Scan* scan, Split* split) noexcept nogil:
     """Moves the bins to the left one by one."""
-    cdef bint categorical = task.is_categorical[offer.test.feature], is_cut
-    cdef int direction = task.directions[offer.test.feature]
+    cdef bint categorical = task.is_categorical[split.test.feature], is_cut
+    cdef int direction = task.directions[split.test.feature]
     cdef double size = 1, gain, least_skew = INFINITY
     cdef uint64_t left = 0
     cdef Py_ssize_t i, j
@@ -105,17 +105,17 @@ cdef void try_order(const Task* task, Scan* scan, Offer* offer) noexcept nogil:
         is_cut = not categorical and scan.order[i] and scan.order[i + 1]
         if is_cut and direction * (scan.left[1] * scan.all[0] - scan.all[1] * scan.left[0]) > 0:
             gain = -INFINITY
-        if gain > offer.gain:
-            offer.gain, offer.test.right, offer.test.size = gain, ~left, size
+        if gain > split.gain:
+            split.gain, split.test.right, split.test.size = gain, ~left, size
             if 2 * scan.left[0] > scan.all[0]:
-                offer.test.right &= ~unseen(scan, categorical)
+                split.test.right &= ~unseen(scan, categorical)
         if gain > -INFINITY and not categorical and fabs(2 * scan.left[0] - scan.all[0]) < least_skew:
             least_skew = fabs(2 * scan.left[0] - scan.all[0])
-            offer.halving = Test(~left, offer.test.feature, size)
+            split.median_cut = Test(~left, split.test.feature, size)
 
 
 cdef inline uint64_t unseen(const Scan* scan, bint categorical) noexcept nogil:
-    """The bins without rows whose side is open. They join the heavier one."""
+    """The empty bins that could go to either side. They join the heavier one."""
     cdef uint64_t seen = 0
     cdef Py_ssize_t i
     if not categorical:
@@ -141,27 +141,27 @@ cdef void sort_by_share(const Task* task, Scan* scan, Py_ssize_t slot) noexcept 
         scan.order[j] = moved
 
 
-cdef void make_offer(const Task* task, Scan* scan, Offer* offer) noexcept nogil:
+cdef void find_split(const Task* task, Scan* scan, Split* split) noexcept nogil:
     cdef Py_ssize_t i, slot
-    if not task.is_categorical[offer.test.feature]:
-        try_order(task, scan, offer)
+    if not task.is_categorical[split.test.feature]:
+        try_order(task, scan, split)
         if scan.order[0] == 0:  # once more, with the missing values on the right
             for i in range(scan.n - 1):
                 scan.order[i] = scan.order[i + 1]
             scan.order[scan.n - 1] = 0
-            try_order(task, scan, offer)
+            try_order(task, scan, split)
     elif scan.n == 2:
-        try_order(task, scan, offer)
+        try_order(task, scan, split)
     else:
         for slot in range(1, task.width):
             # One order is exact for one slot. With more, each of the commoner classes gives an order.
             if task.width == 2 or scan.all[slot] * task.width >= scan.all[0]:
                 sort_by_share(task, scan, slot)
-                try_order(task, scan, offer)
+                try_order(task, scan, split)
 
 
-cdef Py_ssize_t gather_offers(const Task* task, Rows rows, double* counts, Offer* offers) noexcept nogil:
-    """Fills one offer per feature. Returns the best one's, the first of equals, or -1 if none has a test."""
+cdef Py_ssize_t find_splits(const Task* task, Rows rows, double* counts, Split* splits) noexcept nogil:
+    """Fills one split per feature. Returns the best feature, the first of equals, or -1 if none has one."""
     cdef Py_ssize_t width = task.width, feature, best = -1, i, j
     cdef double* own
     cdef Scan scan
@@ -183,81 +183,81 @@ cdef Py_ssize_t gather_offers(const Task* task, Rows rows, double* counts, Offer
         for i in range(task.n_bins[feature]):
             scan.order[scan.n] = i
             scan.n += own[i * width] > 0
-        offers[feature].gain = -INFINITY
-        offers[feature].test.feature = feature
+        splits[feature].gain = -INFINITY
+        splits[feature].test.feature = feature
         if scan.n > 1:
-            make_offer(task, &scan, offers + feature)
+            find_split(task, &scan, splits + feature)
         if task.is_categorical[feature]:
-            offers[feature].halving = offers[feature].test
-        if offers[feature].gain > (offers[best].gain if best >= 0 else -INFINITY):
+            splits[feature].median_cut = splits[feature].test
+        if splits[feature].gain > (splits[best].gain if best >= 0 else -INFINITY):
             best = feature
         memset(own, 0, task.n_bins[feature] * width * sizeof(double))
     memset(scan.all, 0, 3 * width * sizeof(double))
     return best
 
 
-cdef void retest(const Task* task, Draft* draft, Rows rows, double* counts) noexcept nogil:
+cdef void retest(const Task* task, Node* node, Rows rows, double* counts) noexcept nogil:
     """Gives a node the cheapest test for its two subtrees as they are.
 
-    A row's *pull* is what it saves by going right. The best test sends the most pull to the right.
+    A row's *saving* is its loss on the left less its loss on the right. The best test sends most of it right.
     """
     cdef Py_ssize_t n_features = task.n_features, i, feature
-    cdef double pull, best = -task.price * draft.test.size, total = 0
+    cdef double saving, best = -task.price * node.test.size, total = 0
     cdef const uint8_t* bins
-    cdef double* pulls
+    cdef double* savings
     cdef Py_ssize_t row
     for i in range(rows.n):
         row = rows.at[i]
-        pull = loss_of(task, draft.children[0], row) - loss_of(task, draft.children[1], row)
-        best += pull * side_of(task, &draft.test, row)
-        total += pull
+        saving = loss_of(task, node.children[0], row) - loss_of(task, node.children[1], row)
+        best += saving * side_of(task, &node.test, row)
+        total += saving
         bins = task.bins + row * n_features
         for feature in range(n_features):
-            counts[feature * N_BINS + bins[feature]] += pull
+            counts[feature * N_BINS + bins[feature]] += saving
     best += 1e-6 * task.price  # rounding alone changes no test
     for feature in range(n_features):
-        pulls = counts + feature * N_BINS
+        savings = counts + feature * N_BINS
         if task.is_categorical[feature]:
-            best = retest_categories(task, draft, feature, pulls, best)
+            best = retest_categories(task, node, feature, savings, best)
         else:
-            best = retest_cuts(task, draft, feature, pulls, total, best)
-        memset(pulls, 0, N_BINS * sizeof(double))
+            best = retest_cuts(task, node, feature, savings, total, best)
+        memset(savings, 0, N_BINS * sizeof(double))
 
 
 cdef double retest_categories(
-    const Task* task, Draft* draft, Py_ssize_t feature, const double* pulls, double best
+    const Task* task, Node* node, Py_ssize_t feature, const double* savings, double best
 ) noexcept nogil:
-    cdef bint heavier = draft.children[1].weight > draft.children[0].weight
+    cdef bint heavier = node.children[1].weight > node.children[0].weight
     cdef Py_ssize_t n_right = 0, n_left = 0, i
     cdef uint64_t right = 0
     cdef double saved = 0, size
     for i in range(task.n_bins[feature]):
-        n_right += pulls[i] > 0
-        n_left += pulls[i] < 0
-        saved += max(pulls[i], 0)
-        right |= <uint64_t>(pulls[i] > 0 or (pulls[i] == 0 and heavier)) << i
+        n_right += savings[i] > 0
+        n_left += savings[i] < 0
+        saved += max(savings[i], 0)
+        right |= <uint64_t>(savings[i] > 0 or (savings[i] == 0 and heavier)) << i
     if n_left == 0 or n_right == 0:
         return best
     size = subset_size(n_left + n_right, n_left)
     if saved - task.price * size <= best:
         return best
-    draft.test = Test(right, feature, size)
+    node.test = Test(right, feature, size)
     return saved - task.price * size
 
 
 cdef double retest_cuts(
-    const Task* task, Draft* draft, Py_ssize_t feature, const double* pulls, double total, double best
+    const Task* task, Node* node, Py_ssize_t feature, const double* savings, double total, double best
 ) noexcept nogil:
     """The low values may go either way, and so may the missing ones."""
-    cdef bint heavier = draft.children[1].weight > draft.children[0].weight
-    cdef uint64_t missing = pulls[0] > 0 or (pulls[0] == 0 and heavier), low = 0
-    cdef double low_pull = 0, known_pull = total - pulls[0], saved
+    cdef bint heavier = node.children[1].weight > node.children[0].weight
+    cdef uint64_t missing = savings[0] > 0 or (savings[0] == 0 and heavier), low = 0
+    cdef double low_sum = 0, known_sum = total - savings[0], saved
     cdef Py_ssize_t i
     for i in range(1, task.n_bins[feature]):
         low |= ONE << i
-        low_pull += pulls[i]
-        saved = max(pulls[0], 0) + max(low_pull, known_pull - low_pull) - task.price
+        low_sum += savings[i]
+        saved = max(savings[0], 0) + max(low_sum, known_sum - low_sum) - task.price
         if saved > best:
             best = saved
-            draft.test = Test((low if 2 * low_pull > known_pull else ~low & ~ONE) | missing, feature, 1)
+            node.test = Test((low if 2 * low_sum > known_sum else ~low & ~ONE) | missing, feature, 1)
     return best

@@ -16,18 +16,18 @@ from whytree.engine.model.conditions import Condition, one_sided
 from whytree.engine.model.models import TreeModel
 from whytree.engine.model.rule_list import Premise, rows_meeting
 from whytree.engine.model.sample import Sample
-from whytree.engine.prune._coverage import Tally
+from whytree.engine.prune._coverage import DecisionList
 from whytree.engine.prune.mdl import BITS_PER_WEIGHT
 
 # A set of rows, one bit each.
 Rows = NDArray[np.uint64]
 
-# Losses this close are level.
+# Losses this close count as equal.
 TIE = 1e-9
 
 # Many rules cover nearly the same rows, so naming one exactly overstates the choice made. RIPPER halves too.
 _RULE_SHARE = 0.5
-# For the rows that meet each condition. Nodes come in reading order, so those that neighbours share stay.
+# The cache of the rows that meet each condition. Neighbouring nodes share conditions, so most are hits.
 _MOST_BYTES_KEPT = 64 << 20
 
 
@@ -46,7 +46,7 @@ def pack(flags: Flags) -> Rows:
     return np.packbits(padded, bitorder="little").view("<u8")
 
 
-class Yardstick:
+class RuleScorer:
     def __init__(self, model: TreeModel, sample: Sample) -> None:
         self.sample = sample
         self.costs = _mistake_costs(model)
@@ -59,16 +59,16 @@ class Yardstick:
         self._weight = float(sample.weights.sum())
         self._n_others = max(sample.n_classes - 1, 1)
 
-    def weighted_costs(self) -> Floats:
+    def row_costs(self) -> Floats:
         """What each row loses by a mistake, on average."""
-        weighted_costs: Floats = self.sample.weights * self.costs.sum(axis=1)[self.labels] / self._n_others
-        return weighted_costs
+        row_costs: Floats = self.sample.weights * self.costs.sum(axis=1)[self.labels] / self._n_others
+        return row_costs
 
-    def tally(self, default: int, rules: Iterable[Rule] = ()) -> Tally:
-        tally = Tally(self.labels, self.sample.weights, self.costs, default)
+    def decision_list(self, default: int, rules: Iterable[Rule] = ()) -> DecisionList:
+        listed = DecisionList(self.labels, self.sample.weights, self.costs, default)
         for place, rule in enumerate(rules):
-            tally.insert(rule.rows, rule.label, place)
-        return tally
+            listed.insert(rule.rows, rule.label, place)
+        return listed
 
     def loss(self, answers: Positions) -> float:
         return float((self.sample.weights * self.costs[self.labels, answers]).sum())
@@ -80,7 +80,7 @@ class Yardstick:
         return rows
 
     def rule(self, premise: Premise, label: int, node: int) -> Rule:
-        """The order of its conditions says nothing, so the bits that it would take are given back."""
+        """The order of its conditions does not matter, so the bits to name an order are subtracted."""
         parts = list(one_sided(premise))
         bits = log2(self.sample.n_classes) + sum(map(self._bits, parts)) - log2(factorial(len(parts)))
         return Rule(premise, label, node, self.covered(parts), max(bits, 1))
@@ -116,10 +116,10 @@ def _mistake_costs(model: TreeModel) -> Floats:
 
     A last row is for a class that training never saw, which no answer gets right.
     """
-    decision_rule, n_classes = model.decision_rule, len(model.priors)
-    if decision_rule.weighted_costs is None:
-        return decision_rule.cost_table(n_classes)
-    costs = decision_rule.weighted_costs - decision_rule.weighted_costs.min(axis=1, keepdims=True)
+    costs, n_classes = model.decision_rule.weighted_costs, len(model.priors)
+    if costs is None:
+        return model.decision_rule.cost_table(n_classes)
+    costs = costs - costs.min(axis=1, keepdims=True)
     mean = float((costs.sum(axis=1) * model.priors).sum()) / max(n_classes - 1, 1)
     return np.vstack([costs / (mean or 1), np.ones(n_classes)])
 

@@ -2,7 +2,7 @@
 
 The loss is the weighted cost of the answers, log loss or squared error. A row that follows one path adds
 to the loss of just one leaf, so such *whole* rows are summed per node once. A row that a missing value
-*splits* is judged by a blend of leaves, so it is listed at every node that it reaches, and its blend is kept
+*splits* gets a blend of leaves, so it is listed at every node that it reaches, and its blend is kept
 up to date.
 """
 
@@ -14,11 +14,10 @@ from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, Node, branch_of
 import numpy as np
 
 from whytree.engine.measure.metrics import LEAST_PROBABILITY
-from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.decision_rule import TIE
 
 
-cdef class Ledger:
+cdef class LossTracker:
     cdef Node[::1] nodes
     cdef const double[::1] operands, node_weight, targets, weights, class_factors
     cdef const double[:, ::1] output, values
@@ -39,21 +38,23 @@ cdef class Ledger:
     cdef double[::1] reached_share
 
     def __init__(self, model, sample, bint log_loss=False):
-        tree = model.tree
+        tree, rule = model.tree, model.decision_rule
         self.nodes = tree.nodes.copy()
         self.operands, self.node_weight, self.output = tree.operands, tree.weight, tree.output
-        self.values, self.targets, self.weights = sample.values, sample.targets, model.decision_rule.weights(sample)
+        self.values, self.targets, self.weights = sample.values, sample.targets, rule.weights(sample)
         self.regression, self.tie = model.is_regression, TIE
         self.log_loss, self.least_probability = log_loss, LEAST_PROBABILITY
         if log_loss:
-            self.weights, self.class_factors = sample.weights, model.decision_rule.class_factors(model.priors)
+            self.weights, self.class_factors = sample.weights, rule.class_factors(model.priors)
         elif not self.regression:
-            self.take_costs(model)
+            self.costs = np.roll(rule.cost_table(tree.output.shape[1]), 1, axis=0)  # an unseen class is -1
+            self.answers = rule.least_costly(tree.output)
+            self.by_risk, self.risks = rule.risks is not None, rule.risks
         self.reached = np.empty(tree.n_nodes, dtype=np.int32)
         self.reached_share = np.empty(tree.n_nodes)
         self.trial = np.empty(tree.output.shape[1])
         outputs, leaves = model.predict(sample.values)
-        if isinstance(model, ModelTree):
+        if model.formulas:
             self.as_leaf = model.node_errors(sample)
         else:
             self.sum_whole_rows(leaves)
@@ -85,14 +86,6 @@ cdef class Ledger:
                 self.change(node, True)
         return self.nodes.base["test"] == LEAF
 
-    cdef take_costs(self, model):
-        decision_rule = model.decision_rule
-        self.costs = np.roll(decision_rule.cost_table(self.output.shape[1]), 1, axis=0)  # an unseen class is -1
-        self.answers = decision_rule.least_costly(model.tree.output)
-        self.by_risk = decision_rule.risks is not None
-        if self.by_risk:
-            self.risks = decision_rule.risks
-
     cdef inline double merit(self, const double* output, Py_ssize_t label) noexcept nogil:
         cdef double risk = 0
         cdef Py_ssize_t actual
@@ -113,7 +106,7 @@ cdef class Ledger:
             label += 1
         return label
 
-    cdef double surprise(self, const double* output, Py_ssize_t label) noexcept nogil:
+    cdef double weighted_log_loss(self, const double* output, Py_ssize_t label) noexcept nogil:
         """As `total_loss`, for one row."""
         cdef double total = 0
         cdef Py_ssize_t other
@@ -121,14 +114,14 @@ cdef class Ledger:
             return 0
         for other in range(self.output.shape[1]):
             total += output[other] * self.class_factors[other]
-        cdef double steered = output[label] * self.class_factors[label] / total
-        return -self.class_factors[label] * log(max(steered, self.least_probability))
+        cdef double reweighted = output[label] * self.class_factors[label] / total
+        return -self.class_factors[label] * log(max(reweighted, self.least_probability))
 
     cdef inline double row_loss(self, const double* output, Py_ssize_t row) noexcept nogil:
         if self.regression:
             return self.weights[row] * (output[0] - self.targets[row]) ** 2
         if self.log_loss:
-            return self.weights[row] * self.surprise(output, <Py_ssize_t>self.targets[row])
+            return self.weights[row] * self.weighted_log_loss(output, <Py_ssize_t>self.targets[row])
         return self.weights[row] * self.costs[<Py_ssize_t>self.targets[row] + 1, self.decide(output)]
 
     cdef inline double leaf_loss(self, int32_t node, Py_ssize_t row) noexcept nogil:
