@@ -1,7 +1,8 @@
 """The log: one JSON object a line, on standard error.
 
 An exception's message may quote a row or a key, and nothing tells which ones do. So an exception is logged
-as its type and the places it passed through, never with its message.
+as its type and the places it passed through, never with its message. structlog's traceback processors always
+include the message, and its loggers raise when a write fails, so the formatting and the write are done here.
 """
 
 import logging
@@ -38,7 +39,7 @@ def start_logging(settings: Settings) -> None:
 
 
 def write_entry(level: str, event: str, details: dict[str, Any]) -> None:
-    """What structlog ends in. The line for each request comes here directly, which is much quicker."""
+    """Writes one line. The entry for each request comes here directly, to save structlog's overhead."""
     entry = {"time": datetime.now(UTC), "level": level, "event": event, **details}
     if (current := request_id.get()) is not None:
         entry["request_id"] = current

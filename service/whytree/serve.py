@@ -35,12 +35,13 @@ from whytree.api.core.metrics import shared_between_processes
 from whytree.console.app import beside, create_console
 from whytree.jobs.processes import Child, StopRequest
 from whytree.logs import start_logging
+from whytree.operations.core.background import repeat
 from whytree.operations.core.context import Service
 from whytree.operations.core.keys import provide_first_key
-from whytree.operations.core.leftovers import keep_removing_leftovers
 from whytree.operations.job_kinds import worker_for
 from whytree.operations.serving.decisions import keep_expiring
 from whytree.problems import Unavailable
+from whytree.scratch import remove_abandoned_folders
 from whytree.settings import Settings
 from whytree.store.backend.home import OTHERS_RIGHTS
 from whytree.store.backend.migrate import migrate
@@ -147,11 +148,13 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
     monitor = app.extensions["monitor"]  # outermost, so that what the gate turns away is logged and counted
     gate = monitor.inner = Gate(beside(monitor.inner, create_console(service)), service.settings.threads)
 
-    def follow(worker: Any) -> None:
+    def start_worker(worker: Any) -> None:
         service.needs_thread_back = lambda: not worker.alive or gate.is_crowded()
-        service.recent.keep_fresh()
+        repeat(service.recent.refresh, every_seconds=1)
+        # A killed process may have left temporary files, or erased data that is not yet wiped.
+        repeat(remove_abandoned_folders, every_seconds=60)
+        repeat(service.database.finish_erasing, every_seconds=60, warning="erasure not finished yet")
         keep_expiring(service)
-        keep_removing_leftovers(service)
 
     options = {
         "bind": f"fd://{listener.detach()}",
@@ -159,7 +162,7 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
         "workers": service.settings.workers,
         "threads": service.settings.threads,
         "on_starting": _share_log,
-        "post_worker_init": follow,
+        "post_worker_init": start_worker,
         "graceful_timeout": GRACE_SECONDS,
         # Longer than clients and proxies keep an idle connection, or a request could meet one being closed.
         "keepalive": 75,
@@ -167,14 +170,16 @@ def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
         "control_socket_disable": True,
         "loglevel": "warning",
     }
-    # gunicorn answers a request that it cannot parse in HTML, and has no setting to change that.
+    # gunicorn has no setting or hook for either patch. It answers a request that it cannot parse in HTML,
+    # where our callers expect a problem document.
     gunicorn_util.write_error = _write_problem
-    # It also waits up to 2 s for a client to hang up, in the one thread that hands out all requests.
+    # And it waits up to 2 s for a client to hang up, in the one thread that hands out all requests.
     gunicorn_util.close_graceful = partial(_in_background, gunicorn_util.close_graceful)
     _Gunicorn(app, options).run()
 
 
 def _share_log(arbiter: Any) -> None:
+    """Sends gunicorn's entries to our log. Its `logconfig_dict` would also turn on its access log."""
     arbiter.log.error_log.handlers.clear()
     arbiter.log.error_log.propagate = True
 

@@ -107,7 +107,7 @@ def test_overrides_decide_and_are_recorded(read):
         ('[{"a": "x", "b": 1}, {"a": "y"}]', "absent_key"),
     ],
 )
-def test_what_is_in_doubt_draws_a_warning(read, content, code):
+def test_a_guess_draws_a_warning(read, content, code):
     table = read(content)
     assert codes(table) == [code]
     assert table.columns[0]["type"] == "categorical"

@@ -1,7 +1,6 @@
 """The Flask application."""
 
 from importlib.metadata import version
-from typing import Any
 
 import flask_smorest
 from flask import Flask, request
@@ -21,9 +20,6 @@ from whytree.api.serving.shortcut import Shortcut
 from whytree.api.training import algorithms, distilling, pruning, training
 from whytree.operations.core.context import Service
 from whytree.problems import Invalid
-
-# What OpenAPI says of each route, by its endpoint and method.
-Operations = dict[tuple[str, str], dict[str, Any]]
 
 # In the order of the reference at /docs.
 BLUEPRINTS = [
@@ -91,45 +87,30 @@ def create_app(service: Service) -> Flask:
         api.register_blueprint(blueprint)
     guard(app, service, BLUEPRINTS)
     app.extensions["openapi"] = api.spec
-    operations = _operations(app, api)
-    _refuse_stray_queries(app, operations)
-    _await_stray_bodies(app, operations)
+    _hold_to_description(app, api)
     app.wsgi_app = app.extensions["monitor"] = Monitor(Shortcut(app, service), service.settings)  # type: ignore[method-assign]
     return app
 
 
-def _operations(app: Flask, api: _Api) -> Operations:
+def _hold_to_description(app: Flask, api: _Api) -> None:
+    """Deals with a query or a body that is sent to a route whose OpenAPI description has none."""
     paths = api.spec.to_dict()["paths"]
-    return {
+    operations = {
         (rule.endpoint, method.upper()): operation
         for rule in app.url_map.iter_rules()
         for method, operation in paths[api.flask_plugin.flaskpath2openapi(rule.rule)].items()
         if method.upper() in (rule.methods or ())
     }
 
-
-def _await_stray_bodies(app: Flask, operations: Operations) -> None:
-    """A route that reads no body would not notice that its request broke off."""
-    without_body = {route for route, operation in operations.items() if "requestBody" not in operation}
-
     @app.before_request
-    def wait() -> None:
-        # A caller who needed no key, as for /health, is not waited for.
-        if (request.endpoint, request.method) in without_body and CALLER in request.environ:
-            body_bytes()
-
-
-def _refuse_stray_queries(app: Flask, operations: Operations) -> None:
-    """Refuse a query where none is documented: `DELETE /models/m?version=2` must not delete the model."""
-    without_query = {
-        route
-        for route, operation in operations.items()
-        if not any(parameter["in"] == "query" for parameter in operation.get("parameters", ()))
-    }
-
-    @app.before_request
-    def refuse() -> None:
-        if (request.endpoint, request.method) in without_query and request.args:
+    def check() -> None:
+        if (operation := operations.get((request.endpoint or "", request.method))) is None:
+            return
+        # `DELETE /models/m?version=2` must not delete the model.
+        if request.args and not any(each["in"] == "query" for each in operation.get("parameters", ())):
             name = next(iter(request.args))
             detail = f"This route takes no query parameters. Remove '{name}', or see /docs for another route."
             raise Invalid("unknown_field", detail, field=name)
+        # Reading the body shows whether the request broke off. Routes open to anyone do not wait for it.
+        if "requestBody" not in operation and CALLER in request.environ:
+            body_bytes()

@@ -63,6 +63,7 @@ def weight(rows: float) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """click aligns only two columns, and by `len`, which is wrong for Chinese and for combining accents."""
     lines = [[harmless("-" if cell is None else shown(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for line in lines:
@@ -71,6 +72,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def _width(text: str) -> int:
+    """In a terminal's columns."""
     if text.isascii():
         return len(text)
     return sum(

@@ -1,4 +1,8 @@
-"""Requests, and the retries that are safe. httpx is imported on first use, so the service never loads it."""
+"""Requests, and the retries that are safe. httpx is imported on first use, so the service never loads it.
+
+httpx's own `retries` repeats only a failed connect. It neither follows `Retry-After` nor resends a request
+whose answer was lost, which an Idempotency-Key makes safe, so the loop is written here.
+"""
 
 import json
 import time
@@ -95,13 +99,16 @@ class Connection:
         body: Document = {"content": content if fields is None else _json(fields)}
         if file is not None:  # httpx rewinds it for each attempt
             body = {"files": {"file": ("table", file)}, "data": _form(fields or {})}
+        params = given(**query or {})
         is_repeatable = method == "GET" or has_key
         for attempt in count():
-            request = self._http.build_request(
-                method, path, params=given(**query or {}), headers=headers, **body
-            )
             try:
-                response = self._exchange(request, into)
+                with self._http.stream(method, path, params=params, headers=headers, **body) as response:
+                    self._has_answered = True
+                    if into is None or not response.is_success:
+                        response.read()
+                    else:
+                        _save(response.iter_bytes(), into)
             except httpx.TransportError as error:
                 is_unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
                 # A service that has answered before may be restarting. One that never has is not there.
@@ -125,18 +132,6 @@ class Connection:
             if {"status", "code", "detail"} <= problem.keys():
                 raise ServiceError(problem)
         raise self._foreign_answer(response)
-
-    def _exchange(self, request: "httpx.Request", into: Path | None) -> "httpx.Response":
-        response = self._http.send(request, stream=True)
-        self._has_answered = True
-        try:
-            if into is None or not response.is_success:
-                response.read()
-            else:
-                _save(response.iter_bytes(), into)
-        finally:
-            response.close()
-        return response
 
     def _no_answer(self, error: Exception, *, was_sent: bool) -> Unreachable:
         reason = str(error).rstrip(".") or type(error).__name__

@@ -36,7 +36,7 @@ def excess(memory: Memory, *, held: int, grown: int, limit_mb: int | None) -> Pr
     total = f"{memory.total // _MIB} MiB that the machine or container has"
     if held > (most := int(memory.total * JOB_SHARE)):
         return _too_much(f"took more than {most // _MIB} MiB of memory, its share of the {total}")
-    # Workers know nothing of each other. As memory runs out, this is true of the largest job first.
+    # Workers cannot see each other's jobs. As memory runs out, the largest job meets this test first.
     if memory.available < min(memory.total * RESERVED_SHARE, grown):
         return _too_much(
             f"held {held // _MIB} MiB of memory when little was left of the {total}",

@@ -56,9 +56,9 @@ class Worker:
                 if (job_id := self._queue.receive()) is not None:
                     self._take(job_id, stop)
             except OperationalError as error:
-                self._sit_out(error.orig)
+                self._pause_for_outage(error.orig)
             except QUEUE_ERRORS as error:
-                self._sit_out(error)
+                self._pause_for_outage(error)
 
     def sweep(self) -> None:
         """Take back the jobs of dead workers, and send a message for each queued job that lacks one."""
@@ -71,7 +71,7 @@ class Worker:
                 self._queue.send(job_id)
 
     def _take_back(self) -> None:
-        """A lease must be found expired twice running, since a long write holds up its renewal on SQLite."""
+        """Requeues jobs whose lease is expired in two sweeps running: on SQLite, a write delays renewals."""
         before, self._overdue = self._overdue, set()
         with self._database.read() as session:
             any_expired = bool(states.expired_claims(session))
@@ -81,10 +81,10 @@ class Worker:
                 for claim in self._overdue & before:
                     self._crash(session, claim, reason="its worker stopped answering")
 
-    def _sit_out(self, error: BaseException | None) -> None:
+    def _pause_for_outage(self, error: BaseException | None) -> None:
         log.error("database unavailable", reason=str(error))
         time.sleep(SWEEP_SECONDS)
-        # Nobody could renew a lease meanwhile, so the living get time to do so.
+        # No worker could renew its lease during the outage, so give them time to do so.
         self._trusts_leases_from = time.monotonic() + self._lease.total_seconds()
 
     def _take(self, job_id: str, stop: StopRequest) -> None:
@@ -165,4 +165,4 @@ class Worker:
             except OperationalError as error:
                 if stop:
                     raise
-                self._sit_out(error.orig)
+                self._pause_for_outage(error.orig)

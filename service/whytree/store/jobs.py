@@ -51,12 +51,3 @@ def active_jobs_using(session: Session, dataset_id: str) -> list[str]:
     """The ids of the queued and running jobs that read a dataset."""
     reading = select(Job.id).join(JobDataset).where(JobDataset.dataset_id == dataset_id)
     return list(session.scalars(reading.where(Job.state.in_(ACTIVE_STATES)).order_by(Job.id)))
-
-
-def blank_errors(session: Session, dataset_id: str) -> None:
-    """Call it before deleting a dataset: the errors of the jobs that read it may quote its cells."""
-    detail = "The job failed. Why it did was erased with a dataset that it read."
-    reading = select(Job).join(JobDataset).where(JobDataset.dataset_id == dataset_id)
-    for job in session.scalars(reading.where(Job.state == "failed")):
-        kept = {name: value for name, value in (job.error or {}).items() if name != "errors"}
-        job.error = kept | {"detail": detail}

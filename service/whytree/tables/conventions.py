@@ -1,6 +1,7 @@
-"""Settling each column's decimal mark and date order, alike in training and in prediction.
+"""Choosing each column's decimal mark and date order, alike in training and in prediction.
 
-An option decides. Then come the column's own cells, the table's other columns, and the training file.
+The first of these that is clear decides: the caller's option, the column's own cells, the table's other
+columns, and the training file's notation. `1,5` proves that the mark is a comma, and `1,500` is ambiguous.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,8 +22,8 @@ from whytree.tables.table import Cells, ReadOptions
 Choice = TypeVar("Choice")
 
 _N_TRIAL_CELLS = 200
-# With more open cells than this to each proof, the proofs may be slips of the hand.
-_MOST_OPEN_PER_PROOF = 20
+# With more ambiguous cells than this for each that proves a mark, the proofs may be typos.
+_MOST_AMBIGUOUS_PER_PROOF = 20
 
 
 @dataclass(frozen=True)
@@ -43,25 +44,25 @@ NO_HINTS = Hints()
 
 @dataclass(frozen=True)
 class Convention:
-    """`None` where nothing says and no cell needed a guess. `read_warning` tells of a guess.
+    """How to read one column. `decimal` and `date_order` are None if unknown. `warning` reports a guess.
 
     `markers` are the numbers that mean missing. `trained` is the model's column, if the cells are for one.
     """
 
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
-    read_warning: Notice | None = None
+    warning: Notice | None = None
     last_year: int | None = LAST_YEAR
     markers: Sequence[float] = ()
     trained: Column | None = None
 
 
 class _Marks(NamedTuple):
-    """The decimal marks that some cell proves, and a cell that could be read with either."""
+    """The decimal marks that some cell proves, and a cell that either fits. `is_weak` if proofs are rare."""
 
     shown: Sequence[DecimalMark] = ()
-    open_cell: str | None = None
-    is_thin: bool = False
+    ambiguous_cell: str | None = None
+    is_weak: bool = False
 
 
 def hints_for(cells: Cells, options: ReadOptions, notation: Notation) -> Hints:
@@ -86,18 +87,18 @@ def settle(columns: Mapping[str, tuple[pl.Series, ColumnType]], hints: Hints) ->
     }
     marks = {name: _marks_shown(cells) for name, (cells, kind) in written.items() if kind == "numeric"}
     orders = {name: _order_shown(cells) for name, (cells, kind) in written.items() if kind == "date"}
-    table_mark = unanimous(mark for each in marks.values() if not each.is_thin for mark in each.shown)
+    table_mark = unanimous(mark for each in marks.values() if not each.is_weak for mark in each.shown)
     table_order = unanimous(orders.values()) or hints.notation.date_order
     # A workbook's date column may hold typed text among its real dates.
     settled = dict.fromkeys(columns, Convention(date_order=hints.date_order))
     for name, order in orders.items():
         settled[name] = Convention(date_order=hints.date_order or order or table_order)
-    for name, (shown, open_cell, is_thin) in marks.items():
+    for name, (shown, ambiguous_cell, is_weak) in marks.items():
         mark = hints.decimal or unanimous(shown) or (None if shown else table_mark)
-        if open_cell is None or hints.decimal or (mark and not (shown and is_thin)):
+        if ambiguous_cell is None or hints.decimal or (mark and not (shown and is_weak)):
             settled[name] = Convention(mark)
         else:
-            settled[name] = _guess(open_cell, mark, name, hints)
+            settled[name] = _guess(ambiguous_cell, mark, name, hints)
     return settled
 
 
@@ -127,11 +128,11 @@ def _marks_among(cells: pl.Series) -> _Marks:
     marked = marked.str.replace(BOUND_SIGN, "")
     point, comma = marked.str.contains(WITH_POINT), marked.str.contains(WITH_COMMA)
     proofs: dict[DecimalMark, pl.Series] = {".": point & ~comma, ",": comma & ~point}
-    open_cells = marked.filter(point & marked.str.contains(EITHER_WAY))
+    ambiguous_cells = marked.filter(point & marked.str.contains(EITHER_WAY))
     return _Marks(
         [mark for mark, proof in proofs.items() if proof.any()],
-        next(iter(open_cells.head(1)), None),
-        is_thin=(point != comma).sum() * _MOST_OPEN_PER_PROOF < len(open_cells),
+        next(iter(ambiguous_cells.head(1)), None),
+        is_weak=(point != comma).sum() * _MOST_AMBIGUOUS_PER_PROOF < len(ambiguous_cells),
     )
 
 
@@ -141,7 +142,7 @@ def _order_shown(cells: pl.Series) -> DateOrder | None:
 
 
 def _guess(cell: str, likely: DecimalMark | None, name: str, hints: Hints) -> Convention:
-    """Semicolons go with decimal commas. Elsewhere a point is taken at its word."""
+    """Semicolons go with decimal commas. Otherwise a point is taken as the decimal mark."""
     decimal = hints.notation.decimal
     mark: DecimalMark
     if "," in cell:
@@ -151,4 +152,4 @@ def _guess(cell: str, likely: DecimalMark | None, name: str, hints: Hints) -> Co
     else:
         mark = likely or ((decimal or ".") if hints.has_semicolons else ".")
     cure = f"If that is wrong, send `decimal={'.' if mark == ',' else ','}` with the file."
-    return Convention(mark, read_warning=spelling.ambiguous_number(cell, mark, column=name, cure=cure))
+    return Convention(mark, warning=spelling.ambiguous_number(cell, mark, column=name, cure=cure))

@@ -1,4 +1,4 @@
-"""What a version remembers of how its training file was written. None of it is part of the model."""
+"""How a training file wrote its missing values, numbers and dates. A version keeps it beside its model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -13,7 +13,7 @@ _BY_COLUMN = ("column_missing", "percentages", "last_years")
 
 @dataclass(frozen=True)
 class Notation:
-    """`decimal` and `date_order` settle only what later rows leave open. The rest always hold.
+    """`decimal` and `date_order` apply only where later rows are ambiguous. The other fields always apply.
 
     `missing` has the markers of every column, and `column_missing` those of single ones. `percentages` names
     the columns that were written as such. `last_years` has the latest year that two digits stand for.

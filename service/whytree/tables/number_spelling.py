@@ -20,7 +20,7 @@ _SIGNS = "$€£¥₹₩₽₺₪₫₱₴₦฿"
 _CODES = "USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł|Kč"
 CURRENCY = rf"(?:(?:R|US|A|C)\$|[{_SIGNS}]|{_CODES})"
 # What may stand around the digits, and between them.
-DRESS = f"+-()%{_MINUS}{_GAPS}{_SIGNS}{_CODES.replace('|', '')}"
+AFFIXES = f"+-()%{_MINUS}{_GAPS}{_SIGNS}{_CODES.replace('|', '')}"
 GROUPING = f"{_GAPS}'\u2019"
 NEGATIVE = rf"^[^0-9]*[-({_MINUS}]|-$"
 EITHER_WAY = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
@@ -53,7 +53,7 @@ def to_number(text: str, decimal: DecimalMark = ".") -> float | None:
         digits = text.replace(",", "")
     else:
         return None
-    number = float(digits.strip(DRESS).translate(_WITHOUT_GROUPING) + ("e-2" if "%" in text else ""))
+    number = float(digits.strip(AFFIXES).translate(_WITHOUT_GROUPING) + ("e-2" if "%" in text else ""))
     if not isfinite(number):
         return None
     return -number if re.search(NEGATIVE, text) else number

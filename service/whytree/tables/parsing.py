@@ -22,17 +22,17 @@ _CELL = "cell"
 
 @dataclass(frozen=True)
 class Parsed:
-    """`unread` has the rows that are neither readable nor missing; `dressed`, cells such as `$5`."""
+    """`unread` has the rows that are neither readable nor missing; `formatted`, cells such as `$5`."""
 
     values: pl.Series
     unread: pl.Series
     n_infinite: int = 0
-    dressed: pl.Series | None = None
+    formatted: pl.Series | None = None
     n_bounds: int = 0
 
     @property
     def has_percentages(self) -> bool:
-        return self.dressed is not None and self.dressed.str.contains("%", literal=True).any()
+        return self.formatted is not None and self.formatted.str.contains("%", literal=True).any()
 
 
 def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
@@ -66,25 +66,25 @@ def _tidied(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
 
 def parse(series: pl.Series, kind: ColumnType, convention: Convention) -> Parsed:
     """A typed or tidy text column as `kind`."""
-    n_infinite, dressed, n_bounds = 0, None, 0
+    n_infinite, formatted, n_bounds = 0, None, 0
     if series.dtype == pl.Float64:
         n_infinite = int(series.is_infinite().sum())
         series = _without(series, ~series.is_finite())
     cells = values = series if type_of(series) == kind else to_text(series)
     if type_of(cells) != kind:
         if kind == "numeric":
-            values, dressed, n_bounds = _parse_quantities(cells, convention)
+            values, formatted, n_bounds = _parse_quantities(cells, convention)
         elif kind == "date":
             values = _parse_dates(cells, convention)
         else:
             values = _by_distinct(cells, _parse_booleans)
     if values.null_count() == cells.null_count():
-        return Parsed(values, pl.Series(dtype=pl.UInt32), n_infinite, dressed, n_bounds)
+        return Parsed(values, pl.Series(dtype=pl.UInt32), n_infinite, formatted, n_bounds)
     lost = (values.is_null() & cells.is_not_null()).arg_true()
     lower = cells.gather(lost).str.to_lowercase()
     is_infinite = lower.is_in(spelling.INFINITE if kind == "numeric" else ())
     unread = lost.filter(~is_infinite & ~lower.is_in(spelling.NOT_AVAILABLE))
-    return Parsed(values, unread, int(is_infinite.sum()), dressed, n_bounds)
+    return Parsed(values, unread, int(is_infinite.sum()), formatted, n_bounds)
 
 
 def convert(
@@ -145,9 +145,9 @@ def number_step(numbers: Floats) -> float:
 
 
 def _parse_quantities(cells: pl.Series, convention: Convention) -> tuple[pl.Series, pl.Series | None, int]:
-    """Numbers, bounds, and yes or no among 1 and 0. Also the dressed cells, and how many are bounds."""
-    values, dressed = _parse_numbers(cells, convention.decimal or ".")
-    if dressed is None:
+    """Numbers, bounds, and yes or no among 1 and 0. Also the formatted cells, and how many are bounds."""
+    values, formatted = _parse_numbers(cells, convention.decimal or ".")
+    if formatted is None:
         return values, None, 0
     rows = (values.is_null() & cells.is_not_null()).arg_true()
     rest, trained = cells.gather(rows), convention.trained
@@ -155,14 +155,14 @@ def _parse_quantities(cells: pl.Series, convention: Convention) -> tuple[pl.Seri
     if is_bound.any():
         bounds = _parse_bounds(rest.filter(is_bound), values, convention)
         values = values.scatter(rows.filter(is_bound), bounds)
-        dressed = pl.concat([dressed, rest.filter(is_bound).filter(bounds.is_not_null())])
+        formatted = pl.concat([formatted, rest.filter(is_bound).filter(bounds.is_not_null())])
     n_bounds = values.gather(rows).count()
     if len(rows) and (is_flag(trained) if trained else values.is_in([0.0, 1.0]).all()):
         truths = _by_distinct(rest, _parse_booleans).cast(pl.Float64)
         values = values.scatter(rows, values.gather(rows).fill_null(truths))
-    if trained is None and dressed.str.contains("%", literal=True).any():
+    if trained is None and formatted.str.contains("%", literal=True).any():
         values = _without_bare_percentages(values, cells, convention.markers)
-    return values, dressed, n_bounds
+    return values, formatted, n_bounds
 
 
 def _parse_bounds(bounds: pl.Series, numbers: pl.Series, convention: Convention) -> pl.Series:
@@ -196,19 +196,19 @@ def _parse_numbers(
     plain = cells
     if decimal == ",":
         plain = _without(cells, cells.str.contains(".", literal=True)).str.replace(",", ".", literal=True)
-    values, dressed = plain.cast(pl.Float64, strict=False), None
+    values, formatted = plain.cast(pl.Float64, strict=False), None
     if values.null_count() > cells.null_count():
         rows = (values.is_null() & cells.is_not_null()).arg_true()
-        dressed = cells.gather(rows)
-        numbers = _undress(dressed, decimal)
-        values, dressed = values.scatter(rows, numbers), dressed.filter(numbers.is_not_null())
-    return _without(values, ~values.is_finite()), dressed
+        formatted = cells.gather(rows)
+        numbers = _parse_formatted(formatted, decimal)
+        values, formatted = values.scatter(rows, numbers), formatted.filter(numbers.is_not_null())
+    return _without(values, ~values.is_finite()), formatted
 
 
-def _undress(cells: pl.Series, decimal: number_spelling.DecimalMark) -> pl.Series:
+def _parse_formatted(cells: pl.Series, decimal: number_spelling.DecimalMark) -> pl.Series:
     cell = pl.col(_CELL)
     point, comma = map(cell.str.contains, (number_spelling.WITH_POINT, number_spelling.WITH_COMMA))
-    bare, gaps = cell.str.strip_chars(number_spelling.DRESS), dict.fromkeys(number_spelling.GROUPING, "")
+    bare, gaps = cell.str.strip_chars(number_spelling.AFFIXES), dict.fromkeys(number_spelling.GROUPING, "")
     digits = (
         pl.when(comma if decimal == "," else comma & ~point)
         .then(bare.str.replace_many({**gaps, ".": "", ",": "."}))

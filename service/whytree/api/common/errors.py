@@ -48,7 +48,7 @@ def refusal(problem: Problem) -> Response:
 
 
 def _refuse_nul_in_path() -> None:
-    # No name has one, and PostgreSQL cannot even be asked about it.
+    # No name holds a NUL, and PostgreSQL refuses a query that has one.
     if "\0" in request.path:
         raise NoRoute
 

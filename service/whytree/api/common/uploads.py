@@ -23,17 +23,6 @@ from whytree.tables.number_spelling import DecimalMark
 from whytree.tables.table import Format, ReadOptions
 
 _TYPES = get_args(ColumnType)
-_PLAIN_OPTIONS = (
-    "format",
-    "encoding",
-    "delimiter",
-    "header_row",
-    "sheet",
-    "decimal",
-    "date_order",
-    "last_year",
-    "missing",
-)
 FILE_SCHEMA = {"type": "string", "contentMediaType": "application/octet-stream"}
 # For OpenAPI: the `content` of a request body that is a table.
 TABLE_CONTENT = {
@@ -98,13 +87,17 @@ class ReadOptionsSchema(Schema):
     )
 
 
+# Those that `ReadOptions` takes as they are loaded.
+_PLAIN_OPTIONS = ReadOptionsSchema().fields.keys() - {"type"}
+
+
 def read_options(loaded: Mapping[str, Any]) -> ReadOptions:
     """The overrides among a request's loaded fields."""
     types: dict[str, ColumnType] = {}
     for name, kind in (override.rsplit(":", 1) for override in loaded.get("type", ())):
         if types.setdefault(name, kind) != kind:
             raise Invalid("repeated_field", f"Column '{name}' is given two types. Keep one.", field="type")
-    given = {key: loaded[key] for key in _PLAIN_OPTIONS if key in loaded}
+    given = {key: loaded[key] for key in _PLAIN_OPTIONS & loaded.keys()}
     return ReadOptions(types=types, limits=Limits.of(current_service().settings), **given)
 
 

@@ -107,6 +107,6 @@ def _is_active(service: Service, job_id: str) -> bool:
 
 
 def _settle(service: Service, jobs: Iterable[Job], now: datetime) -> None:
-    """Tell nobody of a new version before every web worker would serve it."""
+    """Delays the report of a job that just added a version, until every web worker would serve it."""
     if any(job.added_version and job.finished_at and now - job.finished_at < _LONGEST_COMMIT for job in jobs):
         service.settle()

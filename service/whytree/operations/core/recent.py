@@ -72,18 +72,12 @@ class Recent:
             if has_turn:
                 self._renewing.release()
 
-    def keep_fresh(self) -> None:
-        """Re-reads in the background, or an idle worker would meet an outage with knowledge hours old."""
-        threading.Thread(target=self._refresh_forever, name="recent", daemon=True).start()
-
-    def _refresh_forever(self) -> None:
-        while True:
-            time.sleep(1)
-            with suppress(OperationalError):
-                for key, entry in self._entries.copy().items():
-                    if time.monotonic() - entry.read_at >= REFRESH_SECONDS:
-                        with suppress(Problem):
-                            self._read(key, entry.load)
+    def refresh(self) -> None:
+        """Reads older values again. Otherwise an idle worker's would be too old to serve in an outage."""
+        for key, entry in self._entries.copy().items():
+            if time.monotonic() - entry.read_at >= REFRESH_SECONDS:
+                with suppress(Problem):
+                    self._read(key, entry.load)
 
     def _read(self, key: Hashable, load: Callable[[Session], Value]) -> Value:
         started = time.monotonic()

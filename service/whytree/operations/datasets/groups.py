@@ -24,7 +24,7 @@ _FEWEST_GROUPS = 20
 _LEAST_SHARE_REPEATED = 0.05
 _MOST_SHARE_BY_CHANCE = 0.02
 _MOST_ROWS_PROFILED = 2000
-_HARM = "Held-out scores flatter a model that has seen other rows of the same case."
+_LEAK = "Held-out scores flatter a model that has seen other rows of the same case."
 
 
 def group_numbers(cells: pl.Series) -> Positions:
@@ -45,7 +45,7 @@ def repeated_ids(dataset: Dataset, taken: set[str | None]) -> list[Notice]:
         if is_id and repeats and name not in taken:
             message = (
                 f"'{name}' looks like an id, and has {column['distinct']:,} values in {n_known:,} rows. "
-                f"{_HARM} To keep such rows together, set 'group' to '{name}'."
+                f"{_LEAK} To keep such rows together, set 'group' to '{name}'."
             )
             warnings.append(notice("repeated_id", message, name))
     return warnings
@@ -75,5 +75,5 @@ def repeated_rows(sample: Sample, *, are_counted: bool) -> list[Notice]:
     cure = "Remove the copies, or name the column that tells whose rows they are in 'group'."
     if are_counted:
         cure = "If the weights do not count separate cases, set 'weight_is_count' to false."
-    message = f"{n_repeats:,} of the {n_rows:,} training rows repeat another in every feature. {_HARM} {cure}"
+    message = f"{n_repeats:,} of the {n_rows:,} training rows repeat another in every feature. {_LEAK} {cure}"
     return [notice("repeated_rows", message)]

@@ -87,7 +87,7 @@ def divide_in_order(moments: pl.Series, fractions: Sequence[float]) -> list[Posi
 
 
 def part_table(frame: pl.DataFrame, dataset: Dataset, originals: pl.DataFrame) -> Table:
-    """`frame` holds some of the dataset's rows. Its types stay, and so do the doubts about its columns."""
+    """`frame` holds some of the dataset's rows. They keep its types, and its warnings about columns."""
     profiles = profiles_of(frame)
     # Among few rows, the values of any column may be all different.
     ids = {column["name"] for column in dataset.columns if looks_like_id(column, dataset.n_rows)}

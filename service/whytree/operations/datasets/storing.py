@@ -54,7 +54,7 @@ def add_dataset(
 
 
 def is_stored_as(table: Table, dataset: Dataset) -> bool:
-    """Whether both have the same values, and agree on all of their reading that later work goes by."""
+    """Whether both have the same values, and were read alike in all that training and scoring use."""
     ours, theirs = table.read_as, dataset.read_as
     return (
         table.sha256 == dataset.sha256
@@ -160,13 +160,8 @@ def load_originals(session: Session, dataset: Dataset) -> pl.DataFrame:
     return pl.concat((originals_from_chunk(content, keys) for _, content in chunks), rechunk=False)
 
 
-def stream_frames(service: Service, dataset: Dataset) -> Iterator[pl.DataFrame]:
-    """Every row, for a slow consumer: no transaction is open between chunks."""
-    return (from_chunk(content, _positions(dataset)) for _, content in _stream_contents(service, dataset))
-
-
 def stream_rows(service: Service, dataset: Dataset) -> Iterator[StoredRows]:
-    """As `stream_frames`, with the cells as they were sent."""
+    """As `iter_rows`, for a slow consumer: no transaction is open between chunks."""
     for first_row, content in _stream_contents(service, dataset):
         yield _stored_rows(dataset, _positions(dataset), first_row, content)
 
@@ -183,7 +178,8 @@ def page_of_rows(
 
 
 def rows_as_csv(service: Service, dataset: Dataset) -> Iterator[bytes]:
-    return frames_to_csv(stream_frames(service, dataset))
+    contents = _stream_contents(service, dataset)
+    return frames_to_csv(from_chunk(content, _positions(dataset)) for _, content in contents)
 
 
 def _positions(dataset: Dataset, names: Sequence[str] | None = None) -> dict[str, int]:
@@ -223,7 +219,7 @@ def _stored_rows(dataset: Dataset, positions: dict[str, int], first_row: int, co
 
 
 def _read_as(dataset: Dataset) -> dict[str, Any]:
-    """The first release told of percentages only in its warnings."""
+    """Datasets that the first release stored name their percentage columns only in their warnings."""
     percentages = [each["column"] for each in dataset.warnings if each["code"] == "percentages"]
     return {"percentages": percentages, **dataset.read_as}
 
@@ -239,7 +235,7 @@ def _lookup(session: Session, ref: str) -> Dataset | None:
 def _already_stored(session: Session, table: Table, name: str | None) -> Dataset | None:
     if name is None:
         alike = select(Dataset).where(Dataset.name.is_(None), Dataset.sha256 == table.sha256)
-        # Training passes a dataset's warnings on, so a stand-in for this file must have all of its own.
+        # Training repeats a dataset's warnings, so reuse only one that has all of this file's.
         warned = [each for each in session.scalars(alike) if all(w in each.warnings for w in table.warnings)]
         return next((each for each in warned if is_stored_as(table, each)), None)
     dataset = _lookup(session, name)

@@ -5,20 +5,20 @@ from sqlalchemy.orm import Session
 
 from whytree.problems import Notice
 from whytree.store.evaluations import Evaluation
-from whytree.store.jobs import Job, JobDataset, blank_errors
+from whytree.store.jobs import Job, JobDataset
 
 _ERASED = "This warning quoted a dataset that has been deleted."
+_ERASED_ERROR = "The job failed. Why it did was erased with a dataset that it read."
 
 
 def erase_traces(session: Session, dataset_id: str) -> None:
     """Call it before deleting the dataset. Jobs keep their state, and evaluations their scores."""
-    blank_errors(session, dataset_id)
     for job in session.scalars(select(Job).join(JobDataset).where(JobDataset.dataset_id == dataset_id)).all():
-        if (
-            job.kind == "evaluate"
-            and job.result
-            and (evaluation := session.get(Evaluation, job.result["id"]))
-        ):
+        if job.state == "failed":
+            kept = {name: value for name, value in (job.error or {}).items() if name != "errors"}
+            job.error = kept | {"detail": _ERASED_ERROR}
+        evaluation = job.kind == "evaluate" and job.result and session.get(Evaluation, job.result["id"])
+        if evaluation:
             warnings = [_without_quotes(warning) for warning in evaluation.document["warnings"]]
             evaluation.document = evaluation.document | {"warnings": warnings}
         job.payload, job.result = {}, None

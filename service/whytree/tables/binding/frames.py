@@ -73,7 +73,7 @@ def bind_frame(
             if name in hints.notation.percentages and not hints.is_stored:
                 check_percentages(series, values[index], column, first_row)
             read_warnings += [
-                *filter(None, [convention.read_warning]),
+                *filter(None, [convention.warning]),
                 *of_values(series, parsed, kind, name),
             ]
             if kind == "date" and years_in(series)[0]:
@@ -96,7 +96,7 @@ def check_percentages(cells: pl.Series, numbers: Floats, column: Column, first_r
 
 
 def _with_markers_under(sent_as: Mapping[str, str], notation: Notation) -> dict[str, Notation]:
-    """Each column's habits. A marker may name the column as the model does, or as the file does."""
+    """Each column's notation. A marker may name the column as the model does, or as the file does."""
     return {
         name: notation.of_column(name).with_markers_of(notation.of_column(sent))
         for name, sent in sent_as.items()

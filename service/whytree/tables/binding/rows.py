@@ -21,7 +21,7 @@ from whytree.tables.notation import NO_NOTATION, Notation
 from whytree.tables.number_spelling import EITHER_WAY, to_number
 from whytree.tables.ranges import is_flag, lack_percent_sign
 
-_MOST_ANSWERS = 5
+_MOST_YES_NO_CATEGORIES = 5
 
 
 @dataclass(slots=True)
@@ -83,7 +83,7 @@ class CategoryCodes:
 
 def _truth_codes(codes: Mapping[str, float], *, are_numbers: bool) -> dict[bool | None, float]:
     """The codes for true and false, if the column is yes/no with perhaps an `unknown`, or a tick alone."""
-    if len(codes) > _MOST_ANSWERS:
+    if len(codes) > _MOST_YES_NO_CATEGORIES:
         return {}
     truths = {text: truth for text in codes if (truth := spelling.to_truth(text)) is not None}
     has_both = sorted(truths.values()) == [False, True]
@@ -98,7 +98,7 @@ class RowBinder:
 
     def __init__(self, columns: Sequence[Column], notation: Notation = NO_NOTATION) -> None:
         self._columns = columns
-        self._notation = [notation.of_column(column.name) for column in columns]
+        self._notations = [notation.of_column(column.name) for column in columns]
         self._names = tuple(column.name for column in columns)
         self._codes = [None if column.is_ordered else CategoryCodes(column, notation) for column in columns]
         self._exact = tuple(
@@ -106,7 +106,7 @@ class RowBinder:
             for column, codes in zip(columns, self._codes, strict=True)
         )
         numeric = [index for index, exact in enumerate(self._exact) if exact is None]
-        self._missing_numbers = {index: self._notation[index].missing_numbers() for index in numeric}
+        self._missing_numbers = {index: self._notations[index].missing_numbers() for index in numeric}
         self._marked_columns: dict[float, Flags] = {}
         for index, markers in self._missing_numbers.items():
             for marker in markers:
@@ -117,7 +117,7 @@ class RowBinder:
         values, left = plain_cells(rows, self._names, self._exact)
         unseen: dict[tuple[int, int], object] = {}
         absent: dict[int, list[int]] = {}
-        read_warnings: list[tuple[int, Notice]] = []
+        cell_warnings: list[tuple[int, Notice]] = []
         matches: dict[tuple[str, ...], dict[str, str]] = {}
         matched_place = None
         for place, index in left:
@@ -133,14 +133,14 @@ class RowBinder:
             cell: float | None = nan
             if key is None:
                 absent.setdefault(place, []).append(index)
-            elif row[key] is not None and (cell := self._read(row[key], place, index, read_warnings)) is None:
+            elif row[key] is not None and (cell := self._read(row[key], place, index, cell_warnings)) is None:
                 unseen[place, index] = row[key]
             values[index, place] = nan if cell is None else cell
         for marker, is_marked in self._marked_columns.items():
             values[(values == marker) & is_marked] = nan
         for index in self._percentages:
             self._check_percentages(rows, values[index], self._columns[index])
-        return Bound(values, unseen, absent, (), read_warnings)
+        return Bound(values, unseen, absent, (), cell_warnings)
 
     def _check_percentages(self, rows: Sequence[dict[str, Any]], cells: Floats, column: Column) -> None:
         if not any(cell < column.low or cell > column.high for cell in cells.tolist()):
@@ -151,9 +151,9 @@ class RowBinder:
                 raise spelling.bare_percentage(cells[place], column=column.name, row=place)
 
     def _read(
-        self, value: object, row: int, index: int, read_warnings: list[tuple[int, Notice]]
+        self, value: object, row: int, index: int, cell_warnings: list[tuple[int, Notice]]
     ) -> float | None:
-        column, codes, notation = self._columns[index], self._codes[index], self._notation[index]
+        column, codes, notation = self._columns[index], self._codes[index], self._notations[index]
         text = spelling.tidy(spelling.as_text(value, column=column.name, row=row))
         if codes is not None:
             return codes.find(text)
@@ -164,24 +164,24 @@ class RowBinder:
             cell = to_moment(text, None, last_year)
             cell = to_moment(text, notation.date_order, last_year) if cell is None else cell
         else:
-            cell, said = self._read_number(text, index, is_text=isinstance(value, str))
-            read_warnings.extend((row, read_warning) for read_warning in said)
+            cell, warnings = self._read_number(text, index, is_text=isinstance(value, str))
+            cell_warnings.extend((row, warning) for warning in warnings)
         if cell is None:
             raise spelling.unreadable(text, column.type, column=column.name, row=row)
         return cell
 
     def _read_number(self, text: str, index: int, *, is_text: bool) -> tuple[float | None, list[Notice]]:
-        """In JSON a point is taken at its word, so that `"1.234"` and `1.234` route alike."""
-        column, name, decimal = self._columns[index], self._names[index], self._notation[index].decimal
+        """In JSON a point is always the decimal mark, so that `"1.234"` and `1.234` route alike."""
+        column, name, decimal = self._columns[index], self._names[index], self._notations[index].decimal
         if text.lower() in spelling.INFINITE:
             return nan, [spelling.infinite(name)]
         mark = (decimal or ".") if "," in text else "."
-        read_warnings = [spelling.percentages(name)] if "%" in text else []
+        cell_warnings = [spelling.percentages(name)] if "%" in text else []
         if is_text and ("," in text or decimal == ",") and re.match(EITHER_WAY, text):
             cure = "Send a JSON number to leave no doubt."
-            read_warnings.append(spelling.ambiguous_number(without_sign(text), mark, column=name, cure=cure))
+            cell_warnings.append(spelling.ambiguous_number(without_sign(text), mark, column=name, cure=cure))
         if (number := to_number(text, mark)) is not None:
-            return number, read_warnings
+            return number, cell_warnings
         if is_flag(column) and (truth := spelling.to_truth(text)) is not None:
-            return float(truth), read_warnings
-        return beyond_bound(text, mark, column.step, self._missing_numbers[index]), read_warnings
+            return float(truth), cell_warnings
+        return beyond_bound(text, mark, column.step, self._missing_numbers[index]), cell_warnings

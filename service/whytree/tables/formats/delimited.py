@@ -1,7 +1,8 @@
 """CSV and its relatives, from UTF-8 text to cells.
 
-Polars reads a regular file where it lies. It passes over stray quotes and short rows without a word, so
-any other file is first rewritten by Python's reader, which knows the line of each fault.
+Polars reads a regular file where it lies. Any other file is first rewritten by Python's slower reader,
+because Polars pads short rows without a warning, fails on `5" disk` and on a space before a quote, does not
+end a line at a lone carriage return, and names no line in its errors.
 """
 
 import csv
@@ -99,6 +100,10 @@ def _first(lines: Iterable[str], n_lines: int, n_characters: int) -> list[str]:
 
 
 def _sniff(head: list[str]) -> str:
+    """The delimiter: a mark that is on every line, or else on half of them, or else on the first.
+
+    CleverCSV only breaks ties. Given all marks, it splits a file of one column at a `;` in a single cell.
+    """
     lines = _first(filter(str.strip, head), _N_SNIFFED_LINES, _MOST_SNIFFED_CHARACTERS)
     sample = "".join(lines)[:_MOST_SNIFFED_CHARACTERS]
     unquoted = [line for line in re.split(r"[\r\n]+", re.sub(r'"[^"]*"', "x", sample)) if line] or [""]
@@ -106,7 +111,7 @@ def _sniff(head: list[str]) -> str:
         [mark for mark in _DELIMITERS if all(mark in line for line in unquoted)]
         or [mark for mark in _DELIMITERS if sum(mark in line for line in unquoted) * 2 >= len(unquoted)]
         or [mark for mark in _DELIMITERS if mark in unquoted[0]]
-        or [","]
+        or [","]  # a single column
     )
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates) if len(candidates) > 1 else None
     return (dialect and dialect.delimiter) or candidates[0]

@@ -79,9 +79,9 @@ def find_header(head: Sequence[tuple[int, Row]], header_row: int | None) -> Head
         warnings.append(notice("no_header", message))
     elif header_row is None and not _heads_values(first, below):
         recurring = _recurring(first, below)
-        if doubtful := [cell for cell in first if is_value(cell) or cell in recurring]:
+        if like_data := [cell for cell in first if is_value(cell) or cell in recurring]:
             message = (
-                f"Line {line} was taken as the header, though it holds {listing(doubtful)}. "
+                f"Line {line} was taken as the header, though it holds {listing(like_data)}. "
                 "If it is data, send `header_row=0`."
             )
             warnings.append(notice("header_looks_like_data", message))

@@ -1,6 +1,6 @@
 """Columns that a CSV reader may turn into Float64 at once, because typing their text would give the same.
 
-Holding every cell as text takes several times the file's size. The first rows nominate columns; each
+Holding every cell as text takes several times the file's size. The first rows suggest columns; each
 cell is then held to its column's pattern, and a column with any other cell is read again as text.
 """
 
@@ -36,8 +36,8 @@ def plain_columns(sample: Sequence[Row], names: Sequence[str], options: ReadOpti
         if cells and name not in options.types and all(map(re.compile(pattern).fullmatch, cells)):
             patterns[place] = pattern
     # One column of decimals stays text, to show the typing step which mark this file uses.
-    witness = next((place for place, pattern in patterns.items() if pattern == _DECIMAL), None)
-    return {place: pattern for place, pattern in patterns.items() if place != witness}
+    kept_as_text = next((place for place, pattern in patterns.items() if pattern == _DECIMAL), None)
+    return {place: pattern for place, pattern in patterns.items() if place != kept_as_text}
 
 
 def as_numbers(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.LazyFrame:

@@ -1,4 +1,8 @@
-"""A CSV file with standard quoting and rows of one width, which Polars can read where it lies."""
+"""A CSV file with standard quoting and rows of one width, which Polars can read where it lies.
+
+Polars has no strict mode: it reads a short row or a blank line as missing values, so afterwards nobody can
+warn of them. So the bytes are scanned first. Python's reader could check the same, but far more slowly.
+"""
 
 import re
 from collections.abc import Mapping
@@ -64,7 +68,7 @@ class RegularCsv:
                 if not file.peek(1):
                     block = block.rstrip(b"\r\n") + b"\n"
                 ends = self._ends_of_rows(block)
-                if ends is None or not len(ends) or not fresh:
+                if ends is None or not fresh:
                     return None
                 n_rows += len(ends)
                 limits.check_rows(n_rows)
@@ -72,7 +76,7 @@ class RegularCsv:
         return n_rows
 
     def _ends_of_rows(self, block: bytes) -> np.ndarray | None:
-        """Where the block's complete rows end; None if any is irregular. The block starts with a row."""
+        """Where the block's complete rows end; None if it has none, or an irregular one. It starts a row."""
         codes, mark = np.frombuffer(block, np.uint8), ord(self.delimiter)
         is_mark, is_end = codes == mark, codes == _NEWLINE
         if b'"' in block:
@@ -88,16 +92,7 @@ class RegularCsv:
         if b"\r" in block and ((codes[:-1] == _RETURN) & (codes[1:] != _NEWLINE)).any():
             return None
         ends = np.flatnonzero(is_end)
-        n_marks = np.diff(_count_before(is_mark, ends), prepend=0)
+        if not len(ends):
+            return None
+        n_marks = np.add.reduceat(is_mark[: ends[-1] + 1], np.append(0, ends[:-1] + 1), dtype=np.int32)
         return ends if (n_marks == self.width - 1).all() else None
-
-
-def _count_before(flags: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """How many flags are set before each place. Counting 64 at a time is far quicker than listing them."""
-    bits = np.packbits(flags, bitorder="little")
-    words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
-    through_word = np.cumsum(np.bitwise_count(words), dtype=np.int64)[places // 64]
-    counts: np.ndarray = through_word - np.bitwise_count(
-        words[places // 64] >> (places % 64).astype(np.uint64)
-    )
-    return counts

@@ -1,6 +1,5 @@
 """From an upload to a file that a format's reader can open: not compressed, and UTF-8 if it is text."""
 
-import codecs
 import gzip
 import zlib
 from pathlib import Path
@@ -35,7 +34,11 @@ def decompressed(path: Path, scratch: Path, limits: Limits) -> Path:
 
 
 def as_utf8(path: Path, scratch: Path, encoding: str | None) -> tuple[Path, str]:
-    """The text as UTF-8, perhaps with a byte-order mark, and the encoding that it came in."""
+    """The text as UTF-8, perhaps with a byte-order mark, and the encoding that it came in.
+
+    charset-normalizer needs the whole file in memory, so it does not get one that is UTF-8 already. Left to
+    choose among all encodings, it takes a short Windows-1252 file with `Café` for cp1006, so it gets three.
+    """
     if encoding is None and _is_utf8(path):
         return path, "utf-8"
     content = path.read_bytes()
@@ -43,7 +46,7 @@ def as_utf8(path: Path, scratch: Path, encoding: str | None) -> tuple[Path, str]
         match = charset_normalizer.from_bytes(
             content, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False
         ).best()
-        # Judged as a whole: a low threshold gives up at the first stretch that is dense with separators.
+        # The usual threshold would reject a table for one stretch full of delimiters, so judge the total.
         if match is None or match.chaos >= 1:
             detail = "The file is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding in `encoding`."
             raise Invalid("unknown_encoding", detail, field="encoding")
@@ -62,13 +65,9 @@ def as_utf8(path: Path, scratch: Path, encoding: str | None) -> tuple[Path, str]
 
 
 def _is_utf8(path: Path) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    with path.open("rb") as file:
-        try:
-            while block := file.read(BLOCK_BYTES):
-                if "\0" in decoder.decode(block):
-                    return False
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            return False
-    return True
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            # UTF-16 without a byte-order mark can be valid UTF-8, but is full of NULs.
+            return not any("\0" in block for block in iter(lambda: file.read(BLOCK_BYTES), ""))
+    except UnicodeDecodeError:
+        return False

@@ -8,13 +8,13 @@ import polars as pl
 from whytree.tables.spelling import category_key, to_truth
 
 _SHORT_WORDS = ("no", "ok", "on", "up", "ja", "si", "sí", "da")
-# A code in another case is a slip of the hand if the usual one is this many times as common.
-_SLIP_RATIO = 10
+# A code in another case is a typo if the usual one is this many times as common.
+_TYPO_RATIO = 10
 _MOST_TRUTH_SPELLINGS = 50
 
 
 def merged_spellings(cells: pl.Series) -> dict[str, str]:
-    """Each spelling that gives way, with the commonest spelling of its category."""
+    """Maps each rarer spelling of a category to its commonest one."""
     distinct = cells.unique().drop_nulls()
     truths = [to_truth(text) for text in distinct] if len(distinct) <= _MOST_TRUTH_SPELLINGS else []
     is_yes_or_no = len(truths) > 2 and set(truths) == {False, True}
@@ -28,7 +28,7 @@ def merged_spellings(cells: pl.Series) -> dict[str, str]:
         groups[to_truth(text) if is_yes_or_no else category_key(text)].append(text)
     codes = [] if is_yes_or_no else [key for key, texts in groups.items() if not _is_word(texts)]
     # One pair of codes that are both in use shows that case has a meaning throughout the column.
-    if not all(_are_slips(groups[key], counts) for key in codes):
+    if not all(_are_typos(groups[key], counts) for key in codes):
         for text in [text for key in codes for text in groups.pop(key)]:
             groups[text.removesuffix(".")].append(text)
     return {text: usual for usual, *others in groups.values() for text in others}
@@ -43,9 +43,9 @@ def _is_word(spellings: list[str]) -> bool:
     return len(set(letters)) >= 4 and (" " in key or not any(map(str.isdigit, key)))
 
 
-def _are_slips(spellings: Iterable[str], counts: Counter[str]) -> bool:
+def _are_typos(spellings: Iterable[str], counts: Counter[str]) -> bool:
     by_case: Counter[str] = Counter()
     for text in spellings:
         by_case[text.removesuffix(".")] += counts[text]
     usual, *others = sorted(by_case.values(), reverse=True)
-    return all(count * _SLIP_RATIO <= usual for count in others)
+    return all(count * _TYPO_RATIO <= usual for count in others)

@@ -15,10 +15,10 @@ from whytree.tables.inference import read_warnings
 from whytree.tables.inference.centuries import choose_last_year, years_in
 from whytree.tables.parsing import Parsed, convert, first_unreadable, parse, type_of
 
-# Up to this many values may be a scale whose odd ones belong to it, as in 0, 1, 2, 3+.
+# With up to this many values, a column may be a scale whose text cells are levels, as in 0, 1, 2, 3+.
 _MOST_LEVELS = 20
 # Up to this many words may fill much of a column of measurements, as "unknown" does.
-_MOST_STAND_INS = 3
+_MOST_PLACEHOLDERS = 3
 # Up to this many whole numbers in a row, with a bound, are the steps of a scale: 0, 1, 2, >2.
 _MOST_STEPS = 5
 _BAND = r"^[^0-9]?[0-9][0-9.,]*\s*(?:[-\u2013<]+|to)\s*[^0-9]?[0-9]"
@@ -111,7 +111,7 @@ def type_column(
         "blanked": len(parsed.unread) + parsed.n_infinite,
         "bounds": parsed.n_bounds,
     }
-    warnings = [*filter(None, [convention.read_warning]), *read_warnings.of_values(cells, parsed, kind, name)]
+    warnings = [*filter(None, [convention.warning]), *read_warnings.of_values(cells, parsed, kind, name)]
     made = {key: value for key, value in decisions.items() if value}
     return Typed(parsed.values, warnings, made, parsed.unread, parsed.has_percentages)
 
@@ -119,7 +119,7 @@ def type_column(
 def _objections(
     cells: pl.Series, parsed: Parsed, kind: ColumnType, convention: Convention, name: str
 ) -> list[Notice] | None:
-    """None if the column can be `kind`, or else what to say of its staying text."""
+    """None if the column can be `kind`. Otherwise it stays text, with these warnings."""
     if kind == "numeric" and _has_codes(cells, parsed.values):
         return [read_warnings.codes_as_text(name)] if len(parsed.unread) < parsed.values.count() else []
     if parsed.n_bounds and _is_scale(cells, parsed):
@@ -130,10 +130,10 @@ def _objections(
         return []
     unread = cells.gather(parsed.unread)
     if kind == "date" and convention.date_order is None:
-        open_cells = unread.filter(parse(unread, kind, Convention(date_order="dmy")).values.is_not_null())
-        if len(open_cells):
-            return [read_warnings.ambiguous_dates(open_cells[0], name)]
-    if _are_strays(unread, parsed.values.drop_nulls()):
+        ambiguous = unread.filter(parse(unread, kind, Convention(date_order="dmy")).values.is_not_null())
+        if len(ambiguous):
+            return [read_warnings.ambiguous_dates(ambiguous[0], name)]
+    if _are_dirty_cells(unread, parsed.values.drop_nulls()):
         return None
     is_mostly_read = parsed.values.count() >= len(unread) or parsed.values.n_unique() > _MOST_LEVELS
     return [read_warnings.left_as_text(unread, kind, name)] if is_mostly_read else []
@@ -150,14 +150,14 @@ def _is_scale(cells: pl.Series, parsed: Parsed) -> bool:
     return are_steps and parsed.n_bounds * 100 > len(cells)
 
 
-def _are_strays(unread: pl.Series, values: pl.Series) -> bool:
-    """Whether the cells that could not be read are dirt, and not categories in their own right."""
+def _are_dirty_cells(unread: pl.Series, values: pl.Series) -> bool:
+    """Whether the cells that could not be read are mistakes, and not categories in their own right."""
     n_unread, n_cells = len(unread), len(unread) + len(values)
     if n_unread <= max(min(2, n_cells // 5), n_cells // 100):
         return True
     if values.n_unique() <= _MOST_LEVELS:
         return False
-    return n_unread * 10 <= n_cells or unread.n_unique() <= _MOST_STAND_INS
+    return n_unread * 10 <= n_cells or unread.n_unique() <= _MOST_PLACEHOLDERS
 
 
 def _has_codes(cells: pl.Series, numbers: pl.Series) -> bool:

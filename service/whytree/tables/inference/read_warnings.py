@@ -19,7 +19,7 @@ _N_EXAMPLES = 5
 
 
 def of_values(cells: pl.Series, parsed: Parsed, kind: ColumnType, name: str) -> Iterator[Notice]:
-    """What is worth saying of a column that was read as `kind`."""
+    """The warnings for a column that was read as `kind`."""
     if len(parsed.unread):
         message = (
             f"'{name}' was read as {_NOUNS[kind]}. Cells that do not fit count as missing "
@@ -29,10 +29,10 @@ def of_values(cells: pl.Series, parsed: Parsed, kind: ColumnType, name: str) -> 
         yield notice("unreadable_cells", message, name)
     if parsed.n_infinite:
         yield spelling.infinite(name)
-    if parsed.dressed is not None:
+    if parsed.formatted is not None:
         if parsed.has_percentages:
             yield spelling.percentages(name)
-        priced = parsed.dressed.filter(parsed.dressed.str.contains(CURRENCY))
+        priced = parsed.formatted.filter(parsed.formatted.str.contains(CURRENCY))
         signs = priced.str.extract(CURRENCY, 0).unique().sort()
         if len(signs) > 1:
             message = f"'{name}' mixes {listing(signs.to_list())}. The amounts were read without conversion."

@@ -1,4 +1,4 @@
-"""The one typing step: text cells of any format become typed columns, with a warning wherever in doubt."""
+"""The one typing step: text cells of any format become typed columns, with a warning for each guess."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -34,8 +34,9 @@ def type_cells(
 ) -> Table:
     """The typed table, ready to store.
 
-    `notation` and the `expected` types are those of a version that the table is to be read like. Those types
-    give way to the options and outrank the format's. Unlike both, they put up with a few dirty cells.
+    `notation` and the `expected` types are those of a version that the table is to be read like. A type
+    in the options overrides an expected one, which overrides the format's. Only an expected type lets a few
+    unreadable cells count as missing.
     """
     this_year = datetime.now(UTC).year
     hints = hints_for(cells, options, notation)
@@ -92,11 +93,11 @@ def _type_columns(
     def typed_and_marked(name: str) -> tuple[Typed, bool]:
         (series, kind), numbers = columns[name], notation.of_column(name).missing_numbers()
         convention = replace(conventions[name], markers=numbers)
-        firmness = {"is_given": name in given, "is_strict": name in stated}
+        strictness = {"is_given": name in given, "is_strict": name in stated}
         if kind == "date":
-            found = type_dates(series, convention, name, hints, this_year, **firmness)
+            found = type_dates(series, convention, name, hints, this_year, **strictness)
         else:
-            found = type_column(series, kind, convention, name, **firmness)
+            found = type_column(series, kind, convention, name, **strictness)
         values = without_markers(found.values, (), numbers)
         return replace(found, values=values), name in cells.marked or values.count() < found.values.count()
 
