@@ -49,7 +49,7 @@ test-exports: $(KERNELS) $(DEV)
 	$(BIN)/pytest tests/exports $(ARGS)
 
 test-packaging: $(KERNELS) $(DEV)
-	$(BIN)/pytest --numprocesses 2 tests/packaging $(ARGS)
+	$(BIN)/pytest tests/packaging $(ARGS)
 
 test-containers: $(KERNELS) $(DEV)
 	$(BIN)/pytest tests/containers $(ARGS)

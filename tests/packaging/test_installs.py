@@ -1,10 +1,9 @@
 """Whytree installed as its users install it: in a new environment, and run far from the source."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parents[2]
 PINS = ROOT / "constraints.txt"
@@ -14,26 +13,30 @@ def run(*command):
     subprocess.run(command, check=True)
 
 
-def wheel(folder):
-    """Built from the working tree by way of a source archive, so that must be complete too."""
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
-    (built,) = folder.glob("*.whl")
+def source_archive(folder):
+    """Made from the files that git tracks, as they stand in the working tree.
+
+    So one build shows that both a clone and a source archive hold all that an install needs.
+    """
+    tracked = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True).split("\0")
+    for name in tracked:
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    run(sys.executable, "-m", "build", "--sdist", "--no-isolation", folder)
+    (built,) = folder.glob("dist/*.tar.gz")
     return built
 
 
-def git_url(_folder):
-    """The last commit."""
-    return f"git+{ROOT.as_uri()}"
-
-
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_whytree_migrates_trains_and_predicts(source, tmp_path, monkeypatch, start_server):
+def test_an_installed_whytree_migrates_trains_and_predicts(tmp_path, monkeypatch, start_server):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     scripts = tmp_path / "venv" / "bin"
     run(sys.executable, "-m", "venv", "--without-pip", scripts.parent)
     pip = (sys.executable, "-m", "pip", "--python", scripts / "python")
-    run(*pip, "install", "--constraint", PINS, "--build-constraint", PINS, source(tmp_path / "dist"))
+    run(
+        *pip, "install", "--constraint", PINS, "--build-constraint", PINS, source_archive(tmp_path / "source")
+    )
 
     client = start_server(command=[scripts / "whytree"]).client
     assert client.get("/ready").status_code == 200

@@ -52,6 +52,12 @@ MODELS = {
         "target": "is_late",
         "params": {"pruning": "none"},
     },
+    "missing-or-not": {
+        "algorithm": "cart",
+        "dataset": "undated-visits",
+        "target": "is_late",
+        "params": {"pruning": "none"},
+    },
     "auto": {"algorithm": "auto", "target": "sex", "validation_fraction": 0.25},
     "auto-classes": {"algorithm": "auto"},
     "auto-regression": {"algorithm": "auto", "target": "body_mass_g", "params": {"max_leaves": 8}},
@@ -76,6 +82,7 @@ VISITS = [
     for day in range(1, 29)
 ]
 COUNTED_VISITS = [visit | {"customer": f"c{at // 2}", "n": 1 + at % 5} for at, visit in enumerate(VISITS)]
+UNDATED_VISITS = [visit | {"day": None} if visit["is_late"] else visit for visit in VISITS]
 
 
 def releases():
@@ -116,6 +123,7 @@ def _fill(client):
     upload(client, PENGUINS, name="penguins")
     store(client, VISITS, name="visits")
     store(client, COUNTED_VISITS, name="counted-visits")
+    store(client, UNDATED_VISITS, name="undated-visits")
     for model, fields in MODELS.items():
         train(client, model, **{"dataset": "penguins", "target": "species", **fields})
     succeeded(client.post("/prune", json={"model": "c45", "method": "reduced_error"}))

@@ -3,7 +3,9 @@
 import lzma
 import sqlite3
 from contextlib import closing
+from typing import get_args
 
+import orjson
 import pytest
 
 from tests.api.calls import evaluate, predict, prune, train
@@ -11,6 +13,10 @@ from tests.servers import Server
 from tests.stored.answers import answer_breaks
 from tests.stored.record import FOLDER, MODELS, observe, recorded, releases
 from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.kinds.documents import read_array
+from whytree.engine.kinds.table import KINDS
+from whytree.engine.model import tree
+from whytree.engine.model.ensemble import Combine
 
 
 @pytest.mark.parametrize("name", releases())
@@ -51,8 +57,17 @@ def test_every_kind_of_model_has_been_recorded_and_exported():
     ]
     assert {each["model"] for each in versions} >= MODELS.keys()
     assert {each["algorithm"] for each in versions} >= ALGORITHMS.keys()
-    assert {each["kind"] for each in versions} == {"tree", "rules", "ensemble"}
+    assert {each["kind"] for each in versions} == KINDS.keys()
     assert any(each["parent"] for each in versions)
     assert any(each["distillation"] for each in versions)
     assert any(each.get("ordered") for each in versions)
     assert any(each.get("group") and each["weight_is_count"] for each in versions)
+
+    exports = [orjson.loads(file) for then in map(recorded, releases()) for file in then["exports"].values()]
+    for name, kind in KINDS.items():  # a tree's optional field is its formulas
+        fields = {field for each in exports if each["kind"] == name for field in each}
+        assert fields >= kind.fields | kind.optional_fields, name
+    assert {each["combine"] for each in exports if "combine" in each} == set(get_args(Combine))
+    trees = [each["tree"] for each in exports if "tree" in each]
+    trees += [member for each in exports for member in each.get("trees", ())]
+    assert {tree.Test(code) for each in trees for code in read_array(each["test"])} == set(tree.Test)

@@ -10,6 +10,7 @@ import pytest
 
 from tests.api.calls import PENGUINS, SUNNY, codes, predict, refused, train_tennis, upload
 from tests.servers import eventually
+from whytree.operations.core.context import Service
 
 KEY = "outage-test-admin-key-0123456789"
 
@@ -39,11 +40,18 @@ def test_loaded_versions_keep_predicting_while_the_database_is_down(start_server
 
 
 def test_the_last_known_state_is_trusted_for_a_bounded_time(start_server, postgres):
-    client = start_server(database_url=postgres.new_database(), workers=1, stale_seconds=1).client
+    stale_seconds = 5
+    client = start_server(database_url=postgres.new_database(), workers=1, stale_seconds=stale_seconds).client
     train_tennis(client)
+    first_read = time.monotonic()
     predict(client, "tennis", row=SUNNY)
     postgres.stop()
-    eventually(lambda: ask(client).status_code == 503)
+    last_read = time.monotonic()
+    time.sleep(0.2)  # past the time for which a worker trusts what it has read
+    assert codes(ask(client).raise_for_status().json()) == ["database_unavailable"]
+    eventually(lambda: ask(client).status_code != 200 or time.monotonic() > last_read + stale_seconds)
+    assert time.monotonic() > first_read + stale_seconds - Service.CACHE_SECONDS
+    assert refused(ask(client), 503)["code"] == "database_unavailable"
 
 
 @pytest.fixture
