@@ -58,7 +58,7 @@ def test_a_cutoff_and_monotone_features_reach_the_version_and_like_repeats_them(
     asked = {"algorithm": "cart", "positive_class": "no", "cutoff": 0.3, "monotone": {"size": -1}}
     version = trained(console, 1)
     assert {key: version[key] for key in asked} == asked
-    expect(page.locator("#making")).to_contain_text("cutoff: 0.3")
+    expect(page.locator("#provenance")).to_contain_text("cutoff: 0.3")
 
     open_form(console).locator("[name=like]").select_option("1")
     expect(page.locator("[name=algorithm]")).to_be_hidden()
@@ -128,7 +128,7 @@ def test_a_group_ordered_levels_and_counts_reach_the_version(console):
         "monotone": {"grade": -1},
     }
     assert {key: version[key] for key in asked} == asked
-    expect(page.locator("#making")).to_contain_text("group: customer")
+    expect(page.locator("#provenance")).to_contain_text("group: customer")
     expect(page.locator("#drivers th")).to_have_text("grade ↓ A higher value lowers the probability of true")
 
 

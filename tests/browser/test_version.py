@@ -60,13 +60,13 @@ def test_a_tried_row_lights_its_path_and_a_split_row_every_branch(console):
 
 def test_counterfactuals_aim_for_a_class_and_leave_fixed_features_alone(console):
     page = open_version(console, PENGUINS, "species", algorithm="cart")
-    page.locator("#wish summary").click()
+    page.locator("#goal summary").click()
     page.get_by_label("Aim for").select_option("Chinstrap")
     found = try_row(page, GENTOO)["explanation"]["counterfactuals"]
     assert {each["prediction"] for each in found} == {"Chinstrap"}
     changed = next(iter(found[0]["changes"]))
     expect(page.locator("#counterfactuals")).to_contain_text(changed)
-    page.locator("#wish").get_by_label(changed).check()
+    page.locator("#goal").get_by_label(changed).check()
     try_row(page, GENTOO)
     expect(page.locator("#explanation")).not_to_contain_text(f"{changed}: ")
 

@@ -197,8 +197,7 @@ def _print_version(version: Version, as_json: bool) -> None:
         return
     size = ", ".join(f"{name} {count}" for name, count in version["size"].items() if count is not None)
     say(f"{version.model} version {version.number}: {version['algorithm']} for {version['target']} ({size})")
-    headline = scores.headline(version)
-    if headline:
+    if headline := version["headline"]:
         say(
             f"Held-out {scores.score_text(headline)}, from {headline['scored_on']} on {headline['rows']} rows"
         )
@@ -219,7 +218,7 @@ def _print_version(version: Version, as_json: bool) -> None:
             f"{figure(teacher['score'])} -> {figure(student['score'])}, "
             f"fidelity {figure(version['fidelity'])}"
         )
-    if drivers := version.get("drivers"):
+    if drivers := version["drivers"]:
         rest = f", and {len(drivers) - _MOST_DRIVERS} more" if len(drivers) > _MOST_DRIVERS else ""
         say(f"Drivers: {', '.join(map(_driver, drivers[:_MOST_DRIVERS]))}{rest}")
     scores.print_metrics({rows: metrics for rows, metrics in version["metrics"].items() if metrics})
@@ -231,7 +230,7 @@ def _print_version(version: Version, as_json: bool) -> None:
 
 def _print_task(result: Document) -> None:
     say()
-    say(f"Task: {result['task']}. {result.get('task_reason', '')}".rstrip())
+    say(f"Task: {result['task']}. {result['task_reason']}")
 
 
 def _driver(driver: Document) -> str:

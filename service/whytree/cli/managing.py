@@ -71,7 +71,7 @@ def _joined(names: Iterable[str]) -> str | None:
 
 def _score(version: Document) -> str | None:
     """From held-out rows, if there are any."""
-    if headline := scores.headline(version):
+    if headline := version["headline"]:
         return f"{headline['scored_on']} {scores.score_text(headline, '')}"
     if metrics := version["metrics"].get("train"):
         return f"train {scores.score_text(scores.leading_score(version, metrics) | {'interval': None})}"

@@ -93,9 +93,10 @@ def tree(
 
 
 def _say_how_to_read(version: Version, tree: int | None) -> None:
-    if version["kind"] == "rules":
+    views = version["capabilities"]["views"]
+    if views == ["rules"]:
         say("The matching rule with the lowest number decides.")
-    elif version["kind"] == "ensemble":
+    elif "ensemble" in views:
         say(f"Tree {tree or 0} of {version['size']['trees']}, counting from 0. No one tree decides alone.")
 
 

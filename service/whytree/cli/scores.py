@@ -14,24 +14,13 @@ _METRICS = (
 _BAR_WIDTH = 14  # so that both charts fit in 80 columns
 
 
-def headline(version: Document) -> Document | None:
-    """None where nothing was held out. A version from the first release has only its metrics to go by."""
-    if "headline" in version:
-        stored: Document | None = version["headline"]
-        return stored
-    for scored_on in ("validation", "cross_validation", "out_of_bag"):
-        if metrics := version["metrics"].get(scored_on):
-            return leading_score(version, metrics) | {"scored_on": scored_on}
-    return None
-
-
 def leading_score(version: Document, metrics: Document) -> Document:
     """In the shape of a headline. Accuracy stands in for AUC where the rows have only one class."""
     if version["classes"] is None:
         metric = "rmse" if metrics["r2"] is None else "r2"
     else:
         metric = "auc" if len(version["classes"]) == 2 and metrics["auc"] is not None else "accuracy"
-    interval = metrics.get("intervals", {}).get(metric)
+    interval = metrics["intervals"].get(metric)
     return {"metric": metric, "value": metrics[metric], "interval": interval, "rows": metrics["rows"]}
 
 

@@ -66,13 +66,16 @@ class DistillOptions(TypedDict, total=False):
     description: str
 
 
-class PredictOptions(ReadOptions, total=False):
+class AnswerOptions(TypedDict, total=False):
     explain: bool | list[str]
     allow_absent: bool
     fingerprint: str
     desired: Label
     fixed: list[str]
     reference: str
+
+
+class PredictOptions(AnswerOptions, ReadOptions, total=False):
     references: Sequence[str | None]
 
 

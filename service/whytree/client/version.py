@@ -44,6 +44,6 @@ class Version(dict[str, Any]):
 
     def _repr_svg_(self) -> str | None:
         size = self["size"]
-        if self["kind"] == "rules" or size["nodes"] > _MOST_NODES_DRAWN * size["trees"]:
+        if not size["trees"] or size["nodes"] > _MOST_NODES_DRAWN * size["trees"]:
             return None
         return self.draw("svg")

@@ -3,7 +3,6 @@
 from typing import Any
 
 from whytree.engine.measure import metrics
-from whytree.operations.registry import versions
 
 METRIC_NAMES = {
     "auc": "AUC",
@@ -31,12 +30,7 @@ def leading_metric(version: dict[str, Any]) -> str:
     return metrics.leading_metric(len(version["classes"] or ()))
 
 
-def headline(version: dict[str, Any]) -> dict[str, Any] | None:
-    """A version from the first release has none stored, so it is worked out from its metrics."""
-    return version.get("headline") or versions.headline(version)
-
-
 def sources(version: dict[str, Any]) -> list[str]:
     """The parts of `metrics` that the version has: the headline's first, and the training rows last."""
-    lead = (headline(version) or {}).get("scored_on")
+    lead = version["headline"] and version["headline"]["scored_on"]
     return sorted(filter(version["metrics"].get, SOURCE_NAMES), key=lambda source: source != lead)

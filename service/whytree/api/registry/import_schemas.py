@@ -9,17 +9,13 @@ from whytree.api.registry.training_schemas import TrainSchema
 from whytree.engine.kinds.documents import NODE_FIELDS, TREE_ARRAYS
 from whytree.engine.kinds.soundness import LARGEST_SQUARE, LARGEST_VALUE, LARGEST_WEIGHT
 from whytree.engine.kinds.stored import FORMAT, FORMAT_VERSION
+from whytree.engine.kinds.table import KINDS
 from whytree.engine.model.columns import ColumnType
 from whytree.engine.model.ensemble import Combine
+from whytree.operations.registry.documents import DEFAULTS
 from whytree.operations.registry.importing import ASKED
 from whytree.tables.date_spelling import DateOrder
 from whytree.tables.number_spelling import DecimalMark
-
-_PARTS = {
-    "tree": ({"impurity", "tree"}, {"formulas"}),
-    "rules": ({"premises", "stats", "output"}, set()),
-    "ensemble": ({"impurity", "combine", "base", "tree_weights", "trees"}, set()),
-}
 
 
 def _position(**options: Any) -> Integer:
@@ -117,26 +113,20 @@ class HabitsSchema(Schema):
     last_years = fields.Dict(keys=fields.String(), values=Integer(validate=validate.Range(1, 9999)))
 
 
-_LATER = {"weight_is_count", "group"}
-
-
 class MakingSchema(Schema):
     """How the version was made. Most fields are those of `POST /train`."""
 
     class Meta:
-        include = {name: field for name, field in TrainSchema().fields.items() if name in ASKED - _LATER}  # noqa: RUF012
+        include = {name: field for name, field in TrainSchema().fields.items() if name in ASKED}  # noqa: RUF012
 
-    # The first release's exports lack these three.
-    task_reason = Text(load_default=None)
-    weight_is_count = Boolean(load_default=None)
-    group = fields.String(load_default=None)
+    task_reason = Text(allow_none=True)
     read_as = fields.Nested(HabitsSchema)
     chosen_params = fields.List(Text())
     tuned_on = fields.List(fields.String(validate=validate.Regexp("^[0-9a-f]{64}$")))
 
     @validates_schema
     def _check_complete(self, making: dict[str, Any], **_: Any) -> None:
-        if lacking := [name for name in self.fields if name not in making]:
+        if lacking := [name for name in self.fields if name not in making and name not in DEFAULTS]:
             raise ValidationError("Missing data for required field.", lacking[0])
 
 
@@ -147,7 +137,7 @@ class ExportedVersionSchema(Schema):
     format_version = Integer(required=True, validate=validate.OneOf([FORMAT_VERSION]))
     fingerprint = fields.String(metadata=about("If present, the model must have it."))
     making = fields.Nested(MakingSchema, required=True)
-    kind = _choice(list(_PARTS), required=True)
+    kind = _choice(list(KINDS), required=True)
     features = fields.List(fields.Nested(StoredColumnSchema), required=True, validate=validate.Length(min=1))
     target = fields.Nested(StoredColumnSchema, required=True)
     priors = fields.List(Number(), required=True)
@@ -165,8 +155,8 @@ class ExportedVersionSchema(Schema):
 
     @validates_schema
     def _check_parts(self, file: dict[str, Any], **_: Any) -> None:
-        needed, optional = _PARTS[file["kind"]]
+        kind = KINDS[file["kind"]]
         present = {name for name in file if not self.fields[name].required} - {"fingerprint"}
-        if odd := sorted((present ^ needed) - optional):
-            verb = "needs" if odd[0] in needed else "has no place for"
+        if odd := sorted((present ^ kind.fields) - kind.optional_fields):
+            verb = "needs" if odd[0] in kind.fields else "has no place for"
             raise ValidationError(f"A model of kind '{file['kind']}' {verb} this field.", odd[0])

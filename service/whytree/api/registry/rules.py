@@ -51,7 +51,7 @@ class TreeQuery(MemberQuery):
 @blueprint.response(200, RulesSchema)
 def get_rules(query: dict[str, Any], name: str, ref: str) -> Response:
     """Read a version's rules"""
-    return _rules(name, ref, **query)
+    return _rules(name, ref, query)
 
 
 @blueprint.get("/models/<name>/rules", role="predict")
@@ -60,7 +60,7 @@ def get_rules(query: dict[str, Any], name: str, ref: str) -> Response:
 @blueprint.response(200, RulesSchema)
 def get_default_rules(query: dict[str, Any], name: str) -> Response:
     """Read the rules of the `production` version, or else the latest"""
-    return _rules(name, None, **query)
+    return _rules(name, None, query)
 
 
 @blueprint.get("/models/<name>/versions/<ref>/tree", role="predict")
@@ -81,18 +81,10 @@ def get_tree(query: dict[str, Any], name: str, ref: str) -> Response:
     )
 
 
-def _rules(
-    name: str,
-    ref: str | None,
-    *,
-    tree: int | None,
-    format: str,
-    limit: int,
-    cursor: str | None,
-    **filters: Any,
-) -> Response:
+def _rules(name: str, ref: str | None, query: dict[str, Any]) -> Response:
+    tree, format, limit, cursor = map(query.pop, ("tree", "format", "limit", "cursor"))
     service = current_service()
-    selection, wanted = select_tree(service.part(Catalog).get(name, ref), tree), rules.RuleFilter(**filters)
+    selection, wanted = select_tree(service.part(Catalog).get(name, ref), tree), rules.RuleFilter(**query)
     if format == "text":
         return Response(rules.rules_as_text(service, selection, wanted), mimetype="text/plain")
     if format == "csv":

@@ -16,9 +16,7 @@ from whytree.api.common.schemas import (
     about,
     known,
 )
-from whytree.api.common.uploads import (
-    ReadOptionsSchema,
-)
+from whytree.api.common.uploads import ReadOptionsSchema
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.prune.methods import TASKS
 from whytree.tables.spelling import tidy

@@ -85,9 +85,20 @@ class DriverSchema(Schema):
     )
 
 
-class VersionSchema(OfVersionSchema):
-    """One that an earlier release stored lacks the fields that are not required."""
+class CapabilitiesSchema(Schema):
+    """What works on this version. Any other part, format or method is a 422."""
 
+    explain = fields.List(fields.String(), required=True, metadata=about("The parts of an explanation."))
+    export = fields.List(fields.String(), required=True, metadata=about("Formats, without `approximate`."))
+    prune = fields.List(fields.String(), required=True, metadata=about("Methods, with its own datasets."))
+    views = fields.List(fields.String(), required=True, metadata=about("Of `tree`, `rules` and `ensemble`."))
+
+
+class VersionSchema(OfVersionSchema):
+    """The result of a job that an earlier release ran may lack the fields that are not required."""
+
+    origin = fields.String(metadata=about("`trained`, `pruned`, `distilled` or `imported`."))
+    capabilities = fields.Nested(CapabilitiesSchema)
     headline = fields.Nested(HeadlineSchema, allow_none=True)
     parent = nullable(fields.Integer, "The version that this one was pruned from.")
     kind = fields.String(required=True, metadata=about("`tree`, `rules` or `ensemble`."))

@@ -49,8 +49,8 @@ function ruleCard({ rule, leading_rule, path, tree, branches }) {
   }
   const lead = tree === undefined ? (branches ? "Leading rule" : "Rule") : `Strongest tree: ${tree}, rule`;
   const right = rule.confidence === null ? "" : `, ${percent(rule.confidence)} of them of this class`;
-  const evidence = muted(`${rowCount(rule.support)} training rows${right}.`);
-  return card("rule", `${lead} ${rule.id}`, el("p", { class: "rule-text" }, rule.text), steps(path), evidence);
+  const support = muted(`${rowCount(rule.support)} training rows${right}.`);
+  return card("rule", `${lead} ${rule.id}`, el("p", { class: "rule-text" }, rule.text), steps(path), support);
 }
 
 function branchesCard(branches) {

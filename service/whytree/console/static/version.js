@@ -10,7 +10,7 @@ const RULES_PER_CALL = 2000;
 const find = (selector) => document.querySelector(selector);
 const about = JSON.parse(find("#version").dataset.about);
 const member = find("#member");
-const tree = about.kind === "rules" ? null : new TreeView(find("#tree-card"), about, (id) => rules.goTo(id));
+const tree = find("#tree-card") && new TreeView(find("#tree-card"), about, (id) => rules.goTo(id));
 const rules = new RuleTable(find("#rules"), about, tree && ((id) => tree.goToRule(id)));
 
 let explanation = null;
@@ -80,9 +80,9 @@ function cell(control) {
 }
 
 /** What the counterfactuals aim for, and what they must leave alone. */
-function wish() {
-  if (!find("#wish")) return {};
-  const fixed = [...document.querySelectorAll("#wish input:checked")].map((box) => JSON.parse(box.value));
+function goal() {
+  if (!find("#goal")) return {};
+  const fixed = [...document.querySelectorAll("#goal input:checked")].map((box) => JSON.parse(box.value));
   return { desired: about.classKeys[find("[name=desired]").value], fixed };
 }
 
@@ -92,7 +92,7 @@ onSubmit(find("#try form"), async () => {
   const asked = { model: about.model, version: about.version, row, explain: about.parts.length ? about.parts : true };
   let answer = null;
   try {
-    answer = await api("POST", "/predict", { ...asked, ...wish() });
+    answer = await api("POST", "/predict", { ...asked, ...goal() });
   } finally {
     // A refused row must not be left standing beside the answer to the one before.
     explanation = answer?.explanation;

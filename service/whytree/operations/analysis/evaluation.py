@@ -5,18 +5,19 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from whytree.engine.kinds.table import rule_book
+from whytree.engine.kinds.table import views_of
 from whytree.engine.measure.metrics import evaluate, rule_figures
-from whytree.engine.model.ensemble import EnsembleModel
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
 from whytree.operations.core.withholding import for_caller
 from whytree.operations.datasets.storing import find_dataset
+from whytree.operations.registry.catalog import LoadedVersion
+from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.lookup import find_model, find_version, find_version_id
 from whytree.operations.training.overlap import was_tuned_on
 from whytree.operations.training.scores import TUNED_ON_THIS_DATA, thin_sample_notices
-from whytree.operations.training.version_rows import find_scorable, open_version, pinned_version
+from whytree.operations.training.version_rows import find_scorable, overlap, pinned_version, rows_to_score
 from whytree.store.base import new_id, utc_now
 from whytree.store.evaluations import Evaluation
 from whytree.store.paging import Page, page_of
@@ -25,33 +26,30 @@ from whytree.store.paging import Page, page_of
 def prepare(*, model: str, version: str, dataset: str) -> Prepare:
     def add(session: Session) -> tuple[Payload, list[str]]:
         pinned = find_version(session, model, version)
-        scored = find_scorable(session, pinned.document, dataset, field="dataset")
-        return {"version_id": pinned.id, "dataset": scored.id}, list(
-            filter(None, [scored.id, pinned.dataset_id])
-        )
+        scored = find_scorable(session, read_version(pinned), dataset, field="dataset")
+        payload = {"version_id": pinned.id, "dataset": scored.id}
+        return payload, list(filter(None, [scored.id, pinned.dataset_id]))
 
     return add
 
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
-        opened = open_version(session, payload["version_id"])
+        loaded = LoadedVersion(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
-        scored = opened.rows_to_score(session, dataset, noun="Rows")
+        scored = rows_to_score(session, loaded, dataset, noun="Rows")
         progress(0.3)
-        warnings = [*scored.warnings, *opened.overlap(session, dataset, scored.rows)]
-        if was_tuned_on(session, opened.document["tuned_on"], dataset):
+        warnings = [*scored.warnings, *overlap(session, loaded, dataset, scored.rows)]
+        if was_tuned_on(session, loaded.document["tuned_on"], dataset):
             warnings.append(TUNED_ON_THIS_DATA)
         warnings += thin_sample_notices(scored.sample, "rows")
     progress(0.6)
     findings = {
-        "model": opened.document["model"],
-        "version": opened.document["version"],
+        "model": loaded.model_name,
+        "version": loaded.number,
         "dataset": dataset.id,
-        "metrics": evaluate(opened.model, scored.sample),
-        "rules": []
-        if isinstance(opened.model, EnsembleModel)
-        else rule_figures(rule_book(opened.model), scored.sample),
+        "metrics": evaluate(loaded.model, scored.sample),
+        "rules": rule_figures(book, scored.sample) if (book := views_of(loaded.model).rules) else [],
         "warnings": warnings,
     }
 

@@ -1,7 +1,5 @@
 """Whether a dataset's columns can serve as a target, a weight or features, told from their profiles."""
 
-from collections.abc import Sequence
-
 from whytree.engine.learn.growth import LARGEST_TARGET
 from whytree.operations.datasets.model_columns import profiles_as
 from whytree.problems import Invalid, listing, nearest
@@ -12,19 +10,22 @@ _LARGEST_WEIGHT = 1e12
 
 
 def check_scorable(
-    dataset: Dataset, features: Sequence[str], target: str, *, task: str, weight: str | None, field: str
+    dataset: Dataset, features: list[str], target: str | None, *, task: str, weight: str | None, field: str
 ) -> None:
     """Refuses the dataset in the request's `field` if a model with these columns cannot be scored on it."""
-    needed = [target, *features]
+    needed = features if target is None else [target, *features]
     profiles = profiles_as(dataset, [*needed, *filter(None, [weight])])
     if lacking := [name for name in needed if name not in profiles]:
         match = nearest(lacking[0], {column["name"] for column in dataset.columns}.difference(needed))
         hint = f" Is '{match}' meant to be '{lacking[0]}'?" if match else ""
         detail = (
             f"Dataset '{dataset.name or dataset.id}' lacks {listing(lacking, most=20)}. To be scored it "
-            f"needs the target and every column that the model may test, under the same names.{hint}"
+            f"needs {'the target and ' if target else ''}every column that the model may test, under the "
+            f"same names.{hint}"
         )
         raise Invalid("missing_column", detail, field=field)
+    if target is None:
+        return
     if profiles[target]["missing"] == dataset.n_rows:
         detail = (
             f"No row of dataset '{dataset.name or dataset.id}' has a value for '{target}' to score against."

@@ -55,7 +55,7 @@ def load_as(
 
 
 def check_typing(dataset: Dataset, columns: Sequence[Column]) -> list[Notice]:
-    """Refuses a dataset whose typing lost categories, and repeats its doubts about these columns' values."""
+    """Refuses a dataset whose typing lost categories, and repeats its warnings about these columns."""
     profiles = profiles_as(dataset, [column.name for column in columns])
     blanked = blanked_cells(dataset.read_as)
     for column in columns:

@@ -1,8 +1,10 @@
-"""The versions that a web worker keeps ready to predict with."""
+"""A version with its model loaded, and those that a web worker keeps ready to predict with."""
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from datetime import datetime
+from typing import Any, Generic, TypeVar
 
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
@@ -11,6 +13,7 @@ from sqlalchemy.orm import Session
 from whytree.engine.explain.answers import Answerer
 from whytree.engine.kinds import stored
 from whytree.operations.core.context import Service
+from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.lookup import find_model, find_version_id
 from whytree.problems import Conflict, NotFound
 from whytree.store.versions import Version
@@ -23,27 +26,43 @@ _MOST_NODES = 4_000_000
 
 # A version's row id and time. A database that was restored from a backup gives its later ids out again.
 _Identity = tuple[int, datetime]
+_Value = TypeVar("_Value")
+
+
+class _Lazy(Generic[_Value]):
+    """Like `cached_property`, which in Python 3.11 has one lock for all instances, so requests queue."""
+
+    def __init__(self, make: Callable[[Any], _Value]) -> None:
+        self._make = make
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type) -> _Value:
+        value: _Value = vars(instance).setdefault(self._name, self._make(instance))
+        return value
 
 
 class LoadedVersion:
-    def __init__(self, session: Session, model_name: str, version_id: int) -> None:
-        self.id = version_id
-        self.model_name = model_name
-        # The whole document, because PostgreSQL cannot pick a field out of JSON that holds a NUL anywhere.
-        query = select(Version.number, Version.created_at, Version.content, Version.document)
-        found = session.execute(query.where(Version.id == version_id)).first()
+    # Only serving needs these.
+    ranges = _Lazy(lambda self: TrainingRanges(self.model.features, self.used_features))
+    binder = _Lazy(lambda self: RowBinder(self.model.features, self.notation))
+    answerer = _Lazy(lambda self: Answerer(self.model))
+
+    def __init__(self, session: Session, version_id: int) -> None:
+        found = session.execute(select(Version, Version.content).where(Version.id == version_id)).first()
         if found is None:
-            raise NotFound("version_not_found", f"That version of '{model_name}' has just been deleted.")
-        self.number, self.created_at, content, document = found
-        self.fingerprint: str = document["fingerprint"]
-        self.notation = Notation.of(document["read_as"] or {})
-        self.n_training_rows: int | None = (document["metrics"]["train"] or {}).get("rows")
+            raise NotFound("version_not_found", "The version has just been deleted. Choose another.")
+        row, content = found
+        self.id, self.created_at = version_id, row.created_at
+        self.document = document = read_version(row)
+        self.model_name, self.number = document["model"], document["version"]
+        self.fingerprint = document["fingerprint"]
+        self.notation = Notation.of(document["read_as"])
         self.model = stored.loads(content)
-        self.n_nodes = self.model.size()["nodes"]
+        self.n_nodes = document["size"]["nodes"]
         self.used_features = self.model.used_features()
-        self.ranges = TrainingRanges(self.model.features, self.used_features)
-        self.binder = RowBinder(self.model.features, self.notation)
-        self.answerer = Answerer(self.model)
+        self.tested = [self.model.features[place] for place in sorted(self.used_features)]
 
     def check_fingerprint(self, pinned: str | None) -> None:
         if pinned is not None and pinned != self.fingerprint:
@@ -77,13 +96,13 @@ class Catalog:
             raise
         if (version := self._ready(identity)) is None:
             with self._database.read() as session:
-                version = self._load(session, model_name, identity)
+                version = self._load(session, identity)
         return version, is_stale
 
     def within(self, session: Session, model_name: str, ref: str) -> LoadedVersion:
         """The version as this transaction sees it, without taking a second connection."""
         identity = _identity(session, model_name, ref)
-        return self._ready(identity) or self._load(session, model_name, identity)
+        return self._ready(identity) or self._load(session, identity)
 
     def _ready(self, identity: _Identity) -> LoadedVersion | None:
         with self._lock:
@@ -91,9 +110,9 @@ class Catalog:
                 self._loaded.move_to_end(identity)
             return version
 
-    def _load(self, session: Session, model_name: str, identity: _Identity) -> LoadedVersion:
+    def _load(self, session: Session, identity: _Identity) -> LoadedVersion:
         """Makes room by dropping the versions that have gone unused the longest."""
-        version = LoadedVersion(session, model_name, identity[0])
+        version = LoadedVersion(session, identity[0])
         with self._lock:
             self._loaded[version.id, version.created_at] = version
             while len(self._loaded) > 1 and (

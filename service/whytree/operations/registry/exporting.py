@@ -13,10 +13,10 @@ from whytree.engine.export.options import Options
 from whytree.engine.export.readings import Reading
 from whytree.engine.model.columns import NO_AND_YES, Column, spell
 from whytree.engine.model.models import Model
-from whytree.operations.core.context import Service
 from whytree.operations.core.withholding import may_see_data
 from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.registry.importing import provenance_of
+from whytree.operations.registry.documents import fields_of
+from whytree.operations.registry.importing import CARRIED
 from whytree.problems import Forbidden
 from whytree.tables import spelling
 from whytree.tables.binding.rows import CategoryCodes
@@ -28,21 +28,16 @@ _MOST_UNNAMED_LEVELS = 20
 _INEXACT = "\u2003"
 
 
-def export_version(service: Service, version: LoadedVersion, format: str, **options: Any) -> bytes:
+def export_version(version: LoadedVersion, format: str, **options: Any) -> bytes:
     """For a caller who may only predict, the file holds no more of the training rows than the rules show."""
     model = version.model
     if not may_see_data.get():
         withheld = _without_training_values(model)
         model = withheld if format == "json" else model  # the others list only the categories that they need
-    provenance = provenance_of(service, version.model_name, version.number)
+    provenance = fields_of(version.document, CARRIED)
     read = partial(_reading, version.notation)
-    return export(
-        model,
-        format,
-        Options(
-            model_name=version.model_name, version=version.number, provenance=provenance, read=read, **options
-        ),
-    )
+    named = Options(model_name=version.model_name, version=version.number, provenance=provenance, read=read)
+    return export(model, format, replace(named, **options))
 
 
 def _reading(notation: Notation, column: Column, codes: Collection[int]) -> Reading:

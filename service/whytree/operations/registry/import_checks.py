@@ -1,4 +1,4 @@
-"""Whether what an imported file says of its making is true of the model in it."""
+"""Whether what an imported file says of how it was made is true of the model in it."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -8,11 +8,9 @@ import numpy as np
 
 from whytree.engine.constraints import Constraints
 from whytree.engine.kinds.soundness import require
+from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Floats
-from whytree.engine.model.ensemble import EnsembleModel
-from whytree.engine.model.model_tree import ModelTree
-from whytree.engine.model.models import Model, TreeModel
-from whytree.engine.model.tree import Tree
+from whytree.engine.model.models import Model
 from whytree.engine.parameters import Params
 
 _N_PROBES = 200
@@ -32,19 +30,13 @@ def check_provenance(provenance: Mapping[str, Any], params: Params, model: Model
     _check_monotone(Constraints.among(provenance), model)
 
 
-def _trees(model: Model) -> tuple[Tree, ...]:
-    if isinstance(model, EnsembleModel):
-        return model.trees
-    return (model.tree,) if isinstance(model, TreeModel) else ()
-
-
 def _check_structure(algorithm: str, params: Params, model: Model) -> None:
-    is_boosted = isinstance(model, EnsembleModel) and model.combine == "sum"
-    fits = isinstance(model, EnsembleModel) == ("n_trees" in params)
+    ensemble, trees = views_of(model).ensemble, model.trees
+    is_boosted = ensemble is not None and ensemble.combine == "sum"
+    fits = bool(ensemble) == ("n_trees" in params)
     fits = fits and is_boosted == (algorithm == "gradient_boosting")
-    fits = fits and isinstance(model, ModelTree) == (algorithm == "model_tree")
+    fits = fits and bool(model.formulas) == (algorithm == "model_tree")
     require(fits, "making.algorithm", "does not make this kind of model")
-    trees = _trees(model)
     sizes = {
         "max_depth": max((int(tree.depth.max()) for tree in trees), default=0),
         "max_leaves": max((tree.n_leaves for tree in trees), default=0),
@@ -54,19 +46,19 @@ def _check_structure(algorithm: str, params: Params, model: Model) -> None:
     for name, size in sizes.items():
         is_kept = params.get(name) is None or size <= params[name]
         require(is_kept, f"making.params.{name}", f"is below the model's {size}")
-    if isinstance(model, EnsembleModel) and "voting" in params:
-        combine = "vote" if params["voting"] == "hard" else "average"
-        require(model.combine == combine, "making.params.voting", "is not how the model combines its trees")
+    if ensemble and "voting" in params:
+        is_true = ensemble.combine == ("vote" if params["voting"] == "hard" else "average")
+        require(is_true, "making.params.voting", "is not how the model combines its trees")
 
 
 def _check_decision_rule(constraints: Constraints, model: Model) -> None:
-    told, applied = constraints.decision_rule(model.class_keys, model.priors), model.decision_rule
+    given, applied = constraints.decision_rule(model.class_keys, model.priors), model.decision_rule
     n_classes = len(model.class_keys)
     agreement = {
-        "cutoff": told.cutoff == applied.cutoff,
-        "positive_class": constraints.positive_class is None or told.positive == model.positive_class,
-        "costs": not n_classes or np.array_equal(told.cost_table(n_classes), applied.cost_table(n_classes)),
-        "class_weights": np.allclose(told.class_weights or 1, applied.class_weights or 1, rtol=1e-6, atol=0),
+        "cutoff": given.cutoff == applied.cutoff,
+        "positive_class": constraints.positive_class is None or given.positive == model.positive_class,
+        "costs": not n_classes or np.array_equal(given.cost_table(n_classes), applied.cost_table(n_classes)),
+        "class_weights": np.allclose(given.class_weights or 1, applied.class_weights or 1, rtol=1e-6, atol=0),
     }
     for name, agrees in agreement.items():
         require(agrees, f"making.{name}", "is not what the model's 'policy' applies")
@@ -77,10 +69,9 @@ def _check_monotone(constraints: Constraints, model: Model) -> None:
     directions = constraints.directions(model.features, model.positive_class if model.class_keys else None)
     if not directions.any():
         return
-    is_rules = not _trees(model)
-    require(not is_rules, "making.monotone", "cannot hold of a rule list")
-    nodes = np.concatenate([tree.nodes[~tree.is_leaf] for tree in _trees(model)])
-    values = [_telling_values(model, nodes, place) for place in range(len(model.features))]
+    require(bool(model.trees), "making.monotone", "cannot hold of a rule list")
+    nodes = np.concatenate([tree.nodes[~tree.is_leaf] for tree in model.trees])
+    values = [_probe_values(model, nodes, place) for place in range(len(model.features))]
     random, n_rows = np.random.default_rng(0), max(min(_N_PROBES, _MOST_PROBE_CELLS // len(values)), 1)
     rows = np.array([random.choice(each, n_rows) for each in values])
     for place in sorted(model.used_features().intersection(np.flatnonzero(directions).tolist())):
@@ -93,7 +84,7 @@ def _check_monotone(constraints: Constraints, model: Model) -> None:
         require(holds, "making.monotone", f"does not hold of '{model.features[place].name}'")
 
 
-def _telling_values(model: Model, nodes: Any, place: int) -> Floats:
+def _probe_values(model: Model, nodes: Any, place: int) -> Floats:
     """Each of a feature's categories, or a number on either side of each of its thresholds."""
     if categories := model.features[place].categories:
         return np.arange(len(categories), dtype=np.float64)

@@ -9,32 +9,26 @@ from whytree.engine.kinds import stored
 from whytree.engine.kinds.soundness import require
 from whytree.engine.kinds.stored import sound_model
 from whytree.engine.model.models import Model
-from whytree.engine.train import LearnerConfig
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
+from whytree.operations.registry.documents import DEFAULTS, fields_of
 from whytree.operations.registry.import_checks import check_provenance
 from whytree.operations.registry.lookup import find_version
-from whytree.operations.registry.versions import ECHOED, get_version, new_version
+from whytree.operations.registry.versions import ECHOED, learner_config, new_version, served_version
 from whytree.problems import Invalid, notice
 
 # These name datasets and versions that only the first service has.
 _LOCAL = ("dataset", "validation", "like")
-_CARRIED = (
+CARRIED = (
     *(name for name in ECHOED if name not in _LOCAL),
     *asdict(Constraints()),
     "chosen_params",
     "tuned_on",
 )
 # Those that a training request may give.
-ASKED = frozenset(_CARRIED) - {"read_as", "chosen_params", "tuned_on", "task_reason"}
+ASKED = frozenset(CARRIED) - {"read_as", "chosen_params", "tuned_on", "task_reason"}
 
 _IMPORTED = notice("imported", "This version was imported without its training rows or their metrics.")
-
-
-def provenance_of(service: Service, name: str, number: int) -> dict[str, Any]:
-    """What a version needs besides its model."""
-    document = get_version(service, name, str(number))
-    return {key: document.get(key) for key in _CARRIED}
 
 
 def import_version(
@@ -52,11 +46,13 @@ def import_version(
     model = sound_model(file, most_bytes=settings.max_body_mb * 2**20)
     if "fingerprint" in file:
         require(file["fingerprint"] == stored.fingerprint(model), "fingerprint", "is that of another model")
+    given = DEFAULTS | file["making"]
     provenance = {
-        **file["making"],
+        **fields_of(given, CARRIED),
         **dict.fromkeys(_LOCAL),
-        "task_reason": file["making"]["task_reason"] or "The imported model has this task.",
-        "params": _checked_params(file["making"], model),
+        "origin": "imported",
+        "task_reason": given["task_reason"] or DEFAULTS["task_reason"],
+        "params": _checked_params(given, model),
         "metrics": dict.fromkeys(("train", "validation", "cross_validation")),
         "timings": {},
         "warnings": [_IMPORTED],
@@ -64,19 +60,18 @@ def import_version(
     add_version = new_version(name, model, provenance)
     with service.database.write() as session:
         number = once(session, idempotency, lambda: add_version(session)["version"])
-        document = find_version(session, name, str(number)).document
+        document = served_version(session, find_version(session, name, str(number)))
     service.settle()
     return document
 
 
 def _checked_params(provenance: dict[str, Any], model: Model) -> dict[str, Any]:
-    """Pruning and `like` will act on the recipe, so it passes the checks of a training request."""
+    """Pruning and `like` reuse these settings, so they must pass the checks of a training request."""
     task = "regression" if model.is_regression else "classification"
     params = ALGORITHMS[provenance["algorithm"]].resolve(task, provenance["params"])
-    constraints = Constraints.among(provenance)
-    constraints.check_features(
+    Constraints.among(provenance).check_features(
         [each.name for each in model.features if each.is_ordered or each.is_ordinal], []
     )
-    LearnerConfig(provenance["algorithm"], params, provenance["seed"], constraints).check(has_validation=True)
+    learner_config(provenance, params).check(has_validation=True)
     check_provenance(provenance, params, model)
     return params

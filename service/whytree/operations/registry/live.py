@@ -10,6 +10,7 @@ import orjson
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.lookup import DEFAULT_ALIAS, aliases_of
 from whytree.problems import Conflict, Notice, notice
 from whytree.store.aliases import Alias
@@ -71,9 +72,9 @@ def check_successor(
     live: Version | None, outputs: Outputs, successor: str, cure: str, *, field: str | None = None
 ) -> None:
     """`successor` is what the message calls the version that would go live."""
-    if live is not None and (difference := _difference(live.document, outputs)):
+    if live is not None and (difference := _difference(old := read_version(live), outputs)):
         detail = (
-            f"Callers of '{live.document['model']}' get version {live.number}, which {difference[0]}. "
+            f"Callers of '{old['model']}' get version {live.number}, which {difference[0]}. "
             f"They would get {successor}, which {difference[1]}. {cure}"
         )
         raise Conflict("incompatible_version", detail, field=field)

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
+from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.live import check_successor, latest_version, live_version, pin_live
 from whytree.operations.registry.lookup import DEFAULT_ALIAS, aliases_of, find_model, find_version
 from whytree.operations.registry.versions import refuse_if_decided
@@ -95,7 +96,7 @@ def move_alias(
         if alias == DEFAULT_ALIAS and not force:
             cure = "Serve it under another model name. If every caller is ready for the change, send 'force'."
             live = live_version(session, model)
-            check_successor(live, target.document, f"version {target.number}", cure, field="version")
+            check_successor(live, read_version(target), f"version {target.number}", cure, field="version")
         session.merge(Alias(model_id=model.id, name=alias, version_id=target.id))
         note(
             session, name, "alias_moved", alias=alias, version=target.number, previous=previous, reason=reason
@@ -125,7 +126,7 @@ def _check_unpinning(session: Session, model: Model) -> None:
     if latest is None or latest is live:
         return
     successor = f"version {latest.number}"
-    check_successor(live, latest.document, successor, f"Delete {successor} first.")
+    check_successor(live, read_version(latest), successor, f"Delete {successor} first.")
     if model.record_decisions:
         detail = (
             f"Model '{model.name}' records its decisions, and without '{DEFAULT_ALIAS}' {successor} would "

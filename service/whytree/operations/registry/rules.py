@@ -10,13 +10,11 @@ import orjson
 from sqlalchemy import ColumnElement, Select, case, func, select
 
 from whytree.engine.export.outline import rule_line
-from whytree.engine.kinds.table import rule_book
+from whytree.engine.kinds.table import rule_book, views_of
 from whytree.engine.measure.metrics import rule_figures
 from whytree.engine.measure.rates import rates_adder
 from whytree.engine.model.conditions import as_text
-from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
-from whytree.engine.model.rule_list import RuleModel
 from whytree.engine.model.rules import conclusion
 from whytree.engine.model.sample import Sample
 from whytree.operations.core.context import Service
@@ -44,15 +42,15 @@ class RuleFilter:
 
 
 def rule_rows(model: Model, validation: Sample | None = None) -> list[dict[str, Any]]:
-    """None for an ensemble: it may have millions of rules, and they are read a tree at a time."""
-    if isinstance(model, EnsembleModel):
+    """Empty for an ensemble: it may have millions of rules, and they are read a tree at a time."""
+    if (book := views_of(model).rules) is None:
         return []
     places = {feature.name: f"{place}," for place, feature in enumerate(model.features)}
-    rules = rule_book(model).rules()
+    rules = book.rules()
     if validation is not None and len(model.class_keys) == 2:
         rules = (
             rule | {"held_out": {"support": figures["support"], "rate": figures["rate"]}}
-            for rule, figures in zip(rules, rule_figures(rule_book(model), validation), strict=True)
+            for rule, figures in zip(rules, rule_figures(book, validation), strict=True)
         )
     return [
         {
@@ -85,7 +83,7 @@ def page_of_rules(
         total, documents = len(derived), derived[start : start + limit]
     return {
         **selection.heading(),
-        "ordered": isinstance(selection.model, RuleModel),
+        "ordered": rule_book(selection.model).ordered,
         "total": total,
         "items": list(map(_reader(selection) if _has_rates(selection) else orjson.Fragment, documents)),
         "next": write_cursor(start + limit) if start + limit < total else None,
@@ -154,9 +152,9 @@ def _reader(selection: Selection) -> Callable[[str], dict[str, Any]]:
     """Rates follow from a rule's stored figures. They are added here, and so every version has them."""
     if not _has_rates(selection):
         return orjson.loads
-    add_rates = rates_adder(
-        rule_book(selection.model), selection.version.model.positive_class, selection.version.n_training_rows
-    )
+    version = selection.version
+    n_training_rows = (version.document["metrics"]["train"] or {}).get("rows")
+    add_rates = rates_adder(rule_book(selection.model), version.model.positive_class, n_training_rows)
     return lambda document: add_rates(orjson.loads(document))
 
 

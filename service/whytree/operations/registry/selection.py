@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.kinds.table import kind_of, views_of
 from whytree.engine.model.models import Model, TreeModel
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.problems import Invalid
@@ -34,20 +34,20 @@ class Selection:
             yield line + "\n"
 
     def tree_model(self) -> TreeModel:
-        if not isinstance(self.model, TreeModel):
-            detail = f"Version {self.version.number} is a rule list, which has no tree. Read its rules."
-            raise Invalid("no_tree", detail)
-        return self.model
+        if (view := views_of(self.model).tree) is None:
+            detail = f"Version {self.version.number} is {kind_of(self.model).noun}, which has no tree."
+            raise Invalid("no_tree", f"{detail} Read its rules.")
+        return view
 
 
 def select_tree(version: LoadedVersion, tree: int | None) -> Selection:
-    model = version.model
-    if isinstance(model, EnsembleModel):
+    model, views = version.model, views_of(version.model)
+    if views.ensemble:
         tree, n_trees = tree or 0, len(model.trees)
         if tree < n_trees:
-            return Selection(version, model.member(tree), tree, n_trees)
+            return Selection(version, views.ensemble.member(tree), tree, n_trees)
         detail = f"Version {version.number} has the trees 0 to {n_trees - 1}. Choose one of those."
-    elif tree is None or (tree == 0 and isinstance(model, TreeModel)):
+    elif tree is None or (tree == 0 and views.tree):
         return Selection(version, model)
     else:
         detail = f"Version {version.number} is no ensemble. Leave out 'tree'."

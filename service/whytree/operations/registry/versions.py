@@ -1,20 +1,25 @@
 """Adding, reading and deleting versions."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, insert, select
 from sqlalchemy.orm import Session
 
+from whytree.engine.capabilities import capabilities
+from whytree.engine.constraints import Constraints
 from whytree.engine.kinds import stored
-from whytree.engine.kinds.table import importances
+from whytree.engine.kinds.table import importances, views_of
 from whytree.engine.measure.drivers import drivers
-from whytree.engine.measure.metrics import leading_metric
 from whytree.engine.model import models
-from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.sample import Sample
+from whytree.engine.parameters import Params
+from whytree.engine.train import LearnerConfig
 from whytree.jobs.work import Commit
 from whytree.operations.core.context import Service
 from whytree.operations.core.withholding import for_caller
+from whytree.operations.registry.catalog import LoadedVersion
+from whytree.operations.registry.documents import headline, read_version
 from whytree.operations.registry.live import (
     check_addition,
     check_successor,
@@ -53,6 +58,10 @@ ECHOED = (
     "read_as",
 )
 
+# By a version's id and time. Finding one takes loading the model, which is slow for a large ensemble.
+_capabilities: dict[tuple[int, object], dict[str, list[str]]] = {}
+_MOST_CAPABILITIES = 4096
+
 
 def new_version(
     name: str,
@@ -65,12 +74,11 @@ def new_version(
 ) -> Commit:
     """Prepares a version and its rules, and returns the brief write that stores them.
 
-    `making` is the part of the version's document that the model itself cannot tell: how it was made, from
-    which `dataset` and `validation` set, and how it scored.
+    `provenance` is the part of the version's document that the model itself cannot tell: how it was made,
+    from which `dataset` and `validation` set, and how it scored.
     """
     content, rules, used = stored.dumps(model), rule_rows(model, validation), model.used_features()
     facts = {
-        "kind": model.kind,
         "task": "regression" if model.is_regression else "classification",
         "target": model.target.name,
         "target_type": model.target.type,
@@ -85,12 +93,11 @@ def new_version(
         "fingerprint": stored.fingerprint(model),
         "size": model.size(),
         "ordered": {each.name: list(each.categories) for each in model.features if each.is_ordinal} or None,
-        "importances": importances(model),
-        "drivers": drivers(model, importances(model), training.values if training else None),
+        "importances": (shares := importances(model)),
+        "drivers": drivers(model, shares, training.values if training else None),
     }
-
-    if isinstance(model, EnsembleModel):
-        facts["tree_weights"] = model.tree_weights.tolist()
+    if ensemble := views_of(model).ensemble:
+        facts["tree_weights"] = ensemble.tree_weights.tolist()
 
     def commit(session: Session) -> dict[str, Any]:
         check_addition(session, name, facts)
@@ -103,7 +110,6 @@ def new_version(
         document |= {"headline": headline(provenance | facts), **facts}
         document |= {key: value for key, value in provenance.items() if key not in document}
         document |= {key: provenance.get(key) for key in ("pruning", "fidelity", "distillation")}
-        document.setdefault("validation_left_out", 0)
         document["created_at"] = now.isoformat().replace("+00:00", "Z")
         version = Version(
             model_id=owner.id,
@@ -119,10 +125,31 @@ def new_version(
         if rules:
             session.connection().execute(insert(Rule).values(version_id=version.id), rules)
         note(session, name, "version_added", version=number, reason=provenance.get("description"))
-        # What is live may change, so the stored version does not speak of it.
-        return document | {"warnings": [*provenance["warnings"], *notices]}
+        # The warnings about which version is live are not stored, because that may change.
+        return served_version(session, version, model) | {"warnings": [*provenance["warnings"], *notices]}
 
     return commit
+
+
+def served_version(session: Session, row: Version, model: models.Model | None = None) -> dict[str, Any]:
+    """The version as callers get it: with its `capabilities`, and the warnings that they may read."""
+    version, key = read_version(row), (row.id, row.created_at)
+    if (offered := _capabilities.get(key)) is None:
+        if len(_capabilities) >= _MOST_CAPABILITIES:
+            _capabilities.clear()
+        offered = _capabilities[key] = capabilities(
+            model or LoadedVersion(session, row.id).model,
+            learner_config(version),
+            has_training=version["dataset"] is not None,
+            has_validation=version["validation"] is not None,
+        )
+    return for_caller({**version, "capabilities": offered})
+
+
+def learner_config(version: Mapping[str, Any], params: Params | None = None) -> LearnerConfig:
+    """The settings that the version was made with, or those with other `params`."""
+    params = version["params"] if params is None else params
+    return LearnerConfig(version["algorithm"], params, version["seed"], Constraints.among(version))
 
 
 def list_versions(service: Service, name: str, *, limit: int, cursor: str | None) -> Page[dict[str, Any]]:
@@ -130,12 +157,12 @@ def list_versions(service: Service, name: str, *, limit: int, cursor: str | None
     with service.database.read() as session:
         own = select(Version).where(Version.model_id == find_model(session, name).id)
         page = page_of(session, own, Version.number, limit=limit, cursor=cursor)
-        return Page([for_caller(version.document) for version in page.items], page.next)
+        return Page([served_version(session, version) for version in page.items], page.next)
 
 
 def get_version(service: Service, name: str, ref: str | None) -> dict[str, Any]:
     with service.database.read() as session:
-        return for_caller(find_version(session, name, ref).document)
+        return served_version(session, find_version(session, name, ref))
 
 
 def delete_version(service: Service, name: str, ref: str) -> None:
@@ -154,14 +181,14 @@ def delete_version(service: Service, name: str, ref: str) -> None:
         successor = latest_version(session, model, other_than=version)
         if successor is not None and live_version(session, model) is version:
             cure = f"Delete version {successor.number} first, or point 'production' at the version to serve."
-            check_successor(version, successor.document, f"version {successor.number}", cure)
+            check_successor(version, read_version(successor), f"version {successor.number}", cure)
         note(session, name, "version_deleted", version=version.number)
         session.delete(version)
     service.settle()
 
 
 def refuse_if_decided(session: Session, versions: ColumnElement[bool], what: str, code: str) -> None:
-    """Call it before deleting `versions`. Their lock holds off decisions that are on their way in."""
+    """Call it before deleting `versions`. It locks them, so no decision can be recorded meanwhile."""
     ids = select(Version.id).where(versions)
     session.execute(ids.with_for_update())
     for noun, table in (("decisions", Decision), ("runs", Run)):
@@ -171,20 +198,3 @@ def refuse_if_decided(session: Session, versions: ColumnElement[bool], what: str
                 "Erase them first, or let them expire (WHYTREE_DECISION_RETENTION_DAYS)."
             )
             raise Conflict(code, detail)
-
-
-def headline(version: dict[str, Any]) -> dict[str, Any] | None:
-    """From the most trustworthy held-out rows. None where all the version's figures are from training."""
-    metric = leading_metric(len(version["classes"] or ()))
-    sources = ["validation", "cross_validation", "out_of_bag"]
-    is_tuned = any(each["code"] == "tuned_on_this_data" for each in version["warnings"])
-    for scored_on in sources[1:] + sources[:1] if is_tuned else sources:
-        if (metrics := version["metrics"].get(scored_on)) and metrics[metric] is not None:
-            return {
-                "metric": metric,
-                "value": metrics[metric],
-                "interval": metrics.get("intervals", {}).get(metric),
-                "scored_on": scored_on,
-                "rows": metrics["rows"],
-            }
-    return None

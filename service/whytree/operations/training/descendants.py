@@ -7,13 +7,22 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.constraints import Constraints
 from whytree.engine.model.models import Model
-from whytree.jobs.work import Commit
+from whytree.jobs.work import Commit, Payload
 from whytree.operations.datasets.storing import find_dataset
+from whytree.operations.registry.catalog import LoadedVersion
+from whytree.operations.registry.documents import VersionDocument, fields_of
+from whytree.operations.registry.versions import ECHOED
 from whytree.operations.training.overlap import was_tuned_on
 from whytree.operations.training.samples import Labelled, notices_for
 from whytree.operations.training.scores import thin_sample_notices, unpredicted_event
 from whytree.operations.training.validation_sets import Unusable, check_units, unseen_rows
-from whytree.operations.training.version_rows import open_version, pinned_version
+from whytree.operations.training.version_rows import (
+    is_held_out,
+    pinned_version,
+    rows_to_score,
+    seen_by,
+    training_rows,
+)
 from whytree.problems import Notice, notice
 
 # Warnings about the rows that are scored, or the answers. A descendant finds these afresh.
@@ -37,7 +46,7 @@ _NOT_INHERITED = {
 class Ancestor:
     """A version with its rows. `was_tuned` says that it was pruned or stopped against `validation`."""
 
-    document: dict[str, Any]
+    document: VersionDocument
     model: Model
     training: Labelled | None
     validation: Labelled | None = None
@@ -45,12 +54,12 @@ class Ancestor:
     was_tuned: bool = False
     warnings: tuple[Notice, ...] = ()
 
-    def inheritance(self) -> dict[str, Any]:
-        """The fields of a descendant's document that its request does not settle."""
-        document, validation = self.document, self.validation
+    def inheritance(self, payload: Payload) -> dict[str, Any]:
+        """A descendant's settings: those in its job's payload, and otherwise the ancestor's."""
+        validation = self.validation
         return {
-            **asdict(Constraints.among(document)),
-            "task_reason": document.get("task_reason") or f"Version {document['version']} has this task.",
+            **fields_of({**self.document, **payload}, ECHOED),
+            **asdict(Constraints.among(self.document)),
             "chosen_params": [],
             "validation": validation.dataset if validation else None,
             "validation_left_out": validation.n_left_out if validation else 0,
@@ -67,25 +76,24 @@ class Ancestor:
         ]
 
 
-def open_ancestor(
-    session: Session, version_id: int, validation_id: str | None, *, is_required: bool
-) -> Ancestor:
-    """A validation set that cannot be used is refused if it `is_required`, and otherwise passed over."""
-    opened = open_version(session, version_id)
-    document, model = opened.document, opened.model
-    training = opened.training_rows(session, model.features)
-    if validation_id is None:
+def load_ancestor(session: Session, payload: Payload) -> Ancestor:
+    """A validation set that cannot be used is refused if the job requires one, and otherwise left out."""
+    version = LoadedVersion(session, payload["version_id"])
+    document, model = version.document, version.model
+    training = training_rows(session, version, model.features)
+    if payload["validation"] is None:
         return Ancestor(document, model, training)
-    dataset = find_dataset(session, validation_id)
-    validation = opened.rows_to_score(session, dataset, noun="Validation rows")
-    if training is not None and opened.held_out(session, dataset):
-        validation.warnings.extend(opened.seen(training).share_notices(session, dataset, validation.rows))
+    dataset = find_dataset(session, payload["validation"])
+    validation = rows_to_score(session, version, dataset, noun="Validation rows")
+    if training is not None and is_held_out(session, document, dataset):
+        seen = seen_by(version, training)
+        validation.warnings.extend(seen.share_notices(session, dataset, validation.rows))
     elif training is not None:
         try:
-            validation = unseen_rows(session, opened.seen(training), validation)
-            check_units(session, training, validation, model.used_features())
+            validation = unseen_rows(session, seen_by(version, training), validation)
+            check_units(session, training, validation, version.used_features)
         except Unusable as fault:
-            if is_required:
+            if payload.get("requires_validation", True):
                 raise
             message = f"The validation set of version {document['version']} was not used: {fault.cause}."
             return Ancestor(document, model, training, warnings=(notice("validation_replaced", message),))

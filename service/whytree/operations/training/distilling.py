@@ -6,19 +6,20 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
-from whytree.engine.constraints import Constraints
 from whytree.engine.distill import compare, compare_in_folds, distill, sized
-from whytree.engine.kinds.table import KINDS
+from whytree.engine.kinds.table import kind_of, views_of
 from whytree.engine.measure.metrics import evaluate, leading_metric
 from whytree.engine.progress import portion
 from whytree.engine.train import LearnerConfig
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
+from whytree.operations.registry.catalog import LoadedVersion
+from whytree.operations.registry.documents import VersionDocument, fields_of
 from whytree.operations.registry.live import check_addition
 from whytree.operations.registry.lookup import find_version
-from whytree.operations.registry.versions import ECHOED, new_version
-from whytree.operations.training.descendants import open_ancestor, unless_deleted
+from whytree.operations.registry.versions import learner_config, new_version
+from whytree.operations.training.descendants import load_ancestor, unless_deleted
 from whytree.operations.training.plan import Request, given_limits, given_params
 from whytree.operations.training.version_rows import find_scorable
 from whytree.problems import Invalid, notice
@@ -33,16 +34,15 @@ _TEACHER_TUNED = notice(
 )
 
 
-def why_not_distillable(version: dict[str, Any]) -> Invalid | None:
-    name = f"Version {version['version']} of '{version['model']}'"
-    if version["kind"] != "ensemble":
-        what = KINDS[version["kind"]].noun
+def why_not_distillable(version: LoadedVersion) -> Invalid | None:
+    name = f"Version {version.number} of '{version.model_name}'"
+    if views_of(version.model).ensemble is None:
         detail = (
-            f"{name} is {what}, and only an ensemble is distilled. For a small tree, train with "
-            f"algorithm '{DEFAULT_ALGORITHM}'."
+            f"{name} is {kind_of(version.model).noun}, and only an ensemble is distilled. For a small tree, "
+            f"train with algorithm '{DEFAULT_ALGORITHM}'."
         )
         return Invalid("not_an_ensemble", detail, field="version")
-    if version["dataset"] is None:
+    if version.document["dataset"] is None:
         detail = (
             f"{name} was imported without its training rows, which distilling needs. Train it again here "
             "with 'like', or distil it where it was trained and import the tree."
@@ -53,9 +53,9 @@ def why_not_distillable(version: dict[str, Any]) -> Invalid | None:
 
 def prepare(request: Request) -> Prepare:
     def add(session: Session) -> tuple[Payload, list[str]]:
-        version = find_version(session, request["model"], request["version"])
+        version = LoadedVersion(session, find_version(session, request["model"], request["version"]).id)
         teacher = version.document
-        if refusal := why_not_distillable(teacher):
+        if refusal := why_not_distillable(version):
             raise refusal
         check_addition(session, request["into"], teacher, field="into")
         ref = request.get("validation", teacher["validation"])
@@ -84,17 +84,11 @@ def prepare(request: Request) -> Prepare:
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
-        teacher = open_ancestor(
-            session,
-            payload["version_id"],
-            payload["validation"],
-            is_required=payload.get("requires_validation", True),
-        )
+        teacher = load_ancestor(session, payload)
     assert teacher.training is not None
     document, sample = teacher.document, teacher.training.sample
-    constraints = Constraints.among(document)
     # The seed stays the teacher's, since it also says which rows `validation_fraction` held out.
-    config = LearnerConfig(DEFAULT_ALGORITHM, payload["params"], document["seed"], constraints)
+    config = learner_config({**document, "algorithm": DEFAULT_ALGORITHM}, payload["params"])
     share = _DISTILLING_SHARE / (1 if teacher.validation else 2)
     started = time.perf_counter()
     config = sized(teacher.model, sample, config, portion(progress, 0, share * 0.8))
@@ -106,12 +100,12 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         rest = portion(progress, share, _DISTILLING_SHARE)
         scored_on = "cross_validation"
         found = compare_in_folds(
-            sample, _teaching(document), config, min(payload["folds"], sample.n_groups), rest
+            sample, _teacher_config(document), config, min(payload["folds"], sample.n_groups), rest
         )
     metric = leading_metric(sample.n_classes)
     provenance: dict[str, Any] = {
-        **{name: payload.get(name, document.get(name)) for name in ECHOED},
-        **teacher.inheritance(),
+        **teacher.inheritance(payload),
+        "origin": "distilled",
         "folds": None if teacher.validation else payload["folds"],
         "metrics": {
             "train": evaluate(student, sample),
@@ -120,17 +114,14 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             scored_on: found.student,
         },
         "timings": {"fit_seconds": round(fit_seconds, 6)},
-        "warnings": [
-            *teacher.warnings_for(student),
-            *([_TEACHER_TUNED] if teacher.was_tuned else []),
-        ],
+        "warnings": [*teacher.warnings_for(student), *([_TEACHER_TUNED] if teacher.was_tuned else [])],
         "tuned_on": document["tuned_on"],
         "fidelity": found.fidelity,
         "distillation": {
             "metric": metric,
             "scored_on": scored_on,
             "teacher": {
-                **{name: document[name] for name in ("model", "version", "algorithm", "fingerprint")},
+                **fields_of(document, ("model", "version", "algorithm", "fingerprint")),
                 "leaves": document["size"]["leaves"],
                 "score": found.teacher[metric],
                 "metrics": found.teacher,
@@ -143,7 +134,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     return unless_deleted(payload["version_id"], add_version)
 
 
-def _teaching(teacher: dict[str, Any]) -> LearnerConfig:
-    """What the teacher chose for itself it chooses afresh in each fold, as under `like`."""
+def _teacher_config(teacher: VersionDocument) -> LearnerConfig:
+    """Without the parameters that the teacher chose itself, so that each fold chooses them again."""
     params = ALGORITHMS[teacher["algorithm"]].resolve(teacher["task"], {}, given_params(teacher))
-    return LearnerConfig(teacher["algorithm"], params, teacher["seed"], Constraints.among(teacher))
+    return learner_config(teacher, params)

@@ -73,13 +73,13 @@ class Seen:
         return found
 
     def notices(self, session: Session, dataset: Dataset, rows: Positions) -> list[Notice]:
-        """For rows that are scored all the same."""
+        """A warning if some of these rows, or their groups, were trained on. They are still scored."""
         if n_found := int(self.among(session, dataset, rows).sum()):
             return [_overlap_notice(n_found, len(rows), "also occur in the training data")]
         return self.group_notices(session, dataset, rows)
 
     def share_notices(self, session: Session, dataset: Dataset, rows: Positions) -> list[Notice]:
-        """For the version's own held-out share. The cases of a counted row fall on both sides of that."""
+        """`notices` for the held-out share. None under counts, where a row's cases are split on purpose."""
         return [] if self.sampling.weight_is_count else self.notices(session, dataset, rows)
 
     def group_notices(self, session: Session, dataset: Dataset, rows: Positions) -> list[Notice]:

@@ -14,6 +14,7 @@ from whytree.engine.train import LearnerConfig
 from whytree.operations.datasets.column_checks import check_magnitude, check_scorable, check_weight
 from whytree.operations.datasets.groups import repeated_ids
 from whytree.operations.datasets.storing import find_column, find_dataset, notation_of
+from whytree.operations.registry.documents import VersionDocument, fields_of
 from whytree.operations.training.tasks import choose_task
 from whytree.problems import Invalid, Notice, listing, notice
 from whytree.store.datasets import Dataset
@@ -67,17 +68,17 @@ class TrainingPlan:
         return LearnerConfig(self.algorithm, self.params, self.seed, Constraints(**self.steering))
 
 
-def column_types(version: dict[str, Any]) -> dict[str, ColumnType]:
+def column_types(version: VersionDocument) -> dict[str, ColumnType]:
     types = {feature["name"]: feature["type"] for feature in version["features"]}
     return types | {version["target"]: version["target_type"]}
 
 
-def given_params(version: dict[str, Any]) -> Params:
+def given_params(version: VersionDocument) -> Params:
     """Without those that the learner chose for the version's own table."""
     return {name: value for name, value in version["params"].items() if name not in version["chosen_params"]}
 
 
-def given_limits(version: dict[str, Any], names: Sequence[str] = _LIMITS) -> Params:
+def given_limits(version: VersionDocument, names: Sequence[str] = _LIMITS) -> Params:
     """The limits on a tree that were asked for, as against its learner's defaults."""
     algorithm, given = ALGORITHMS[version["algorithm"]], given_params(version)
     defaults = algorithm.resolve(version["task"], {})
@@ -87,7 +88,7 @@ def given_limits(version: dict[str, Any], names: Sequence[str] = _LIMITS) -> Par
 
 
 def plan_training(
-    session: Session, request: Request, dataset: Dataset, like: dict[str, Any] | None
+    session: Session, request: Request, dataset: Dataset, like: VersionDocument | None
 ) -> TrainingPlan:
     """`like` is the document of the version whose settings fill in what the request leaves out."""
     settings = _reused(request, like) | request
@@ -111,7 +112,8 @@ def plan_training(
     if (group := settings.get("group")) is not None:
         _check_group(find_column(dataset, group, field="group"), (target["name"], weight))
     features, warnings = _features(settings, dataset)
-    levels = {name: each for name, each in ((like and like.get("ordered")) or {}).items() if name in features}
+    known = like["ordered"] if like else None
+    levels = {name: each for name, each in (known or {}).items() if name in features}
     ordered = settings.get("ordered", levels) or {}
     types |= _level_types(ordered, features, dataset)
     warnings += repeated_ids(dataset, {target["name"], weight}) if group is None else []
@@ -203,16 +205,16 @@ def _check_enough_rows(settings: Request, n_rows: int) -> None:
         raise Invalid("too_many_folds", detail, field="folds")
 
 
-def _reused(request: Request, like: dict[str, Any] | None) -> Request:
+def _reused(request: Request, like: VersionDocument | None) -> Request:
     if like is None:
         return {}
-    reused = {name: like.get(name) for name in _REUSED}
+    reused = fields_of(like, _REUSED)
     if request.get("weight", like["weight"]) != like["weight"]:
         del reused["weight_is_count"]
     if not request.keys() & {"validation", "validation_fraction"}:
         # A share is taken afresh from the new data.
         held_out = "validation" if like["validation_fraction"] is None else "validation_fraction"
-        reused[held_out] = like[held_out]
+        reused |= fields_of(like, [held_out])
     task = "regression" if request.get("algorithm") == "model_tree" else like["task"]
     if request.get("target", like["target"]) != like["target"]:
         del reused["task"]
@@ -220,7 +222,7 @@ def _reused(request: Request, like: dict[str, Any] | None) -> Request:
         reused |= asdict(Constraints.among(like))
     else:
         del reused["task"]
-        # In regression it speaks of the value, which rises with the second class.
+        # In regression `monotone` is about the target's value, which rises with the second class.
         sign = -1 if like["classes"] and like["positive_class"] == like["classes"][0] else 1
         reused["monotone"] = like["monotone"] and {name: sign * way for name, way in like["monotone"].items()}
     if "ignore" not in request:
@@ -229,12 +231,12 @@ def _reused(request: Request, like: dict[str, Any] | None) -> Request:
     return reused
 
 
-def _inherited_params(like: dict[str, Any], algorithm: str, task: str) -> Params:
+def _inherited_params(like: VersionDocument, algorithm: str, task: str) -> Params:
     """Another learner or task takes over only the limits. Depth and leaves mean less in an ensemble."""
     if (like["algorithm"], like["task"]) == (algorithm, task):
         return given_params(like)
     learner = ALGORITHMS[algorithm]
-    is_alike = learner.takes(task, "n_trees") == (like["kind"] == "ensemble")
+    is_alike = learner.takes(task, "n_trees") == ("n_trees" in like["params"])
     limits = given_limits(like, _LIMITS if is_alike else ["min_leaf"])
     return {name: limit for name, limit in limits.items() if learner.takes(task, name)}
 

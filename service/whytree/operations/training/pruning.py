@@ -5,18 +5,18 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from whytree.engine.constraints import Constraints
+from whytree.engine.capabilities import check_pruning
 from whytree.engine.measure.metrics import evaluate
-from whytree.engine.parameters import Params
 from whytree.engine.progress import portion
 from whytree.engine.prune.methods import METHODS, child_params, default_method
-from whytree.engine.train import LearnerConfig, prune
+from whytree.engine.train import prune
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
+from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.lookup import find_version
-from whytree.operations.registry.versions import ECHOED, new_version
-from whytree.operations.training.descendants import open_ancestor, unless_deleted
+from whytree.operations.registry.versions import learner_config, new_version
+from whytree.operations.training.descendants import load_ancestor, unless_deleted
 from whytree.operations.training.plan import Request
 from whytree.operations.training.scores import NO_HELD_OUT_SCORE, TUNED_ON_THIS_DATA
 from whytree.operations.training.version_rows import find_scorable
@@ -24,19 +24,16 @@ from whytree.operations.training.version_rows import find_scorable
 _PRUNING_SHARE = 0.9
 
 
-def _config(parent: dict[str, Any], params: Params) -> LearnerConfig:
-    return LearnerConfig(parent["algorithm"], params, parent["seed"], Constraints.among(parent))
-
-
 def prepare(request: Request) -> Prepare:
     def add(session: Session) -> tuple[Payload, list[str]]:
-        version = find_version(session, request["model"], request["version"])
+        version = LoadedVersion(session, find_version(session, request["model"], request["version"]).id)
         parent = version.document
         method = request.get("method") or default_method(parent["task"])
         params = child_params(parent["params"], method, request["params"], task=parent["task"])
         ref = request.get("validation", parent["validation"])
         validation = None if ref is None else find_scorable(session, parent, ref, field="validation").id
-        _config(parent, params).check(has_validation=validation is not None)
+        config, has_training = learner_config(parent, params), parent["dataset"] is not None
+        check_pruning(version.model, config, has_training=has_training, has_validation=validation is not None)
         payload = {
             "version_id": version.id,
             "params": params,
@@ -51,12 +48,7 @@ def prepare(request: Request) -> Prepare:
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
-        ancestor = open_ancestor(
-            session,
-            payload["version_id"],
-            payload["validation"],
-            is_required=payload.get("requires_validation", True),
-        )
+        ancestor = load_ancestor(session, payload)
     parent = ancestor.document
     training, validation = (
         rows.sample if rows else None for rows in (ancestor.training, ancestor.validation)
@@ -64,7 +56,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     started = time.perf_counter()
     pruned = prune(
         ancestor.model,
-        _config(parent, payload["params"]),
+        learner_config(parent, payload["params"]),
         training=training,
         validation=validation,
         progress=portion(progress, 0, _PRUNING_SHARE),
@@ -73,8 +65,8 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     model, report = pruned.model, pruned.pruning()
     tuned_on = [*parent["tuned_on"], *([ancestor.validation_sha256] if validation and pruned.tuned else [])]
     provenance: dict[str, Any] = {
-        **{name: payload.get(name, parent.get(name)) for name in ECHOED},
-        **ancestor.inheritance(),
+        **ancestor.inheritance(payload),
+        "origin": "pruned",
         "folds": None,
         "like": None,
         "metrics": {

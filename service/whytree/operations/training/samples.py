@@ -14,6 +14,7 @@ from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
 from whytree.operations.datasets.groups import group_numbers
 from whytree.operations.datasets.splitting import divide
+from whytree.operations.registry.documents import fields_of
 from whytree.operations.training.plan import TrainingPlan
 from whytree.operations.training.weights import copies
 from whytree.problems import Invalid, Notice, listing, notice
@@ -53,8 +54,7 @@ class Sampling:
     @classmethod
     def of(cls, version: Mapping[str, Any]) -> "Sampling":
         """From a version's document, or a plan's fields."""
-        named: dict[str, Any] = {each.name: version.get(each.name) for each in fields(cls)}
-        return cls(**named)
+        return cls(**fields_of(version, (each.name for each in fields(cls))))
 
     def columns(self, features: Sequence[str]) -> list[str]:
         return [*features, self.target, *filter(None, [self.weight, self.group])]
@@ -90,7 +90,7 @@ class Sampling:
 
 
 def training_sample(frame: pl.DataFrame, plan: TrainingPlan, sampling: Sampling, shares: Floats) -> Labelled:
-    """So much of each row as `shares` says, with each column described as those rows show it."""
+    """Takes each row's share in `shares`. The columns' categories and ranges come from those rows only."""
     frame = retype(frame, plan.types)
     has_target = column_of(frame, plan.target).is_not_null().to_numpy()
     rows, weights, warnings = _usable(frame, sampling, has_target, shares, "Rows")

@@ -1,4 +1,4 @@
-"""What a version says of its own scores: the one to quote, and warnings where they could mislead."""
+"""Warnings for where a version's scores could mislead."""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
 """Whether a target calls for classification or regression, and why.
 
-Only numbers leave a doubt. The evidence counts in this order: a declared type, the column's name, and then
+Only a numeric target is ambiguous. These decide, in this order: a declared type, the column's name, and
 how the values are spaced and how often each occurs.
 """
 

@@ -22,8 +22,10 @@ from whytree.operations.datasets.groups import repeated_rows
 from whytree.operations.datasets.model_columns import check_typing, load_as
 from whytree.operations.datasets.splitting import part_table
 from whytree.operations.datasets.storing import find_dataset, load_frame, load_originals, store_table
+from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.live import check_addition
-from whytree.operations.registry.versions import ECHOED, get_version, new_version
+from whytree.operations.registry.lookup import find_version
+from whytree.operations.registry.versions import ECHOED, new_version
 from whytree.operations.training.overlap import Seen
 from whytree.operations.training.plan import Request, TrainingPlan, check_classes, column_types, plan_training
 from whytree.operations.training.samples import (
@@ -51,7 +53,7 @@ _FITTING_SHARE = 0.9
 
 
 @dataclass(frozen=True)
-class Loaded:
+class PlanRows:
     """A plan's rows. `held_out` has the validation rows as a table, where they are yet to be stored.
 
     `plan` is the one that was carried out, which may hold out a share in place of its validation set.
@@ -66,8 +68,10 @@ class Loaded:
 
 def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions] | None) -> Prepare:
     """An uploaded table is stored with the job, so a refused request leaves nothing behind."""
-    like = get_version(service, request["model"], request["like"]) if "like" in request else None
-    table = None
+    like = table = None
+    if "like" in request:
+        with service.database.read() as session:
+            like = read_version(find_version(session, request["model"], request["like"]))
     if upload is not None:
         cells, options = upload
         notation = Notation.of(like["read_as"] if like else {})
@@ -86,12 +90,7 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
         loaded = load_rows(session, TrainingPlan(**payload))
-        plan, training, validation, held_out = (
-            loaded.plan,
-            loaded.training,
-            loaded.validation,
-            loaded.held_out,
-        )
+        plan, training, validation = loaded.plan, loaded.training, loaded.validation
         classes = training.sample.target.categories
         check_addition(session, plan.model, {"target": plan.target, "task": plan.task, "classes": classes})
     sample, unseen = training.sample, validation.sample if validation else None
@@ -112,6 +111,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     provenance: dict[str, Any] = {
         **{name: getattr(plan, name) for name in ECHOED},
         **plan.steering,
+        "origin": "trained",
         "weight_is_count": loaded.sampling.weight_is_count,
         "validation_left_out": validation.n_left_out if validation else 0,
         "params": plan.params | trained.params,
@@ -138,8 +138,8 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
 
     def commit(session: Session) -> dict[str, Any]:
         # Held-out rows are stored with the version or not at all, so only now do they have an id.
-        if held_out is not None:
-            provenance["validation"] = store_table(session, held_out).id
+        if loaded.held_out is not None:
+            provenance["validation"] = store_table(session, loaded.held_out).id
         provenance["pruning"] = report and {**report, "validation": provenance["validation"]}
         provenance["tuned_on"] = (
             [find_dataset(session, provenance["validation"]).sha256] if trained.tuned else []
@@ -149,7 +149,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     return commit
 
 
-def load_rows(session: Session, plan: TrainingPlan) -> Loaded:
+def load_rows(session: Session, plan: TrainingPlan) -> PlanRows:
     dataset, sampling = find_dataset(session, plan.dataset), Sampling.of(vars(plan))
     names = sampling.columns(plan.features)
     frame = load_frame(session, dataset, names)
@@ -168,11 +168,11 @@ def load_rows(session: Session, plan: TrainingPlan) -> Loaded:
         validation.warnings.extend(seen.share_notices(session, dataset, validation.rows))
         originals = originals_at(load_originals(session, dataset), np.flatnonzero(held > 0))
         table = part_table(sampling.part(load_frame(session, dataset), held), dataset, originals)
-        return Loaded(plan, sampling, training, validation, table)
+        return PlanRows(plan, sampling, training, validation, table)
     if plan.validation is None:
-        return Loaded(plan, sampling, training)
+        return PlanRows(plan, sampling, training)
     try:
-        return Loaded(plan, sampling, training, _stored_validation(session, plan, plan.validation, seen))
+        return PlanRows(plan, sampling, training, _stored_validation(session, plan, plan.validation, seen))
     except Invalid as fault:
         if plan.fallback_fraction is None:
             raise

@@ -26,7 +26,7 @@ _LEAST_FACTOR_OF_SPREAD = 1.5
 
 
 class Unusable(Invalid):
-    """`cause` is the part of the refusal that can also be told where the set is passed over instead."""
+    """`cause` is kept apart for the warning that is given where the set is left out instead of refused."""
 
     def __init__(self, code: str, cause: str, cure: str) -> None:
         super().__init__(code, f"The validation set cannot be used: {cause}. {cure}", field="validation")
@@ -70,7 +70,7 @@ def check_units(
 
 
 def check_alike(session: Session, training: Labelled, validation: Labelled) -> None:
-    """For a set that was chosen for other training rows. It must pass for a fresh draw from these."""
+    """Refuses a set that `like` brought, unless it looks like a new sample of the same population."""
     cure = "Name other rows in 'validation'."
     if validation.n_left_out or any(each["code"] == "overlap" for each in validation.warnings):
         raise Unusable("validation_overlap", "it overlaps the training data", cure)
