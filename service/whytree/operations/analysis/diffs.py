@@ -18,7 +18,7 @@ from whytree.operations.datasets.model_columns import check_typing, profiles_as
 from whytree.operations.datasets.storing import find_dataset, iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.serving.scoring import check_answerable, rows_at_once
-from whytree.operations.training.version_rows import OpenedVersion, pinned_version
+from whytree.operations.training.version_rows import overlap
 from whytree.problems import Notice, listing, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.binding.frames import bind_frame
@@ -146,9 +146,7 @@ def _overlap(session: Session, versions: Sequence[LoadedVersion], dataset: Datas
     findings = [
         f"For version {version.number}, {found['message']}"
         for version in dict.fromkeys(versions)
-        for found in OpenedVersion(pinned_version(session, version.id).document, version.model).overlap(
-            session, dataset, np.arange(dataset.n_rows)
-        )
+        for found in overlap(session, version, dataset, np.arange(dataset.n_rows))
     ]
     return [notice("overlap", " ".join(findings))] if findings else []
 

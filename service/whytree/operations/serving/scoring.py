@@ -70,7 +70,7 @@ def rows_at_once(version: LoadedVersion) -> int:
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
         _check_version(session, payload)
-        version = LoadedVersion(session, payload["model"], payload["version_id"])
+        version = LoadedVersion(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
         is_recorded = find_model(session, version.model_name).record_decisions
     recorder = RunRecorder(version, dataset, payload.get("reference")) if is_recorded else None
