@@ -46,7 +46,7 @@ def test_no_request_draws_a_500_or_an_answer_outside_the_schema(start_server, tm
     train(
         client, "forest", "sex", dataset="penguins", algorithm="random_forest", folds=2, params={"n_trees": 3}
     )
-    succeeded(client.post("/distill", json={"model": "forest", "into": "rules", "max_leaves": 3}))
+    succeeded(client.post("/distill", json={"model": "forest", "into": "student", "max_leaves": 3}))
     succeeded(client.post("/score", json={"model": "tennis", "dataset": "weather"}))
     for model in ("tennis", "mass", "rules", "forest"):
         dataset = "weather" if model == "tennis" else "penguins"
