@@ -62,3 +62,12 @@ def test_evaluations_outlive_their_dataset_and_go_with_their_version(client):
     assert client.get("/models/m/versions/2/evaluations").json()["items"] == []
     assert client.delete("/models/m/versions/1").status_code == 204
     refused(client.get(path), 404)
+
+
+def test_an_untested_column_does_not_stand_in_for_a_tested_one_that_differs_in_case(client):
+    rows = [{"a": x % 10, "A": 0, "y": x % 10 > 4} for x in range(40)]
+    train(client, rows=rows, algorithm="cart")
+    dataset = store(client, [{"A": 0, "y": row["y"]} for row in rows])
+    assert (
+        refused(client.post("/evaluate", json={"model": "m", "dataset": dataset}))["code"] == "missing_column"
+    )

@@ -14,10 +14,10 @@ from whytree.operations.core.withholding import for_caller
 from whytree.operations.datasets.storing import find_dataset
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.documents import read_version
-from whytree.operations.registry.lookup import find_model, find_version, find_version_id
+from whytree.operations.registry.lookup import find_model, find_version, find_version_id, pinned_version
 from whytree.operations.training.overlap import was_tuned_on
 from whytree.operations.training.scores import TUNED_ON_THIS_DATA, thin_sample_notices
-from whytree.operations.training.version_rows import find_scorable, overlap, pinned_version, rows_to_score
+from whytree.operations.training.version_rows import find_scorable, overlap, rows_to_score
 from whytree.store.base import new_id, utc_now
 from whytree.store.evaluations import Evaluation
 from whytree.store.paging import Page, page_of

@@ -1,5 +1,8 @@
 """Whether a dataset's columns can serve as a target, a weight or features, told from their profiles."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from whytree.engine.learn.growth import LARGEST_TARGET
 from whytree.operations.datasets.model_columns import profiles_as
 from whytree.problems import Invalid, listing, nearest
@@ -10,11 +13,15 @@ _LARGEST_WEIGHT = 1e12
 
 
 def check_scorable(
-    dataset: Dataset, features: list[str], target: str | None, *, task: str, weight: str | None, field: str
+    dataset: Dataset, features: list[str], labels: Mapping[str, Any], field: str, untested: Sequence[str] = ()
 ) -> None:
-    """Refuses the dataset in the request's `field` if a model with these columns cannot be scored on it."""
+    """Refuses the dataset in the request's `field` if a model with these columns cannot be scored on it.
+
+    `labels` has the `target`, `task` and `weight`, if the rows need any. `untested` features may be absent.
+    """
+    target, weight = labels.get("target"), labels.get("weight")
     needed = features if target is None else [target, *features]
-    profiles = profiles_as(dataset, [*needed, *filter(None, [weight])])
+    profiles = profiles_as(dataset, [*needed, *untested, *filter(None, [weight])])
     if lacking := [name for name in needed if name not in profiles]:
         match = nearest(lacking[0], {column["name"] for column in dataset.columns}.difference(needed))
         hint = f" Is '{match}' meant to be '{lacking[0]}'?" if match else ""
@@ -31,9 +38,9 @@ def check_scorable(
             f"No row of dataset '{dataset.name or dataset.id}' has a value for '{target}' to score against."
         )
         raise Invalid("no_rows", detail, field=field)
-    if task == "regression":
+    if labels["task"] == "regression":
         check_magnitude(profiles[target], field)
-    if weight in profiles:
+    if weight is not None and weight in profiles:
         check_weight(profiles[weight], profiles[target], field)
 
 

@@ -22,6 +22,7 @@ from whytree.store.versions import Version
 Outputs = Mapping[str, Any]
 
 _MOST_CLASSES_NAMED = 5
+_CAUSE = "because the model records its decisions"
 
 
 def latest_version(session: Session, model: Model, *, other_than: Version | None = None) -> Version | None:
@@ -36,26 +37,17 @@ def live_version(session: Session, model: Model) -> Version | None:
     return latest_version(session, model) if alias is None else session.get_one(Version, alias.version_id)
 
 
-def pin_live(session: Session, model: Model, reason: str) -> Version | None:
-    """Sets `production` to the live version and returns that, unless the alias is set already."""
-    if DEFAULT_ALIAS in aliases_of(session, model) or (live := latest_version(session, model)) is None:
-        return None
-    session.add(Alias(model_id=model.id, name=DEFAULT_ALIAS, version_id=live.id))
-    note(session, model.name, "alias_moved", alias=DEFAULT_ALIAS, version=live.number, reason=reason)
-    return live
-
-
 def keep_live(session: Session, model: Model) -> list[Notice]:
-    """Call it before adding a version, so that none goes live unasked where decisions are recorded."""
-    cause = "the model records its decisions"
-    if (
-        not model.record_decisions
-        or (live := pin_live(session, model, f"Kept live, because {cause}.")) is None
-    ):
+    """Sets `production` if the model records decisions and lacks it, so no version goes live unasked."""
+    needs_alias = model.record_decisions and DEFAULT_ALIAS not in aliases_of(session, model)
+    if not needs_alias or (live := latest_version(session, model)) is None:
         return []
+    session.add(Alias(model_id=model.id, name=DEFAULT_ALIAS, version_id=live.id))
+    reason = f"Kept live, {_CAUSE}."
+    note(session, model.name, "alias_moved", alias=DEFAULT_ALIAS, version=live.number, reason=reason)
     message = (
-        f"Version {live.number} stays live as '{DEFAULT_ALIAS}', because {cause}. To serve this version or "
-        "a later one, move that alias."
+        f"Version {live.number} stays live as '{DEFAULT_ALIAS}', {_CAUSE}. To serve this version or a later "
+        "one, move that alias."
     )
     return [notice("not_live", message)]
 

@@ -31,6 +31,13 @@ def find_version(session: Session, model_name: str, ref: str | None) -> Version:
     return session.get_one(Version, find_version_id(session, find_model(session, model_name), ref))
 
 
+def pinned_version(session: Session, version_id: int) -> Version:
+    """The version that a request named when it arrived."""
+    if (version := session.get(Version, version_id)) is None:
+        raise NotFound("version_not_found", "The version was deleted before the job ended. Choose another.")
+    return version
+
+
 def find_version_id(session: Session, model: Model, ref: str | None) -> int:
     """`ref` is a number, `latest` or an alias. None means `production` where there is one, else `latest`."""
     own = select(Version.id).where(Version.model_id == model.id)

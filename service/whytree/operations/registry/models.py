@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
 from whytree.operations.registry.documents import read_version
-from whytree.operations.registry.live import check_successor, latest_version, live_version, pin_live
+from whytree.operations.registry.live import check_successor, keep_live, latest_version, live_version
 from whytree.operations.registry.lookup import DEFAULT_ALIAS, aliases_of, find_model, find_version
 from whytree.operations.registry.versions import refuse_if_decided
 from whytree.problems import Conflict, NotFound, listing, suggestion
@@ -33,13 +33,13 @@ def get_model(service: Service, name: str) -> dict[str, Any]:
 def change_model(service: Service, name: str, *, reason: str | None = None, **changes: Any) -> dict[str, Any]:
     with service.database.write() as session:
         model = find_model(session, name)
-        if changes.get("record_decisions"):
-            pin_live(session, model, "Kept live, because the model records its decisions.")
-        if changes.get("record_decisions", model.record_decisions) != model.record_decisions:
-            is_on = changes["record_decisions"]
-            note(session, name, "record_decisions_changed", record_decisions=is_on, reason=reason)
+        was_on = model.record_decisions
         for attribute, value in changes.items():
             setattr(model, attribute, value)
+        if changes.get("record_decisions"):
+            keep_live(session, model)
+        if (is_on := model.record_decisions) != was_on:
+            note(session, name, "record_decisions_changed", record_decisions=is_on, reason=reason)
         document = _document(session, model)
     service.settle()
     return document
@@ -62,11 +62,8 @@ def delete_model(service: Service, name: str) -> None:
 
 def get_alias(service: Service, name: str, alias: str) -> dict[str, Any]:
     with service.database.read() as session:
-        return {
-            "model": name,
-            "alias": alias,
-            "version": _pointed_at(session, find_model(session, name), alias),
-        }
+        version = _pointed_at(session, find_model(session, name), alias)
+    return {"model": name, "alias": alias, "version": version}
 
 
 def move_alias(

@@ -11,18 +11,13 @@ from whytree.jobs.work import Commit, Payload
 from whytree.operations.datasets.storing import find_dataset
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.documents import VersionDocument, fields_of
+from whytree.operations.registry.lookup import pinned_version
 from whytree.operations.registry.versions import ECHOED
 from whytree.operations.training.overlap import was_tuned_on
 from whytree.operations.training.samples import Labelled, notices_for
 from whytree.operations.training.scores import thin_sample_notices, unpredicted_event
 from whytree.operations.training.validation_sets import Unusable, check_units, unseen_rows
-from whytree.operations.training.version_rows import (
-    is_held_out,
-    pinned_version,
-    rows_to_score,
-    seen_by,
-    training_rows,
-)
+from whytree.operations.training.version_rows import is_held_out, rows_to_score, seen_by, training_rows
 from whytree.problems import Notice, notice
 
 # Warnings about the rows that are scored, or the answers. A descendant finds these afresh.

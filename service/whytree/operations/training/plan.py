@@ -133,7 +133,7 @@ def plan_training(
             )
             fallback_fraction = min(max(round(share, 2), _LEAST_SHARE_HELD_OUT), _MOST_SHARE_HELD_OUT)
         else:
-            check_scorable(validation, features, target["name"], task=task, weight=weight, field="validation")
+            check_scorable(validation, features, settings | {"task": task}, "validation")
     if weight is None:  # counts may make a few rows into many, which only the job can tell
         _check_enough_rows(settings, dataset.n_rows - target["missing"])
     plan = TrainingPlan(

@@ -189,9 +189,7 @@ def load_rows(session: Session, plan: TrainingPlan) -> PlanRows:
 
 def _stored_validation(session: Session, plan: TrainingPlan, ref: str, seen: Seen) -> Labelled:
     dataset, names = find_dataset(session, ref), seen.sampling.columns(plan.features)
-    check_scorable(
-        dataset, plan.features, plan.target, task=plan.task, weight=plan.weight, field="validation"
-    )
+    check_scorable(dataset, plan.features, vars(plan), "validation")
     read_warnings = check_typing(dataset, seen.columns)
     frame = load_as(session, dataset, names, names, seen.columns, seen.notation)
     validation = _validation_rows(frame, dataset.id, seen)

@@ -12,9 +12,8 @@ from whytree.operations.registry.documents import VersionDocument
 from whytree.operations.training.overlap import Seen
 from whytree.operations.training.plan import column_types
 from whytree.operations.training.samples import Labelled, Sampling, bound_sample
-from whytree.problems import NotFound, Notice
+from whytree.problems import Notice
 from whytree.store.datasets import Dataset
-from whytree.store.versions import Version
 from whytree.tables.inference.profiles import content_hash
 from whytree.tables.parsing import retype
 
@@ -71,18 +70,11 @@ def is_held_out(session: Session, version: VersionDocument, dataset: Dataset) ->
     return content_hash(sampling.part(frame, sampling.held_out(frame))) == dataset.sha256
 
 
-def pinned_version(session: Session, version_id: int) -> Version:
-    """The version that a request named when it arrived."""
-    if (version := session.get(Version, version_id)) is None:
-        raise NotFound("version_not_found", "The version was deleted before the job ended. Choose another.")
-    return version
-
-
 def find_scorable(
     session: Session, version: VersionDocument, ref: str, *, field: str, labelled: bool = True
 ) -> Dataset:
     """The dataset that the request's `field` names, if it has the tested columns, and a target if asked."""
-    dataset, target = find_dataset(session, ref), version["target"] if labelled else None
-    tested = [feature["name"] for feature in version["features"] if feature["used"]]
-    check_scorable(dataset, tested, target, task=version["task"], weight=version["weight"], field=field)
+    dataset, features = find_dataset(session, ref), version["features"]
+    tested, untested = ([each["name"] for each in features if each["used"] == used] for used in (True, False))
+    check_scorable(dataset, tested, version if labelled else {}, field, untested)
     return dataset
