@@ -43,8 +43,8 @@ from whytree.operations.serving.decisions import keep_expiring
 from whytree.problems import Unavailable
 from whytree.scratch import remove_abandoned_folders
 from whytree.settings import Settings
-from whytree.store.backend.home import OTHERS_RIGHTS
 from whytree.store.backend.migrate import migrate
+from whytree.store.backend.sqlite import OTHERS_RIGHTS
 
 # How long requests under way get to finish when the service stops.
 GRACE_SECONDS = 10

@@ -19,9 +19,9 @@ from tests.postgres import Postgres
 from tests.servers import eventually
 from whytree.settings import Settings
 from whytree.store.backend.database import Database
-from whytree.store.evaluations import Evaluation
 from whytree.store.jobs import Job
 from whytree.store.scores import Score
+from whytree.store.versions import Evaluation
 
 N_KILLS = int(os.environ.get("KILLS", "50"))
 SEED = int(os.environ.get("SEED", "0"))

@@ -12,7 +12,7 @@ import click
 import whytree
 from whytree import problems
 from whytree.api.app import create_app
-from whytree.api.core.openapi import openapi_document
+from whytree.api.core.reference import openapi_document
 from whytree.cli import main
 from whytree.client.connection import Routes
 from whytree.engine.algorithms import ALGORITHMS

@@ -13,7 +13,7 @@ from whytree.engine.model.columns import DAY, Column
 from whytree.problems import Invalid
 from whytree.tables.binding.frames import bind_frame
 from whytree.tables.binding.rows import RowBinder
-from whytree.tables.conventions import Hints
+from whytree.tables.conventions import ParseContext
 from whytree.tables.notation import Notation
 from whytree.tables.number_spelling import WITH_COMMA, WITH_POINT
 from whytree.tables.reading import cells_from_rows
@@ -83,7 +83,7 @@ def test_a_written_value_binds_alike_by_json_and_by_file(notation, text):
     for column in (NUMBER, DATE, CLASSES):
         rows = [{column.name: text}]
         cells = cells_from_rows(rows, ReadOptions()).frame
-        assert outcome(bind_frame, cells, [column], Hints(notation)) == outcome(
+        assert outcome(bind_frame, cells, [column], ParseContext(notation)) == outcome(
             RowBinder([column], notation).bind, rows
         )
 

@@ -7,10 +7,9 @@ from flask import Flask, request
 
 from whytree.api.analysis import comparing, diffs, evaluation
 from whytree.api.common.access import CALLER, guard
-from whytree.api.common.bodies import OrjsonProvider, body_bytes
+from whytree.api.common.bodies import OrjsonProvider, WholeRequest, body_bytes
 from whytree.api.common.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.common.schemas import ProblemSchema
-from whytree.api.common.whole_body import WholeRequest
 from whytree.api.core import health, jobs, keys, metrics, reference
 from whytree.api.core.telemetry import Monitor
 from whytree.api.datasets import datasets

@@ -1,15 +1,17 @@
 """Starting, following and cancelling jobs."""
 
+import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import IO, Any
 
 from whytree.client.connection import Connection, Routes, path
 from whytree.client.errors import ServiceError
 from whytree.client.options import Document
-from whytree.client.progress import is_watched, progress_bar
 
 _POLL_SECONDS = 0.5
+_BAR_WIDTH = 30
 
 
 class Jobs(Routes):
@@ -32,8 +34,8 @@ class Jobs(Routes):
 
     def wait(self, job_id: str) -> Document:
         """The job's result. A job that fails or is cancelled raises `ServiceError`."""
-        is_shown = is_watched() if self._progress is None else self._progress
-        with progress_bar() as draw:
+        is_shown = _is_watched() if self._progress is None else self._progress
+        with _progress_bar() as draw:
             while True:
                 next_poll = time.monotonic() + _POLL_SECONDS
                 job = self._connection.get(path("jobs", job_id), wait=_POLL_SECONDS)
@@ -59,3 +61,26 @@ class Jobs(Routes):
         except KeyboardInterrupt:
             self.cancel(job_id)
             raise
+
+
+def _is_watched() -> bool:
+    """Whether stderr is a terminal or a notebook."""
+    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[Document], None]]:
+    """Yields a function that redraws a job's progress, as one line on stderr."""
+    line = ""
+
+    def draw(job: Document) -> None:
+        nonlocal line
+        done = "#" * int(job["progress"] * _BAR_WIDTH)
+        line = f"{job['kind']} [{done:-<{_BAR_WIDTH}}] {job['progress']:4.0%} {job['state']:9}"
+        print(f"\r{line}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield draw
+    finally:
+        if line:
+            print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
-from whytree.api.common.whole_body import WholeRequest
+from whytree.api.common.bodies import WholeRequest
 from whytree.console import charts, datasets, home, models, scores, sign_in, training, versions
 from whytree.console.pages import figure, may, percent, render, when
 from whytree.operations.core.context import Service

@@ -8,7 +8,7 @@ from whytree.api.common.access import SESSION_COOKIE, require_console, session_t
 from whytree.api.common.errors import refusal
 from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
-from whytree.operations.core.sessions import end_session, start_session
+from whytree.operations.core.keys import end_session, start_session
 from whytree.problems import Unauthorized
 
 pages = Pages("sign_in")

@@ -13,7 +13,7 @@ from huey import PostgresHuey, SqliteHuey
 from whytree.settings import Settings
 from whytree.store.backend import postgres
 from whytree.store.backend.database import Database
-from whytree.store.backend.home import QUEUE_FILE
+from whytree.store.backend.sqlite import QUEUE_FILE
 
 # Huey talks to the drivers itself, so SQLAlchemy does not wrap these.
 QUEUE_ERRORS = (sqlite3.DatabaseError, psycopg.DatabaseError)

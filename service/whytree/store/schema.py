@@ -1,37 +1,7 @@
-"""Every table at once, for whatever works on the whole database."""
+"""Every table at once, for whatever works on the whole database. Importing a table adds it to `metadata`."""
 
-from whytree.store import (
-    aliases,
-    datasets,
-    decisions,
-    evaluations,
-    history,
-    jobs,
-    keys,
-    models,
-    receipts,
-    rules,
-    runs,
-    scores,
-    versions,
-)
+# ruff: noqa: F401
+from whytree.store import datasets, decisions, history, jobs, keys, models, receipts, runs, scores, versions
 from whytree.store.base import Base
-
-__all__ = [
-    "aliases",
-    "datasets",
-    "decisions",
-    "evaluations",
-    "history",
-    "jobs",
-    "keys",
-    "metadata",
-    "models",
-    "receipts",
-    "rules",
-    "runs",
-    "scores",
-    "versions",
-]
 
 metadata = Base.metadata

@@ -1,4 +1,4 @@
-"""Versions of a model. A stored version never changes."""
+"""Versions of a model, and the rows that belong to one. A stored version never changes."""
 
 from datetime import datetime
 from typing import Any
@@ -39,3 +39,40 @@ class Version(Base):
             )
             raise Invalid("model_too_large", detail)
         return content
+
+
+class Alias(Base):
+    """A name, such as `production`, that points at a version of a model."""
+
+    __tablename__ = "aliases"
+
+    model_id: Mapped[int] = mapped_column(ForeignKey(Model.id, ondelete="RESTRICT"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey(Version.id, ondelete="RESTRICT"), index=True)
+
+
+class Rule(Base):
+    """One of a version's rules, with columns to filter and sort by."""
+
+    __tablename__ = "rules"
+
+    version_id: Mapped[int] = mapped_column(ForeignKey(Version.id, ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    prediction: Mapped[str]
+    support: Mapped[float | None]
+    confidence: Mapped[float | None]
+    lift: Mapped[float | None]
+    # The positions of the features tested, as ",3,7,", which LIKE can search.
+    features: Mapped[str]
+    # The rule as the API shows it, in JSON.
+    document: Mapped[str]
+
+
+class Evaluation(Base):
+    """How a version scored on a dataset. It is deleted with its version, and outlives the dataset."""
+
+    __tablename__ = "evaluations"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey(Version.id, ondelete="CASCADE"), index=True)
+    document: Mapped[dict[str, Any]] = mapped_column(JSON)

@@ -5,18 +5,17 @@ columns, and the training file's notation. `1,5` proves that the mark is a comma
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self, TypeVar
 
 import polars as pl
 
 from whytree.engine.model.columns import Column, ColumnType
 from whytree.problems import Notice
 from whytree.tables import spelling
-from whytree.tables.bounds import BOUND_SIGN
 from whytree.tables.date_spelling import LAST_YEAR, PROOF_OF, DateOrder
 from whytree.tables.notation import NO_NOTATION, Notation
-from whytree.tables.number_spelling import EITHER_WAY, WITH_COMMA, WITH_POINT, DecimalMark
+from whytree.tables.number_spelling import BOUND_SIGN, EITHER_WAY, WITH_COMMA, WITH_POINT, DecimalMark
 from whytree.tables.table import Cells, ReadOptions
 
 Choice = TypeVar("Choice")
@@ -27,19 +26,24 @@ _MOST_AMBIGUOUS_PER_PROOF = 20
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What is known of a table besides its cells. `is_stored` if typing has already read their signs."""
+class ParseContext:
+    """What is known of a table besides its cells. By default it is a stored dataset, typed already."""
 
     notation: Notation = NO_NOTATION
-    decimal: DecimalMark | None = None
-    date_order: DateOrder | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
     has_semicolons: bool = False
     machine_written: frozenset[str] = frozenset()
-    last_year: int | None = None
     is_stored: bool = True
 
+    @classmethod
+    def of(cls, cells: Cells, options: ReadOptions, notation: Notation) -> Self:
+        """For a table that was just read."""
+        notation = notation.with_markers_of(Notation.of(cells.read_as))
+        has_semicolons = cells.read_as.get("delimiter") == ";"
+        return cls(notation, options, has_semicolons, cells.machine_written, is_stored=False)
 
-NO_HINTS = Hints()
+
+STORED = ParseContext()
 
 
 @dataclass(frozen=True)
@@ -65,40 +69,29 @@ class _Marks(NamedTuple):
     is_weak: bool = False
 
 
-def hints_for(cells: Cells, options: ReadOptions, notation: Notation) -> Hints:
-    has_semicolons = cells.read_as.get("delimiter") == ";"
-    return Hints(
-        notation.with_markers_of(Notation.of(cells.read_as)),
-        options.decimal,
-        options.date_order,
-        has_semicolons,
-        cells.machine_written,
-        options.last_year,
-        is_stored=False,
-    )
-
-
-def settle(columns: Mapping[str, tuple[pl.Series, ColumnType]], hints: Hints) -> dict[str, Convention]:
+def choose_conventions(
+    columns: Mapping[str, tuple[pl.Series, ColumnType]], context: ParseContext
+) -> dict[str, Convention]:
     """A convention for each column, given its cells and the type that they are to have."""
     written = {
         name: (cells, kind)
         for name, (cells, kind) in columns.items()
-        if cells.dtype == pl.String and name not in hints.machine_written
+        if cells.dtype == pl.String and name not in context.machine_written
     }
     marks = {name: _marks_shown(cells) for name, (cells, kind) in written.items() if kind == "numeric"}
     orders = {name: _order_shown(cells) for name, (cells, kind) in written.items() if kind == "date"}
     table_mark = unanimous(mark for each in marks.values() if not each.is_weak for mark in each.shown)
-    table_order = unanimous(orders.values()) or hints.notation.date_order
+    table_order = unanimous(orders.values()) or context.notation.date_order
     # A workbook's date column may hold typed text among its real dates.
-    settled = dict.fromkeys(columns, Convention(date_order=hints.date_order))
+    settled = dict.fromkeys(columns, Convention(date_order=context.options.date_order))
     for name, order in orders.items():
-        settled[name] = Convention(date_order=hints.date_order or order or table_order)
+        settled[name] = Convention(date_order=context.options.date_order or order or table_order)
     for name, (shown, ambiguous_cell, is_weak) in marks.items():
-        mark = hints.decimal or unanimous(shown) or (None if shown else table_mark)
-        if ambiguous_cell is None or hints.decimal or (mark and not (shown and is_weak)):
+        mark = context.options.decimal or unanimous(shown) or (None if shown else table_mark)
+        if ambiguous_cell is None or context.options.decimal or (mark and not (shown and is_weak)):
             settled[name] = Convention(mark)
         else:
-            settled[name] = _guess(ambiguous_cell, mark, name, hints)
+            settled[name] = _guess(ambiguous_cell, mark, name, context)
     return settled
 
 
@@ -141,15 +134,15 @@ def _order_shown(cells: pl.Series) -> DateOrder | None:
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
-def _guess(cell: str, likely: DecimalMark | None, name: str, hints: Hints) -> Convention:
+def _guess(cell: str, likely: DecimalMark | None, name: str, context: ParseContext) -> Convention:
     """Semicolons go with decimal commas. Otherwise a point is taken as the decimal mark."""
-    decimal = hints.notation.decimal
+    decimal = context.notation.decimal
     mark: DecimalMark
     if "," in cell:
-        mark = likely or ("," if hints.has_semicolons else decimal or ".")
-    elif likely == "." or not (likely or hints.has_semicolons or decimal == ","):
+        mark = likely or ("," if context.has_semicolons else decimal or ".")
+    elif likely == "." or not (likely or context.has_semicolons or decimal == ","):
         return Convention(".")
     else:
-        mark = likely or ((decimal or ".") if hints.has_semicolons else ".")
+        mark = likely or ((decimal or ".") if context.has_semicolons else ".")
     cure = f"If that is wrong, send `decimal={'.' if mark == ',' else ','}` with the file."
     return Convention(mark, warning=spelling.ambiguous_number(cell, mark, column=name, cure=cure))

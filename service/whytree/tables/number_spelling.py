@@ -1,10 +1,13 @@
 """How a number may be spelt. The patterns mean the same to Python and to Polars.
 
 Most cells can be read in one way only, whatever the file's decimal mark: `1,5`, `1.234,5`, `1,234,567`.
-The mark settles the rest, which all look like `1,234` or `1.234`.
+The mark settles the rest, which all look like `1,234` or `1.234`. A measurement may also be given by a
+*bound*, such as `<5` or `>200`.
 """
 
 import re
+from collections.abc import Collection
+from decimal import Decimal
 from math import isfinite
 from typing import Literal
 
@@ -24,6 +27,8 @@ AFFIXES = f"+-()%{_MINUS}{_GAPS}{_SIGNS}{_CODES.replace('|', '')}"
 GROUPING = f"{_GAPS}'\u2019"
 NEGATIVE = rf"^[^0-9]*[-({_MINUS}]|-$"
 EITHER_WAY = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
+BOUND_SIGN = "^(<=|>=|=<|=>|[<>≤≥])[ \u00a0\u2009\u202f]*"
+_FINEST_STEP = 1e-9
 
 
 def _pattern(mark: str, other: str) -> str:
@@ -57,3 +62,24 @@ def to_number(text: str, decimal: DecimalMark = ".") -> float | None:
     if not isfinite(number):
         return None
     return -number if re.search(NEGATIVE, text) else number
+
+
+def without_sign(text: str) -> str:
+    return re.sub(BOUND_SIGN, "", text)
+
+
+def beyond_bound(text: str, mark: DecimalMark, step: float, markers: Collection[float] = ()) -> float | None:
+    """The nearest value that meets the bound in a column that is recorded to `step`.
+
+    `<5` is 4 among whole numbers and 4.9 among tenths. Anything nearer would fall on the wrong side of a
+    threshold between two recorded values. `<=5` is 5. It is never one of the `markers` of a missing value.
+    """
+    sign = re.match(BOUND_SIGN, text)
+    bound = to_number(text[sign.end() :], mark) if sign else None
+    if sign is None or bound is None:
+        return None
+    exact = Decimal(repr(bound))
+    own_step = Decimal(10) ** min(int(exact.normalize().as_tuple().exponent), 0)
+    distance = min(Decimal(repr(step or _FINEST_STEP)), own_step) * (-1 if {"<", "≤"} & set(sign[1]) else 1)
+    value = float(exact + distance) if sign[1] in "<>" else bound
+    return float(exact + distance / 10) if value in markers else value

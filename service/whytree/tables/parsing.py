@@ -10,8 +10,8 @@ from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import DAY, ColumnType
 from whytree.problems import Invalid
 from whytree.tables import date_spelling, number_spelling, spelling
-from whytree.tables.bounds import BOUND_SIGN, beyond_bound, without_sign
-from whytree.tables.conventions import NO_HINTS, Convention, settle
+from whytree.tables.conventions import STORED, Convention, choose_conventions
+from whytree.tables.number_spelling import BOUND_SIGN, beyond_bound, without_sign
 from whytree.tables.ranges import is_flag, lack_percent_sign
 
 _N_TRIAL_CELLS = 10_000
@@ -114,7 +114,7 @@ def retype(frame: pl.DataFrame, types: Mapping[str, ColumnType]) -> pl.DataFrame
     """The typed frame with other types for some columns. Names that it lacks are passed over."""
     columns = {name: column_of(frame, name) for name in frame.columns}
     asked = {name: (columns[name], kind) for name, kind in types.items() if name in columns}
-    for name, convention in settle(asked, NO_HINTS).items():
+    for name, convention in choose_conventions(asked, STORED).items():
         columns[name] = convert(*asked[name], replace(convention, last_year=None), name=name).values
     return pl.DataFrame(columns)
 

@@ -106,7 +106,7 @@ def test_a_session_expires_after_twelve_hours(visitor, service, monkeypatch):
     token = start_session(visitor, key)
     for hours, status in ((11.9, 200), (12.1, 401)):
         later = utc_now() + timedelta(hours=hours)
-        monkeypatch.setattr("whytree.operations.core.sessions.database_time", lambda _, now=later: now)
+        monkeypatch.setattr("whytree.operations.core.keys.database_time", lambda _, now=later: now)
         assert status_with(visitor, token) == status
     start_session(visitor, key)
     with service.database.read() as session:

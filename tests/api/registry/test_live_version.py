@@ -6,7 +6,7 @@ from sqlalchemy import delete
 from tests.api.calls import codes, noisy_rows, predict, prune, refused, store, train
 from whytree.operations.training import training
 from whytree.problems import Conflict
-from whytree.store.aliases import Alias
+from whytree.store.versions import Alias
 
 ROWS = noisy_rows(60, seed=1)
 STUMP = {"algorithm": "stump"}

@@ -7,8 +7,7 @@ from sqlalchemy import delete, select, update
 
 from tests.api.calls import SUNNY, WEATHER, predict, refused, succeeded, train_tennis
 from whytree.store.models import VersionCounter
-from whytree.store.rules import Rule
-from whytree.store.versions import Version
+from whytree.store.versions import Rule, Version
 
 CSV = {"Accept": "text/csv"}
 DOORS = {

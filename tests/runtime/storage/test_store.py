@@ -6,13 +6,12 @@ from sqlalchemy.exc import IntegrityError
 
 from whytree.operations.core.context import Service
 from whytree.settings import Settings
-from whytree.store.aliases import Alias
 from whytree.store.backend.migrate import migrate
 from whytree.store.datasets import Dataset
 from whytree.store.jobs import Job, JobDataset, active_jobs_using
 from whytree.store.models import Model, next_version_number
 from whytree.store.schema import metadata
-from whytree.store.versions import Version
+from whytree.store.versions import Alias, Version
 
 
 def added(session, row):

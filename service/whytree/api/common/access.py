@@ -10,8 +10,7 @@ from werkzeug.http import parse_cookie
 
 from whytree.api.common.routing import Blueprint, Role
 from whytree.operations.core.context import Service
-from whytree.operations.core.keys import Caller, KeyRing, digest_of, key_ring
-from whytree.operations.core.sessions import session_holder
+from whytree.operations.core.keys import Caller, KeyRing, digest_of, key_ring, session_holder
 from whytree.operations.core.withholding import may_see_data
 from whytree.problems import Forbidden, Unauthorized
 from whytree.settings import is_loopback

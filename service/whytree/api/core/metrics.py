@@ -22,7 +22,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from whytree.api.common.routing import Blueprint, current_service
 from whytree.operations.core.context import Service
-from whytree.operations.core.job_counts import count_jobs
+from whytree.operations.core.jobs import count_jobs
 from whytree.problems import Unavailable
 
 blueprint = Blueprint("Metrics", "Figures for Prometheus.")

@@ -25,7 +25,7 @@ from whytree.operations.serving.recording import Recording, deciding_version, is
 from whytree.problems import Invalid, Notice, TooLarge
 from whytree.tables.binding.frames import bind_frame
 from whytree.tables.binding.rows import Bound
-from whytree.tables.conventions import hints_for
+from whytree.tables.conventions import ParseContext
 from whytree.tables.formats.layout import empty_rows
 from whytree.tables.reading import cells_from_rows, read_cells
 from whytree.tables.table import ReadOptions
@@ -142,7 +142,7 @@ def _predict_table() -> Response:
         version, is_stale = deciding_version(service, asked, recording)
         cells = read_cells(path, options, keep_empty_rows=True)
     _admit(service, version, cells.frame.height)
-    bound = bind_frame(cells.frame, version.model.features, hints_for(cells, options, version.notation))
+    bound = bind_frame(cells.frame, version.model.features, ParseContext.of(cells, options, version.notation))
     of_table = [*cells.warnings, *bound.read_warnings]
     warnings = row_warnings(
         version,

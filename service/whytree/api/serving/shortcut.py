@@ -9,8 +9,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from flask import Flask
 
 from whytree.api.common.access import admit
-from whytree.api.common.bodies import json_bytes, json_object, most_json_bytes
-from whytree.api.common.whole_body import WholeBody
+from whytree.api.common.bodies import WholeBody, json_bytes, json_object, most_json_bytes
 from whytree.api.core.telemetry import ROUTE
 from whytree.api.serving.prediction import answer_json, blueprint
 from whytree.operations.core.context import Service

@@ -24,7 +24,7 @@ from whytree.store.datasets import Dataset
 from whytree.tables.binding.frames import bind_frame
 from whytree.tables.binding.rows import Bound, CategoryCodes
 from whytree.tables.binding.stored_rows import StoredRows
-from whytree.tables.conventions import Hints
+from whytree.tables.conventions import ParseContext
 
 
 class _Tally:
@@ -73,7 +73,7 @@ class _Tally:
 
     def _bind(self, rows: StoredRows, version: LoadedVersion, columns: Sequence[Column]) -> Bound:
         frame = rows.read_by(columns, version.notation)
-        bound = bind_frame(frame, columns, Hints(version.notation), first_row=self.counts["total"])
+        bound = bind_frame(frame, columns, ParseContext(version.notation), first_row=self.counts["total"])
         self.read_warnings += bound.read_warnings
         return bound
 

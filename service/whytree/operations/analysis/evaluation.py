@@ -19,8 +19,8 @@ from whytree.operations.training.overlap import was_tuned_on
 from whytree.operations.training.scores import TUNED_ON_THIS_DATA, thin_sample_notices
 from whytree.operations.training.version_rows import find_scorable, overlap, rows_to_score
 from whytree.store.base import new_id, utc_now
-from whytree.store.evaluations import Evaluation
 from whytree.store.paging import Page, page_of
+from whytree.store.versions import Evaluation
 
 
 def prepare(*, model: str, version: str, dataset: str) -> Prepare:

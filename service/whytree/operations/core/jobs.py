@@ -1,4 +1,4 @@
-"""Starting jobs, waiting for them and cancelling them."""
+"""Starting, listing, waiting for and cancelling jobs."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -17,7 +17,7 @@ from whytree.operations.core.idempotency import Idempotency, once
 from whytree.problems import Conflict, NotFound, TooMany
 from whytree.store.backend.database import database_time
 from whytree.store.history import acting_key
-from whytree.store.jobs import ACTIVE_STATES, Job, JobDataset
+from whytree.store.jobs import ACTIVE_STATES, STATES, Job, JobDataset
 from whytree.store.paging import Page, page_of
 
 # Checks a request and stores what it brings. Returns the job's payload and the ids of the datasets it reads.
@@ -81,6 +81,14 @@ def list_jobs(
         now = database_time(session)
     _settle(service, page.items, now)
     return page
+
+
+def count_jobs(service: Service) -> dict[tuple[str, str], int]:
+    """By kind and state. A kind that has any job has every state, so that a first failure is a rise."""
+    with service.database.read() as session:
+        rows = session.execute(select(Job.kind, Job.state, func.count()).group_by(Job.kind, Job.state))
+        counts = {(kind, state): count for kind, state, count in rows}
+    return {(kind, state): counts.get((kind, state), 0) for kind, _ in counts for state in STATES}
 
 
 def cancel_job(service: Service, job_id: str) -> Job:

@@ -1,8 +1,9 @@
-"""Making, recognising and revoking keys."""
+"""Making, recognising and revoking keys, and the console's sessions that stand in for them."""
 
 import hashlib
 import secrets
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import delete, select
@@ -11,8 +12,9 @@ from sqlalchemy.orm import Session
 
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, first_receipt, once
-from whytree.problems import Conflict, Invalid, NotFound, listing
-from whytree.store.keys import Key, KeyRequirement
+from whytree.problems import Conflict, Invalid, NotFound, Unauthorized, listing
+from whytree.store.backend.database import database_time
+from whytree.store.keys import ConsoleSession, Key, KeyRequirement
 from whytree.store.paging import Page, page_of
 
 FIRST_KEY_NAME = "admin"
@@ -91,6 +93,38 @@ def open_service(service: Service) -> None:
             raise Conflict("keys_remain", detail)
         session.execute(delete(KeyRequirement))
     service.settle()
+
+
+def start_session(service: Service, key: str) -> str:
+    """Returns a token that stands in for the key until it is ended, expires, or the key is revoked."""
+    digest, token = digest_of(key), secrets.token_urlsafe(32)
+    if digest in key_ring(service).callers:  # so that a wrong key never takes the writers' turn
+        with service.database.write() as session:
+            if (name := session.scalar(select(Key.name).where(Key.sha256 == digest))) is not None:
+                now = database_time(session)
+                session.execute(delete(ConsoleSession).where(ConsoleSession.expires_at <= now))
+                expires_at = now + timedelta(seconds=service.settings.session_seconds)
+                session.add(ConsoleSession(sha256=digest_of(token), key_name=name, expires_at=expires_at))
+                return token
+    raise Unauthorized("invalid_key", "This key is unknown or revoked.", field="key")
+
+
+def session_holder(service: Service, token: str) -> Caller | None:
+    """Asks the database each time, so an ended session is refused at once by every web worker."""
+    with service.database.read() as session:
+        holder = session.execute(
+            select(Key.name, Key.role)
+            .join(ConsoleSession)
+            .where(ConsoleSession.sha256 == digest_of(token))
+            .where(ConsoleSession.expires_at > database_time(session))
+        ).first()
+    return None if holder is None else Caller(*holder)
+
+
+def end_session(service: Service, token: str) -> None:
+    if session_holder(service, token) is not None:
+        with service.database.write(in_turn=False) as session:
+            session.execute(delete(ConsoleSession).where(ConsoleSession.sha256 == digest_of(token)))
 
 
 def provide_first_key(service: Service) -> str | None:

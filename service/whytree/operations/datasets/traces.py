@@ -4,8 +4,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.problems import Notice
-from whytree.store.evaluations import Evaluation
 from whytree.store.jobs import Job, JobDataset
+from whytree.store.versions import Evaluation
 
 _ERASED = "This warning quoted a dataset that has been deleted."
 _ERASED_ERROR = "The job failed. Why it did was erased with a dataset that it read."

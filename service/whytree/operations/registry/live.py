@@ -13,10 +13,9 @@ from sqlalchemy.orm import Session
 from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.lookup import DEFAULT_ALIAS, aliases_of
 from whytree.problems import Conflict, Notice, notice
-from whytree.store.aliases import Alias
 from whytree.store.history import note
 from whytree.store.models import Model
-from whytree.store.versions import Version
+from whytree.store.versions import Alias, Version
 
 # A version's document, or as much as is known yet of its `target`, `task` and `classes`.
 Outputs = Mapping[str, Any]

@@ -5,9 +5,8 @@ from sqlalchemy.orm import Session
 
 from whytree.operations.core.names import did_you_mean
 from whytree.problems import NotFound, listing
-from whytree.store.aliases import Alias
 from whytree.store.models import Model
-from whytree.store.versions import Version
+from whytree.store.versions import Alias, Version
 
 LATEST = "latest"
 DEFAULT_ALIAS = "production"

@@ -12,11 +12,10 @@ from whytree.operations.registry.live import check_successor, keep_live, latest_
 from whytree.operations.registry.lookup import DEFAULT_ALIAS, aliases_of, find_model, find_version
 from whytree.operations.registry.versions import refuse_if_decided
 from whytree.problems import Conflict, NotFound, listing, suggestion
-from whytree.store.aliases import Alias
 from whytree.store.history import note
 from whytree.store.models import Model
 from whytree.store.paging import Page, page_of
-from whytree.store.versions import Version
+from whytree.store.versions import Alias, Version
 
 
 def list_models(service: Service, *, limit: int, cursor: str | None) -> Page[dict[str, Any]]:

@@ -21,7 +21,7 @@ from whytree.operations.core.context import Service
 from whytree.operations.registry.selection import Selection
 from whytree.problems import Invalid, suggestion
 from whytree.store.paging import read_cursor, write_cursor
-from whytree.store.rules import Rule
+from whytree.store.versions import Rule
 from whytree.tables.writing import rows_to_csv
 
 FIGURES = ("support", "confidence", "lift")

@@ -35,9 +35,8 @@ from whytree.store.decisions import Decision
 from whytree.store.history import note
 from whytree.store.models import Model, next_version_number
 from whytree.store.paging import Page, page_of
-from whytree.store.rules import Rule
 from whytree.store.runs import Run
-from whytree.store.versions import Version
+from whytree.store.versions import Rule, Version
 
 # The fields of a plan that its version repeats.
 ECHOED = (

@@ -17,7 +17,7 @@ from whytree.store.datasets import Dataset
 from whytree.tables.binding.frames import bind_frame
 from whytree.tables.binding.rows import Bound
 from whytree.tables.binding.stored_rows import StoredRows
-from whytree.tables.conventions import Hints
+from whytree.tables.conventions import ParseContext
 from whytree.tables.names import match_names
 from whytree.tables.originals import keys_of_originals
 from whytree.tables.spelling import tidy
@@ -63,7 +63,9 @@ def tested(version: LoadedVersion) -> list[Column]:
 
 def _bind(version: LoadedVersion, stored: StoredRows) -> Bound:
     frame = stored.read_by(tested(version), version.notation)
-    return bind_frame(frame, version.model.features, Hints(version.notation), first_row=stored.first_row)
+    return bind_frame(
+        frame, version.model.features, ParseContext(version.notation), first_row=stored.first_row
+    )
 
 
 def _unreadable(version: LoadedVersion, stored: StoredRows) -> Iterator[tuple[int, Notice]]:

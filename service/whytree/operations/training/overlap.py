@@ -24,7 +24,7 @@ from whytree.operations.training.samples import Labelled, Sampling
 from whytree.problems import Notice, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.binding.frames import bind_frame
-from whytree.tables.conventions import Hints
+from whytree.tables.conventions import ParseContext
 from whytree.tables.inference.ids import looks_like_id
 from whytree.tables.notation import Notation
 from whytree.tables.parsing import column_of, to_text
@@ -130,7 +130,7 @@ class Seen:
             for rows in iter_rows(session, dataset, stored):
                 # Percentages without their sign match nothing, and need no refusal here.
                 frame = rows.read_by(shared, replace(self.notation, percentages=()))
-                yield pl.DataFrame(list(bind_frame(frame, shared, Hints(self.notation)).values))
+                yield pl.DataFrame(list(bind_frame(frame, shared, ParseContext(self.notation)).values))
 
         return read if shared else None
 

@@ -20,7 +20,7 @@ from whytree.operations.training.weights import copies
 from whytree.problems import Invalid, Notice, listing, notice
 from whytree.tables.binding.encoding import as_floats, encode, encode_classes
 from whytree.tables.binding.frames import bind_frame
-from whytree.tables.conventions import Hints
+from whytree.tables.conventions import ParseContext
 from whytree.tables.notation import Notation
 from whytree.tables.parsing import column_of, retype
 
@@ -127,7 +127,7 @@ def bound_sample(
     `noun` is what warnings call the rows, such as "Validation rows".
     """
     shares = np.ones(frame.height) if shares is None else shares
-    hints = Hints(notation)
+    hints = ParseContext(notation)
     labels = bind_frame(frame, [target], hints)
     targets = labels.values[0]
     targets[[row for row, _ in labels.unseen]] = -1

@@ -17,7 +17,6 @@ from sqlalchemy.orm import Session
 from whytree.problems import Problem
 from whytree.settings import Settings
 from whytree.store.backend import postgres, sqlite
-from whytree.store.backend.places import FEWEST_CONNECTIONS, Places
 from whytree.store.base import utc_now
 
 BUSY_SECONDS = 60
@@ -30,8 +29,10 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self.is_sqlite = not settings.database_url
         # Each process also has one connection for the job queue.
-        n_connections = max(settings.database_connections // settings.workers - 1, FEWEST_CONNECTIONS)
-        self._places = Places(n_connections, patience_seconds=BUSY_SECONDS)
+        n_connections = max(
+            settings.database_connections // settings.workers - 1, postgres.FEWEST_CONNECTIONS
+        )
+        self._limiter = postgres.ConnectionLimiter(n_connections, patience_seconds=BUSY_SECONDS)
         self.engine = create_engine(
             sqlite.url_in(settings.home) if self.is_sqlite else postgres.parse_url(settings.database_url),
             json_serializer=_json_text,
@@ -59,7 +60,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """SQLite's log grows, and PostgreSQL cannot vacuum, until it ends: never wait for a client in it."""
-        with self._place(waits_for_turn=False), Session(self._reader) as session:
+        with self._slot(waits_for_turn=False), Session(self._reader) as session:
             yield session
 
     @contextmanager
@@ -70,7 +71,7 @@ class Database:
         PostgreSQL then lets it pass the others.
         """
         with (
-            self._place(waits_for_turn=in_turn),
+            self._slot(waits_for_turn=in_turn),
             Session(self._writer, expire_on_commit=False) as session,
             session.begin(),
         ):
@@ -79,9 +80,9 @@ class Database:
                 postgres.begin_write(connection, in_turn=in_turn, patience_seconds=BUSY_SECONDS)
             yield session
 
-    def _place(self, *, waits_for_turn: bool) -> AbstractContextManager[None]:
+    def _slot(self, *, waits_for_turn: bool) -> AbstractContextManager[None]:
         """SQLite has no limit on connections."""
-        return nullcontext() if self.is_sqlite else self._places.take(waits_for_turn=waits_for_turn)
+        return nullcontext() if self.is_sqlite else self._limiter.take(waits_for_turn=waits_for_turn)
 
     @contextmanager
     def erasing(self) -> Iterator[Session]:

@@ -1,5 +1,9 @@
 """What PostgreSQL needs in order to behave as the rest of the service expects."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
 import psycopg
@@ -31,6 +35,10 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
 _WRITE_LOCK = int.from_bytes(b"whytree")
 # The server is a standby, as after a failover, or it has ended a transaction for taking too long.
 _OUTAGE_STATES = ("25006", "25P03", "25P04")
+# A writer's, a reader's and the spare one.
+FEWEST_CONNECTIONS = 3
+
+_has_slot = ContextVar("has_slot", default=False)
 
 
 def parse_url(text: str) -> URL:
@@ -87,3 +95,39 @@ def begin_write(connection: Connection, *, in_turn: bool, patience_seconds: int)
         f"SET LOCAL idle_in_transaction_session_timeout = '{patience_seconds}s'; "
         + (f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})" if in_turn else "")
     )
+
+
+class ConnectionLimiter:
+    """Shares a process's connections among its threads, so that none waits for another for ever."""
+
+    def __init__(self, n_connections: int, *, patience_seconds: float) -> None:
+        self._patience_seconds = patience_seconds
+        # One connection is spare for reads inside a transaction, or threads that all need two would deadlock.
+        self._transactions = threading.Semaphore(n_connections - 1)
+        # Writers hold a connection while they wait for their turn, and must leave some to everyone else.
+        self._writers = threading.Semaphore(n_connections // 2)
+
+    @contextmanager
+    def take(self, *, waits_for_turn: bool) -> Iterator[None]:
+        if _has_slot.get():
+            yield
+            return
+        with (
+            self._one_of(self._writers) if waits_for_turn else nullcontext(),
+            self._one_of(self._transactions),
+        ):
+            _has_slot.set(True)
+            try:
+                yield
+            finally:
+                _has_slot.set(False)
+
+    @contextmanager
+    def _one_of(self, slots: threading.Semaphore) -> Iterator[None]:
+        if not slots.acquire(timeout=self._patience_seconds):
+            reason = "no connection came free (WHYTREE_DATABASE_CONNECTIONS)"
+            raise OperationalError(None, None, TimeoutError(reason))
+        try:
+            yield
+        finally:
+            slots.release()

@@ -1,12 +1,14 @@
 """What SQLite needs in order to behave as the rest of the service expects."""
 
+import os
 import secrets
 import sqlite3
+import stat
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,11 +17,14 @@ from sqlalchemy.exc import OperationalError
 
 from whytree.problems import Unavailable
 from whytree.store.backend import wiping
-from whytree.store.backend.home import DATABASE_FILE, prepare_home
 
 _FIRST_WITH_RETURNING = (3, 35)
 # The log is otherwise reused but never shrunk, so it would stay as large as the largest dataset.
 _KEPT_LOG_BYTES = 32 * 2**20
+DATABASE_FILE = "whytree.db"
+QUEUE_FILE = "queue.db"
+# Of a file's mode, the rights of its group and of everyone else.
+OTHERS_RIGHTS = 0o077
 
 
 def url_in(home: Path) -> str:
@@ -32,6 +37,30 @@ def url_in(home: Path) -> str:
         raise Unavailable("database_unavailable", detail)
     prepare_home(home)
     return f"sqlite:///{quote(str(home.resolve()))}/{DATABASE_FILE}"
+
+
+def prepare_home(home: Path) -> None:
+    """Makes the folder and the database's file if they are missing, and takes others' rights to them away.
+
+    A folder that also serves something else, such as /tmp or a project's folder, keeps its mode.
+    """
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (home / DATABASE_FILE).touch(mode=0o600, exist_ok=False)  # SQLite gives its log the same mode
+    entries = sorted(home.iterdir())
+    ours = [entry for entry in entries if entry.name.startswith((DATABASE_FILE, QUEUE_FILE))]
+    for file in ours:
+        _keep_to_owner(file)
+    folder = home.stat()
+    if ours == entries and folder.st_uid == os.geteuid() and not folder.st_mode & stat.S_ISVTX:
+        _keep_to_owner(home)
+
+
+def _keep_to_owner(path: Path) -> None:
+    # SQLite's log comes and goes, and only its owner may change a file's mode.
+    with suppress(FileNotFoundError, PermissionError):
+        if (mode := stat.S_IMODE(path.stat().st_mode)) & OTHERS_RIGHTS:
+            path.chmod(mode & ~OTHERS_RIGHTS)
 
 
 def configure(connection: sqlite3.Connection, _record: object, *, patience_seconds: int) -> None:

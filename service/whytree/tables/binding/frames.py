@@ -12,7 +12,7 @@ from whytree.problems import Notice
 from whytree.tables import spelling
 from whytree.tables.binding.encoding import as_floats
 from whytree.tables.binding.rows import Bound, CategoryCodes
-from whytree.tables.conventions import NO_HINTS, Convention, Hints, settle
+from whytree.tables.conventions import STORED, Convention, ParseContext, choose_conventions
 from whytree.tables.inference.centuries import years_in
 from whytree.tables.inference.markers import unmarked
 from whytree.tables.inference.read_warnings import of_values, two_digit_years
@@ -44,18 +44,18 @@ class _Unseen(Mapping[tuple[int, int], object]):
 
 
 def bind_frame(
-    frame: pl.DataFrame, columns: Sequence[Column], hints: Hints = NO_HINTS, *, first_row: int = 0
+    frame: pl.DataFrame, columns: Sequence[Column], context: ParseContext = STORED, *, first_row: int = 0
 ) -> Bound:
     """Binds `read_cells`' frame or a stored one. For a chunk, errors count rows from `first_row`."""
     sent_as = match_names((column.name for column in columns), frame.columns)
-    notation = _with_markers_under(sent_as, hints.notation)
+    notation = _with_markers_under(sent_as, context.notation)
     ordered = {
         column.name: (unmarked(column_of(frame, sent_as[column.name]), notation[column.name]), column.type)
         for column in columns
         if column.is_ordered and column.name in sent_as
     }
-    by_machine = frozenset(name for name in sent_as if sent_as[name] in hints.machine_written)
-    conventions = settle(ordered, replace(hints, machine_written=by_machine))
+    by_machine = frozenset(name for name in sent_as if sent_as[name] in context.machine_written)
+    conventions = choose_conventions(ordered, replace(context, machine_written=by_machine))
     values = np.empty((len(columns), frame.height))
     unseen, absent = {}, []
     read_warnings: list[Notice] = []
@@ -66,11 +66,11 @@ def bind_frame(
             absent.append(index)
         elif column.is_ordered:
             (series, kind), numbers = ordered[name], notation[name].missing_numbers()
-            last_year = hints.last_year or hints.notation.last_year(name)
+            last_year = context.options.last_year or context.notation.last_year(name)
             convention = replace(conventions[name], last_year=last_year, markers=numbers, trained=column)
             parsed = convert(series, kind, convention, name=name, first_row=first_row)
             values[index] = as_floats(without_markers(parsed.values, (), numbers))
-            if name in hints.notation.percentages and not hints.is_stored:
+            if name in context.notation.percentages and not context.is_stored:
                 check_percentages(series, values[index], column, first_row)
             read_warnings += [
                 *filter(None, [convention.warning]),

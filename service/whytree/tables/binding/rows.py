@@ -14,11 +14,10 @@ from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column, spell
 from whytree.problems import Notice
 from whytree.tables import spelling
-from whytree.tables.bounds import beyond_bound, without_sign
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.names import match_names
 from whytree.tables.notation import NO_NOTATION, Notation
-from whytree.tables.number_spelling import EITHER_WAY, to_number
+from whytree.tables.number_spelling import EITHER_WAY, beyond_bound, to_number, without_sign
 from whytree.tables.ranges import is_flag, lack_percent_sign
 
 _MOST_YES_NO_CATEGORIES = 5

@@ -9,10 +9,10 @@ import polars as pl
 from whytree.engine.model.columns import Column
 from whytree.tables.binding.encoding import as_floats
 from whytree.tables.binding.frames import check_percentages
-from whytree.tables.bounds import BOUND_SIGN
 from whytree.tables.conventions import Convention
 from whytree.tables.names import match_names
 from whytree.tables.notation import Notation
+from whytree.tables.number_spelling import BOUND_SIGN
 from whytree.tables.originals import keys_of_originals
 from whytree.tables.parsing import column_of, parse, tidy_cells, to_text
 

@@ -8,11 +8,11 @@ import polars as pl
 from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, Notice, notice
 from whytree.tables import number_spelling, spelling
-from whytree.tables.bounds import BOUND_SIGN, without_sign
-from whytree.tables.conventions import Convention, Hints, trial_cells
+from whytree.tables.conventions import Convention, ParseContext, trial_cells
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.inference import read_warnings
 from whytree.tables.inference.centuries import choose_last_year, years_in
+from whytree.tables.number_spelling import BOUND_SIGN, without_sign
 from whytree.tables.parsing import Parsed, convert, first_unreadable, parse, type_of
 
 # With up to this many values, a column may be a scale whose text cells are levels, as in 0, 1, 2, 3+.
@@ -59,7 +59,7 @@ def type_dates(
     cells: pl.Series,
     convention: Convention,
     name: str,
-    hints: Hints,
+    context: ParseContext,
     this_year: int,
     *,
     is_given: bool,
@@ -70,9 +70,9 @@ def type_dates(
     if not short:
         return type_column(cells, "date", convention, name, is_given=is_given, is_strict=is_strict)
     chosen = (
-        hints.last_year
+        context.options.last_year
         or choose_last_year(short, full, name, this_year)
-        or hints.notation.last_years.get(name)
+        or context.notation.last_years.get(name)
     )
     convention = replace(convention, last_year=chosen or this_year)
     typed = type_column(cells, "date", convention, name, is_given=is_given, is_strict=is_strict)

@@ -11,7 +11,7 @@ from whytree.engine.model.columns import ColumnType
 from whytree.engine.threads import in_threads
 from whytree.problems import Invalid, suggestion
 from whytree.tables.chunks import to_chunks
-from whytree.tables.conventions import Convention, Hints, hints_for, settle, trial_cells, unanimous
+from whytree.tables.conventions import Convention, ParseContext, choose_conventions, trial_cells, unanimous
 from whytree.tables.date_spelling import LAST_YEAR
 from whytree.tables.inference import read_warnings
 from whytree.tables.inference.categories import merged_spellings
@@ -39,8 +39,8 @@ def type_cells(
     unreadable cells count as missing.
     """
     this_year = datetime.now(UTC).year
-    hints = hints_for(cells, options, notation)
-    typed, marked = _type_columns(cells, options, hints, expected or {}, this_year)
+    context = ParseContext.of(cells, options, notation)
+    typed, marked = _type_columns(cells, context, expected or {}, this_year)
     warnings = list(cells.warnings)
     shared = _check_shared_numbers(cells, options, {name: typed[name] for name in marked})
     typed, inferred = _settle_categories(cells, typed, stated=options.types)
@@ -51,7 +51,7 @@ def type_cells(
     warnings += mark_ids(frame, profiles)
     decisions = {name: column.decisions for name, column in typed.items() if column.decisions}
     found = replace(
-        hints.notation.with_markers_of(inferred),
+        context.notation.with_markers_of(inferred),
         decimal=options.decimal or _shared(decisions, "decimal"),
         date_order=options.date_order or _shared(decisions, "date_order"),
         percentages=[name for name, column in typed.items() if column.has_percentages],
@@ -69,22 +69,22 @@ def type_cells(
 
 
 def _type_columns(
-    cells: Cells, options: ReadOptions, hints: Hints, expected: Mapping[str, ColumnType], this_year: int
+    cells: Cells, context: ParseContext, expected: Mapping[str, ColumnType], this_year: int
 ) -> tuple[dict[str, Typed], list[str]]:
     """Each column typed, and the names of those that held a number that means missing."""
-    names = cells.frame.columns
+    names, options = cells.frame.columns, context.options
     for name in options.types:
         if name not in names:
             detail = f"There is no column '{name}' to give a type. {suggestion(name, names)}"
             raise Invalid("unknown_column", detail, field="type")
     given = {**cells.declared, **expected, **options.types}
     stated = cells.declared.keys() - expected.keys() | options.types.keys()
-    notation = replace(hints.notation, decimal=options.decimal or hints.notation.decimal)
+    notation = replace(context.notation, decimal=options.decimal or context.notation.decimal)
     columns = {}
     for name in names:
         series = unmarked(column_of(cells.frame, name), notation.of_column(name))
         columns[name] = (series, given.get(name) or guess_type(series))
-    conventions = settle(columns, hints)
+    conventions = choose_conventions(columns, context)
     if "delimiter" in cells.read_as:  # the reader has typed some columns, and only those with decimal points
         for name, (series, _) in columns.items():
             if series.dtype == pl.Float64 and (trial_cells(series) % 1).sum():
@@ -95,7 +95,7 @@ def _type_columns(
         convention = replace(conventions[name], markers=numbers)
         strictness = {"is_given": name in given, "is_strict": name in stated}
         if kind == "date":
-            found = type_dates(series, convention, name, hints, this_year, **strictness)
+            found = type_dates(series, convention, name, context, this_year, **strictness)
         else:
             found = type_column(series, kind, convention, name, **strictness)
         values = without_markers(found.values, (), numbers)
