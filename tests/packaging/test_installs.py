@@ -13,16 +13,17 @@ def run(*command):
     subprocess.run(command, check=True)
 
 
-def source_archive(folder):
-    """Made from the files that git tracks, as they stand in the working tree.
-
-    So one build shows that both a clone and a source archive hold all that an install needs.
-    """
-    tracked = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True).split("\0")
-    for name in tracked:
-        if (ROOT / name).is_file():
+def copy_tracked_files(folder):
+    """As they stand in the working tree. Links stay links: the package holds the migrations by one."""
+    for name in subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True).split("\0")[:-1]:
+        if (ROOT / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
+            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+
+
+def source_archive(folder):
+    """Made from the tracked files, so that one build shows both a clone and an archive to be complete."""
+    copy_tracked_files(folder)
     run(sys.executable, "-m", "build", "--sdist", "--no-isolation", folder)
     (built,) = folder.glob("dist/*.tar.gz")
     return built
@@ -34,9 +35,8 @@ def test_an_installed_whytree_migrates_trains_and_predicts(tmp_path, monkeypatch
     scripts = tmp_path / "venv" / "bin"
     run(sys.executable, "-m", "venv", "--without-pip", scripts.parent)
     pip = (sys.executable, "-m", "pip", "--python", scripts / "python")
-    run(
-        *pip, "install", "--constraint", PINS, "--build-constraint", PINS, source_archive(tmp_path / "source")
-    )
+    archive = source_archive(tmp_path / "source")
+    run(*pip, "install", "--constraint", PINS, "--build-constraint", PINS, archive)
 
     client = start_server(command=[scripts / "whytree"]).client
     assert client.get("/ready").status_code == 200
