@@ -14,6 +14,8 @@ from tests.stored.record import recorded
 from whytree import Client, Version
 from whytree.cli import main
 from whytree.client.models import Models
+from whytree.operations.registry.documents import read_version
+from whytree.store.versions import Version as VersionRow
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WEATHER, PENGUINS = EXAMPLES / "weather.csv", EXAMPLES / "penguins.csv"
@@ -187,9 +189,8 @@ def test_a_comparison_ranks_its_candidates(risks):
 
 def test_versions_that_the_first_release_stored_still_print(monkeypatch):
     pages = [page for path, page in recorded("first")["seen"].items() if path.endswith("/versions")]
-    versions = {
-        (each["model"], each["version"]): Version(None, each) for page in pages for each in page["items"]
-    }
+    served = (read_version(VersionRow(document=each)) for page in pages for each in page["items"])
+    versions = {(each["model"], each["version"]): Version(None, each) for each in served}
     monkeypatch.setattr(Client, "prune", lambda _, model, version: versions[model, int(version)])
     printed = {key: run("prune", key[0], "--version", key[1]).stdout for key in versions}
     accuracy = versions["c45", 2]["metrics"]["validation"]["accuracy"]

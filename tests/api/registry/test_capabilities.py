@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from tests.api.calls import prune, refused, store, succeeded, train
+from whytree.console.app import create_console
 from whytree.engine.explain.answers import PARTS
 from whytree.engine.export.formats import FORMATS
 from whytree.engine.kinds.table import KINDS
@@ -44,7 +45,7 @@ def asked_to_prune(client, version, method):
     return client.post("/prune", json={"model": version["model"], "version": 1, "method": method})
 
 
-def check(client, version):
+def check(client, console, version):
     name, offered = version["model"], version["capabilities"]
     address = f"/models/{name}/versions/1"
     assert client.get(address).json()["capabilities"] == offered
@@ -67,10 +68,13 @@ def check(client, version):
             assert len(client.get("/jobs").json()["items"]) == n_jobs, method
     has_trees = bool({"tree", "ensemble"} & set(offered["views"]))
     assert client.get(f"{address}/tree").status_code == (200 if has_trees else 422)
+    page = console.get(f"/console{address}").text
+    assert 'id="rules"' in page
+    assert ('id="tree-card"' in page) == has_trees
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_all_that_is_listed_works_and_all_else_is_a_422(client, case):
+def test_all_that_is_listed_works_and_all_else_is_a_422(client, service, case):
     target, fields, marks = CASES[case]
     fields = fields | {"dataset": store(client, table(90, seed=0)), "features": ["a", "b"]}
     alone = train(client, "alone", target, **fields)
@@ -80,7 +84,7 @@ def test_all_that_is_listed_works_and_all_else_is_a_422(client, case):
     imported = client.post("/models/imported/import", json=file).json()
     assert [each["origin"] for each in (alone, validated, imported)] == ["trained", "trained", "imported"]
     for version in (alone, validated, imported):
-        check(client, version)
+        check(client, create_console(service).test_client(), version)
 
 
 def test_the_cases_cover_every_kind():
