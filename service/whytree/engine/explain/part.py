@@ -81,8 +81,10 @@ class Batch:
         if model := subject.views.ensemble:
             self._scores = model.scores(values)
             self.outputs = model.outputs_of(self._scores)
+            self.deciders = np.full(len(self.outputs), -1, dtype=np.int32)
         else:
-            self._scores = self.outputs = subject.model.predict(values)[0]
+            self.outputs, self.deciders = subject.model.predict(values)
+            self._scores = self.outputs
         self._focus: Focus | None = None
         self._last_leaves: tuple[int, Ints] | None = None
 
