@@ -20,22 +20,27 @@ def request_of(decision_id: str) -> str:
     return decision_id[:-_ROW_DIGITS]
 
 
-class Decision(Base):
-    __tablename__ = "decisions"
-    __table_args__ = (Index(None, "model_name", "id"),)
+class Recorded:
+    """The columns that a decision and a scoring run share."""
 
     id: Mapped[str] = mapped_column(primary_key=True)
     model_name: Mapped[str]
     version_number: Mapped[int]
-    # Null only where the version was deleted before decisions had one.
-    fingerprint: Mapped[str | None]
-    # Keeps the version for a replay, until the decision is erased.
+    # Keeps the version for a replay, until the record is erased.
     version_id: Mapped[int | None] = mapped_column(ForeignKey(Version.id, ondelete="RESTRICT"), index=True)
-    reference: Mapped[str | None] = mapped_column(index=True)
     caller: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(index=True)
     erased_at: Mapped[datetime | None]
     erased_by: Mapped[str | None]
+
+
+class Decision(Recorded, Base):
+    __tablename__ = "decisions"
+    __table_args__ = (Index(None, "model_name", "id"),)
+
+    # Null only where the version was deleted before decisions had one.
+    fingerprint: Mapped[str | None]
+    reference: Mapped[str | None] = mapped_column(index=True)
     # JSON text, which each request writes for itself before it joins a group commit.
     question: Mapped[str | None]
     answer: Mapped[str]

@@ -1,34 +1,24 @@
 """Scoring runs of models that record their decisions."""
 
-from datetime import datetime
-
 from sqlalchemy import BigInteger, ForeignKey, Index, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from whytree.store.base import Base
 from whytree.store.datasets import Dataset
-from whytree.store.versions import Version
+from whytree.store.decisions import Recorded
 
 
-class Run(Base):
+class Run(Recorded, Base):
     __tablename__ = "runs"
     __table_args__ = (Index(None, "model_name", "id"),)
 
-    id: Mapped[str] = mapped_column(primary_key=True)
-    model_name: Mapped[str]
-    version_number: Mapped[int]
     fingerprint: Mapped[str]
     dataset: Mapped[str]
-    # These two keep the version and the rows for a replay, until the run is erased.
-    version_id: Mapped[int | None] = mapped_column(ForeignKey(Version.id, ondelete="RESTRICT"), index=True)
+    # Keeps the rows for a replay, until the run is erased.
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey(Dataset.id, ondelete="RESTRICT"), index=True)
     reference_column: Mapped[str | None]
     n_rows: Mapped[int] = mapped_column(BigInteger)
     n_chunks: Mapped[int]
-    caller: Mapped[str | None]
-    created_at: Mapped[datetime] = mapped_column(index=True)
-    erased_at: Mapped[datetime | None]
-    erased_by: Mapped[str | None]
 
 
 class RunChunk(Base):
