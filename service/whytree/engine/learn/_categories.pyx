@@ -8,6 +8,8 @@ from whytree.engine.learn._criteria cimport (
     LEARNED,
     MOST_COMMON,
     add_case,
+    class_rank,
+    gain_from_missing,
     information,
     least,
     places_missing,
@@ -59,32 +61,29 @@ cdef Py_ssize_t large_groups_lacking(const Search* search, const Groups* groups)
     return n_lacking
 
 
-cdef Py_ssize_t best_host(Search* search, const Groups* groups) noexcept nogil:
+cdef Py_ssize_t best_for_missing(Search* search, const Groups* groups) noexcept nogil:
     """The group that loses least purity by taking the missing values, among those `min_leaf` allows."""
-    cdef Py_ssize_t i, j, host = 0, n_lacking = large_groups_lacking(search, groups)
+    cdef Py_ssize_t i, with_missing = 0, n_lacking = large_groups_lacking(search, groups)
     cdef double change, best = -INFINITY, enough = least(search.min_leaf)
     cdef const Group* group
     for i in range(groups.n):
         group = groups.items + i
         if n_lacking > 0 and not group.weight < enough <= group.weight + search.missing_weight:
             continue
-        for j in range(search.width):
-            search.left[j] = group.sums[j] + search.missing_sums[j]
-        change = purity(search, search.left, group.weight + search.missing_weight)
-        change -= purity(search, group.sums, group.weight)
+        change = gain_from_missing(search, group.sums, group.weight)
         if change > best + search.tolerance:
             best = change
-            host = i
-    return host
+            with_missing = i
+    return with_missing
 
 
 cdef void best_multiway(Search* search, Groups* groups, Candidate* best) noexcept nogil:
-    cdef Py_ssize_t host = gather(search, groups), i
+    cdef Py_ssize_t with_missing = gather(search, groups), i
     best.split_info = 0
     if places_missing(search):
         if search.missing == LEARNED:
-            host = best_host(search, groups)
-        absorb_missing(search, groups.items + host)
+            with_missing = best_for_missing(search, groups)
+        absorb_missing(search, groups.items + with_missing)
     else:
         best.split_info = information(search, search.missing_weight)
     best.purity = 0
@@ -93,7 +92,7 @@ cdef void best_multiway(Search* search, Groups* groups, Candidate* best) noexcep
         best.split_info += information(search, groups.items[i].weight)
     if large_groups_lacking(search, groups) <= 0:
         best.test = MULTIWAY
-        best.missing_branch = groups.items[host].category
+        best.missing_branch = groups.items[with_missing].category
 
 
 cdef struct Division:
@@ -178,13 +177,9 @@ cdef void try_every_subset(Search* search, Groups* groups, Division* division) n
 
 
 cdef void try_heaviest_classes(Search* search, Groups* groups, Division* division) noexcept nogil:
-    cdef Py_ssize_t label, other, n_heavier
-    cdef const double* sums = division.sums
+    cdef Py_ssize_t label
     for label in range(search.width):
-        n_heavier = 0
-        for other in range(search.width if sums[label] > 0 else 0):
-            n_heavier += sums[other] > sums[label] or (sums[other] == sums[label] and other < label)
-        if sums[label] > 0 and n_heavier < MOST_ORDERINGS:
+        if division.sums[label] > 0 and class_rank(search, division.sums, label) < MOST_ORDERINGS:
             try_ordering(search, groups, division, label)
 
 
@@ -194,7 +189,7 @@ cdef void best_subset(Search* search, Groups* groups, Candidate* best) noexcept 
     Categories that have no rows here go right, and so join the heavier side.
     """
     cdef Py_ssize_t heaviest = gather(search, groups), i, n_categories_left = 0
-    cdef int host = groups.items[heaviest].category
+    cdef int with_missing = groups.items[heaviest].category
     cdef Py_ssize_t n_categories = groups.n
     cdef bint placed = places_missing(search), few, flip
     cdef Division division = Division(search.known_sums, search.known_weight, 0, -INFINITY, -INFINITY)
@@ -202,8 +197,8 @@ cdef void best_subset(Search* search, Groups* groups, Candidate* best) noexcept 
         division.sums = search.sums
         division.weight = search.weight
         if search.missing == LEARNED:
-            host = -1
-            groups.items[groups.n] = Group(0, search.missing_weight, search.missing_sums, host, False)
+            with_missing = -1
+            groups.items[groups.n] = Group(0, search.missing_weight, search.missing_sums, with_missing, False)
             groups.n += 1
         else:
             absorb_missing(search, groups.items + heaviest)
@@ -236,5 +231,5 @@ cdef void best_subset(Search* search, Groups* groups, Candidate* best) noexcept 
     best.missing_branch = 1
     for i in range(groups.n):
         groups.items[i].on_left ^= flip
-        if groups.items[i].category == host and (placed or search.missing == MOST_COMMON):
+        if groups.items[i].category == with_missing and (placed or search.missing == MOST_COMMON):
             best.missing_branch = not groups.items[i].on_left

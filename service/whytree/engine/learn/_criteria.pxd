@@ -77,6 +77,29 @@ cdef inline double purity(const Search* search, const double* sums, double weigh
     return total / weight
 
 
+cdef inline double gain_from_missing(const Search* search, const double* sums, double weight) noexcept nogil:
+    """The purity that a group gains by taking in the missing values. Overwrites `search.left`."""
+    cdef Py_ssize_t j
+    for j in range(search.width):
+        search.left[j] = sums[j] + search.missing_sums[j]
+    return purity(search, search.left, weight + search.missing_weight) - purity(search, sums, weight)
+
+
+cdef inline Py_ssize_t count_classes(const Search* search, const double* sums) noexcept nogil:
+    cdef Py_ssize_t n_classes = 0, j
+    for j in range(search.width):
+        n_classes += sums[j] > 0
+    return n_classes
+
+
+cdef inline Py_ssize_t class_rank(const Search* search, const double* sums, Py_ssize_t label) noexcept nogil:
+    """From 0 for the heaviest class, and the first of equals."""
+    cdef Py_ssize_t rank = 0, j
+    for j in range(search.width):
+        rank += sums[j] > sums[label] or (sums[j] == sums[label] and j < label)
+    return rank
+
+
 cdef inline void add_case(const Search* search, double* sums, const Case* case) noexcept nogil:
     if search.regression:
         sums[0] += case.weight * (case.target - search.centre)

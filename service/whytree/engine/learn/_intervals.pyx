@@ -11,6 +11,8 @@ from whytree.engine.learn._criteria cimport (
     LEARNED,
     MOST_COMMON,
     add_case,
+    count_classes,
+    gain_from_missing,
     information,
     places_missing,
     purity,
@@ -33,21 +35,13 @@ cdef double add_up(const Search* search, Py_ssize_t first, Py_ssize_t stop, doub
     return weight
 
 
-cdef int count_classes(const Search* search, const double* sums) noexcept nogil:
-    cdef int n_classes = 0
-    cdef Py_ssize_t j
-    for j in range(search.width):
-        n_classes += sums[j] > 0
-    return n_classes
-
-
 cdef double class_bits(const Search* search, const double* sums, double weight) noexcept nogil:
     """The classes present, times their entropy."""
     return -count_classes(search, sums) * purity(search, sums, weight) / weight
 
 
-cdef void appraise(const Search* search, Range* span) noexcept nogil:
-    """Sums up a range, and finds its cut if one is worth its description."""
+cdef void find_cut(const Search* search, Range* span) noexcept nogil:
+    """Sums up a range, and finds its cut if one passes the MDL test."""
     cdef Search within = search[0]
     cdef Candidate found
     cdef double cost, weight
@@ -84,7 +78,7 @@ cdef void divide(const Search* search, Ranges* ranges, Py_ssize_t most_ranges) n
     cdef Py_ssize_t i
     ranges.n = 1
     ranges.items[0] = Range(0, search.n_known, 0, ranges.sums, -1, 0)
-    appraise(search, ranges.items)
+    find_cut(search, ranges.items)
     while ranges.n < most_ranges:
         span = NULL
         for i in range(ranges.n):
@@ -98,30 +92,20 @@ cdef void divide(const Search* search, Ranges* ranges, Py_ssize_t most_ranges) n
         span[0].stop = span[1].first = span.cut + 1
         span[1].sums = ranges.sums + ranges.n * search.width
         ranges.n += 1
-        appraise(search, span)
-        appraise(search, span + 1)
-
-
-cdef double joining(const Search* search, const Range* span) noexcept nogil:
-    """The purity that a range gains by taking in the missing values."""
-    cdef Py_ssize_t j
-    for j in range(search.width):
-        search.left[j] = span.sums[j] + search.missing_sums[j]
-    return (
-        purity(search, search.left, span.weight + search.missing_weight)
-        - purity(search, span.sums, span.weight)
-    )
+        find_cut(search, span)
+        find_cut(search, span + 1)
 
 
 cdef Py_ssize_t missing_branch(const Search* search, const Ranges* ranges) noexcept nogil:
-    cdef double passed = 0, best = -INFINITY, merit
+    cdef double passed = 0, best = -INFINITY, merit, weight
     cdef Py_ssize_t i, branch = 0
     cdef bint learns = search.missing == LEARNED and search.missing_weight > 0
     for i in range(ranges.n):
-        passed += ranges.items[i].weight
+        weight = ranges.items[i].weight
+        passed += weight
         if search.missing == MOST_COMMON and 2 * passed >= search.known_weight * (1 - 1e-12):
             return i
-        merit = joining(search, &ranges.items[i]) if learns else ranges.items[i].weight
+        merit = gain_from_missing(search, ranges.items[i].sums, weight) if learns else weight
         if merit > best + search.tolerance:
             best, branch = merit, i
     return branch
@@ -136,7 +120,8 @@ cdef void best_intervals(
         return
     cdef Py_ssize_t branch = missing_branch(search, ranges), i
     cdef double joined = search.missing_weight if places_missing(search) else 0
-    cdef double total = joining(search, &ranges.items[branch]) if joined else 0
+    cdef Range taker = ranges.items[branch]
+    cdef double total = gain_from_missing(search, taker.sums, taker.weight) if joined else 0
     cdef double split_info = information(search, search.missing_weight - joined)
     for i in range(ranges.n):
         total += purity(search, ranges.items[i].sums, ranges.items[i].weight)

@@ -16,7 +16,7 @@ cdef struct Combination:
     double terms[2 * MOST_TERMS]  # (feature, weight) pairs
 
 
-cdef class Combiner:
+cdef class ObliqueSplitter:
     cdef Directions directions
     cdef const double[:, ::1] values
     cdef Py_ssize_t terms_per_test

@@ -8,12 +8,12 @@ from libc.math cimport fabs, isnan
 from libc.stdio cimport snprintf
 from libc.stdlib cimport free, strtod
 
-from whytree.engine.learn._criteria cimport enter_entries, gain_of
+from whytree.engine.learn._criteria cimport class_rank, count_classes, enter_entries, gain_of
 from whytree.engine.learn._cuts cimport best_cut
 from whytree.engine.model._buffers cimport allocated
 from whytree.engine.model._nodes cimport LEAF, weighted_sum
 
-cdef int MOST_CLASSES_AIMED_AT = 4
+cdef int MOST_CLASSES_TRIED = 4
 cdef double PRICE_OF_A_TERM = 0.05  # the share by which each further term must raise the gain
 cdef double PRICE_OF_A_DIGIT = 0.01
 cdef double NOISE = 1e-13  # sums closer than this share of their terms differ by rounding alone
@@ -62,16 +62,14 @@ cdef Projected* merge_sort(Projected* items, Projected* spare, Py_ssize_t n) noe
     return items
 
 
-cdef bint is_aimed_at(const Search* search, Py_ssize_t label) noexcept nogil:
+cdef bint is_heavy(const Search* search, Py_ssize_t label) noexcept nogil:
     """Whether a class is among the node's heaviest. Of two classes, one stands for both."""
-    cdef Py_ssize_t n_present = 0, n_ahead = 0, j
-    for j in range(search.width):
-        n_present += search.sums[j] > 0
-        n_ahead += search.sums[j] > search.sums[label] or (search.sums[j] == search.sums[label] and j < label)
-    return n_ahead < (1 if n_present == 2 else min(n_present, MOST_CLASSES_AIMED_AT))
+    cdef Py_ssize_t n_present = count_classes(search, search.sums)
+    cdef Py_ssize_t n_tried = 1 if n_present == 2 else min(n_present, MOST_CLASSES_TRIED)
+    return class_rank(search, search.sums, label) < n_tried
 
 
-cdef class Combiner:
+cdef class ObliqueSplitter:
     def __init__(self, sample, Py_ssize_t terms_per_test):
         self.directions = Directions(sample, sample.n_rows)
         self.values = sample.values
@@ -91,7 +89,7 @@ cdef class Combiner:
         winner.n_terms = 0
         self.directions.enter(search, rows)
         for label in range(search.width):
-            if not (search.regression or (search.sums[label] > 0 and is_aimed_at(search, label))):
+            if not (search.regression or (search.sums[label] > 0 and is_heavy(search, label))):
                 continue
             self.directions.aim(label)
             while self.directions.n_chosen < self.terms_per_test and self.directions.add_term():

@@ -1,7 +1,7 @@
 """Sorts a column, several times as fast as NumPy's argsort, and with equal values in row order.
 
 A value's *key* is an integer that sorts as the value does. The rows are radix sorted by the top 32 bits of
-the keys' range. Those that this leaves level are sorted again, by the bits of their own narrower range.
+the keys' range. Rows that tie on those are sorted again, by the bits of their own narrower range.
 """
 
 from libc.math cimport isnan

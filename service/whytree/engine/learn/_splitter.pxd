@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from whytree.engine.learn._categories cimport Groups
 from whytree.engine.learn._criteria cimport Candidate, Search
 from whytree.engine.learn._intervals cimport Ranges
-from whytree.engine.learn._oblique cimport Combiner
+from whytree.engine.learn._oblique cimport ObliqueSplitter
 from whytree.engine.learn._rows cimport Rows
 from whytree.engine.model._nodes cimport Node
 
@@ -12,13 +12,13 @@ cdef class Splitter:
     cdef Search search
     cdef Groups groups
     cdef Ranges ranges
-    cdef Combiner combiner  # None unless tests may be oblique
+    cdef ObliqueSplitter oblique  # None unless tests may be oblique
     cdef Candidate* candidates
     cdef const double[:, ::1] values
     cdef const int32_t[::1] n_categories
     cdef const double[::1] grids
     cdef const double[::1] n_log_n
-    cdef const uint8_t[::1] in_average, is_ordinal, is_tick
+    cdef const uint8_t[::1] in_average, is_ordinal, is_flag
     cdef int missing
     cdef bint multiway, intervals, by_ratio
     cdef double min_gain

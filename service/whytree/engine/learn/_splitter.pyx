@@ -42,7 +42,7 @@ cdef class Splitter:
         self.values = table.sample.values
         self.n_categories = table.n_categories
         self.is_ordinal = table.is_ordinal
-        self.is_tick = table.is_tick
+        self.is_flag = table.is_flag
         self.missing = growth.missing_policy
         self.grids = table.grids
         self.n_log_n = table.n_log_n if growth.uses_entropy else np.zeros(1)
@@ -52,7 +52,7 @@ cdef class Splitter:
         self.multiway = growth.categorical == "multiway"
         self.intervals = growth.numeric == "intervals"
         if growth.terms_per_test > 1:
-            self.combiner = Combiner(table.sample, growth.terms_per_test)
+            self.oblique = ObliqueSplitter(table.sample, growth.terms_per_test)
         self.by_ratio = growth.criterion == "gain_ratio"
         self.min_gain = growth.min_gain
         self.directions = np.array(growth.monotone or [0] * self.values.shape[0], dtype=np.int32)
@@ -129,7 +129,7 @@ cdef class Splitter:
         for feature in range(n_untried):
             self.untried[feature] = feature
             self.candidates[feature].test = LEAF
-        # Columns without a valid test do not count toward `max_features`, so a bad draw makes no leaf.
+        # Columns without a valid test do not count toward `max_features`, or a bad draw would end growth.
         while n_untried and n_found < self.max_features:
             pick = next_bits(random) % n_untried if sampling else n_untried - 1
             feature = self.untried[pick]
@@ -138,7 +138,7 @@ cdef class Splitter:
             self.search_column(rows, feature, most_branches)
             n_found += self.candidates[feature].test != LEAF
         feature = self.winner()
-        if self.combiner is not None and self.choose_oblique(rows, feature, node):
+        if self.oblique is not None and self.choose_oblique(rows, feature, node):
             return True
         if feature >= 0:
             self.describe(rows, feature, most_branches, node)
@@ -146,24 +146,24 @@ cdef class Splitter:
 
     cdef bint choose_oblique(self, const Rows* rows, Py_ssize_t rival, Node* node) noexcept nogil:
         """Writes an oblique test, if one beats the candidate of the column `rival`, which may be -1."""
-        cdef const Candidate* best = &self.combiner.best.candidate
+        cdef const Candidate* best = &self.oblique.best.candidate
         cdef double bar = self.candidates[rival].gain if rival >= 0 else 0
         self.search.missing = self.missing
-        if not self.combiner.beats(&self.search, rows, bar) or best.gain < self.min_gain * (1 - 1e-9):
+        if not self.oblique.beats(&self.search, rows, bar) or best.gain < self.min_gain * (1 - 1e-9):
             return False
         if self.by_ratio and bar > 0:
             if best.gain / best.split_info < bar / self.candidates[rival].split_info:
                 return False
-        self.adopt(best, <Py_ssize_t>self.combiner.best.terms[0], node)
+        self.adopt(best, <Py_ssize_t>self.oblique.best.terms[0], node)
         node.test = OBLIQUE
-        node.threshold = self.combiner.best.threshold
-        node.n_operands = 2 * self.combiner.best.n_terms
-        memcpy(self.operands, self.combiner.best.terms, node.n_operands * sizeof(double))
+        node.threshold = self.oblique.best.threshold
+        node.n_operands = 2 * self.oblique.best.n_terms
+        memcpy(self.operands, self.oblique.best.terms, node.n_operands * sizeof(double))
         return True
 
     cdef void enter_column(self, const Rows* rows, Py_ssize_t feature) noexcept nogil:
         # A column with one value and gaps can only be tested for whether it is missing.
-        self.search.missing = LEARNED if self.is_tick[feature] else self.missing
+        self.search.missing = LEARNED if self.is_flag[feature] else self.missing
         self.search.direction = self.directions[feature]
         enter_entries(&self.search, rows.entries + feature * rows.stride, rows.n)
 
@@ -258,7 +258,7 @@ cdef class Splitter:
         if best.test == THRESHOLD:
             node.threshold = self.cut_after(rows, feature, best.cut)
         elif best.test == INTERVALS:
-            best_intervals(&self.search, &self.ranges, most_branches, &best)  # as for the groups below
+            best_intervals(&self.search, &self.ranges, most_branches, &best)  # later columns reused `ranges`
             node.n_children = self.ranges.n
             node.n_operands = self.ranges.n - 1
             for i in range(node.n_operands):

@@ -19,7 +19,7 @@ class SortedTable:
         self.n_categories = np.array([len(each.categories) * each.is_nominal for each in features], np.int32)
         self.is_ordinal = np.array([feature.is_ordinal for feature in features], dtype=np.uint8)
         self.grids = np.array([feature.grid for feature in features])
-        self.is_tick = np.zeros(len(features), dtype=np.uint8)  # one value, or else a gap
+        self.is_flag = np.zeros(len(features), dtype=np.uint8)  # one value, or else a gap
         self.entries = np.empty(sample.values.shape, dtype=np.uint64)
         list(in_threads(self._sort, range(len(features))))
 
@@ -34,4 +34,4 @@ class SortedTable:
         cells = self.sample.values[feature]
         rank_cells(cells, self.n_categories[feature] > 0, self.entries[feature])
         if self.sample.features[feature].has_gaps:
-            self.is_tick[feature] = np.fmin.reduce(cells) == np.fmax.reduce(cells)
+            self.is_flag[feature] = np.fmin.reduce(cells) == np.fmax.reduce(cells)

@@ -23,7 +23,7 @@ cdef struct Item:
     double weight
 
 
-cdef class Portion:
+cdef class NodeRows:
     """The training rows, or parts of them, at one node."""
 
     cdef Item* items
@@ -40,11 +40,11 @@ cdef class Portion:
         self.n += 1
 
 
-cdef Portion portion_at(int32_t node, Py_ssize_t capacity):
-    cdef Portion portion = Portion.__new__(Portion)
-    portion.node = node
-    portion.items = <Item*>allocated(capacity * sizeof(Item))
-    return portion
+cdef NodeRows rows_at(int32_t node, Py_ssize_t capacity):
+    cdef NodeRows rows = NodeRows.__new__(NodeRows)
+    rows.node = node
+    rows.items = <Item*>allocated(capacity * sizeof(Item))
+    return rows
 
 
 cdef class Pruner:
@@ -55,7 +55,7 @@ cdef class Pruner:
     cdef double[:, ::1] counts
     cdef const double[:, ::1] values
     cdef Confidence confidence
-    cdef Portion root
+    cdef NodeRows root
     cdef bint raising
     # Without missing values, raising leaves the heaviest child's own rows where they are, so only the
     # other children's rows need be sent, on top of the counts. With them, every share is worked out afresh.
@@ -73,7 +73,7 @@ cdef class Pruner:
         self.known = np.zeros(len(nodes))
         self.sizes = np.zeros(len(nodes), dtype=np.int32)
         self.raising = training is not None
-        self.root = portion_at(0, training.n_rows if self.raising else 0)
+        self.root = rows_at(0, training.n_rows if self.raising else 0)
         if not self.raising:
             self.branch = self.sizes
             return
@@ -88,7 +88,7 @@ cdef class Pruner:
 
     def run(self):
         cdef list stack = [self.root]
-        cdef Portion here
+        cdef NodeRows here
         if self.raising and not self.on_top:
             self.send(self.root, True)  # the grower may have drawn branches that routing does not repeat
         while stack:
@@ -99,7 +99,7 @@ cdef class Pruner:
                 here.children_done = True
                 stack.append(here)
                 stack.extend(self.divide(here))
-            elif self.settle(here):
+            elif self.prune_node(here):
                 here.children_done = False
                 stack.append(here)
 
@@ -111,13 +111,13 @@ cdef class Pruner:
             most = max(most, counts[label])
         return estimated_errors(self.confidence, weight, weight - most)
 
-    cdef bint settle(self, Portion here) except -1:
+    cdef bint prune_node(self, NodeRows here) except -1:
         """Decides a node whose children are pruned. Says whether it raised one, and so needs another pass."""
         cdef Node* node = &self.nodes[here.node]
         cdef double leaf = self.as_leaf(&self.counts[here.node, 0]), subtree = 0, most = 0, weight, raised
         cdef int32_t child, heaviest = node.first_child
         cdef Py_ssize_t label
-        cdef Portion moved = None
+        cdef NodeRows moved = None
         for child in range(node.first_child, node.first_child + node.n_children):
             subtree += self.estimate[child]
             weight = 0
@@ -142,22 +142,22 @@ cdef class Pruner:
             self.estimate[here.node] = subtree
         return False
 
-    cdef Portion moved_to(self, int32_t child, Portion here):
-        cdef Portion moved = portion_at(child, here.n)
+    cdef NodeRows moved_to(self, int32_t child, NodeRows here):
+        cdef NodeRows moved = rows_at(child, here.n)
         cdef Py_ssize_t i
         for i in range(here.n):
             if not self.on_top or self.nodes[here.node].first_child + self.branch_at(here, i) != child:
                 moved.add(here.items[i], 1)
         return moved
 
-    cdef inline int32_t branch_at(self, Portion here, Py_ssize_t i) noexcept:
+    cdef inline int32_t branch_at(self, NodeRows here, Py_ssize_t i) noexcept:
         cdef const double* row = &self.values[0, here.items[i].row]
         return branch_of(&self.nodes[here.node], &self.operands[0], row, self.values.shape[1])
 
-    cdef double send(self, Portion top, bint keep_counts) except -1:
+    cdef double send(self, NodeRows top, bint keep_counts) except -1:
         """The estimated errors of a subtree that is fed these rows."""
         cdef list stack = [top]
-        cdef Portion here
+        cdef NodeRows here
         cdef double total = 0
         cdef double* counts
         cdef Py_ssize_t i
@@ -180,7 +180,7 @@ cdef class Pruner:
                 stack.extend(self.divide(here))
         return total
 
-    cdef list divide(self, Portion here):
+    cdef list divide(self, NodeRows here):
         cdef int32_t first = self.nodes[here.node].first_child, n_children = self.nodes[here.node].n_children
         cdef int32_t child, branch
         cdef Py_ssize_t i, n_shared = 0
@@ -198,12 +198,12 @@ cdef class Pruner:
         cdef list children = []
         for child in range(n_children):
             self.known[child] = self.known[child] / all_known if all_known > 0 else 1.0 / n_children
-            children.append(portion_at(first + child, self.sizes[child] + n_shared * (self.known[child] > 0)))
+            children.append(rows_at(first + child, self.sizes[child] + n_shared * (self.known[child] > 0)))
         for i in range(here.n):
             if self.branch[i] != EVERY_BRANCH:
-                (<Portion>children[self.branch[i]]).add(here.items[i], 1)
+                (<NodeRows>children[self.branch[i]]).add(here.items[i], 1)
                 continue
             for child in range(n_children):
                 if self.known[child] > 0:
-                    (<Portion>children[child]).add(here.items[i], self.known[child])
+                    (<NodeRows>children[child]).add(here.items[i], self.known[child])
         return children

@@ -17,7 +17,7 @@ cdef struct Layout:
 
 cdef extern from *:
     """
-    /* One 128-bit instruction for a whole sums. No sum overflows 32 bits, so nothing carries over. */
+    /* One 128-bit instruction for all three sums. No sum overflows 32 bits, so nothing carries over. */
     typedef unsigned long long Lanes __attribute__((vector_size(16), aligned(8), may_alias));
     #define add_sums(sum, part) (*(Lanes*)(sum) += *(const Lanes*)(part))
     #define subtract_sums(sum, part) (*(Lanes*)(sum) -= *(const Lanes*)(part))

@@ -8,8 +8,8 @@ From the root down, the subtree at each node is compared with these candidates, 
 - greedy trees under the best tests of the `effort` best features
 - at the root and at leaves, a greedy tree under the test that looks best two levels down
 
-First, each of a candidate's tests is chosen afresh with the rest of it fixed. That is tree
-alternating optimisation (Carreira-Perpiñán and Tavallali, 2018).
+First, each of a candidate's tests is chosen afresh with the rest of it fixed. That is tree alternating
+optimisation (Carreira-Perpiñán and Tavallali, 2018).
 """
 
 from libc.math cimport INFINITY
