@@ -20,7 +20,7 @@ from tests.servers import eventually
 from whytree.settings import Settings
 from whytree.store.backend.database import Database
 from whytree.store.jobs import Job
-from whytree.store.scores import Score
+from whytree.store.runs import Score
 from whytree.store.versions import Evaluation
 
 N_KILLS = int(os.environ.get("KILLS", "50"))

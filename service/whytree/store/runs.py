@@ -1,14 +1,18 @@
-"""Scoring runs of models that record their decisions."""
+"""What scoring a dataset stores: its answers, and the record of the run."""
 
-from sqlalchemy import BigInteger, ForeignKey, Index, select
+from datetime import datetime
+
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from whytree.store.base import Base
+from whytree.store.base import Base, new_id, utc_now
 from whytree.store.datasets import Dataset
 from whytree.store.decisions import Recorded
 
 
 class Run(Recorded, Base):
+    """A scoring run of a model that records its decisions."""
+
     __tablename__ = "runs"
     __table_args__ = (Index(None, "model_name", "id"),)
 
@@ -35,6 +39,30 @@ class RunChunk(Base):
     # Parquet: the predictions and probabilities, and the references, rules and warnings.
     answers: Mapped[bytes]
     details: Mapped[bytes | None]
+
+
+class Score(Base):
+    """The answers for a whole dataset."""
+
+    __tablename__ = "scores"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    # Scores hold a copy of the rows, so they go with the dataset, and with the run that recorded them.
+    dataset_id: Mapped[str | None] = mapped_column(ForeignKey(Dataset.id, ondelete="CASCADE"), index=True)
+    run_id: Mapped[str | None] = mapped_column(ForeignKey(Run.id, ondelete="CASCADE"), index=True)
+    columns: Mapped[list[str]] = mapped_column(JSON)
+    n_chunks: Mapped[int]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class ScoreChunk(Base):
+    """Some rows of answers, as Parquet. Flush the score before adding its chunks."""
+
+    __tablename__ = "score_chunks"
+
+    score_id: Mapped[str] = mapped_column(ForeignKey(Score.id, ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
 
 
 def runs_using(session: Session, dataset_id: str) -> list[str]:

@@ -13,7 +13,7 @@ from whytree.store.backend.database import Database
 from whytree.store.base import utc_now
 from whytree.store.datasets import DatasetChunk
 from whytree.store.decisions import Decision
-from whytree.store.scores import ScoreChunk
+from whytree.store.runs import ScoreChunk
 
 
 @pytest.fixture(scope="module")

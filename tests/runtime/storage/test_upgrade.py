@@ -15,7 +15,7 @@ from whytree.store.backend.migrate import migrate
 from whytree.store.base import utc_now
 from whytree.store.decisions import Decision
 from whytree.store.jobs import JobDataset
-from whytree.store.scores import Score, ScoreChunk
+from whytree.store.runs import Score, ScoreChunk
 
 ASKED = {"path": "/score"}
 DIGEST = hashlib.sha256(orjson.dumps(ASKED)).hexdigest()
