@@ -36,7 +36,7 @@ def explained(algorithm, n_classes, params, parts, seed=0):
     model, random = fit(sample, algorithm, **params), np.random.default_rng(seed)
     values = np.ascontiguousarray(random.permuted(sample.values, axis=1)[:, :12])
     values[random.random(values.shape) < 0.15] = np.nan
-    return model, values, Answerer(model).answers(values, {}, explain=parts)
+    return model, values, Answerer(model).answers(values, {}, explain=parts).documents()
 
 
 def branch_taken(tree, node, cell):
@@ -114,7 +114,9 @@ def test_each_test_earns_the_change_it_makes_and_one_that_splits_the_row_earns_n
     model = fit(
         from_rows("a b y", rows, regression=True), "cart", missing="fractional", min_leaf=1, min_split=2
     )
-    answers = Answerer(model).answers(np.array([[1, np.nan], [1, 1]]), {}, explain=["contributions"])
+    answers = (
+        Answerer(model).answers(np.array([[1, np.nan], [1, 1]]), {}, explain=["contributions"]).documents()
+    )
     assert [answer["explanation"]["contributions"] for answer in answers] == [
         {"base": 8, "output": 20, "scale": "value", "values": {"a": 7, "b": 5}},
         {"base": 8, "output": 11, "scale": "value", "values": {"a": 0, "b": 3}},
@@ -124,11 +126,11 @@ def test_each_test_earns_the_change_it_makes_and_one_that_splits_the_row_earns_n
 def test_an_oblique_test_credits_its_features_evenly():
     points = np.random.default_rng(0).random((300, 2)).round(3).tolist()
     model = fit(from_rows("a b y", [(a, b, a + b > 1) for a, b in points]), "oblique", max_depth=1)
-    (answer,) = Answerer(model).answers(np.array([[0.9], [0.6]]), {}, explain=["contributions"])
+    (answer,) = Answerer(model).answers(np.array([[0.9], [0.6]]), {}, explain=["contributions"]).documents()
     earned = answer["explanation"]["contributions"]["values"]
     assert earned["a"] == earned["b"] > 0.2
     with pytest.raises(Invalid, match=r"oblique.*offers 'path', 'rule', 'branches', 'contributions'\.$"):
-        Answerer(model).answers(np.zeros((2, 1)), {}, explain=["shap"])
+        Answerer(model).answers(np.zeros((2, 1)), {}, explain=["shap"]).documents()
 
 
 def test_shap_adds_up_on_a_tree_that_is_deep_in_many_features():
@@ -137,7 +139,7 @@ def test_shap_adds_up_on_a_tree_that_is_deep_in_many_features():
     sample = from_rows(" ".join([*map(str, range(n)), "y"]), rows, regression=True)
     model = fit(sample, "cart", min_leaf=1, min_split=2)
     assert model.size()["depth"] == n - 1
-    for answer in Answerer(model).answers(sample.values, {}, explain=["shap"]):
+    for answer in Answerer(model).answers(sample.values, {}, explain=["shap"]).documents():
         shap = answer["explanation"]["shap"]
         assert shap["base"] + sum(shap["values"].values()) == pytest.approx(answer["prediction"], abs=1e-8)
 
@@ -173,13 +175,13 @@ def test_shap_is_refused_for_more_rows_than_a_few_seconds_allow():
     sample = random_sample(0, n_rows=2000, n_classes=0, kinds="nnnnnn")
     answerer = Answerer(fit(sample, "bagging", n_trees=10))
     with pytest.raises(TooLarge, match=r"'shap' for at most [\d,]+ rows in one call, not 100,000"):
-        answerer.answers(np.tile(sample.values, 50), {}, explain=["shap"])
+        answerer.answers(np.tile(sample.values, 50), {}, explain=["shap"]).documents()
 
 
 @pytest.mark.parametrize(("algorithm", "n_classes"), [("random_forest", 3), ("gradient_boosting", 0)])
 def test_an_ensemble_explains_a_long_batch_in_runs_as_it_does_a_short_one(algorithm, n_classes, monkeypatch):
     sample = random_sample(0, n_classes=n_classes)
     answerer = Answerer(fit(sample, algorithm, n_trees=5))
-    whole = answerer.answers(sample.values, {}, explain=True)
+    whole = answerer.answers(sample.values, {}, explain=True).documents()
     monkeypatch.setattr("whytree.engine.explain.part._MOST_LEAVES_HELD", 35)
-    assert answerer.answers(sample.values, {}, explain=True) == whole
+    assert answerer.answers(sample.values, {}, explain=True).documents() == whole

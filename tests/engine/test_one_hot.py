@@ -37,12 +37,14 @@ def test_every_counterfactual_keeps_a_group_valid(names, cells):
     model = loads(dumps(fit(sample, "cart")))
     assert [each.name for each in model.features if each.one_hot_group] == members
     answerer, rows, n_moved = Answerer(model), rows_of(sample)[:60], 0
-    answers = answerer.answers(sample.values[:, :60].copy(), {}, explain=["counterfactuals"])
+    answers = answerer.answers(sample.values[:, :60].copy(), {}, explain=["counterfactuals"]).documents()
     for row, answer in zip(rows, answers, strict=True):
         for offer in answer["explanation"]["counterfactuals"]:
             moved = row | offer["changes"]
             assert sum(moved[name] == cells[1] for name in members) in ((1,) if len(members) == 4 else (0, 1))
-            (again,) = answerer.answers(RowBinder(model.features).bind([moved]).values, {}, explain=False)
+            (again,) = answerer.answers(
+                RowBinder(model.features).bind([moved]).values, {}, explain=False
+            ).documents()
             assert again["prediction"] == offer["prediction"] != answer["prediction"]
             n_moved += "age" not in offer["changes"]
     assert n_moved > 20
@@ -53,7 +55,7 @@ def test_a_fixed_member_is_neither_set_nor_cleared():
     answerer = Answerer(fit(sample, "cart"))
     answers = answerer.answers(
         sample.values, {}, explain=["counterfactuals"], goal=CounterfactualGoal(fixed=["rent"])
-    )
+    ).documents()
     changed = {
         name
         for each in answers

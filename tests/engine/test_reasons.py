@@ -24,8 +24,10 @@ CASES = [
 
 def ask(model, rows, part, **goal):
     bound = RowBinder(model.features).bind(rows)
-    return Answerer(model).answers(
-        bound.values, bound.unseen, explain=[part], goal=CounterfactualGoal(**goal)
+    return (
+        Answerer(model)
+        .answers(bound.values, bound.unseen, explain=[part], goal=CounterfactualGoal(**goal))
+        .documents()
     )
 
 

@@ -16,6 +16,7 @@ from whytree.cli import answering, learning, managing, reading, service
         learning.distill,
         learning.evaluate,
         answering.predict,
+        answering.score,
         reading.rules,
         reading.tree,
         reading.export,

@@ -1,4 +1,4 @@
-"""The command that predicts."""
+"""The commands that predict, for a file, a row or a stored dataset."""
 
 import os
 from pathlib import Path
@@ -11,19 +11,23 @@ from whytree.cli.output import deliver, figure, print_json, print_table, say, sh
 from whytree.client.client import Client
 from whytree.client.options import Document
 
+_answer_options = calling.together(
+    calling.served_version,
+    click.option("--fingerprint", help="Refuse to answer unless the version has this fingerprint."),
+    click.option(
+        "--explain", multiple=True, help="A part to add, such as reason or counterfactuals. Repeatable."
+    ),
+    click.option("--desired", help="The class that counterfactuals aim for."),
+    click.option("--fixed", multiple=True, help="A feature that counterfactuals cannot change. Repeatable."),
+    click.option("--allow-absent", is_flag=True, help="Read a feature that is not given as missing."),
+)
+
 
 @click.command()
 @click.argument("model")
 @click.argument("file", type=calling.FILE, required=False)
 @calling.pairs("-s", "--set", "row", help="A cell of one row, instead of FILE. Repeatable.")
-@calling.served_version
-@click.option("--fingerprint", help="Refuse to answer unless the version has this fingerprint.")
-@click.option(
-    "--explain", multiple=True, help="A part to add, such as reason or counterfactuals. Repeatable."
-)
-@click.option("--desired", help="The class that counterfactuals aim for.")
-@click.option("--fixed", multiple=True, help="A feature that counterfactuals cannot change. Repeatable.")
-@click.option("--allow-absent", is_flag=True, help="Read a feature that is not given as missing.")
+@_answer_options
 @click.option("--reference", help="A label to find the recorded decision by.")
 @calling.reading_options
 @click.option("--csv", "as_csv", is_flag=True, help="Print the rows with their answers as CSV.")
@@ -59,6 +63,20 @@ def predict(
         _print_answers(answer)
     else:
         _print_answer(answer)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("dataset")
+@click.argument("output", type=click.Path(dir_okay=False, path_type=Path))
+@_answer_options
+@click.option("--reference", help="A column to find the recorded decisions by.")
+@calling.calls_service
+def score(client: Client, model: str, output: Path, **fields: Any) -> None:
+    """Answer for every row of a stored DATASET. OUTPUT is CSV, or Parquet if its name ends in .parquet."""
+    scores = client.score(model, **fields)
+    say(f"Scored {scores['rows']:,} rows. The service keeps the answers at {scores['url']}", err=True)
+    client.save_scores(scores, output)
 
 
 def _print_answers(found: Document) -> None:

@@ -12,6 +12,7 @@ from whytree.client.errors import WhytreeError
 from whytree.client.jobs import Jobs
 from whytree.client.models import Models
 from whytree.client.options import (
+    AnswerOptions,
     CompareOptions,
     DistillOptions,
     Document,
@@ -164,19 +165,10 @@ class Client:
         return send("POST", "/predict", fields | {"rows": list(rows_of(table))}, **how)
 
     def score(
-        self,
-        model: str,
-        *,
-        dataset: str,
-        version: Ref | None = None,
-        fingerprint: str | None = None,
-        reference: str | None = None,
+        self, model: str, *, dataset: str, version: Ref | None = None, **options: Unpack[AnswerOptions]
     ) -> Document:
         """Answer for every row of a stored dataset. `reference` is a column to find recorded decisions by."""
-        fields = given(
-            model=model, version=version, dataset=dataset, fingerprint=fingerprint, reference=reference
-        )
-        return self.jobs.run("score", fields)
+        return self.jobs.run("score", given(model=model, version=version, dataset=dataset, **options))
 
     def save_scores(self, scores: Document, file: File) -> None:
         """Download what `score` made: as Parquet if the name ends in .parquet, and else as CSV."""

@@ -11,7 +11,7 @@ from whytree.api.common.schemas import load
 from whytree.api.serving.prediction_schemas import PredictSchema
 from whytree.operations.core.keys import create_key
 from whytree.operations.registry.catalog import Catalog
-from whytree.operations.serving.prediction import answers, answers_to_send, row_warnings
+from whytree.operations.serving.answering import BoundRows, Options, answer
 from whytree.problems import Invalid
 
 GOOD = [
@@ -121,10 +121,10 @@ def test_answers_filled_into_forms_are_those_built_one_by_one(client, service, t
         rows = client.get("/datasets/penguins/rows?limit=1000").json()["items"]
         rows[5]["island"], rows[9]["sex"] = "Atlantis", "unheard of"
     version = service.part(Catalog).get("m", None)
-    bound = version.binder.bind(rows)
-    warnings = row_warnings(version, bound, rows.__getitem__, allow_absent=True)
+    bound = BoundRows(version.binder.bind(rows), rows)
     for explain in (True, False):
-        sent = answers_to_send(version, bound, warnings, explain=explain)
-        assert json_bytes(sent) == json_bytes(answers(version, bound, warnings, explain=explain))
+        answers = answer(version, bound, Options(explain, allow_absent=True))
+        sent = answers.for_json()
+        assert json_bytes(sent) == json_bytes(answers.documents())
         if has_forms:
-            assert sum(isinstance(answer, orjson.Fragment) for answer in sent) > len(rows) / 2
+            assert sum(isinstance(each, orjson.Fragment) for each in sent) > len(rows) / 2

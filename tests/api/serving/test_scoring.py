@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from tests.api.calls import PENGUINS, refused, succeeded, train, train_tennis, upload
 from whytree.operations.serving import scoring
 from whytree.problems import Conflict
-from whytree.store.scores import Score, ScoreChunk
+from whytree.store.runs import Score, ScoreChunk
 
 
 def score(client, model, dataset, **fields):
@@ -79,7 +79,10 @@ def test_awkward_names_and_formulas_survive(client):
 def test_a_lacking_tested_column_is_refused_before_any_job(client):
     train_tennis(client)
     upload(client, b"Outlok,Humidity,Wind\nSunny,High,Weak\n", name="new")
-    assert "'Outlook'. Did you mean 'Outlok'?" in refused(score(client, "tennis", "new"))["detail"]
+    assert (
+        "lacks 'Outlook', which its answer needs. The nearest key sent is 'Outlok'."
+        in refused(score(client, "tennis", "new"))["detail"]
+    )
     assert client.get("/jobs", params={"kind": "score"}).json()["items"] == []
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.conditions import holds, matching, observe
 from tests.engine.samples import fit, from_frame, random_sample, rows_of, rule_texts, with_weights
-from whytree.engine.explain.paths import Explainer
+from whytree.engine.explain.answers import Answerer
 from whytree.engine.export.outline import node_documents
 from whytree.engine.kinds.stored import dumps, loads
 from whytree.engine.kinds.table import importances, rule_book
@@ -54,7 +54,7 @@ def check_explanations(model, sample):
     """Returns how many rows a single rule decided."""
     model = loads(dumps(model))
     rules = json.loads(json.dumps(list(rule_book(model).rules()), allow_nan=False))
-    answers = Explainer(model).answers(sample.values, {}, explain=True)
+    answers = Answerer(model).answers(sample.values, {}, explain=True).documents()
     n_decided = 0
     for place, (row, answer) in enumerate(zip(rows_of(sample), answers, strict=True)):
         explanation, matched = answer["explanation"], matching(rules, row)

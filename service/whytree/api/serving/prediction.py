@@ -1,7 +1,7 @@
 """POST /predict. It parses and answers by hand: the usual decorators would cost more than the prediction."""
 
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import orjson
@@ -17,14 +17,21 @@ from whytree.api.common.schemas import load
 from whytree.api.common.uploads import TABLE_CONTENT, is_multipart, read_options, uploaded_file
 from whytree.api.core.telemetry import note_predictions
 from whytree.api.serving.prediction_schemas import PredictionSchema, PredictSchema, PredictTableQuery
+from whytree.engine.explain.answers import Answers
 from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.serving.answer_table import answer_table
-from whytree.operations.serving.prediction import answers, answers_to_send, goal_of, row_warnings
-from whytree.operations.serving.recording import Recording, deciding_version, is_recording, recorded_answers
-from whytree.problems import Invalid, Notice, TooLarge
+from whytree.operations.serving.answering import BoundRows, Options, answer
+from whytree.operations.serving.recording import (
+    Document,
+    Recording,
+    check_references,
+    deciding_version,
+    is_recording,
+    record,
+)
+from whytree.problems import Invalid, TooLarge
 from whytree.tables.binding.frames import bind_frame
-from whytree.tables.binding.rows import Bound
 from whytree.tables.conventions import ParseContext
 from whytree.tables.formats.layout import empty_rows
 from whytree.tables.reading import cells_from_rows, read_cells
@@ -72,37 +79,37 @@ def predict() -> Response:
 
 def answer_json(service: Service, body: dict[str, Any], key: str | None = None) -> dict[str, Any]:
     """It needs no request context, since shortcut.py calls it too. `key` is the Idempotency-Key."""
-    asked = _load_request(body)
-    recording = _recording(service, body, key)
-    version, rows, bound, warnings = _bind_rows(service, asked, recording)
-    recorded = recorded_answers(service, version, bound, warnings, asked, rows, recording)
-    if "row" in asked:
-        (answer,) = recorded or answers(
-            version, bound, warnings, explain=asked["explain"], goal=goal_of(asked)
-        )
-        return _of_version(version, answer)
-    found = recorded or answers_to_send(
-        version, bound, warnings, explain=asked["explain"], goal=goal_of(asked)
-    )
-    return _of_version(version, {"predictions": found})
+    version, answers, commit = _answer_rows(service, body, key)
+    recorded = commit() if commit else None
+    if "row" in body:
+        return _of_version(version, (recorded or answers.documents())[0])
+    return _of_version(version, {"predictions": recorded or answers.for_json()})
 
 
 def _rows_as_table(service: Service, body: dict[str, Any], key: str | None) -> Response:
-    asked = _load_request(body)
-    recording = _recording(service, body, key)
-    version, rows, bound, warnings = _bind_rows(service, asked, recording)
-    frame = cells_from_rows(rows, ReadOptions()).sent
-    recorded = recorded_answers(service, version, bound, warnings, asked, rows, recording)
-    return _csv(answer_table(version, frame, bound, warnings, _ids(recorded)))
+    version, answers, commit = _answer_rows(service, body, key)
+    # Rows that make no table are refused before they are recorded.
+    frame = cells_from_rows(body.get("rows") or [body["row"]], ReadOptions()).sent
+    return _csv(answer_table(version, frame, answers, _ids(commit() if commit else None)))
 
 
-def _recording(service: Service, body: dict[str, Any], key: str | None) -> Recording | None:
-    if not is_recording(service, body["model"]):
-        return None
-    return Recording(None if key is None else idempotency_of(key, "/predict", body))
+def _answer_rows(
+    service: Service, body: dict[str, Any], key: str | None
+) -> tuple[LoadedVersion, Answers, Callable[[], list[Document]] | None]:
+    """The version, its answers, and the call that records them if the model keeps records."""
+    (asked, options), recording = _load_request(body), None
+    if is_recording(service, asked["model"]):
+        recording = Recording(None if key is None else idempotency_of(key, "/predict", body))
+    version, is_stale = deciding_version(service, asked, recording)
+    sent = body.get("rows") or [body["row"]]
+    _admit(service, version, asked, len(sent))
+    bound = version.binder.bind(sent)
+    answers = answer(version, BoundRows(bound, sent), options, is_stale=is_stale)
+    commit = recording and partial(record, service, version, answers, bound, sent, asked, recording)
+    return version, answers, commit
 
 
-def _load_request(body: dict[str, Any]) -> Any:
+def _load_request(body: dict[str, Any]) -> tuple[Any, Options]:
     """Callers repeat all but the rows, and the schema looks into no row, so its verdict can be remembered."""
     blanked: dict[str, Any] = {}
     if type(body.get("row")) is dict:
@@ -110,26 +117,18 @@ def _load_request(body: dict[str, Any]) -> Any:
     elif type(rows := body.get("rows")) is list and set(map(type, rows)) == {dict}:
         blanked = {"rows": [{}]}
     if not blanked or len(envelope := orjson.dumps(body | blanked)) > _MOST_BYTES_REMEMBERED:
-        return load(_JSON_REQUEST, body)
-    return _load_envelope(envelope) | {field: body[field] for field in blanked}
+        return _checked(body)
+    return _load_envelope(envelope)
 
 
 @lru_cache(maxsize=256)
-def _load_envelope(envelope: bytes) -> Any:
-    return load(_JSON_REQUEST, orjson.loads(envelope))
+def _load_envelope(envelope: bytes) -> tuple[Any, Options]:
+    return _checked(orjson.loads(envelope))
 
 
-def _bind_rows(
-    service: Service, asked: Mapping[str, Any], recording: Recording | None
-) -> tuple[LoadedVersion, list[dict[str, Any]], Bound, dict[int, list[Notice]]]:
-    version, is_stale = deciding_version(service, asked, recording)
-    rows = asked.get("rows") or [asked["row"]]
-    _admit(service, version, len(rows))
-    bound = version.binder.bind(rows)
-    warnings = row_warnings(
-        version, bound, rows.__getitem__, allow_absent=asked["allow_absent"], is_stale=is_stale
-    )
-    return version, rows, bound, warnings
+def _checked(body: dict[str, Any]) -> tuple[Any, Options]:
+    asked = load(_JSON_REQUEST, body)
+    return asked, Options.of(asked)
 
 
 def _predict_table() -> Response:
@@ -141,36 +140,27 @@ def _predict_table() -> Response:
         recording = Recording(sent_idempotency()) if records else None
         version, is_stale = deciding_version(service, asked, recording)
         cells = read_cells(path, options, keep_empty_rows=True)
-    _admit(service, version, cells.frame.height)
+    _admit(service, version, asked, cells.frame.height)
     bound = bind_frame(cells.frame, version.model.features, ParseContext.of(cells, options, version.notation))
     of_table = [*cells.warnings, *bound.read_warnings]
-    warnings = row_warnings(
-        version,
-        bound,
-        lambda _: cells.frame.columns,
-        allow_absent=asked["allow_absent"],
-        is_stale=is_stale,
-        empty_rows=set(empty_rows(cells.sent)),
-    )
-    recorded = recorded_answers(service, version, bound, warnings, asked, cells, recording)
+    rows = BoundRows(bound, cells.sent, empty_rows=set(empty_rows(cells.sent)))
+    answers = answer(version, rows, Options.of(asked), is_stale=is_stale)
+    recorded = recording and record(service, version, answers, bound, cells, asked, recording)
     if _wants_csv():
-        # What is said of the whole file goes on the first row. Each empty row has its own warning.
-        if said := [each for each in of_table if each["code"] != "empty_rows"]:
-            warnings[0] = [*said, *warnings.get(0, ())]
-        return _csv(answer_table(version, cells.sent, bound, warnings, _ids(recorded)))
-    found = recorded or answers_to_send(
-        version, bound, warnings, explain=asked["explain"], goal=goal_of(asked)
-    )
+        said = [each for each in of_table if each["code"] != "empty_rows"]  # each has its own warning
+        return _csv(answer_table(version, cells.sent, answers, _ids(recorded), said))
+    found = recorded or answers.for_json()
     return json_response(_of_version(version, {"predictions": found, "warnings": of_table}))
 
 
-def _admit(service: Service, version: LoadedVersion, n_rows: int) -> None:
+def _admit(service: Service, version: LoadedVersion, asked: dict[str, Any], n_rows: int) -> None:
     if n_rows > (most := service.settings.max_predict_rows):
         detail = (
             f"There are {n_rows:,} rows, over the limit of {most:,}. Send them in parts, store them and "
             "use POST /score, or raise WHYTREE_MAX_PREDICT_ROWS."
         )
         raise TooLarge("too_many_rows", detail)
+    check_references(asked, n_rows)
     note_predictions(version.model_name, version.number, n_rows)
 
 
@@ -192,7 +182,7 @@ def _of_version(version: LoadedVersion, document: dict[str, Any]) -> dict[str, A
 
 
 def _ids(recorded: list[dict[str, Any]] | None) -> list[str] | None:
-    return None if recorded is None else [answer["decision_id"] for answer in recorded]
+    return None if recorded is None else [each["decision_id"] for each in recorded]
 
 
 def _csv(table: DataFrame) -> Response:

@@ -41,14 +41,12 @@ def _reference(**options: Any) -> Text:
     return Text(allow_none=True, validate=validate.Length(1, 255), **options)
 
 
-def pinned_fingerprint() -> Text:
-    return Text(allow_none=True, metadata=about("A version with another `fingerprint` then gives 409."))
-
-
-class PredictOptionsSchema(Schema):
+class AnswerOptionsSchema(Schema):
     model = Name(required=True)
     version = VersionRef("By default the alias `production`, or else the latest.", load_default=None)
-    fingerprint = pinned_fingerprint()
+    fingerprint = Text(
+        allow_none=True, metadata=about("A version with another `fingerprint` then gives 409.")
+    )
     explain = fields.Raw(
         load_default=True,
         validate=_check_explain,
@@ -62,6 +60,9 @@ class PredictOptionsSchema(Schema):
         )
     )
     fixed = fields.List(fields.String(), metadata=about("Features that `counterfactuals` cannot change."))
+
+
+class PredictOptionsSchema(AnswerOptionsSchema):
     reference = _reference(metadata=about("A label to find the recorded decision by; it goes to every row."))
     references = fields.List(_reference(), metadata=about("Instead of `reference`, one for each row."))
 

@@ -6,9 +6,9 @@ from flask import Response, request, send_file
 from marshmallow import fields, validate
 
 from whytree.api.common.routing import Blueprint, also_answers, current_service
-from whytree.api.common.schemas import Name, Schema, Text, VersionRef, about
+from whytree.api.common.schemas import Name, Schema, Text, about
 from whytree.api.core.jobs import starts_job
-from whytree.api.serving.prediction_schemas import pinned_fingerprint
+from whytree.api.serving.prediction_schemas import AnswerOptionsSchema
 from whytree.operations.core.jobs import Prepare
 from whytree.operations.serving import scoring
 
@@ -18,11 +18,8 @@ _CSV = "text/csv"
 _PARQUET = "application/vnd.apache.parquet"
 
 
-class ScoreSchema(Schema):
-    model = Name(required=True)
-    version = VersionRef("By default the alias `production`, or else the latest.", load_default=None)
+class ScoreSchema(AnswerOptionsSchema):
     dataset = Name(required=True, metadata=about("The id or name of the dataset to answer for."))
-    fingerprint = pinned_fingerprint()
     reference = Text(allow_none=True, metadata=about("A column to find the recorded decisions by."))
 
 

@@ -1,9 +1,8 @@
-"""Any model's answers, with the parts of the explanation that were asked for."""
+"""Any model's answers. They are predicted once, and explained only as far as they are read."""
 
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
-import numpy as np
 from orjson import Fragment
 
 from whytree.engine.explain.contributions import Contributions
@@ -11,15 +10,16 @@ from whytree.engine.explain.counterfactuals import Counterfactuals
 from whytree.engine.explain.every_path import EveryPath
 from whytree.engine.explain.forms import Forms
 from whytree.engine.explain.part import NO_GOAL, Batch, CounterfactualGoal, Part, Subject
-from whytree.engine.explain.paths import Explainer, headline, plain_answers
+from whytree.engine.explain.paths import Explainer
 from whytree.engine.explain.reason import Reason
-from whytree.engine.explain.routes import Route, Unseen
+from whytree.engine.explain.routes import Headlines, Unseen
 from whytree.engine.explain.shap import Shap
+from whytree.engine.explain.strongest import EnsembleExplainer
 from whytree.engine.explain.votes import Votes
-from whytree.engine.model.arrays import Floats, Ints, Positions
+from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
-from whytree.problems import Invalid, TooLarge, listing
+from whytree.problems import Invalid, Notice, TooLarge, listing
 
 # These come with the answer itself, wherever they apply.
 _GIVEN = ("path", "rule", "branches")
@@ -33,14 +33,9 @@ _ADDED: dict[str, type[Part]] = {
 }
 PARTS = (*_GIVEN, *_ADDED)
 
-
-class Ruled(NamedTuple):
-    """Row i's explanation leads with `rules[places[i]]`, which in an ensemble is of tree `trees[i]`."""
-
-    outputs: Floats
-    rules: list[Document]
-    places: Positions
-    trees: Ints | None
+# False for no explanation, True for the default one, or the parts to add to that.
+Explain = bool | Collection[str]
+RowWarnings = Iterable[tuple[int, Notice]]
 
 
 class Answerer:
@@ -48,8 +43,10 @@ class Answerer:
 
     def __init__(self, model: Model) -> None:
         self._subject = Subject(model)
-        self._single = None if self._subject.views.ensemble else Explainer(model)
-        self._forms = Forms(self._single) if self._single else None
+        self.explainer = (
+            EnsembleExplainer(self._subject) if self._subject.views.ensemble else Explainer(model)
+        )
+        self.forms = Forms(self.explainer) if isinstance(self.explainer, Explainer) else None
         self._parts = {name: part(self._subject) for name, part in _ADDED.items()}
         self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}
         self._defaults = {name: part for name, part in self._parts.items() if part.is_default()}
@@ -59,126 +56,94 @@ class Answerer:
         values: Floats,
         unseen: Unseen,
         *,
-        explain: bool | Collection[str],
+        explain: Explain,
         goal: CounterfactualGoal = NO_GOAL,
-    ) -> list[Document]:
-        """`explain` is False for no explanation, True for the default one, or the parts to add to that."""
-        parts = {} if explain is False else self._defaults if explain is True else self._chosen(explain)
-        if self._single and not parts:
-            return self._single.answers(values, unseen, explain=explain is not False)
-        _admit(parts, values.shape[1])
-        batch = Batch(self._subject, values, unseen, goal)
-        if self._single:
-            answers = self._single.answers(values, unseen, explain=True)
-        else:
-            answers = self._of_ensemble(batch, explain=explain is not False)
-        for name, part in parts.items():
-            for answer, explained in zip(answers, part.explain(batch), strict=True):
-                answer["explanation"][name] = explained
-        for row, warning in batch.warnings:
-            answers[row]["warnings"].append(warning)
-        return answers
-
-    def written(self, values: Floats, *, explain: bool | Collection[str]) -> list[Fragment | None]:
-        """Each row's answer as JSON, where that is quickly had; else None. It knows no unseen category."""
-        if self._forms and isinstance(explain, bool):
-            return self._forms.filled(values, explain=explain)
-        return [None] * values.shape[1]
-
-    def with_rules(self, values: Floats) -> Ruled:
-        """For a table of answers. A rule's text marks the conditions on values that its row lacks."""
-        blends: dict[int, Document] = {}
-        if self._single:
-            trees, (outputs, deciders) = None, self._single.model.predict(values)
-            for row in np.flatnonzero(deciders < 0).tolist():
-                _, _, deciders[row], blend = self._single.split(values, row, outputs[row])
-                blends |= {row: blend} if blend else {}
-            distinct, places = np.unique(deciders, return_inverse=True)
-            routes = list(map(self._single.route, distinct.tolist()))
-        else:
-            batch = Batch(self._subject, values, {})
-            outputs, (trees, leaves) = batch.outputs, self._strongest(batch)
-            pairs, places = np.unique(np.column_stack([trees, leaves]), axis=0, return_inverse=True)
-            routes = [self._subject.members.route(*pair) for pair in pairs.tolist()]
-            blends = dict(self._blends(batch, trees, [routes[place] for place in places.tolist()]))
-        rules = [route.rule for route in routes]
-        for route, gaps, rows in _assuming(routes, places, values):
-            places[rows] = len(rules)
-            rules.append(route.marked_rule(gaps))
-        places[list(blends)] = len(rules) + np.arange(len(blends))
-        return Ruled(outputs, [*rules, *blends.values()], places, trees)
+        warnings: RowWarnings = (),
+    ) -> "Answers":
+        return Answers(self, Batch(self._subject, values, unseen, goal), explain, warnings)
 
     def offered(self) -> list[str]:
         return [*_GIVEN, *(name for name in _ADDED if not self._obstacles[name])]
 
-    def _chosen(self, names: Collection[str]) -> dict[str, Part]:
-        for name in names:
+    def parts(self, explain: Explain) -> dict[str, Part]:
+        """The default parts and those named. Refuses a part that the model cannot give."""
+        if isinstance(explain, bool):
+            return self._defaults
+        for name in explain:
             if obstacle := self._obstacles.get(name):
-                offered = self.offered()
+                offered = [each for each in self.offered() if each != "branches"]  # only split rows have them
                 cure = f"This version offers {listing(offered, most=len(offered))}."
                 raise Invalid(
                     "part_not_offered", f"There is no '{name}' here: {obstacle}. {cure}", field="explain"
                 )
-        return self._defaults | {name: part for name, part in self._parts.items() if name in names}
-
-    def _of_ensemble(self, batch: Batch, *, explain: bool) -> list[Document]:
-        answers = plain_answers(self._subject.model, batch.outputs)
-        if explain:
-            members, (trees, leaves) = self._subject.members, self._strongest(batch)
-            led = zip(answers, trees.tolist(), leaves.tolist(), batch.values.T.tolist(), strict=True)
-            for row, (answer, tree, leaf, cells) in enumerate(led):
-                answer["explanation"] = members.explain(tree, leaf, cells, row, batch.unseen)
-            routes = list(map(members.route, trees.tolist(), leaves.tolist()))
-            for row, blend in self._blends(batch, trees, routes):
-                answers[row]["explanation"] |= headline(routes[row].rule, blend)
-        return answers
-
-    def _blends(self, batch: Batch, trees: Ints, routes: list[Route]) -> Iterator[tuple[int, Document]]:
-        """The rows of an ensemble whose strongest rule names another answer, and what to show instead."""
-        members, predictions = self._subject.members, self._subject.model.labels(batch.outputs)
-        for row, (route, prediction) in enumerate(zip(routes, predictions, strict=True)):
-            if members.contradicts(route, prediction):
-                gaps = np.flatnonzero(np.isnan(batch.values[:, row])).tolist()
-                yield row, members.blend(trees.item(row), route, prediction, gaps)
-
-    def _strongest(self, batch: Batch) -> tuple[Ints, Ints]:
-        """For each row the tree that pushed hardest toward the answer, and its leaf."""
-        model, focus = self._subject.ensemble, batch.focus
-        if focus.only is not None:
-            return focus.only, model.leaves(batch.values)[np.arange(len(focus.only)), focus.only]
-        directions = np.copysign(1, focus.scores - focus.bases) if model.is_regression else focus.signs
-        addends = self._subject.additive.addends
-        found = np.empty((2, len(directions)), dtype=np.int32)
-        for rows, leaves in batch.leaves():
-            found[:, rows] = addends.strongest(
-                leaves, focus.columns[rows], directions[rows], model.is_regression
-            )
-        return found[0], found[1]
+        return self._defaults | {name: part for name, part in self._parts.items() if name in explain}
 
 
-def _assuming(
-    routes: list[Route], places: Positions, values: Floats
-) -> list[tuple[Route, list[int], list[int]]]:
-    """Groups of rows whose rule cites a value that they lack: the route, those features, and the rows."""
-    is_gap = np.isnan(values)
-    if not (gappy := np.flatnonzero(is_gap.any(axis=1))).size:
-        return []
-    is_cited = np.zeros((len(routes), len(values)), dtype=bool)
-    for place, route in enumerate(routes):
-        is_cited[place, [feature for _, features in route.clauses for feature in features]] = True
-    is_assumed = is_cited[:, gappy][places] & is_gap[gappy].T
-    groups: dict[tuple[int, bytes], list[int]] = {}
-    for row in np.flatnonzero(is_assumed.any(axis=1)).tolist():
-        groups.setdefault((places.item(row), is_assumed[row].tobytes()), []).append(row)
-    return [(routes[place], gappy[is_assumed[rows[0]]].tolist(), rows) for (place, _), rows in groups.items()]
+class Answers:
+    """`outputs` and `deciders` are as `Model.predict` gives them. The rest is made when it is asked for."""
 
+    def __init__(self, answerer: Answerer, batch: Batch, explain: Explain, warnings: RowWarnings) -> None:
+        self.outputs, self.deciders, self.explain = batch.outputs, batch.deciders, explain
+        self._answerer, self._batch, self._unread_warnings = answerer, batch, iter(warnings)
+        self._parts = answerer.parts(explain)
+        self._warnings: dict[int, list[Notice]] = {}
+        self._explained: dict[str, Sequence[object]] = {}
+        self._headlines: Headlines | None = None
 
-def _admit(parts: dict[str, Part], n_rows: int) -> None:
-    """One row is always let in."""
-    for name, part in parts.items():
-        if n_rows > 1 and n_rows > (most := max(part.most_rows(), 1)):
-            detail = (
-                f"This version gives '{name}' for at most {most:,} rows in one call, not {n_rows:,}. "
-                "Send them in parts, or ask for less with 'explain'."
-            )
-            raise TooLarge("too_much_to_explain", detail)
+    def warnings(self) -> dict[int, list[Notice]]:
+        """By row."""
+        if not isinstance(self.explain, bool):  # a part that was named may have warnings of its own
+            self._make_parts()
+        for row, warning in self._unread_warnings:
+            self._warnings.setdefault(row, []).append(warning)
+        return self._warnings
+
+    def documents(self, *, always_explain: bool = False) -> list[Document]:
+        """Each row's whole answer."""
+        explain = always_explain or self.explain is not False
+        if explain and self._parts:
+            self._make_parts()
+        documents = self._documents(range(len(self.outputs)), explain=explain)
+        for name, column in self._explained.items() if explain else ():
+            for document, explained in zip(documents, column, strict=True):
+                document["explanation"][name] = explained
+        return documents
+
+    def for_json(self) -> Sequence[Fragment | Document]:
+        """`documents`, most of them as JSON already, which for many rows is several times quicker."""
+        forms, explain = self._answerer.forms, self.explain is not False
+        if forms is None or self._parts:
+            return self.documents()
+        # A form has no place for warnings, nor for an unseen category, which always comes with one.
+        found, warned = forms.filled(self._batch, explain=explain), self.warnings()
+        rest = [row for row, answer in enumerate(found) if answer is None or row in warned]
+        for row, document in zip(rest, self._documents(rest, explain=explain), strict=True):
+            found[row] = document
+        return found
+
+    def headlines(self) -> Headlines:
+        """The rule that each row's explanation leads with, without making the explanations."""
+        if self._headlines is None:
+            self._headlines = self._answerer.explainer.headlines(self._batch)
+        return self._headlines
+
+    def _documents(self, rows: Sequence[int], *, explain: bool) -> list[Document]:
+        documents = self._answerer.explainer.answers(self._batch, rows, explain=explain)
+        if warnings := self.warnings():
+            for row, document in zip(rows, documents, strict=True):
+                document["warnings"] += warnings.get(row, ())
+        return documents
+
+    def _make_parts(self) -> None:
+        if self._explained:
+            return
+        n_rows = len(self.outputs)
+        for name, part in self._parts.items():
+            if n_rows > 1 and n_rows > (most := max(part.most_rows(), 1)):  # one row is always taken
+                detail = (
+                    f"This version gives '{name}' for at most {most:,} rows in one call, not {n_rows:,}. "
+                    "Send them in parts, or ask for less with 'explain'."
+                )
+                raise TooLarge("too_much_to_explain", detail)
+        self._explained = {name: part.explain(self._batch) for name, part in self._parts.items()}
+        self._unread_warnings = chain(self._unread_warnings, self._batch.warnings)

@@ -5,14 +5,14 @@ written once, as a *form* with a *blank* for each of those values.
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
 from whytree.engine.explain._forms import fill
+from whytree.engine.explain.part import Batch
 from whytree.engine.explain.paths import Explainer
 from whytree.engine.explain.routes import MOST_ROUTES_KEPT
-from whytree.engine.model.arrays import Floats
 
 _BLANK = b"\0"  # JSON escapes it everywhere else
 
@@ -29,12 +29,11 @@ class Forms:
         self._explainer = explainer
         self._form = lru_cache(MOST_ROUTES_KEPT)(self._write_form)
 
-    def filled(self, values: Floats, *, explain: bool) -> list[orjson.Fragment | None]:
-        """Each row's answer as `Explainer.answers` gives it with nothing unseen; None if no form fits."""
-        model = self._explainer.model
-        deciders = model.predict(values)[1].tolist()
+    def filled(self, batch: Batch, *, explain: bool) -> list[Any]:
+        """Each row's answer as a JSON fragment, taking no category to be unseen; None if no form fits."""
+        deciders = batch.deciders.tolist()
         forms = {decider: self._form(decider, explain) for decider in set(deciders)}
-        return fill([forms[decider] for decider in deciders], values, model.features)
+        return fill([forms[decider] for decider in deciders], batch.values, self._explainer.model.features)
 
     def _write_form(self, decider: int, explain: bool) -> Form | None:
         if decider < 0 or self._explainer.model.formulas:

@@ -3,12 +3,21 @@
 An explanation is read off the leaf that the prediction came from, never worked out a second time.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from whytree.engine.explain.routes import MOST_ROUTES_KEPT, Route, Unseen, blend_of_branches
+from whytree.engine.explain.part import Batch
+from whytree.engine.explain.routes import (
+    MOST_ROUTES_KEPT,
+    Headlines,
+    Route,
+    Unseen,
+    blend_of_branches,
+    headlines_of,
+)
 from whytree.engine.kinds.table import rule_book
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
@@ -32,26 +41,33 @@ class Explainer:
         self.book = rule_book(model)
         self.route = lru_cache(MOST_ROUTES_KEPT)(partial(Route.read, self.book))
 
-    def answers(self, values: Floats, unseen: Unseen, *, explain: bool) -> list[Document]:
-        """For each row its prediction, probabilities, an empty list of warnings, and the explanation."""
-        outputs, deciders = self.model.predict(values)
-        rows = values.T.tolist() if explain else []
-        answers = []
-        for row, decider in enumerate(deciders.tolist()):
-            if decider >= 0:
+    def answers(self, batch: Batch, rows: Sequence[int], *, explain: bool) -> list[Document]:
+        """The answers for `rows`, each with an empty list of warnings."""
+        values, outputs, answers = batch.values, batch.outputs, []
+        for row in rows:
+            if (decider := batch.deciders.item(row)) >= 0:
                 route = self.route(decider)
-                answer = route.answered(route.path(rows[row], row, unseen) if explain else None)
+                path = route.path(values[:, row].tolist(), row, batch.unseen) if explain else None
+                answer = route.answered(path)
                 if self.model.formulas:
                     answer["prediction"] = outputs.item(row, 0)
             else:
                 answer = plain_answers(self.model, outputs[row : row + 1])[0]
                 if explain:
-                    split = self.split(values, row, outputs[row])
-                    answer["explanation"] = self._branches(split, rows[row], row, unseen)
+                    split = self._split(values, row, outputs[row])
+                    answer["explanation"] = self._branches(split, values[:, row].tolist(), row, batch.unseen)
             answers.append(answer)
         return answers
 
-    def split(self, values: Floats, row: int, output: Floats) -> Split:
+    def headlines(self, batch: Batch) -> Headlines:
+        deciders, blends = batch.deciders.copy(), dict[int, Document]()
+        for row in np.flatnonzero(deciders < 0).tolist():
+            _, _, deciders[row], blend = self._split(batch.values, row, batch.outputs[row])
+            blends |= {row: blend} if blend else {}
+        distinct, places = np.unique(deciders, return_inverse=True)
+        return headlines_of(list(map(self.route, distinct.tolist())), places, blends, batch.values)
+
+    def _split(self, values: Floats, row: int, output: Floats) -> Split:
         """The leading leaf adds most to the answer, among those that give it themselves if any do."""
         model, (leaves, shares) = self.model, self.model.reach(values, row)
         if model.is_regression:

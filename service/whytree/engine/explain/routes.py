@@ -3,6 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label
 from whytree.engine.model.conditions import Condition, as_text, merged, observed_sum, speaks_of_gaps
 from whytree.engine.model.models import Model
@@ -70,6 +73,38 @@ class Route(NamedTuple):
         return self.rule | {"text": f"IF {self.premise(gaps)}{conclusion}"}
 
 
+class Headlines(NamedTuple):
+    """Row i's explanation leads with `rules[places[i]]`, which in an ensemble is of tree `trees[i]`."""
+
+    rules: list[Document]
+    places: Positions
+    trees: Ints | None
+
+
+def headlines_of(
+    routes: list[Route],
+    places: Positions,
+    blends: dict[int, Document],
+    values: Floats,
+    trees: Ints | None = None,
+) -> Headlines:
+    """Row i took `routes[places[i]]`. A rule's text marks the conditions on values that its row lacks."""
+    rules, is_gap = [route.rule for route in routes], np.isnan(values)
+    gappy = np.flatnonzero(is_gap.any(axis=1))
+    is_cited = np.zeros((len(routes), len(values)), dtype=bool)
+    for place, route in enumerate(routes):
+        is_cited[place, [feature for _, features in route.clauses for feature in features]] = True
+    is_assumed = is_cited[:, gappy][places] & is_gap[gappy].T
+    marked: dict[tuple[int, bytes], int] = {}
+    for row in np.flatnonzero(is_assumed.any(axis=1)).tolist():
+        if (key := (places.item(row), is_assumed[row].tobytes())) not in marked:
+            marked[key] = len(rules)
+            rules.append(routes[key[0]].marked_rule(gappy[is_assumed[row]].tolist()))
+        places[row] = marked[key]
+    places[list(blends)] = len(rules) + np.arange(len(blends))
+    return Headlines([*rules, *blends.values()], places, trees)
+
+
 def blend_of_branches(
     model: Model, prediction: Label, routes: Sequence[Route], shares: Sequence[float]
 ) -> Document:
@@ -83,11 +118,11 @@ def blend_of_branches(
 
 
 def blend_of_trees(
-    model: Model, prediction: Label, tree: int, route: Route, gaps: Collection[int], *, n_rows: float
+    model: Model, prediction: Label, tree: int, route: Route, gaps: Collection[int]
 ) -> Document:
     """What stands for the rule of an ensemble, where even the strongest tree's names another answer."""
     how = f"{route.rule['id']} of tree {tree} pulls hardest, as {route.premise(gaps)}. The blend of all trees"
-    return _blend(model, prediction, how, show_weight(n_rows))
+    return _blend(model, prediction, how, show_weight(model.trees[tree].weight.item(0)))
 
 
 def _blend(model: Model, prediction: Label, how: str, support: float) -> Document:

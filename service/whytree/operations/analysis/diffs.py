@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 from sqlalchemy.orm import Session
 
+from whytree.engine.explain.answers import Answers
 from whytree.engine.explain.diff import NoRegions, Reader, TreeDiff, answer_key
+from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column, Label
-from whytree.engine.model.models import TreeModel
 from whytree.engine.model.tree import EVERY_BRANCH
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.model_columns import check_typing, profiles_as
-from whytree.operations.datasets.storing import find_dataset, iter_rows
+from whytree.operations.datasets.storing import iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
-from whytree.operations.serving.scoring import check_answerable, rows_at_once
-from whytree.operations.training.version_rows import overlap
+from whytree.operations.serving.answering import BoundRows, Options, answer
+from whytree.operations.serving.scoring import rows_at_once
+from whytree.operations.training.version_rows import find_scorable, overlap
 from whytree.problems import Notice, listing, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.binding.frames import bind_frame
@@ -40,15 +42,14 @@ class _Tally:
         self._moves: list[Floats] = [np.zeros(0)]
 
     def add(self, rows: StoredRows) -> None:
-        (old, old_leaves), (new, new_leaves) = (
-            each.model.predict(self._bind(rows, each, each.model.features).values) for each in self._versions
-        )
+        answers = [self._answer(rows, each) for each in self._versions]
+        old, new = (each.outputs for each in answers)
         if self._is_regression:
             changed = old[:, 0] != new[:, 0]
             self._moves.append((new - old)[changed, 0])
         else:
             changed = self._count_changes(old, new)
-        self.leaves.update(zip(old_leaves[changed].tolist(), new_leaves[changed].tolist(), strict=True))
+        self.leaves.update(zip(*(each.deciders[changed].tolist() for each in answers), strict=True))
         if self._has_labels:
             before, after = map(self._losses, (rows, rows), self._versions, (old, new))
             self._count(labelled=~np.isnan(before + after), better=after < before, worse=after > before)
@@ -67,6 +68,10 @@ class _Tally:
             "mean_change": moves.sum() / self.counts["total"],
             "mean_absolute_change": np.abs(moves).sum() / self.counts["total"],
         }
+
+    def _answer(self, rows: StoredRows, version: LoadedVersion) -> Answers:
+        bound = self._bind(rows, version, version.model.features)
+        return answer(version, BoundRows(bound, rows.frame), Options(explain=False))
 
     def _count(self, **flags: Flags) -> None:
         self.counts.update({name: int(rows.sum()) for name, rows in flags.items()})
@@ -126,8 +131,9 @@ def _compare_rows(
     service: Service, versions: Sequence[LoadedVersion], ref: str
 ) -> tuple[_Tally, list[Notice]]:
     with service.database.read() as session:
-        dataset = find_dataset(session, ref)
-        warnings = [read_warning for each in versions for read_warning in check_answerable(dataset, each)]
+        for version in versions:
+            dataset = find_scorable(session, version.document, ref, field="dataset", labelled=False)
+        warnings = [warning for each in versions for warning in check_typing(dataset, each.tested)]
         questions = {(each.model.target.name, each.model.is_regression) for each in versions}
         has_labels = len(questions) == 1 and bool(profiles_as(dataset, [versions[0].model.target.name]))
         if has_labels:
@@ -157,7 +163,7 @@ def _reader(version: LoadedVersion) -> Reader:
 
 def _caveats(versions: Sequence[LoadedVersion]) -> list[Notice]:
     caveats = []
-    trees = [each.model.tree for each in versions if isinstance(each.model, TreeModel)]
+    trees = [view.tree for each in versions if (view := views_of(each.model).tree)]
     if any((tree.nodes["missing_branch"] == EVERY_BRANCH).any() for tree in trees):
         message = (
             "A row that a missing or unseen value sends down several branches lies in no region, "

@@ -1,65 +1,80 @@
 """Answers as a table: the input columns, then the prediction and its rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from whytree.engine.model.arrays import Floats
+from whytree.engine.explain.answers import PARTS, Answers
+from whytree.engine.kinds.table import views_of
+from whytree.engine.model.models import Model
 from whytree.operations.registry.catalog import LoadedVersion
+from whytree.operations.serving.recording import json_text
 from whytree.problems import Notice
-from whytree.tables.binding.rows import Bound
 from whytree.tables.parsing import column_of
 
 PROBABILITY = "probability_"
+
+Columns = dict[str, pl.Series]
+
+
+def prediction_columns(model: Model, answers: Answers) -> Columns:
+    outputs, labels = answers.outputs, model.target.categories
+    if model.is_regression:
+        return {"prediction": pl.Series(outputs[:, 0])}
+    mixed = any(isinstance(label, float) for label in labels)
+    return {
+        "prediction": pl.Series(labels, dtype=pl.Float64 if mixed else None).gather(model.decide(outputs)),
+        **{PROBABILITY + key: pl.Series(outputs[:, label]) for label, key in enumerate(model.class_keys)},
+    }
+
+
+def rule_columns(answers: Answers) -> Columns:
+    rules, places, trees = answers.headlines()
+    return {
+        **({} if trees is None else {"tree": pl.Series(trees)}),
+        "rule": pl.Series([rule["id"] for rule in rules]).gather(places),
+        "explanation": pl.Series([rule["text"] for rule in rules]).gather(places),
+    }
+
+
+def _empty_rule_columns(model: Model, n_rows: int) -> Columns:
+    """They keep the later columns in their places."""
+    tree = {} if views_of(model).ensemble is None else {"tree": pl.Int32}
+    return pl.DataFrame(schema={**tree, "rule": pl.String, "explanation": pl.String}).clear(n_rows).to_dict()
+
+
+def _part_columns(answers: Answers) -> Columns:
+    """The JSON of each part that was named, but for the rule, which has its columns already."""
+    named = () if isinstance(answers.explain, bool) else answers.explain
+    names = [name for name in PARTS if name in named and name != "rule"]
+    explanations = [document["explanation"] for document in answers.documents()] if names else []
+    return {name: json_column(each.get(name) for each in explanations) for name in names}
+
+
+def json_column(cells: Iterable[object]) -> pl.Series:
+    return pl.Series([None if cell is None else json_text(cell) for cell in cells], dtype=pl.String)
 
 
 def answer_table(
     version: LoadedVersion,
     frame: pl.DataFrame,
-    bound: Bound,
-    warnings: dict[int, list[Notice]],
-    decision_ids: Sequence[str] | None = None,
-) -> pl.DataFrame:
-    return beside(version, frame, answer_columns(version, bound.values), warnings, decision_ids)
-
-
-def answer_columns(version: LoadedVersion, values: Floats) -> pl.DataFrame:
-    model = version.model
-    outputs, rules, places, trees = version.answerer.with_rules(values)
-    if model.is_regression:
-        prediction = pl.Series(outputs[:, 0])
-    else:
-        labels = model.target.categories
-        mixed = any(isinstance(label, float) for label in labels)
-        prediction = pl.Series(labels, dtype=pl.Float64 if mixed else None).gather(model.decide(outputs))
-    return pl.DataFrame(
-        {
-            "prediction": prediction,
-            **{PROBABILITY + key: pl.Series(outputs[:, label]) for label, key in enumerate(model.class_keys)},
-            **({} if trees is None else {"tree": pl.Series(trees)}),
-            "rule": pl.Series([rule["id"] for rule in rules]).gather(places),
-            "explanation": pl.Series([rule["text"] for rule in rules]).gather(places),
-        }
-    )
-
-
-def beside(
-    version: LoadedVersion,
-    frame: pl.DataFrame,
-    answers: pl.DataFrame,
-    warnings: dict[int, list[Notice]],
+    answers: Answers,
     decision_ids: Sequence[str] | None,
+    of_table: Sequence[Notice] = (),
 ) -> pl.DataFrame:
-    """Programs may read the columns by their place, so a new one goes last."""
+    """Warnings `of_table` go on the first row. Programs may read columns by place, so new ones go last."""
+    model, warnings = version.model, answers.warnings()
     messages: list[str | None] = [None] * frame.height
-    for row, notices in warnings.items():
-        messages[row] = " ".join(f"{each['code']}: {each['message']}" for each in notices)
+    for row, notices in (warnings | {0: [*of_table, *warnings.get(0, ())]}).items():
+        messages[row] = " ".join(f"{each['code']}: {each['message']}" for each in notices) or None
     added = {
-        **answers.to_dict(),
+        **prediction_columns(model, answers),
+        **(_empty_rule_columns(model, frame.height) if answers.explain is False else rule_columns(answers)),
         "version": pl.repeat(version.number, frame.height, dtype=pl.Int64, eager=True),
         "warnings": pl.Series(messages, dtype=pl.String),
         **({} if decision_ids is None else {"decision_id": pl.Series(decision_ids)}),
         "fingerprint": pl.repeat(version.fingerprint, frame.height, eager=True),
+        **_part_columns(answers),
     }
     taken, inputs = {*frame.columns, *added}, {}
     for name in frame.columns:

@@ -1,24 +1,23 @@
 """Finding, replaying, erasing and expiring recorded decisions."""
 
-import threading
 import time
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from operator import attrgetter
+from typing import Any
 
 import orjson
-import structlog
 from sqlalchemy import delete, false, select, update
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from whytree.operations.core.background import repeat
 from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import Catalog
 from whytree.operations.serving import run_decisions
 from whytree.operations.serving.recording import Document, answer_again, json_text
 from whytree.operations.serving.replaying import COMPARED, differing_parts
 from whytree.operations.serving.run_decisions import RunRow
-from whytree.operations.serving.runs import runs_of
+from whytree.operations.serving.runs import marker_of, records_of
 from whytree.problems import Conflict, NotFound
 from whytree.store.base import utc_now
 from whytree.store.decisions import Decision, id_of_row, request_of
@@ -30,8 +29,6 @@ from whytree.store.runs import Run
 _KEPT = ("prediction", "probabilities")
 _EXPIRY_SECONDS = 60
 _N_EXPIRED_AT_ONCE = 2000
-
-log = structlog.get_logger()
 
 
 def get_decision(service: Service, decision_id: str) -> Document:
@@ -45,27 +42,19 @@ def list_decisions(
     *,
     limit: int,
     cursor: str | None,
-    model: str | None = None,
     reference: str | None = None,
     run: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    **filters: Any,
 ) -> Page[Document]:
-    """Newest first, the rows of runs among the others."""
+    """Newest first, the rows of runs among the others. `filters` are those of `records_of`."""
     before = None if cursor is None else read_cursor(cursor, str)
-    query, runs = select(Decision), runs_of(model, since, until)
+    query, runs = records_of(Decision, **filters), records_of(Run, **filters)
     if before is not None:
         query = query.where(Decision.id < before)
-    if model is not None:
-        query = query.where(Decision.model_name == model)
     if reference is not None:
         query = query.where(Decision.reference == reference)
     if run is not None:
         query, runs = query.where(false()), runs.where(Run.id == run)
-    if since is not None:
-        query = query.where(Decision.created_at >= since)
-    if until is not None:
-        query = query.where(Decision.created_at <= until)
     with service.database.read() as session:
         found: list[Decision | RunRow] = [
             *session.scalars(query.order_by(Decision.id.desc()).limit(limit + 1)),
@@ -125,18 +114,12 @@ def _refuse_unless_erased(run: Run) -> None:
 
 
 def keep_expiring(service: Service) -> None:
+    def expire() -> None:
+        while not _expire_some(service):
+            time.sleep(0.1)  # lets other writers in
+
     if service.settings.decision_retention_days:
-        threading.Thread(target=_expire_forever, args=[service], name="expiry", daemon=True).start()
-
-
-def _expire_forever(service: Service) -> None:
-    while True:
-        try:
-            is_done = _expire_some(service)
-        except OperationalError as error:
-            log.warning("old decisions not deleted yet", reason=str(error.orig))
-            is_done = True
-        time.sleep(_EXPIRY_SECONDS if is_done else 0.1)  # the pause lets other writers in
+        repeat(expire, every_seconds=_EXPIRY_SECONDS, warning="old decisions not deleted yet")
 
 
 def _expire_some(service: Service) -> bool:
@@ -170,18 +153,11 @@ def _documents(service: Service, session: Session, found: Sequence[Decision | Ru
 def _document(decision: Decision) -> Document:
     question, answer = orjson.loads(decision.question or "{}"), orjson.loads(decision.answer)
     return {
-        "id": decision.id,
-        "model": decision.model_name,
-        "version": decision.version_number,
-        "fingerprint": decision.fingerprint,
+        **marker_of(decision),
         "reference": decision.reference,
-        "caller": decision.caller,
-        "created_at": decision.created_at,
         "input": question.get("input"),
         "options": question.get("options"),
         **_only(answer, _KEPT),
         "warnings": answer.get("warnings"),
         "explanation": answer.get("explanation"),
-        "erased_at": decision.erased_at,
-        "erased_by": decision.erased_by,
     }

@@ -12,12 +12,13 @@ import orjson
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
+from whytree.engine.explain.answers import Answers
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, erased, first_receipt
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import find_model
-from whytree.operations.serving.prediction import answers, goal_of
-from whytree.problems import Invalid, Notice, Unavailable
+from whytree.operations.serving.answering import BoundRows, Options, answer
+from whytree.problems import Invalid, Unavailable
 from whytree.store.base import new_id, utc_now
 from whytree.store.decisions import Decision, id_of_row, request_of
 from whytree.store.history import acting_key
@@ -57,30 +58,20 @@ def deciding_version(
     return version, is_stale
 
 
-def recorded_answers(
+def record(
     service: Service,
     version: LoadedVersion,
+    answers: Answers,
     bound: Bound,
-    warnings: dict[int, list[Notice]],
-    asked: Mapping[str, Any],
     sent: list[Document] | Cells,
-    recording: Recording | None,
-) -> list[Document] | None:
-    """The committed answers, each with its `decision_id`; None without a `recording`."""
-    references = _references(asked, bound.values.shape[1])
-    if recording is None:
-        return None
+    asked: Mapping[str, Any],
+    recording: Recording,
+) -> list[Document]:
+    """Commits the answers, and returns them, each with its `decision_id`."""
+    references = asked.get("references") or [asked.get("reference")] * len(answers.outputs)
     options = {name: value for name, value in asked.items() if name not in _NOT_OPTIONS}
-    found = _explained(version, bound, warnings, options)
-    request_id = new_id()
-    shared = {
-        "model_name": version.model_name,
-        "version_number": version.number,
-        "fingerprint": version.fingerprint,
-        "version_id": version.id,
-        "caller": acting_key.get(),
-        "created_at": utc_now(),
-    }
+    found = answers.documents(always_explain=True)
+    request_id, shared = new_id(), stamp(version)
     records = [
         {
             "id": id_of_row(request_id, row),
@@ -98,11 +89,23 @@ def recorded_answers(
         service.decisions.add(records, receipt)
     except IntegrityError:
         request_id, found = _first_answers(service, version, idempotency, len(records))
-    for row, answer in enumerate(found):
-        answer["decision_id"] = id_of_row(request_id, row)
-        if asked["explain"] is False:
-            del answer["explanation"]
+    for row, document in enumerate(found):
+        document["decision_id"] = id_of_row(request_id, row)
+        if answers.explain is False:
+            del document["explanation"]
     return found
+
+
+def stamp(version: LoadedVersion) -> dict[str, Any]:
+    """The columns of a decision or a run that say which version decided, for whom and when."""
+    return {
+        "model_name": version.model_name,
+        "version_number": version.number,
+        "fingerprint": version.fingerprint,
+        "version_id": version.id,
+        "caller": acting_key.get(),
+        "created_at": utc_now(),
+    }
 
 
 def _first_answers(
@@ -128,31 +131,24 @@ def answer_again(version: LoadedVersion, question: Document) -> Document:
         bound = Bound(values, {(0, feature): value for feature, value in reading["unseen"]}, {})
     else:
         bound = version.binder.bind([question["input"]])
-    answer: Document = orjson.loads(json_text(_explained(version, bound, {}, question["options"])[0]))
-    return answer
+    options = Options.of(question["options"])._replace(allow_absent=True)
+    answers = answer(version, BoundRows(bound, [question["input"]]), options)
+    replayed: Document = orjson.loads(json_text(answers.documents(always_explain=True)[0]))
+    return replayed
 
 
 def json_text(document: object) -> str:
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS).decode()
 
 
-def _explained(
-    version: LoadedVersion, bound: Bound, warnings: dict[int, list[Notice]], options: Document
-) -> list[Document]:
-    """The record has an explanation even where the caller wants none."""
-    return answers(version, bound, warnings, explain=options["explain"] or True, goal=goal_of(options))
-
-
-def _references(asked: Mapping[str, Any], n_rows: int) -> list[str | None]:
-    references: list[str | None] | None = asked.get("references")
-    if references is None:
-        return [asked.get("reference")] * n_rows
+def check_references(asked: Mapping[str, Any], n_rows: int) -> None:
+    if (references := asked.get("references")) is None:
+        return
     if asked.get("reference") is not None:
         raise Invalid("invalid_request", "Give 'reference' or 'references', not both.", field="references")
     if len(references) != n_rows:
         detail = f"'references' has {len(references):,} and the rows are {n_rows:,}. Give one for each row."
         raise Invalid("invalid_request", detail, field="references")
-    return references
 
 
 def _questions(sent: list[Document] | Cells, bound: Bound, options: Document) -> list[Document]:

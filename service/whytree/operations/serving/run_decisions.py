@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import orjson
@@ -15,13 +16,16 @@ import polars as pl
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
+from whytree.engine.explain.answers import Answers
 from whytree.operations.core.context import Service
+from whytree.operations.datasets.storing import iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
-from whytree.operations.serving.answer_table import PROBABILITY, answer_columns
-from whytree.operations.serving.prediction import answers, part_of
+from whytree.operations.serving.answer_table import PROBABILITY, prediction_columns, rule_columns
+from whytree.operations.serving.answering import BoundRows, Options, answer, most_rows_explained
 from whytree.operations.serving.recording import Document
 from whytree.operations.serving.reference_index import bucket_of, rows_with
-from whytree.operations.serving.scored_rows import read_again
+from whytree.operations.serving.runs import marker_of
+from whytree.operations.serving.scored_rows import bind_stored
 from whytree.store.datasets import Dataset
 from whytree.store.decisions import id_of_row, request_of
 from whytree.store.runs import Run, RunChunk
@@ -29,7 +33,6 @@ from whytree.tables.binding.rows import Bound
 from whytree.tables.writing import frame_to_rows
 
 _ID = re.compile("[0-9a-f]{32}")
-# Few enough for any version's default explanation.
 _N_EXPLAINED_AT_ONCE = 100
 
 
@@ -74,13 +77,11 @@ def documents(service: Service, session: Session, wanted: Sequence[RunRow]) -> I
     """Rows that follow each other share one reading of their chunk."""
     start = 0
     while start < len(wanted):
-        chunk, run = _Chunk(service, session, wanted[start]), wanted[start].run
-        end = start
-        while end < len(wanted) and wanted[end].run is run and wanted[end].row in chunk.rows:
-            end += 1
-        for first in range(start, end, _N_EXPLAINED_AT_ONCE):
-            yield from chunk.documents(wanted[first : min(first + _N_EXPLAINED_AT_ONCE, end)])
-        start = end
+        chunk = _Chunk(service, session, wanted[start])
+        held = list(takewhile(chunk.holds, wanted[start:]))
+        for first in range(0, len(held), chunk.n_at_once):
+            yield from chunk.documents(held[first : first + chunk.n_at_once])
+        start += len(held)
 
 
 def decide_again(service: Service, session: Session, wanted: RunRow) -> tuple[Document, Document, Document]:
@@ -89,9 +90,9 @@ def decide_again(service: Service, session: Session, wanted: RunRow) -> tuple[Do
     assert chunk.kept is not None
     version, place = chunk.kept.version, wanted.row - chunk.rows.start
     recorded = chunk.answers.row(place, named=True) | chunk.kept.details.row(place, named=True)
-    bound = part_of(chunk.kept.bound, [place])
-    (whole,) = answers(version, bound, {}, explain=True)
-    return _answer(recorded), _answer(answer_columns(version, bound.values).row(0, named=True)), whole
+    again = chunk.kept.answers([place])
+    replayed = pl.DataFrame(prediction_columns(version.model, again) | rule_columns(again)).row(0, named=True)
+    return _answer(recorded), _answer(replayed), again.documents(always_explain=True)[0]
 
 
 class _Kept(NamedTuple):
@@ -99,24 +100,37 @@ class _Kept(NamedTuple):
 
     version: LoadedVersion
     details: pl.DataFrame
-    sent: pl.DataFrame
-    bound: Bound
+    options: Options
+    rows: BoundRows[pl.DataFrame]
+
+    def answers(self, places: list[int]) -> Answers:
+        values, unseen = self.rows.bound.values, self.rows.bound.unseen
+        moved = {place: row for row, place in enumerate(places)}
+        unseen = {(moved[place], index): unseen[place, index] for place, index in unseen if place in moved}
+        rows = BoundRows(Bound(values.take(places, axis=1), unseen, {}), self.rows.sent[places])
+        return answer(self.version, rows, self.options)
 
 
 class _Chunk:
-    """The chunk that holds a row. Its rows are read together again, since they settle how each is read."""
+    """The chunk that holds a row. It is read whole, since one row can settle how another's cells are read."""
 
     def __init__(self, service: Service, session: Session, held: RunRow) -> None:
-        run = held.run
+        self._run = run = held.run
         own = select(RunChunk).where(RunChunk.run_id == run.id, RunChunk.first_row <= held.row)
         stored = session.scalars(own.order_by(RunChunk.position.desc()).limit(1)).one()
         self.rows = range(stored.first_row, stored.first_row + stored.n_rows)
         self.answers = pl.read_parquet(stored.answers)
-        self.kept = None
+        self.kept, self.n_at_once = None, _N_EXPLAINED_AT_ONCE
         if stored.details is not None:
             version = service.part(Catalog).within(session, run.model_name, str(run.version_number))
-            read = read_again(session, version, session.get_one(Dataset, run.dataset), self.rows)
-            self.kept = _Kept(version, pl.read_parquet(stored.details), *read)
+            (rows,) = iter_rows(session, session.get_one(Dataset, run.dataset), rows=self.rows)
+            details = pl.read_parquet(stored.details)
+            options = Options.of(orjson.loads(details.row(0, named=True).get("options", "{}")))
+            self.kept = _Kept(version, details, options, bind_stored(version, rows))
+            self.n_at_once = most_rows_explained(version, options, self.n_at_once)
+
+    def holds(self, wanted: RunRow) -> bool:
+        return wanted.run is self._run and wanted.row in self.rows
 
     def documents(self, wanted: Sequence[RunRow]) -> list[Document]:
         places = [each.row - self.rows.start for each in wanted]
@@ -124,20 +138,20 @@ class _Chunk:
         found = [_marker(each) | _answer(cells) for each, cells in zip(wanted, answered, strict=True)]
         if self.kept is None:
             return found
-        version, details, sent, bound = self.kept
-        explained = answers(version, part_of(bound, places), {}, explain=True)
+        details, sent = self.kept.details, self.kept.rows.sent
+        explained = self.kept.answers(places).documents(always_explain=True)
         rows = zip(found, details[places].to_dicts(), frame_to_rows(sent[places]), explained, strict=True)
         return [
             document
             | {
                 "reference": cells["reference"],
                 "input": row,
-                "options": {},
+                "options": self.kept.options.given(),
                 "warnings": orjson.loads(cells["warnings"] or "[]"),
-                "explanation": answer["explanation"],
+                "explanation": whole["explanation"],
                 "scored_rule": {"id": cells["rule"], "text": cells["explanation"]},
             }
-            for document, cells, row, answer in rows
+            for document, cells, row, whole in rows
         ]
 
 
@@ -147,7 +161,7 @@ def _rows_with(session: Session, run: Run, reference: str) -> Sequence[int]:
 
 
 def _answer(cells: Document) -> Document:
-    """A row of `answer_columns`, or of some of them, in the parts of an answer."""
+    """A row of a table of answers, or some of its cells, in the parts of an answer."""
     parts = {
         "probabilities": {
             name.removeprefix(PROBABILITY): cell
@@ -160,17 +174,5 @@ def _answer(cells: Document) -> Document:
 
 
 def _marker(held: RunRow) -> Document:
-    run = held.run
-    return {
-        "id": held.id,
-        "model": run.model_name,
-        "version": run.version_number,
-        "fingerprint": run.fingerprint,
-        "run": run.id,
-        "row": held.row,
-        "caller": run.caller,
-        "created_at": run.created_at,
-        **dict.fromkeys(("reference", "input", "options", "warnings", "explanation")),
-        "erased_at": run.erased_at,
-        "erased_by": run.erased_by,
-    }
+    erased = dict.fromkeys(("reference", "input", "options", "warnings", "explanation"))
+    return marker_of(held.run) | {"id": held.id, "run": held.run.id, "row": held.row, **erased}

@@ -1,6 +1,7 @@
 """Listing and erasing recorded scoring runs."""
 
 from datetime import datetime
+from typing import Any, TypeVar
 
 from sqlalchemy import Select, delete, select, update
 from sqlalchemy.orm import Session
@@ -9,10 +10,12 @@ from whytree.operations.core.context import Service
 from whytree.operations.serving.recording import Document
 from whytree.problems import NotFound
 from whytree.store.base import utc_now
+from whytree.store.decisions import Decision
 from whytree.store.history import acting_key
 from whytree.store.paging import Page, page_of
-from whytree.store.runs import Run, RunChunk
-from whytree.store.scores import Score
+from whytree.store.runs import Run, RunChunk, Score
+
+_Record = TypeVar("_Record", Decision, Run)
 
 
 def get_run(service: Service, run_id: str) -> Document:
@@ -20,30 +23,27 @@ def get_run(service: Service, run_id: str) -> Document:
         return _document(_find(session, run_id))
 
 
-def list_runs(
-    service: Service,
-    *,
-    limit: int,
-    cursor: str | None,
-    model: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-) -> Page[Document]:
-    """Newest first."""
-    query = runs_of(model, since, until)
+def list_runs(service: Service, *, limit: int, cursor: str | None, **filters: Any) -> Page[Document]:
+    """Newest first. `filters` are those of `records_of`."""
+    query = records_of(Run, **filters)
     with service.database.read() as session:
         page = page_of(session, query, Run.id, limit=limit, cursor=cursor, descending=True)
         return Page([_document(run) for run in page.items], page.next)
 
 
-def runs_of(model: str | None, since: datetime | None, until: datetime | None) -> Select[Run]:
-    query = select(Run)
+def records_of(
+    table: type[_Record],
+    model: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Select[_Record]:
+    query = select(table)
     if model is not None:
-        query = query.where(Run.model_name == model)
+        query = query.where(table.model_name == model)
     if since is not None:
-        query = query.where(Run.created_at >= since)
+        query = query.where(table.created_at >= since)
     if until is not None:
-        query = query.where(Run.created_at <= until)
+        query = query.where(table.created_at <= until)
     return query
 
 
@@ -67,17 +67,19 @@ def _find(session: Session, run_id: str) -> Run:
     return run
 
 
-def _document(run: Run) -> Document:
+def marker_of(record: Decision | Run) -> Document:
+    """The fields that decisions and runs share, and that an erasure leaves."""
     return {
-        "id": run.id,
-        "model": run.model_name,
-        "version": run.version_number,
-        "fingerprint": run.fingerprint,
-        "dataset": run.dataset,
-        "rows": run.n_rows,
-        "reference": run.reference_column,
-        "caller": run.caller,
-        "created_at": run.created_at,
-        "erased_at": run.erased_at,
-        "erased_by": run.erased_by,
+        "id": record.id,
+        "model": record.model_name,
+        "version": record.version_number,
+        "fingerprint": record.fingerprint,
+        "caller": record.caller,
+        "created_at": record.created_at,
+        "erased_at": record.erased_at,
+        "erased_by": record.erased_by,
     }
+
+
+def _document(run: Run) -> Document:
+    return marker_of(run) | {"dataset": run.dataset, "rows": run.n_rows, "reference": run.reference_column}

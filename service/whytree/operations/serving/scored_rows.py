@@ -1,21 +1,18 @@
 """A stored dataset's rows on their way to a version, a batch at a time."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 import polars as pl
-from sqlalchemy.orm import Session
 
-from whytree.engine.model.columns import Column
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.model_columns import check_typing
-from whytree.operations.datasets.storing import iter_rows, stream_rows
+from whytree.operations.datasets.storing import stream_rows
 from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.serving.prediction import MOST_CHARACTERS_QUOTED, row_warnings
+from whytree.operations.serving.answering import MOST_CHARACTERS_QUOTED, BoundRows
 from whytree.problems import Notice, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.binding.frames import bind_frame
-from whytree.tables.binding.rows import Bound
 from whytree.tables.binding.stored_rows import StoredRows
 from whytree.tables.conventions import ParseContext
 from whytree.tables.names import match_names
@@ -25,47 +22,28 @@ from whytree.tables.spelling import tidy
 _UNREADABLE = "unreadable_cells"
 
 
-class Batch(NamedTuple):
-    """`rows` are places in the dataset; `warnings` go by the place in the batch."""
-
-    rows: range
-    sent: pl.DataFrame
-    bound: Bound
-    warnings: dict[int, list[Notice]]
-
-
-def batches(service: Service, version: LoadedVersion, dataset: Dataset, size: int) -> Iterator[Batch]:
-    read_warnings = check_typing(dataset, tested(version))
+def batches(
+    service: Service, version: LoadedVersion, dataset: Dataset, size: int
+) -> Iterator[BoundRows[pl.DataFrame]]:
+    of_dataset = check_typing(dataset, version.tested)
     for chunk in stream_rows(service, dataset):
         for stored in chunk.slices(size):
-            bound, start = _bind(version, stored), stored.first_row
-            # The job's start has seen to it that only untested columns are absent.
-            warnings = row_warnings(version, bound, lambda _: (), allow_absent=True)
-            for row, warning in _unreadable(version, stored):
-                warnings[row].append(warning)
-            of_table = [] if start else [each for each in read_warnings if not _is_told_by_row(each, stored)]
-            if said := [*of_table, *bound.read_warnings]:
-                warnings[0] = [*said, *warnings.get(0, ())]
-            yield Batch(range(start, start + stored.frame.height), stored.sent(), bound, warnings)
+            rows = bind_stored(version, stored)
+            said = (
+                [] if stored.first_row else [each for each in of_dataset if not _is_told_by_row(each, stored)]
+            )
+            yield rows._replace(
+                bound=replace(rows.bound, cell_warnings=list(_unreadable(version, stored))),
+                warnings=[(0, each) for each in [*said, *rows.bound.read_warnings]],
+            )
 
 
-def read_again(
-    session: Session, version: LoadedVersion, dataset: Dataset, rows: range
-) -> tuple[pl.DataFrame, Bound]:
-    """The `sent` and the `bound` of the batch that had these rows."""
-    (stored,) = iter_rows(session, dataset, rows=rows)
-    return stored.sent(), _bind(version, stored)
-
-
-def tested(version: LoadedVersion) -> list[Column]:
-    return [version.model.features[place] for place in sorted(version.used_features)]
-
-
-def _bind(version: LoadedVersion, stored: StoredRows) -> Bound:
-    frame = stored.read_by(tested(version), version.notation)
-    return bind_frame(
+def bind_stored(version: LoadedVersion, stored: StoredRows) -> BoundRows[pl.DataFrame]:
+    frame = stored.read_by(version.tested, version.notation)
+    bound = bind_frame(
         frame, version.model.features, ParseContext(version.notation), first_row=stored.first_row
     )
+    return BoundRows(bound, stored.sent(), first_row=stored.first_row)
 
 
 def _unreadable(version: LoadedVersion, stored: StoredRows) -> Iterator[tuple[int, Notice]]:

@@ -10,16 +10,16 @@ from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
 from whytree.operations.datasets.model_columns import check_typing, profiles_as
-from whytree.operations.datasets.storing import find_column, find_dataset
+from whytree.operations.datasets.storing import find_column, find_dataset, iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import find_model
-from whytree.operations.serving.answer_table import answer_columns, beside
+from whytree.operations.serving.answer_table import answer_table
+from whytree.operations.serving.answering import Options, answer, check_options, most_rows_explained
 from whytree.operations.serving.run_recording import RunRecorder
-from whytree.operations.serving.scored_rows import batches, tested
+from whytree.operations.serving.scored_rows import batches, bind_stored
 from whytree.operations.serving.spool import Spool
-from whytree.problems import Conflict, NotFound, Notice
-from whytree.store.datasets import Dataset
-from whytree.store.scores import Score, ScoreChunk
+from whytree.problems import Conflict, NotFound
+from whytree.store.runs import Score, ScoreChunk
 from whytree.store.versions import Version
 from whytree.tables.chunks import chunks_to_parquet, from_chunk, to_chunks
 from whytree.tables.writing import frames_to_csv
@@ -27,40 +27,28 @@ from whytree.tables.writing import frames_to_csv
 # Fewer than in a dataset's chunk, because every row gains a rule's text and a probability for each class.
 _MOST_ROWS = 20_000
 _MOST_PROBABILITIES = 2_000_000
+_FIRST_ROWS = range(1000)
 
 
-def prepare(
-    service: Service,
-    *,
-    model: str,
-    version: str | None,
-    dataset: str,
-    fingerprint: str | None = None,
-    reference: str | None = None,
-) -> Prepare:
+def prepare(service: Service, *, model: str, version: str | None, dataset: str, **asked: Any) -> Prepare:
     """The version is settled here, so an alias that moves while the job waits changes nothing."""
-    loaded = service.part(Catalog).get(model, version)
+    loaded, options = service.part(Catalog).get(model, version), Options.of(asked)
 
     def add(session: Session) -> tuple[Payload, list[str]]:
-        loaded.check_fingerprint(fingerprint)
+        loaded.check_fingerprint(asked.get("fingerprint"))
         stored = find_dataset(session, dataset)
-        check_answerable(stored, loaded)
-        if reference is not None:
+        check_options(loaded, options)
+        check_typing(stored, loaded.tested)
+        names = [column.name for column in loaded.tested]
+        if not options.allow_absent and len(profiles_as(stored, names)) < len(names):
+            # If one of the first rows needs the absent column, the request is refused and no job starts.
+            answer(loaded, bind_stored(loaded, next(iter_rows(session, stored, rows=_FIRST_ROWS))), options)
+        if (reference := asked.get("reference")) is not None:
             find_column(stored, reference, field="reference")
-        return {"model": model, "version_id": loaded.id, "dataset": stored.id, "reference": reference}, [
-            stored.id
-        ]
+        payload = {"model": model, "version_id": loaded.id, "dataset": stored.id, "reference": reference}
+        return payload | options.given(), [stored.id]
 
     return add
-
-
-def check_answerable(dataset: Dataset, version: LoadedVersion) -> list[Notice]:
-    """Refuses a dataset that lacks a tested column, and returns the doubts about their values."""
-    present = profiles_as(dataset, [feature.name for feature in version.model.features])
-    for feature in tested(version):
-        if feature.name not in present:
-            find_column(dataset, feature.name, field="dataset")
-    return check_typing(dataset, tested(version))
 
 
 def rows_at_once(version: LoadedVersion) -> int:
@@ -73,16 +61,19 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         version = LoadedVersion(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
         is_recorded = find_model(session, version.model_name).record_decisions
-    recorder = RunRecorder(version, dataset, payload.get("reference")) if is_recorded else None
-    waiting = Spool()
-    for batch in batches(service, version, dataset, rows_at_once(version)):
-        answers = answer_columns(version, batch.bound.values)
-        decision_ids = recorder.add(batch, answers) if recorder else None
-        table = beside(version, batch.sent, answers, batch.warnings, decision_ids)
+    options, size, waiting = Options.of(payload), rows_at_once(version), Spool()
+    if not isinstance(options.explain, bool):
+        size = most_rows_explained(version, options, size)
+    recorder = RunRecorder(version, dataset, payload.get("reference"), options) if is_recorded else None
+    for rows in batches(service, version, dataset, size):
+        answers = answer(version, rows, options)
+        table = answer_table(
+            version, rows.sent, answers, recorder.add(rows.sent, answers) if recorder else None
+        )
         columns = table.columns
         for chunk in to_chunks(table):
             waiting.add(chunk.content)
-        progress(batch.rows.stop / dataset.n_rows)
+        progress((rows.first_row + table.height) / dataset.n_rows)
 
     def commit(session: Session) -> dict[str, Any]:
         find_dataset(session, dataset.id)  # the dataset of a cancelled job may have been deleted
