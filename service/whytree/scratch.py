@@ -1,4 +1,4 @@
-"""Temporary folders for people's data, which are removed even if their process is killed.
+"""Temporary folders and files for people's data, which are removed even if their process is killed.
 
 A folder is locked while it is in use, and the system drops the lock when the process ends.
 """
@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
 
 _PREFIX = "whytree-scratch-"
 
@@ -37,3 +37,22 @@ def _locked(folder: Path, how: int) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+class Spool:
+    """Bytes that wait on disk for a job's commit. Its file has no name, so it vanishes with the process."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115 - `drain` closes it
+        self._sizes: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def add(self, content: bytes) -> None:
+        self._sizes.append(self._file.write(content))
+
+    def drain(self) -> Iterator[bytes]:
+        with self._file:
+            self._file.seek(0)
+            yield from map(self._file.read, self._sizes)

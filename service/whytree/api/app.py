@@ -13,10 +13,10 @@ from whytree.api.common.schemas import ProblemSchema
 from whytree.api.core import health, jobs, keys, metrics, reference
 from whytree.api.core.telemetry import Monitor
 from whytree.api.datasets import datasets
-from whytree.api.registry import exports, imports, models, rules
+from whytree.api.registry import models, rules, transfer
 from whytree.api.serving import decisions, prediction, scoring
 from whytree.api.serving.shortcut import Shortcut
-from whytree.api.training import algorithms, distilling, pruning, training
+from whytree.api.training import algorithms, descendants, training
 from whytree.operations.core.context import Service
 from whytree.problems import Invalid
 
@@ -26,14 +26,14 @@ BLUEPRINTS = [
     training.blueprint,
     algorithms.blueprint,
     comparing.blueprint,
-    pruning.blueprint,
-    distilling.blueprint,
+    descendants.pruning_routes,
+    descendants.distilling_routes,
     evaluation.blueprint,
     models.blueprint,
     rules.blueprint,
     diffs.blueprint,
-    imports.blueprint,
-    exports.blueprint,
+    transfer.imports,
+    transfer.exports,
     prediction.blueprint,
     decisions.blueprint,
     scoring.blueprint,

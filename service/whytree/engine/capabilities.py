@@ -19,7 +19,7 @@ def capabilities(
     methods = []
     for method in METHODS:
         with suppress(Invalid):
-            child = replace(config, params=child_params(config.params, method, {}, task=_task(model)))
+            child = replace(config, params=child_params(config.params, method, {}, task=model.task))
             check_pruning(model, child, has_training=has_training, has_validation=has_validation)
             methods.append(method)
     parts = Answerer(model).offered()
@@ -34,7 +34,7 @@ def capabilities(
 def check_pruning(model: Model, config: LearnerConfig, *, has_training: bool, has_validation: bool) -> None:
     """Refuses the method in `config` if it cannot prune this model with the rows that there are."""
     if views_of(model).tree is None:
-        offered = listing(methods_for(_task(model)), most=20)
+        offered = listing(methods_for(model.task), most=20)
         detail = f"No method prunes {kind_of(model).noun}. A single tree takes {offered}."
         raise Invalid("unsupported_method", detail, field="version")
     # Early stopping belongs to the parent's growth, and needs no rows now.
@@ -45,7 +45,3 @@ def check_pruning(model: Model, config: LearnerConfig, *, has_training: bool, ha
             f"'{method.name}' needs the training rows, which this version came without. Try 'reduced_error'."
         )
         raise Invalid("no_training_rows", detail, field="method")
-
-
-def _task(model: Model) -> str:
-    return "regression" if model.is_regression else "classification"

@@ -53,8 +53,7 @@ class ReadOptionsSchema(Schema):
     """Extend it with a route's own fields, and hand what it loads to `read_options`."""
 
     format = fields.String(
-        validate=validate.OneOf(get_args(Format)),
-        metadata=about("By default, told from the content."),
+        validate=validate.OneOf(get_args(Format)), metadata=about("By default, told from the content.")
     )
     encoding = Text(metadata=about("Such as `cp1251`. UTF-8, UTF-16 and Windows-1252 need none."))
     delimiter = _Delimiter(metadata=about("One character or `tab`. By default, detected."))

@@ -121,8 +121,7 @@ class TrainSchema(LearningSchema, ReadOptionsSchema):
     dataset = Name(metadata=about("The id or name of a stored dataset."))
     rows = fields.Raw(metadata=about("Rows to store and train on.", type="array", items={"type": "object"}))
     algorithm = fields.String(
-        validate=known("algorithm", ALGORITHMS),
-        metadata=about("By default `auto`.", enum=list(ALGORITHMS)),
+        validate=known("algorithm", ALGORITHMS), metadata=about("By default `auto`.", enum=list(ALGORITHMS))
     )
     params = fields.Dict(metadata=about("GET /algorithms lists them."))
     folds = Integer(

@@ -18,12 +18,12 @@ from whytree.api.common.uploads import TABLE_CONTENT, is_multipart, read_options
 from whytree.api.core.telemetry import note_predictions
 from whytree.api.serving.prediction_schemas import PredictionSchema, PredictSchema, PredictTableQuery
 from whytree.engine.explain.answers import Answers
+from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.serving.answer_table import answer_table
 from whytree.operations.serving.answering import BoundRows, Options, answer
 from whytree.operations.serving.recording import (
-    Document,
     Recording,
     check_references,
     deciding_version,

@@ -5,11 +5,7 @@ from typing import Any
 from marshmallow import fields
 
 from whytree.api.common.routing import Blueprint
-from whytree.api.common.schemas import (
-    PageQuery,
-    Schema,
-    about,
-)
+from whytree.api.common.schemas import PageQuery, Schema, about
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.prune.methods import METHODS
 from whytree.store.paging import read_cursor, write_cursor

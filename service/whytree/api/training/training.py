@@ -8,9 +8,7 @@ from marshmallow import fields
 from whytree.api.common.bodies import json_body
 from whytree.api.common.forms import load_text_fields
 from whytree.api.common.routing import Blueprint, current_service
-from whytree.api.common.schemas import (
-    load,
-)
+from whytree.api.common.schemas import load
 from whytree.api.common.uploads import (
     FILE_SCHEMA,
     ReadOptionsSchema,

@@ -5,9 +5,9 @@ from itertools import chain
 
 from orjson import Fragment
 
+from whytree.engine.explain.by_tree import EveryPath, Votes
 from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.counterfactuals import Counterfactuals
-from whytree.engine.explain.every_path import EveryPath
 from whytree.engine.explain.forms import Forms
 from whytree.engine.explain.part import NO_GOAL, Batch, CounterfactualGoal, Part, Subject
 from whytree.engine.explain.paths import Explainer
@@ -15,7 +15,6 @@ from whytree.engine.explain.reason import Reason
 from whytree.engine.explain.routes import Headlines, Unseen
 from whytree.engine.explain.shap import Shap
 from whytree.engine.explain.strongest import EnsembleExplainer
-from whytree.engine.explain.votes import Votes
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import orjson
 
-from whytree.engine.export.json_file import write_json
 from whytree.engine.export.options import Options
 from whytree.engine.export.pmml import write_pmml
 from whytree.engine.export.sql import write_sql
+from whytree.engine.kinds import stored
 from whytree.engine.kinds.table import kind_of, views_of
 from whytree.engine.model.arrays import Positions
 from whytree.engine.model.columns import spell
@@ -39,6 +40,11 @@ class Format:
         )
 
 
+def _write_json(model: Model, options: Options) -> bytes:
+    added = {"fingerprint": stored.fingerprint(model), "making": options.provenance}
+    return orjson.dumps(orjson.loads(stored.dumps(model)) | added, option=orjson.OPT_APPEND_NEWLINE)
+
+
 def _write_onnx(model: Model, options: Options) -> bytes:
     # Imported here, so that only a process that writes this format pays for the library's memory.
     from whytree.engine.export.onnx_model import write_onnx
@@ -50,7 +56,7 @@ FORMATS: dict[str, Format] = {
     "json": Format(
         "application/json",
         "json",
-        write_json,
+        _write_json,
         ("tree", "rules", "ensemble"),
         has_formulas=True,
         can_blend=True,

@@ -67,7 +67,7 @@ class _Writer:
                 section("Output", *self._outputs()),
                 section("LocalTransformations", *self._derived_fields()),
                 *nodes,
-                functionName="regression" if model.is_regression else "classification",
+                functionName=model.task,
                 missingValueStrategy="none",
             ),
             xmlns="http://www.dmg.org/PMML-4_4",

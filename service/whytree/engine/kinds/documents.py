@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from whytree.engine.model.columns import Column
 from whytree.engine.model.tree import NODE, Tree, link
 
-Document = dict[str, Any]
-
 # The other fields of a node follow from the order of the nodes.
 NODE_FIELDS = ("test", "feature", "threshold", "n_children", "missing_branch", "n_operands")
 TREE_ARRAYS = ("operands", "stats", "weight", "output")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whytree.engine.kinds.documents import Document, read_array, read_tree, tree_arrays
+from whytree.engine.kinds.documents import read_array, read_tree, tree_arrays
 from whytree.engine.kinds.kind import Kind, Views
 from whytree.engine.kinds.soundness import (
     LARGEST_VALUE,
@@ -18,6 +18,7 @@ from whytree.engine.measure.impurity import tree_credit
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import Column
 from whytree.engine.model.ensemble import EnsembleModel
+from whytree.engine.model.rules import Document
 from whytree.engine.threads import in_threads
 
 

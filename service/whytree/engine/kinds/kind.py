@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from whytree.engine.kinds.documents import Document
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import Column
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model, TreeModel
-from whytree.engine.model.rules import RuleBook
+from whytree.engine.model.rules import Document, RuleBook
 
 Own = TypeVar("Own", bound=Model)
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from whytree.engine.kinds.documents import Document, read_array
+from whytree.engine.kinds.documents import read_array
 from whytree.engine.kinds.kind import Kind, Views
 from whytree.engine.kinds.soundness import are_cells, are_codes, ascend, check_outcomes, is_sum, require
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import Column
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.rule_list import RuleModel
-from whytree.engine.model.rules import ListedRules
+from whytree.engine.model.rules import Document, ListedRules
 
 
 def _write(model: RuleModel) -> Document:

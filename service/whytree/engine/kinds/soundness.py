@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whytree.engine.kinds.documents import Document, read_array, read_tree
+from whytree.engine.kinds.documents import read_array, read_tree
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import DAY, Column, spell
+from whytree.engine.model.rules import Document
 from whytree.engine.model.tree import EVERY_BRANCH, MEAN, SQUARED_ERROR, WEIGHT, Test, Tree
 from whytree.problems import Invalid, TooLarge
 

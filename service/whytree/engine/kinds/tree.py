@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whytree.engine.kinds.documents import Document, read_tree, tree_arrays
+from whytree.engine.kinds.documents import read_tree, tree_arrays
 from whytree.engine.kinds.kind import Kind, Views
 from whytree.engine.kinds.soundness import are_cells, are_codes, check_impurity, require, sound_tree
 from whytree.engine.measure.impurity import tree_credit
@@ -13,7 +13,7 @@ from whytree.engine.model.columns import Column
 from whytree.engine.model.formulas import formula_document, read_formula
 from whytree.engine.model.model_tree import ModelTree
 from whytree.engine.model.models import TreeModel
-from whytree.engine.model.rules import TreeRules
+from whytree.engine.model.rules import Document, TreeRules
 from whytree.engine.model.tree import SQUARED_ERROR, Tree
 
 

@@ -46,6 +46,10 @@ class Model(ABC):
     def is_regression(self) -> bool:
         return not self.target.categories
 
+    @property
+    def task(self) -> str:
+        return "regression" if self.is_regression else "classification"
+
     @cached_property
     def class_keys(self) -> list[str]:
         return [spell(label) for label in self.target.categories]

@@ -61,7 +61,8 @@ def choose_alpha(
     if data.validation is not None and can_choose_size(data.validation, data.training):
         trial = _Trial(model, data.validation, log_loss)
         return Choice(float(breaks[_best([trial], breaks, one_se)]), "validation")
-    training = data.require_training("Choosing alpha by cross-validation")
+    training = data.training
+    assert training is not None
     n_folds = min(n_folds, training.n_groups)
     if len(breaks) == 1 or n_folds == 1:
         return Choice(0.0, "cross_validation")

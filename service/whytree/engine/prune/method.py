@@ -8,7 +8,6 @@ from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
 from whytree.engine.progress import Progress, no_progress
-from whytree.problems import Invalid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,14 +19,6 @@ class PruningData:
     regrow: Callable[[Floats], TreeModel]
     seed: int = 0
     progress: Progress = no_progress
-
-    def require_training(self, purpose: str) -> Sample:
-        if self.training is None:
-            detail = (
-                f"{purpose} needs the training rows, which this version came without. Try 'reduced_error'."
-            )
-            raise Invalid("no_training_rows", detail, field="method")
-        return self.training
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ from whytree.engine.prune.rule_selection import select
 
 
 def prune(model: TreeModel, data: PruningData, *, confidence: float) -> Pruned:
-    tree, training, validation = model.tree, data.require_training("A rule list"), data.validation
+    tree, training, validation = model.tree, data.training, data.validation
+    assert training is not None
     estimating = scorer = RuleScorer(model, validation or training)
     leaves = tree.leaves[tree.weight[tree.leaves] > 0]
     nodes, validating = tree.reading_order[tree.weight[tree.reading_order] > 0], None

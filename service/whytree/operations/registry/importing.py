@@ -67,8 +67,7 @@ def import_version(
 
 def _checked_params(provenance: dict[str, Any], model: Model) -> dict[str, Any]:
     """Pruning and `like` reuse these settings, so they must pass the checks of a training request."""
-    task = "regression" if model.is_regression else "classification"
-    params = ALGORITHMS[provenance["algorithm"]].resolve(task, provenance["params"])
+    params = ALGORITHMS[provenance["algorithm"]].resolve(model.task, provenance["params"])
     Constraints.among(provenance).check_features(
         [each.name for each in model.features if each.is_ordered or each.is_ordinal], []
     )

@@ -78,7 +78,7 @@ def new_version(
     """
     content, rules, used = stored.dumps(model), rule_rows(model, validation), model.used_features()
     facts = {
-        "task": "regression" if model.is_regression else "classification",
+        "task": model.task,
         "target": model.target.name,
         "target_type": model.target.type,
         "classes": None if model.is_regression else list(model.target.categories),

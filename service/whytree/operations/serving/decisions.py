@@ -10,11 +10,12 @@ import orjson
 from sqlalchemy import delete, false, select, update
 from sqlalchemy.orm import Session
 
+from whytree.engine.model.rules import Document
 from whytree.operations.core.background import repeat
 from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import Catalog
 from whytree.operations.serving import run_decisions
-from whytree.operations.serving.recording import Document, answer_again, json_text
+from whytree.operations.serving.recording import answer_again, json_text
 from whytree.operations.serving.replaying import COMPARED, differing_parts
 from whytree.operations.serving.run_decisions import RunRow
 from whytree.operations.serving.runs import marker_of, records_of

@@ -13,6 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from whytree.engine.explain.answers import Answers
+from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, erased, first_receipt
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
@@ -25,8 +26,6 @@ from whytree.store.history import acting_key
 from whytree.tables.binding.rows import Bound
 from whytree.tables.table import Cells
 from whytree.tables.writing import frame_to_rows
-
-Document = dict[str, Any]
 
 _NOT_OPTIONS = frozenset(["model", "row", "rows", "reference", "references"])
 

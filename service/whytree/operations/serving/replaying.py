@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from whytree.operations.serving.recording import Document
+from whytree.engine.model.rules import Document
 
 COMPARED = ("prediction", "probabilities", "explanation")
 # Their keys are classes or features and not fields, so another key is a difference.

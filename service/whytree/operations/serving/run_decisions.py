@@ -17,12 +17,12 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from whytree.engine.explain.answers import Answers
+from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.storing import iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.serving.answer_table import PROBABILITY, prediction_columns, rule_columns
 from whytree.operations.serving.answering import BoundRows, Options, answer, most_rows_explained
-from whytree.operations.serving.recording import Document
 from whytree.operations.serving.reference_index import bucket_of, rows_with
 from whytree.operations.serving.runs import marker_of
 from whytree.operations.serving.scored_rows import bind_stored

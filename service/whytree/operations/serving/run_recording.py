@@ -12,7 +12,7 @@ from whytree.operations.serving.answer_table import Columns, json_column, predic
 from whytree.operations.serving.answering import Options
 from whytree.operations.serving.recording import json_text, stamp
 from whytree.operations.serving.reference_index import ReferenceIndex
-from whytree.operations.serving.spool import Spool
+from whytree.scratch import Spool
 from whytree.store.base import new_id
 from whytree.store.datasets import Dataset
 from whytree.store.decisions import id_of_row

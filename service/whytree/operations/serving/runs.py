@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from sqlalchemy import Select, delete, select, update
 from sqlalchemy.orm import Session
 
+from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
-from whytree.operations.serving.recording import Document
 from whytree.problems import NotFound
 from whytree.store.base import utc_now
 from whytree.store.decisions import Decision

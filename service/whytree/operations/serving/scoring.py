@@ -17,8 +17,8 @@ from whytree.operations.serving.answer_table import answer_table
 from whytree.operations.serving.answering import Options, answer, check_options, most_rows_explained
 from whytree.operations.serving.run_recording import RunRecorder
 from whytree.operations.serving.scored_rows import batches, bind_stored
-from whytree.operations.serving.spool import Spool
 from whytree.problems import Conflict, NotFound
+from whytree.scratch import Spool
 from whytree.store.runs import Score, ScoreChunk
 from whytree.store.versions import Version
 from whytree.tables.chunks import chunks_to_parquet, from_chunk, to_chunks

@@ -28,13 +28,7 @@ from whytree.operations.registry.lookup import find_version
 from whytree.operations.registry.versions import ECHOED, new_version
 from whytree.operations.training.overlap import Seen
 from whytree.operations.training.plan import Request, TrainingPlan, check_classes, column_types, plan_training
-from whytree.operations.training.samples import (
-    Labelled,
-    Sampling,
-    bound_sample,
-    notices_for,
-    training_sample,
-)
+from whytree.operations.training.samples import Labelled, Sampling, bound_sample, notices_for, training_sample
 from whytree.operations.training.scores import (
     NO_HELD_OUT_SCORE,
     TUNED_ON_THIS_DATA,

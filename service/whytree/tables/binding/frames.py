@@ -72,10 +72,7 @@ def bind_frame(
             values[index] = as_floats(without_markers(parsed.values, (), numbers))
             if name in context.notation.percentages and not context.is_stored:
                 check_percentages(series, values[index], column, first_row)
-            read_warnings += [
-                *filter(None, [convention.warning]),
-                *of_values(series, parsed, kind, name),
-            ]
+            read_warnings += [*filter(None, [convention.warning]), *of_values(series, parsed, kind, name)]
             if kind == "date" and years_in(series)[0]:
                 read_warnings.append(two_digit_years(last_year, name))
         else:

@@ -1,4 +1,4 @@
-"""`votes`: how many of an ensemble's trees choose each class."""
+"""What each of an ensemble's trees says: `votes` counts their classes, and `paths` lists their rules."""
 
 from functools import cached_property
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from whytree.engine.explain.part import Batch, Part
 from whytree.engine.model.arrays import Ints
+from whytree.engine.model.rules import Document
 
+_MOST_PATHS = 10_000
 _MOST_COUNTS = 10_000_000
 
 
@@ -35,3 +37,18 @@ class Votes(Part):
         """The class that the rule of each leaf predicts."""
         members = map(self.subject.ensemble.member, range(len(self.model.trees)))
         return np.concatenate([each.decide(each.tree.output) for each in members], dtype=np.int32)
+
+
+class EveryPath(Part):
+    def obstacle(self) -> str | None:
+        return None if self.views.ensemble else "only an ensemble has several trees"
+
+    def most_rows(self) -> int:
+        return _MOST_PATHS // len(self.model.trees)
+
+    def explain(self, batch: Batch) -> list[list[Document]]:
+        members, rows = self.subject.members, batch.values.T.tolist()
+        return [
+            [members.explain(tree, leaf, rows[row], row, batch.unseen) for tree, leaf in enumerate(leaves)]
+            for row, leaves in enumerate(self.subject.ensemble.leaves(batch.values).tolist())
+        ]
