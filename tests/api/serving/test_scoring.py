@@ -1,10 +1,12 @@
 """POST /score, and the answers that it stores."""
 
+import json
+
 import polars as pl
 import pytest
 from sqlalchemy import func, select
 
-from tests.api.calls import PENGUINS, refused, succeeded, train, train_tennis, upload
+from tests.api.calls import PENGUINS, WEATHER, refused, succeeded, train, train_tennis, upload
 from whytree.operations.serving import scoring
 from whytree.problems import Conflict
 from whytree.store.runs import Score, ScoreChunk
@@ -119,3 +121,33 @@ def test_answers_outlive_their_model_but_not_their_dataset(client, service, dele
     assert client.delete(url if deleted == "scores" else "/datasets/one").status_code == 204
     assert refused(client.get(url), 404)["code"] == "scores_not_found"
     assert n_stored(service) == 0
+
+
+def test_a_job_that_was_queued_without_options_runs(client, service):
+    train_tennis(client)
+    with service.database.read() as session:
+        payload, _ = scoring.prepare(service, model="tennis", version=None, dataset="weather")(session)
+    released = {name: payload[name] for name in ("model", "version_id", "dataset")}
+    commit = scoring.run(service, released, lambda _: None)
+    with service.database.write() as session:
+        url = commit(session)["url"]
+    assert client.get(url).text == predicted(client, "tennis", WEATHER).text
+
+
+def test_a_part_is_scored_and_read_back_for_more_rows_than_one_call_takes(client):
+    rows = [{"x": x, "y": x % 2} for x in range(60)]
+    train(client, rows=rows, algorithm="random_forest", params={"n_trees": 200, "max_depth": 1})
+    client.patch("/models/m", json={"record_decisions": True})
+    refused(client.post("/predict", json={"model": "m", "rows": rows, "explain": ["paths"]}), 413)
+    dataset = client.post("/datasets", json=rows).json()["id"]
+    table = pl.read_csv(client.get(succeeded(score(client, "m", dataset, explain=["paths"]))["url"]).content)
+    decisions = client.get("/decisions", params={"limit": 60}).json()["items"][::-1]
+    assert [each["explanation"]["paths"] for each in decisions] == list(map(json.loads, table["paths"]))
+    assert decisions[0]["options"] == {"explain": ["paths"]}
+
+
+def test_a_column_that_only_a_late_row_needs_fails_the_job_at_that_row(client, service):
+    train_tennis(client)
+    upload(client, b"Outlook,Humidity\n" + b"Sunny,High\n" * 25_000 + b"Rain,High\n", name="new")
+    problem = refused(score(client, "tennis", "new"))
+    assert (problem["code"], problem["errors"][0]["row"], n_stored(service)) == ("absent_feature", 25_000, 0)
