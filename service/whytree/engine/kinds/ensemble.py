@@ -62,7 +62,6 @@ def _credit(model: EnsembleModel) -> Floats:
 
 KIND = Kind(
     noun="an ensemble",
-    unit="trees",
     fields=frozenset(["impurity", "combine", "base", "tree_weights", "trees"]),
     write=_write,
     read=_read,

@@ -36,7 +36,6 @@ class Views(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Kind(Generic[Own]):
     noun: str  # for messages, such as "a rule list"
-    unit: str  # the entry of `Model.size` that says how large one is
     fields: frozenset[str]  # of the stored form, beside those that every kind has
     optional_fields: frozenset[str] = frozenset()
     write: Callable[[Own], Document]  # those fields

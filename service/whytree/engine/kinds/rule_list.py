@@ -74,7 +74,6 @@ def _credit(model: RuleModel) -> Floats:
 
 KIND = Kind(
     noun="a rule list",
-    unit="rules",
     fields=frozenset(["premises", "stats", "output"]),
     write=_write,
     read=_read,

@@ -62,7 +62,6 @@ def _credit(model: TreeModel) -> Floats:
 
 KIND = Kind(
     noun="a single tree",
-    unit="leaves",
     fields=frozenset(["impurity", "tree"]),
     optional_fields=frozenset(["formulas"]),
     write=_write,
