@@ -129,7 +129,7 @@ def test_versions_of_the_first_release_have_their_pages(browser, tmp_path):
             expect(page.locator("tr", has_text="random_forest").locator(".score")).to_contain_text(lead)
             page.goto("/console/models/forest/versions/1")
             expect(page.locator("#headline")).to_contain_text(f"{lead} Out-of-bag")
-            expect(page.locator("#drivers h2")).to_have_text("Importances")
+            expect(page.locator("#drivers h2")).to_have_text("Drivers")
             strongest = max(forest["importances"], key=forest["importances"].get)
             expect(page.locator("#drivers th").first).to_have_text(strongest)
             page.goto("/console/models/tennis/versions/1")
