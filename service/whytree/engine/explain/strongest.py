@@ -8,6 +8,7 @@ from whytree.engine.explain.part import Batch, Subject
 from whytree.engine.explain.paths import headline, plain_answers
 from whytree.engine.explain.routes import Headlines, Route, blend_of_trees, headlines_of
 from whytree.engine.model.arrays import Ints
+from whytree.engine.model.columns import Label
 from whytree.engine.model.rules import Document
 
 
@@ -16,30 +17,35 @@ class EnsembleExplainer:
         self._subject, self._model = subject, subject.ensemble
 
     def answers(self, batch: Batch, rows: Sequence[int], *, explain: bool) -> list[Document]:
-        answers = plain_answers(self._model, batch.outputs[rows])
+        # Not `outputs[rows]`: NumPy lets go of the GIL for an index array, and the request loses its turn.
+        answers = plain_answers(self._model, batch.outputs)
         if explain:
             trees, leaves = self._strongest(batch)
             routes = list(map(self._subject.members.route, trees.tolist(), leaves.tolist()))
-            blends, cells = self._blends(batch, trees, routes), batch.values.T.tolist()
-            for row, answer in zip(rows, answers, strict=True):
+            blends = self._blends(batch, trees, routes, [answer["prediction"] for answer in answers])
+            cells = batch.values.T.tolist()
+            for row in rows:
                 path = routes[row].path(cells[row], row, batch.unseen)
                 rules = headline(routes[row].rule, blends.get(row))
-                answer["explanation"] = {"tree": trees.item(row), "path": path, **rules}
-        return answers
+                answers[row]["explanation"] = {"tree": trees.item(row), "path": path, **rules}
+        return [answers[row] for row in rows]
 
     def headlines(self, batch: Batch) -> Headlines:
         trees, leaves = self._strongest(batch)
         pairs, places = np.unique(np.column_stack([trees, leaves]), axis=0, return_inverse=True)
         routes = [self._subject.members.route(*pair) for pair in pairs.tolist()]
-        blends = self._blends(batch, trees, [routes[place] for place in places.tolist()])
+        taken = [routes[place] for place in places.tolist()]
+        blends = self._blends(batch, trees, taken, self._model.labels(batch.outputs))
         return headlines_of(routes, places, blends, batch.values, trees)
 
-    def _blends(self, batch: Batch, trees: Ints, routes: list[Route]) -> dict[int, Document]:
+    def _blends(
+        self, batch: Batch, trees: Ints, routes: list[Route], predictions: list[Label]
+    ) -> dict[int, Document]:
         """For the rows whose strongest rule names another answer, what to show instead."""
         model, blends = self._model, dict[int, Document]()
         if model.combine == "sum":  # a boosted tree's rule names a change in a score, and no answer at all
             return blends
-        for row, (route, prediction) in enumerate(zip(routes, model.labels(batch.outputs), strict=True)):
+        for row, (route, prediction) in enumerate(zip(routes, predictions, strict=True)):
             if route.answer["prediction"] != prediction:
                 gaps = np.flatnonzero(np.isnan(batch.values[:, row])).tolist()
                 blends[row] = blend_of_trees(model, prediction, trees.item(row), route, gaps)
