@@ -68,8 +68,9 @@ def _trained(rest: Sample, held: Sample) -> tuple[float, float, int]:
 
 def _shrunk(rest: Sample, held: Sample) -> tuple[float, float]:
     full, task = config("cart", pruning="none"), "classification"
-    pruning = replace(full, params=child_params(full.params, default_method(task), {}, task=task))
-    child = prune(train(rest, full).model, pruning, training=rest, validation=None).model
+    parent = train(rest, full).model
+    pruning = replace(full, params=child_params(full.params, default_method(parent), {}, task=task))
+    child = prune(parent, pruning, training=rest, validation=None).model
     teacher = train(rest, config("gradient_boosting")).model
     student = distill(teacher, rest, sized(teacher, rest, config("auto")))
     return evaluate(child, held)["auc"], evaluate(student, held)["auc"]

@@ -81,18 +81,18 @@ def score(client: Client, model: str, output: Path, **fields: Any) -> None:
 
 def _print_answers(found: Document) -> None:
     answers = found["predictions"]
-    recorded = ["decision_id"] if any("decision_id" in answer for answer in answers) else []
+    added = [name for name in ("score", "decision_id") if any(name in answer for answer in answers)]
     rows = (
         [
             number,
             answer["prediction"],
             figure(_probability(answer)),
-            *(answer[name] for name in recorded),
+            *(answer[name] for name in added),
             _rule(answer["explanation"]),
         ]
         for number, answer in enumerate(answers)
     )
-    print_table(["row", "prediction", "probability", *recorded, "rule"], rows)
+    print_table(["row", "prediction", "probability", *added, "rule"], rows)
     say(f"By {found['model']} version {found['version']}, fingerprint {found['fingerprint']}", err=True)
     warn(warning for each in (found, *answers) for warning in each["warnings"])
 
@@ -113,6 +113,8 @@ def _rule(explanation: Document) -> str:
         if step["observed"] is None and "missing" not in step["text"]
     ]:
         text += f" [assumed: {', '.join(assumed)}]"
+    if explanation.get("items") and explanation["path"]:
+        return f"{text} (the strongest of {len(explanation['items'])} that hold)"
     if "tree" in explanation:
         return f"{text} (in tree {explanation['tree']}, the strongest)"
     return f"{text} (one of {len(explanation['branches'])} blended)" if "branches" in explanation else text
@@ -123,6 +125,13 @@ def _print_answer(answer: Document) -> None:
     odds = "" if probability is None else f"probability {figure(probability)}, "
     say(f"{shown(answer['prediction'])} ({odds}{answer['model']} version {answer['version']})")
     say(_rule(explanation))
+    if "items" in explanation:
+        items = (
+            [each["id"], each["points"], " AND ".join(step["text"] for step in each["conditions"])]
+            for each in explanation["items"]
+        )
+        lines = [["base", explanation["base"], ""], *items, ["score", answer["score"], ""]]
+        print_table(["rule", "points", "holds because"], lines)
     for branch in explanation.get("branches", ()):
         say(f"Weight {figure(branch['weight'])}: {_rule(branch)}")
     for member in explanation.get("paths", ()):

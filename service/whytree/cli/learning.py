@@ -115,7 +115,7 @@ def compare(client: Client, as_json: bool, file: Path | None = None, **fields: A
         ]
         for each, gap in zip(comparison["candidates"], behind, strict=True)
     )
-    print_table(["algorithm", comparison["metric"], "leaves", "difference", "95% interval"], rows)
+    print_table(["algorithm", comparison["metric"], "leaves or rules", "difference", "95% interval"], rows)
     _print_task(comparison)
     warn(comparison["warnings"])
 
@@ -130,9 +130,7 @@ def _name(candidate: Document, asked: list[Document]) -> str:
 @click.command()
 @click.argument("model")
 @calling.latest_version
-@click.option(
-    "--method", help="Such as reduced_error or rule.  [default: log_loss, or cost_complexity in regression]"
-)
+@click.option("--method", help="Such as reduced_error or rule.  [default: the one that suits the model]")
 @_validation
 @calling.params
 @_description
@@ -145,15 +143,17 @@ def prune(client: Client, model: str, as_json: bool, **fields: Any) -> None:
 
 @click.command()
 @click.argument("model")
-@click.option("--into", required=True, help="The model that gets the tree.")
+@click.option("--into", required=True, help="The model that gets the result.")
+@click.option("--algorithm", help="auto for a tree, or scorecard.  [default: auto]")
+@calling.params
 @calling.latest_version
-@click.option("--max-leaves", type=int, help="The most leaves.  [default: chosen by cross-validation]")
+@click.option("--max-leaves", type=int, help="A tree's most leaves.  [default: chosen by cross-validation]")
 @click.option("--validation", help="A stored dataset to compare the two on.")
 @_description
 @calling.as_json
 @calling.calls_service
 def distill(client: Client, model: str, as_json: bool, **fields: Any) -> None:
-    """Make one small tree that imitates an ensemble."""
+    """Make one small tree or scorecard that imitates an ensemble."""
     _print_version(client.distill(model, **fields), as_json)
 
 
@@ -201,11 +201,12 @@ def _print_version(version: Version, as_json: bool) -> None:
         say(
             f"Held-out {scores.score_text(headline)}, from {headline['scored_on']} on {headline['rows']} rows"
         )
+    unit = "rules" if "card" in version["capabilities"]["views"] else "leaves"
     if pruning := version["pruning"]:
         before, after = pruning["before"], pruning["after"]
         auc = "" if before.get("auc") is None else f"auc {figure(before['auc'])} -> {figure(after['auc'])}, "
         say(
-            f"Pruned by {pruning['method']}: leaves {before['leaves']} -> {after['leaves']}, "
+            f"Pruned by {pruning['method']}: {unit} {before['leaves']} -> {after['leaves']}, "
             f"{pruning['scored_on']} {auc}{pruning['metric']} "
             f"{figure(before['score'])} -> {figure(after['score'])}"
         )

@@ -25,6 +25,10 @@ from whytree.client.version import Version
 def rules(client: Client, model: str, as_json: bool, version: str | None = None, **filters: Any) -> None:
     """List a version's rules."""
     found = client.models.version(model, version)
+    if "card" in found["capabilities"]["views"] and not as_json:
+        for line in found.listing(**filters).splitlines():
+            say(line)
+        return
     listed = list(found.rules(**filters))
     if as_json:
         print_json(listed)

@@ -129,7 +129,7 @@ class Client:
     def distill(
         self, model: str, *, into: str, version: Ref = "latest", **options: Unpack[DistillOptions]
     ) -> Version:
-        """One tree that imitates an ensemble, as a version of the model `into`."""
+        """One tree or scorecard that imitates an ensemble, as a version of the model `into`."""
         fields = {"model": model, "version": version, "into": into, **options}
         return Version(self._connection, self.jobs.run("distill", fields))
 

@@ -61,6 +61,8 @@ class PruneOptions(TypedDict, total=False):
 
 
 class DistillOptions(TypedDict, total=False):
+    algorithm: str
+    params: Mapping[str, Any]
     max_leaves: int | None
     validation: str | None
     description: str

@@ -7,6 +7,7 @@ from whytree.client.connection import Connection, path
 from whytree.client.options import Document, ExportOptions, RuleFilters
 
 _MOST_NODES_DRAWN = 2000  # a larger picture makes a notebook sluggish
+_MOST_CARD_RULES = 200
 
 
 class Version(dict[str, Any]):
@@ -20,6 +21,16 @@ class Version(dict[str, Any]):
 
     def rules(self, **filters: Unpack[RuleFilters]) -> Iterator[Document]:
         return self._connection.pages(self._path("rules"), **filters)
+
+    def card(self) -> Document:
+        """A scorecard's whole listing: `base`, `scale`, `threshold`, `risks`, and its rules as `items`."""
+        return self._connection.get(self._path("rules"), limit=_MOST_CARD_RULES)
+
+    def listing(
+        self, format: Literal["text", "csv", "risks"] = "text", **filters: Unpack[RuleFilters]
+    ) -> str:
+        """The rules as the service writes them to be read. `risks` is a scorecard's risk by score, as CSV."""
+        return self._connection.send("GET", self._path("rules"), query={"format": format, **filters}).text
 
     def tree(self, tree: int | None = None) -> Document:
         """The flat list of nodes. `tree` chooses among an ensemble's trees, from 0."""

@@ -10,12 +10,12 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
 from whytree.api.common.bodies import WholeRequest
-from whytree.console import charts, datasets, home, models, scores, sign_in, training, versions
+from whytree.console import cards, charts, datasets, home, models, scores, sign_in, training, versions
 from whytree.console.pages import figure, may, percent, render, when
 from whytree.operations.core.context import Service
 from whytree.problems import Problem, Unauthorized
 
-PAGES = [home.pages, sign_in.pages, datasets.pages, training.pages, versions.pages, models.pages]
+PAGES = [home.pages, sign_in.pages, datasets.pages, training.pages, versions.pages, cards.pages, models.pages]
 
 _HEADERS = {
     "Content-Security-Policy": (

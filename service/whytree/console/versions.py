@@ -3,9 +3,12 @@
 from functools import partial
 
 from whytree.api.common.routing import current_service
+from whytree.console.cards import shown_card
 from whytree.console.listing import everything
 from whytree.console.pages import Pages, render
+from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.capabilities import capabilities
+from whytree.engine.distill import STUDENTS
 from whytree.engine.export.formats import FORMATS
 from whytree.engine.export.sql_dialects import DIALECTS
 from whytree.engine.prune.methods import METHODS, default_method
@@ -30,12 +33,13 @@ def version(name: str, ref: str) -> str:
         "version.html",
         version=document,
         model=get_model(service, name),
+        card=shown_card(loaded),
         features=loaded.tested,
         class_keys=model.class_keys,
         event=model.class_keys[model.positive_class] if len(model.class_keys) == 2 else None,
         parts=[part for part in _SHOWN_PARTS if part in document["capabilities"]["explain"]],
         # Also those that need `approximate`, which the form offers.
-        formats=[key for key, each in FORMATS.items() if each.fits(model)],
+        formats=[key for key, each in FORMATS.items() if each.writer_for(model)],
         dialects=list(DIALECTS),
     )
 
@@ -51,7 +55,7 @@ def prune(name: str, ref: str) -> str:
         "prune.html",
         version=version,
         methods=[METHODS[method] for method in offered["prune"]],
-        suggested=default_method(version["task"]),
+        suggested=default_method(loaded.model),
         datasets=everything(partial(storing.list_datasets, service)),
     )
 
@@ -59,4 +63,9 @@ def prune(name: str, ref: str) -> str:
 @pages.page("/models/<name>/versions/<ref>/distill", role="train")
 def distill(name: str, ref: str) -> str:
     version = current_service().part(Catalog).get(name, ref)
-    return render("distill.html", version=version.document, refusal=why_not_distillable(version))
+    return render(
+        "distill.html",
+        version=version.document,
+        refusal=why_not_distillable(version),
+        has_choice=all(ALGORITHMS[each].takes_classes(len(version.model.class_keys)) for each in STUDENTS),
+    )

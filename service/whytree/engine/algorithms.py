@@ -11,6 +11,7 @@ from whytree.engine.learn.boosting.settings import PARAMETERS as BOOSTING_PARAME
 from whytree.engine.learn.compact import fit as compact
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import MISSING_POLICIES
+from whytree.engine.learn.scorecard import fit as scorecard
 from whytree.engine.parameters import Parameter, Params, fill, refusal
 from whytree.engine.prune.methods import METHODS, TASKS, methods_for, parameter_names
 from whytree.problems import Invalid, listing
@@ -94,7 +95,7 @@ _MODEL_TREE = (
 _TERMS_PER_TEST = Parameter(
     "terms_per_test", "integer", 4, "The most features in an oblique test.", low=2, high=8
 )
-_FOR_CLASSES_ONLY = ("significance", "voting")
+_FOR_CLASSES_ONLY = ("significance", "voting", "even_odds", "points_to_double_odds")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +112,7 @@ class Algorithm:
     quinlan: bool = False
     fit: Callable[[FitContext], Fitted] | None = None  # without one, a single tree is grown and pruned
     takes_monotone: bool = False
+    needs_two_classes: bool = False
 
     def parameters_for(self, task: str) -> list[Parameter]:
         choices = {
@@ -169,6 +171,19 @@ class Algorithm:
         names = {each.name for each in self.parameters_for(task)} if task in self.tasks else set()
         return name in names.union(*(map(parameter_names, methods_for(task)) if "pruning" in names else ()))
 
+    def takes_classes(self, n_classes: int) -> bool:
+        """`n_classes` is 0 in regression."""
+        return not self.needs_two_classes or n_classes in (0, 2)
+
+    def check_classes(self, n_classes: int) -> None:
+        if not self.takes_classes(n_classes):
+            detail = (
+                f"'{self.name}' takes two classes or a number, and the target has {n_classes:,} "
+                f"class{'es' * (n_classes > 1)}. Choose '{DEFAULT_ALGORITHM}' for a small tree, or "
+                "'gradient_boosting' for the most accuracy."
+            )
+            raise Invalid("unsupported_task", detail, field="algorithm")
+
     def _check_task(self, task: str) -> None:
         if task not in self.tasks:
             others = [each.name for each in ALGORITHMS.values() if task in each.tasks]
@@ -208,6 +223,14 @@ ALGORITHMS = {
             parameters=auto.PARAMETERS,
             fit=auto.fit,
             takes_monotone=True,
+        ),
+        Algorithm(
+            name="scorecard",
+            summary="A page of short rules, whose whole-number points add up to a score.",
+            parameters=scorecard.PARAMETERS,
+            fit=scorecard.fit,
+            takes_monotone=True,
+            needs_two_classes=True,
         ),
         Algorithm(
             name="id3",

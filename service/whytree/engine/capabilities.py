@@ -33,13 +33,18 @@ def capabilities(
 
 def check_pruning(model: Model, config: LearnerConfig, *, has_training: bool, has_validation: bool) -> None:
     """Refuses the method in `config` if it cannot prune this model with the rows that there are."""
-    if views_of(model).tree is None:
-        offered = listing(methods_for(model.task), most=20)
-        detail = f"No method prunes {kind_of(model).noun}. A single tree takes {offered}."
+    method, noun = METHODS[config.params["pruning"]], kind_of(model).noun
+    if not (able := [name for name in methods_for(model.task) if METHODS[name].pruner_for(model)]):
+        detail = f"No method prunes {noun}. A single tree takes {listing(methods_for(model.task), most=20)}."
         raise Invalid("unsupported_method", detail, field="version")
+    if method.name not in able:
+        detail = f"'{method.name}' does not prune {noun}. Choose {listing(able)}."
+        raise Invalid("unsupported_method", detail, field="method")
+    if able == [method.name] and method.needs_validation and not has_validation:
+        detail = f"Pruning {noun} needs a validation set. Name a stored dataset in 'validation'."
+        raise Invalid("no_validation_set", detail, field="validation")
     # Early stopping belongs to the parent's growth, and needs no rows now.
     replace(config, params=config.params | {"early_stopping": False}).check(has_validation)
-    method = METHODS[config.params["pruning"]]
     if not has_training and method.needs_training(config.params, has_validation):
         detail = (
             f"'{method.name}' needs the training rows, which this version came without. Try 'reduced_error'."

@@ -1,15 +1,19 @@
-"""Distilling: one small tree, the *student*, learns to answer as an ensemble, its *teacher*, does.
+"""Distilling: one small tree or card, the *student*, learns to answer as an ensemble, its *teacher*, does.
 
-The student's tests are learnt from the teacher's outputs for the training rows and for synthetic rows near
-them. A node then answers with the teacher's mean output there, while its counts are those of the real rows.
+The student learns from the teacher's outputs for the training rows and for synthetic rows near them. A
+tree's node then answers with the teacher's mean output there, while its counts are those of the real rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf
 
 import numpy as np
 
+from whytree.engine.algorithms import DEFAULT_ALGORITHM
 from whytree.engine.learn.auto.student import Student, as_model, search_rows
+from whytree.engine.learn.fit_context import FitContext
+from whytree.engine.learn.scorecard.fit import imitate
 from whytree.engine.measure.folds import k_fold
 from whytree.engine.measure.metrics import Metrics, Scored, measure, summarise
 from whytree.engine.model.models import Model, TreeModel
@@ -31,24 +35,31 @@ def sized(
     teacher: Model, sample: Sample, config: LearnerConfig, progress: Progress = no_progress
 ) -> LearnerConfig:
     """Without `max_leaves`, the true labels set the size: more leaves would always imitate better."""
-    if config.params["max_leaves"] is not None:
+    if config.algorithm != DEFAULT_ALGORITHM or config.params["max_leaves"] is not None:
         return config
     n_leaves = train(_tested_by(teacher, sample), config, progress=progress).model.size()["leaves"]
     return replace(config, params=config.params | {"max_leaves": n_leaves})
 
 
-def distill(
-    teacher: Model, sample: Sample, config: LearnerConfig, progress: Progress = no_progress
-) -> TreeModel:
+def distill(teacher: Model, sample: Sample, config: LearnerConfig, progress: Progress = no_progress) -> Model:
     """`sample` has the teacher's training rows."""
-    sample = _tested_by(teacher, sample)
-    context = config.context(sample, teacher.decision_rule, None, progress)
-    searched = context.on(search_rows(sample, config.seed)[0])
+    context = config.context(_tested_by(teacher, sample), teacher.decision_rule, None, progress)
+    return STUDENTS[config.algorithm](context, teacher)
+
+
+def _imitating_tree(context: FitContext, teacher: Model) -> TreeModel:
+    searched = context.on(search_rows(context.sample, context.seed)[0])
     student = Student(searched, [teacher], trust=1)
     while not student.is_done:
         student.advance()
-        progress(student.progress)
-    return as_model(context, student.finished(-1, inf, sample))
+        context.progress(student.progress)
+    return as_model(context, student.finished(-1, inf, context.sample))
+
+
+STUDENTS: dict[str, Callable[[FitContext, Model], Model]] = {
+    DEFAULT_ALGORITHM: _imitating_tree,
+    "scorecard": imitate,
+}
 
 
 def compare(teacher: Model, student: Model, sample: Sample) -> Comparison:

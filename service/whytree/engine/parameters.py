@@ -23,6 +23,7 @@ class Parameter:
     low: float = 0
     high: float = _LARGEST
     above_low: bool = False
+    least_size: float = 0
 
     @property
     def range(self) -> str:
@@ -31,8 +32,10 @@ class Parameter:
         if self.type == "boolean":
             return "true or false"
         noun = "a whole number" if self.type == "integer" else "a number"
-        floor = f"above {self.low:g}" if self.above_low else f"of at least {self.low:g}"
-        return f"{noun} {floor}" + (f" and at most {self.high:g}" if self.high < _LARGEST else "")
+        floor = f"above {self.low:g}" if self.above_low else f"of at least {self.low:.12g}"
+        ceiling = f" and at most {self.high:.12g}" if self.high < _LARGEST else ""
+        hole = f", but not between {-self.least_size:g} and {self.least_size:g}" if self.least_size else ""
+        return f"{noun} {floor}{ceiling}{hole}"
 
     def checked(self, value: Any) -> Any:
         if value is None and self.default is None:
@@ -50,7 +53,9 @@ class Parameter:
             return self.type == "boolean" and isinstance(value, bool)
         if not isinstance(value, int | float) or not self.low <= value <= self.high:
             return False
-        return not (self.above_low and value == self.low) and (self.type == "number" or value == int(value))
+        if abs(value) < self.least_size or (self.above_low and value == self.low):
+            return False
+        return self.type == "number" or value == int(value)
 
 
 def refusal(name: str, detail: str) -> Invalid:

@@ -5,7 +5,7 @@ from typing import Any
 
 from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.constraints import Constraints
-from whytree.engine.kinds.table import single_tree
+from whytree.engine.kinds.table import single_tree, views_of
 from whytree.engine.learn.auto.fit import can_cross_validate
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.leaf_formulas import with_formulas
@@ -82,7 +82,7 @@ class LearnerConfig:
 
 @dataclass(frozen=True)
 class Trained(Fitted):
-    _pruning: tuple[str, TreeModel, Pruned, PruningData] | None = None
+    _pruning: tuple[str, Model, Pruned, PruningData] | None = None
 
     def pruning(self) -> dict[str, Any] | None:
         """What pruning bought. Worked out on request, since the folds of a cross-validation need none."""
@@ -123,12 +123,16 @@ def train(
     *,
     validation: Sample | None = None,
     progress: Progress = no_progress,
+    needs_score: bool = False,
 ) -> Trained:
+    """`needs_score` asks for a `cross_validation` from a learner that can give one cheaply."""
     config.check(validation is not None)
+    ALGORITHMS[config.algorithm].check_classes(sample.n_classes)
     decision_rule = config.constraints.decision_rule(
         list(map(spell, sample.target.categories)), sample.priors()
     )
-    return _learnt(config, config.context(with_one_hot_groups(sample), decision_rule, validation, progress))
+    context = config.context(with_one_hot_groups(sample), decision_rule, validation, progress)
+    return _learnt(config, replace(context, needs_score=needs_score))
 
 
 def _learnt(config: LearnerConfig, context: FitContext) -> Trained:
@@ -171,13 +175,13 @@ def prune(
     validation: Sample | None,
     progress: Progress = no_progress,
 ) -> Trained:
-    """Prunes by the method in `config`, whose other values are those that the tree was grown with."""
+    """Prunes by the method in `config`, whose other values are those that the model was made with."""
     context = config.context(training, model.decision_rule, validation, progress) if training else None
-    return _pruned(single_tree(model), config, context, validation, progress, tuned=False)
+    return _pruned(model, config, context, validation, progress, tuned=False)
 
 
 def _pruned(
-    model: TreeModel,
+    model: Model,
     config: LearnerConfig,
     context: FitContext | None,
     validation: Sample | None,
@@ -189,7 +193,7 @@ def _pruned(
         assert context is not None
         if ALGORITHMS[config.algorithm].fit is None:
             return _grown(config, context, weights)
-        params = config.params | {"max_leaves": model.tree.n_leaves}
+        params = config.params | {"max_leaves": model.size()["leaves"]}
         rest = replace(context.on(replace(context.sample, weights=weights)), params=params)
         return single_tree(_learnt(replace(config, params=params), rest).model)
 
@@ -202,9 +206,9 @@ def _pruned(
         progress=progress,
     )
     pruned = method.apply(model, data, config.params)
-    if config.constraints.monotone and (ALGORITHMS[config.algorithm].fit or pruned.by_log_loss):
+    child = views_of(pruned.model).tree
+    if child and config.constraints.monotone and (ALGORITHMS[config.algorithm].fit or pruned.by_log_loss):
         # Any subtree of a grown tree is monotone. One of a searched tree, or a smoothed one, need not be.
-        child = single_tree(pruned.model)
         directions = config.constraints.directions(model.features, model.decision_rule.positive)
         tree = made_monotone(child.tree, model.features, directions)
         pruned = replace(pruned, model=replace(child, tree=tree))

@@ -1,5 +1,7 @@
 """The route that compares two versions."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from flask import Response, request
@@ -9,7 +11,14 @@ from whytree.api.common.access import admit
 from whytree.api.common.bodies import json_response
 from whytree.api.common.routing import Blueprint, current_service
 from whytree.api.common.schemas import MAX_PAGE, Name, Schema, VersionRef, WarningSchema, about
-from whytree.api.registry.model_schemas import ConditionSchema, RuleSchema, label, nullable
+from whytree.api.registry.model_schemas import (
+    ConditionSchema,
+    RuleSchema,
+    ScaleSchema,
+    ThresholdSchema,
+    label,
+    nullable,
+)
 from whytree.operations.analysis import diffs
 
 blueprint = Blueprint("Diffs", "What changed from one version to another.")
@@ -24,10 +33,22 @@ class DiffQuery(Schema):
     )
 
 
+def _pair(name: str, side: Callable[..., fields.Field[Any]]) -> fields.Nested:
+    return fields.Nested(
+        Schema.from_dict({"from": side(required=True), "to": side(required=True)}, name=name)
+    )
+
+
 class RuleChangesSchema(Schema):
+    """The fields after `unchanged` are for two scorecards. `changed` has the rules whose points differ."""
+
     added = fields.List(fields.Nested(RuleSchema), required=True)
     removed = fields.List(fields.Nested(RuleSchema), required=True)
     unchanged = fields.Integer(required=True, metadata=about("How many rules both versions have."))
+    changed = fields.List(_pair("PointsChange", partial(fields.Nested, RuleSchema)))
+    base = _pair("BaseChange", fields.Float)
+    scale = _pair("ScaleChange", partial(fields.Nested, ScaleSchema, allow_none=True))
+    threshold = _pair("ThresholdChange", partial(fields.Nested, ThresholdSchema, allow_none=True))
 
 
 class AnswerChangeSchema(Schema):
@@ -74,8 +95,9 @@ class DiffSchema(Schema):
 def get_diff(query: dict[str, Any], name: str) -> Response:
     """Compare two versions
 
-    Rules and regions are for trees with ordinary tests and constant leaves. Any two versions can be
-    compared on the rows of a `dataset`, which needs the role `train`.
+    Rules and regions are for trees with ordinary tests and constant leaves. Two scorecards are compared
+    rule by rule. Any two versions can be compared on the rows of a `dataset`, which needs the
+    role `train`.
     """
     if query["dataset"] is not None:
         admit(current_service(), request.environ, "train")

@@ -39,6 +39,7 @@ class RuleFiguresSchema(Schema):
     confidence = nullable(fields.Float, "The share of those rows that have the predicted class.")
     rate = fields.Float(allow_none=True, metadata=about("For two classes, the event's share of those rows."))
     rmse = fields.Float(allow_none=True, metadata=about("In regression, the error on those rows."))
+    mean = fields.Float(allow_none=True, metadata=about("In its place on a card, their mean target."))
 
 
 class EvaluationSchema(OfVersionSchema):

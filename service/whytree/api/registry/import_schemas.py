@@ -12,6 +12,7 @@ from whytree.engine.kinds.stored import FORMAT, FORMAT_VERSION
 from whytree.engine.kinds.table import KINDS
 from whytree.engine.model.columns import ColumnType
 from whytree.engine.model.ensemble import Combine
+from whytree.engine.model.scorecard import MOST_POINTS, MOST_TOTAL
 from whytree.operations.registry.documents import DEFAULTS
 from whytree.operations.registry.importing import ASKED
 from whytree.tables.date_spelling import DateOrder
@@ -104,6 +105,25 @@ class StoredConditionSchema(Schema):
     high = Number()
 
 
+def _points(most: int = MOST_POINTS, **options: Any) -> Integer:
+    return Integer(validate=validate.Range(-most, most), **options)
+
+
+class StoredScaleSchema(Schema):
+    """It must be the one in `making.params`, whose ranges are checked."""
+
+    even_odds = Number(required=True)
+    points_to_double_odds = Number(required=True)
+
+
+class StoredCardSchema(Schema):
+    base = _points(required=True)
+    points = fields.List(_points(), required=True)
+    exponent = Integer(required=True, validate=validate.Range(-120, 100))
+    total_range = fields.Tuple((_points(MOST_TOTAL), _points(MOST_TOTAL)), required=True)
+    scale = fields.Nested(StoredScaleSchema, required=True, allow_none=True)
+
+
 class HabitsSchema(Schema):
     missing = fields.List(Text(), required=True)
     decimal = _choice([*get_args(DecimalMark), None], required=True, allow_none=True)
@@ -148,6 +168,7 @@ class ExportedVersionSchema(Schema):
     premises = fields.List(fields.List(fields.Nested(StoredConditionSchema)))
     stats = fields.Nested(StoredArraySchema)
     output = fields.Nested(StoredArraySchema)
+    card = fields.Nested(StoredCardSchema)
     combine = _choice(get_args(Combine))
     base = fields.Nested(StoredArraySchema)
     tree_weights = fields.Nested(StoredArraySchema)

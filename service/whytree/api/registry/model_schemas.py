@@ -18,6 +18,10 @@ def by_class(meaning: str) -> fields.Dict:
     return fields.Dict(values=fields.Float(), metadata=about(f"{meaning} Not in regression."))
 
 
+def card_score() -> fields.Float:
+    return fields.Float(metadata=about("Of a scorecard: the base plus the points of the rules that hold."))
+
+
 def interval(**options: Any) -> fields.Field[Any]:
     return fields.List(fields.Float(), metadata=about("`[low, high]`, with 95% confidence."), **options)
 
@@ -81,8 +85,13 @@ class HeldOutSchema(Schema):
 
 
 class RuleSchema(OutcomeSchema):
-    """`rate` and the fields after it are for two classes."""
+    """A card's rule has `points` and no `prediction`. `rate` and the fields after it are for two classes."""
 
+    prediction = label("A class or a number; null where `formula` has terms.", allow_none=True)
+    points = fields.Float(metadata=about("What a card's rule adds to the score."))
+    feature = fields.String(metadata=about("The feature that it stands under on the card."))
+    favours = label("The class that its points favour, which `confidence` and `lift` are then of.")
+    mean = fields.Float(allow_none=True, metadata=about("In regression, the mean target of its rows."))
     id = fields.String(required=True)
     conditions = fields.List(fields.Nested(ConditionSchema), required=True)
     text = fields.String(required=True)
@@ -103,7 +112,34 @@ class OfTreeSchema(OfVersionSchema):
     trees = fields.Integer(metadata=about("How many trees the ensemble has."))
 
 
+class ScaleSchema(Schema):
+    """P(event) = 1 / (1 + 2 ** (-(score - even_odds) / points_to_double_odds))"""
+
+    even_odds = fields.Float(required=True)
+    points_to_double_odds = fields.Float(required=True)
+
+
+class ThresholdSchema(Schema):
+    """The scores that get the event as their answer."""
+
+    op = fields.String(required=True, validate=validate.OneOf([">=", "<="]))
+    score = fields.Integer(required=True)
+    prediction = label("The event.", required=True)
+
+
+class RiskSchema(Schema):
+    score = fields.Integer(required=True)
+    probability = fields.Float(required=True, metadata=about("Of the event."))
+    prediction = label(required=True)
+
+
 class RulesSchema(OfTreeSchema):
+    """`base` and the three fields after it are a scorecard's. Those three are null in regression."""
+
+    base = fields.Float()
+    scale = fields.Nested(ScaleSchema, allow_none=True)
+    threshold = fields.Nested(ThresholdSchema, allow_none=True)
+    risks = fields.List(fields.Nested(RiskSchema), allow_none=True)
     ordered = fields.Boolean(required=True, metadata=about("Whether the first rule that matches decides."))
     total = fields.Integer(required=True, metadata=about("The rules that pass the filters."))
     items = fields.List(fields.Nested(RuleSchema), required=True)

@@ -32,10 +32,12 @@ class MemberQuery(Schema):
 class RulesQuery(PageQuery, MemberQuery):
     format = fields.String(
         load_default="json",
-        validate=validate.OneOf(["json", "text", "csv"]),
-        metadata=about("`text` and `csv` give every rule at once."),
+        validate=validate.OneOf(["json", "text", "csv", "risks"]),
+        metadata=about(
+            "`text` and `csv` give every rule at once. `risks` is a card's risk by score, as CSV."
+        ),
     )
-    prediction = fields.String(metadata=about("Only rules that predict this class."))
+    prediction = fields.String(metadata=about("Only rules that predict this class, or on a card favour it."))
     feature = fields.String(metadata=about("Only rules with a condition on this feature."))
     min_support = fields.Float(metadata=about("Only rules with at least this many training rows."))
     sort = fields.String(validate=validate.OneOf(rules.SORTS), metadata=about("The highest first."))
@@ -89,4 +91,6 @@ def _rules(name: str, ref: str | None, query: dict[str, Any]) -> Response:
         return Response(rules.rules_as_text(service, selection, wanted), mimetype="text/plain")
     if format == "csv":
         return Response(rules.rules_as_csv(service, selection, wanted), mimetype="text/csv")
+    if format == "risks":
+        return Response(rules.risks_as_csv(selection), mimetype="text/csv")
     return json_response(rules.page_of_rules(service, selection, wanted, limit=limit, cursor=cursor))

@@ -91,7 +91,9 @@ class CapabilitiesSchema(Schema):
     explain = fields.List(fields.String(), required=True, metadata=about("The parts of an explanation."))
     export = fields.List(fields.String(), required=True, metadata=about("Formats, without `approximate`."))
     prune = fields.List(fields.String(), required=True, metadata=about("Methods, with its own datasets."))
-    views = fields.List(fields.String(), required=True, metadata=about("Of `tree`, `rules` and `ensemble`."))
+    views = fields.List(
+        fields.String(), required=True, metadata=about("Of `tree`, `rules`, `ensemble`, `card`.")
+    )
 
 
 class VersionSchema(OfVersionSchema):
@@ -101,7 +103,7 @@ class VersionSchema(OfVersionSchema):
     capabilities = fields.Nested(CapabilitiesSchema)
     headline = fields.Nested(HeadlineSchema, allow_none=True)
     parent = nullable(fields.Integer, "The version that this one was pruned from.")
-    kind = fields.String(required=True, metadata=about("`tree`, `rules` or `ensemble`."))
+    kind = fields.String(required=True, metadata=about("`tree`, `rules`, `ensemble` or `scorecard`."))
     algorithm = fields.String(required=True)
     task = fields.String(required=True, validate=validate.OneOf(TASKS))
     task_reason = fields.String(metadata=about("Why it has that task."))

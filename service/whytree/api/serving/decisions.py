@@ -18,7 +18,7 @@ from whytree.api.common.schemas import (
     about,
     page_schema,
 )
-from whytree.api.registry.model_schemas import OfVersionSchema, by_class, label, nullable
+from whytree.api.registry.model_schemas import OfVersionSchema, by_class, card_score, label, nullable
 from whytree.api.serving.prediction_schemas import ExplanationSchema
 from whytree.operations.serving import decisions, runs
 
@@ -64,6 +64,7 @@ class DecidedSchema(OfVersionSchema):
     fingerprint = nullable(fields.String, "The version's. Null if it was deleted before decisions had one.")
     prediction = label(required=True)
     probabilities = by_class("The probability of each class.")
+    score = card_score()
     explanation = fields.Nested(ExplanationSchema, required=True, allow_none=True)
 
 

@@ -20,6 +20,7 @@ from whytree.api.registry.model_schemas import (
     FormulaSchema,
     OfVersionSchema,
     by_class,
+    card_score,
     label,
     nullable,
 )
@@ -95,7 +96,12 @@ class StepSchema(ConditionSchema):
 
 
 class DecidingRuleSchema(Schema):
-    id = fields.String(required=True, metadata=about("`blend` where no single rule gives the answer."))
+    id = fields.String(
+        required=True,
+        metadata=about(
+            "`blend` where no single rule gives the answer, and `base` where none on a card favours it."
+        ),
+    )
     text = fields.String(required=True)
     support = fields.Float(required=True)
     confidence = nullable(fields.Float, "Null in regression, and for a leaf without training rows.")
@@ -118,12 +124,12 @@ class MemberSchema(RouteSchema):
 
 
 class CreditSchema(Schema):
-    """`base` plus the `values` is `output`: the score of the predicted class, or the predicted value."""
+    """`base` plus the `values` is `output`: the predicted class's score or value, or a card's score."""
 
     base = fields.Float(required=True)
     output = fields.Float(required=True)
     scale = fields.String(
-        required=True, validate=validate.OneOf(["probability", "value", "log_odds", "score"])
+        required=True, validate=validate.OneOf(["probability", "value", "log_odds", "score", "points"])
     )
     values = fields.Dict(values=fields.Float(), required=True, metadata=about("By feature."))
 
@@ -131,10 +137,21 @@ class CreditSchema(Schema):
 class CounterfactualSchema(Schema):
     changes = fields.Dict(required=True, metadata=about("The new value of each feature that changes."))
     prediction = label(required=True)
+    score = card_score()
     rule = fields.Nested(DecidingRuleSchema, required=True)
 
 
+class ItemSchema(Schema):
+    id = fields.String(required=True)
+    conditions = fields.List(fields.Nested(ConditionSchema), required=True)
+    points = fields.Float(required=True)
+    support = fields.Float(required=True)
+    text = fields.String(required=True)
+
+
 class ExplanationSchema(RouteSchema):
+    base = fields.Float(metadata=about("Of a scorecard. With the `items`' points it adds up to `score`."))
+    items = fields.List(fields.Nested(ItemSchema), metadata=about("The card's rules that hold."))
     leading_rule = fields.Nested(
         DecidingRuleSchema, metadata=about("Where `rule` is a blend: the rule that `path` leads to.")
     )
@@ -162,6 +179,7 @@ class ExplanationSchema(RouteSchema):
 class AnswerSchema(Schema):
     prediction = label()
     probabilities = by_class("The probability of each class.")
+    score = card_score()
     warnings = fields.List(fields.Nested(WarningSchema))
     explanation = fields.Nested(ExplanationSchema)
     decision_id = fields.String(metadata=about("Where the model has `record_decisions`."))

@@ -26,6 +26,7 @@ class OfferSchema(Schema):
     name = fields.String(required=True)
     summary = fields.String(required=True)
     tasks = fields.List(fields.String(), required=True)
+    needs_two_classes = fields.Boolean(metadata=about("Whether it refuses any other number of classes."))
     params = fields.List(fields.Nested(ParameterSchema), required=True, metadata=about("For the first task."))
     regression_params = fields.List(
         fields.Nested(ParameterSchema), metadata=about("Where it does both tasks.")
@@ -52,6 +53,7 @@ def list_algorithms(query: dict[str, Any]) -> dict[str, Any]:
             "name": each.name,
             "summary": each.summary,
             "tasks": each.tasks,
+            "needs_two_classes": each.needs_two_classes,
             **dict(zip(("params", "regression_params"), map(each.parameters_for, each.tasks), strict=False)),
         }
         for each in ALGORITHMS.values()

@@ -7,6 +7,8 @@ from marshmallow import fields, validate
 from whytree.api.common.routing import Blueprint
 from whytree.api.common.schemas import Integer, Name, Schema, Text, VersionRef, about, known
 from whytree.api.core.jobs import starts_job
+from whytree.engine.algorithms import DEFAULT_ALGORITHM
+from whytree.engine.distill import STUDENTS
 from whytree.engine.learn.compact.searcher import MOST_LEAVES
 from whytree.engine.prune.methods import METHODS
 from whytree.operations.core.jobs import Prepare
@@ -23,7 +25,10 @@ class PruneSchema(Schema):
     version = VersionRef("The version to prune.", load_default=LATEST)
     method = fields.String(
         validate=known("method", METHODS),
-        metadata=about("By default `log_loss`, or in regression `cost_complexity`.", enum=list(METHODS)),
+        metadata=about(
+            "By default `log_loss`, in regression `cost_complexity`, and for a card `reduced_error`.",
+            enum=list(METHODS),
+        ),
     )
     validation = Name(
         allow_none=True, metadata=about("A stored dataset; by default the version's own, and null for none.")
@@ -43,17 +48,25 @@ def prune(asked: dict[str, Any]) -> Prepare:
     return pruning.prepare(asked)
 
 
-distilling_routes = Blueprint("Distilling", "Distilling makes one small tree that imitates an ensemble.")
+distilling_routes = Blueprint(
+    "Distilling", "Distilling makes one small tree or card that imitates an ensemble."
+)
 
 
 class DistillSchema(Schema):
     model = Name(required=True)
     version = VersionRef("The ensemble to imitate.", load_default=LATEST)
-    into = Name(required=True, metadata=about("The model that gets the tree, and is created if need be."))
+    into = Name(required=True, metadata=about("The model that gets the result, and is created if need be."))
+    algorithm = fields.String(
+        load_default=DEFAULT_ALGORITHM,
+        validate=known("algorithm", STUDENTS),
+        metadata=about("`auto` gives a tree.", enum=list(STUDENTS)),
+    )
+    params = fields.Dict(load_default=dict, metadata=about("The algorithm's own, such as `max_rules`."))
     max_leaves = Integer(
         load_default=None,
         validate=validate.Range(1, MOST_LEAVES),
-        metadata=about("The most leaves. If null, cross-validation chooses."),
+        metadata=about("The most leaves of a tree. If null, cross-validation chooses."),
     )
     validation = Name(
         allow_none=True,
@@ -66,7 +79,7 @@ class DistillSchema(Schema):
 @distilling_routes.arguments(DistillSchema)
 @starts_job(distilling_routes, "distill")
 def distill(asked: dict[str, Any]) -> Prepare:
-    """Distil an ensemble into one tree
+    """Distil an ensemble into one tree or card
 
     The job's `result` is the new version, with its `fidelity`, and both models' scores under `distillation`.
     """

@@ -1,6 +1,6 @@
 // Comparing learners: the list of candidates, and their ranking in words.
 import { el, figure, onSubmit, runJob } from "./core.js";
-import { fields, form, hasClasses, hasTwoClasses, number, offerAlgorithms, offerOf, part, readCosts, settings, start, trainAndOpen } from "./learning.js";
+import { fields, form, hasClasses, hasTwoClasses, number, offerAlgorithms, offeredAlgorithms, offerOf, part, readCosts, settings, start, trainAndOpen } from "./learning.js";
 import { paramFields, readParams } from "./params.js";
 
 const usual = JSON.parse(fields.candidates.dataset.usual);
@@ -10,6 +10,7 @@ const candidates = () => [...fields.candidates.children];
 
 // The form may change after a comparison, and "Train" must repeat what was compared.
 let compared = null;
+let suggested = [];
 
 function showCandidate(candidate, fallback = usual[0]) {
   const select = candidate.querySelector("select");
@@ -45,6 +46,15 @@ function addCandidate(algorithm) {
   renumber();
 }
 
+/** Until they are changed by hand, the candidates are the usual ones that take the target. */
+function showCandidates() {
+  const isUntouched = candidates().map((each) => each.querySelector("select").value).join() === suggested.join();
+  if (!isUntouched) return candidates().forEach((each) => showCandidate(each));
+  suggested = usual.filter((name) => offeredAlgorithms().includes(name));
+  fields.candidates.replaceChildren();
+  suggested.forEach((name) => addCandidate(name));
+}
+
 function showMetrics() {
   const named = metrics[hasTwoClasses() ? "two" : hasClasses() ? "many" : "number"];
   const offered = Object.keys(named).filter((key) => key !== "mean_cost" || readCosts());
@@ -60,7 +70,7 @@ const mayBeChance = ({ difference }) => difference.low <= 0 && difference.high >
 const isReadable = ({ size }) => !(size.trees > 1);
 
 function sizeOf(standing) {
-  const leaves = counted(standing.size.leaves, "leaf", "leaves");
+  const leaves = counted(standing.size.leaves, ...(standing.size.trees ? ["leaf", "leaves"] : ["rule", "rules"]));
   return isReadable(standing) ? leaves : `${counted(standing.size.trees, "tree", "trees")}, ${leaves}`;
 }
 
@@ -132,6 +142,6 @@ onSubmit(ranking, (event) => {
 // Enter would press the first row's button, which need not be the one advised.
 ranking.elements.model.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 part("add").addEventListener("click", () => addCandidate());
-start(() => (candidates().length ? candidates().forEach((each) => showCandidate(each)) : usual.forEach((name) => addCandidate(name))));
+start(showCandidates);
 form.addEventListener("change", showMetrics);
 showMetrics();

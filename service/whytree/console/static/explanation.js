@@ -30,6 +30,7 @@ export function verdict(answer, about) {
   const votes = Object.entries(explanation.votes ?? {}).filter(([, count]) => count);
   return [
     el("p", { class: "answer" }, muted(`${about.target} = `, "span"), shown),
+    probabilities && "score" in answer ? el("p", {}, "Score ", el("strong", {}, String(answer.score))) : "",
     bars.length ? scrolled(bars, "bars") : "",
     votes.length ? muted(`Trees that choose ${votes.map(([key, count]) => `${key}: ${count}`).join(", ")}`) : "",
     ...warnings.map(({ message }) => el("p", { class: "notice" }, message)),
@@ -53,6 +54,16 @@ function ruleCard({ rule, leading_rule, path, tree, branches }) {
   return card("rule", `${lead} ${rule.id}`, el("p", { class: "rule-text" }, rule.text), steps(path), support);
 }
 
+function itemsCard({ base, items, rule }, score) {
+  const line = (label, points) => el("tr", {}, el("td", {}, label), el("td", { class: "num" }, points));
+  const lines = items.map(({ id, conditions, points }) =>
+    line([muted(`${id} `, "span"), conditions.map(({ text }) => text).join(" and ")], `${points > 0 ? "+" : ""}${points}`),
+  );
+  const sum = line(el("b", {}, "Score"), el("b", {}, String(score)));
+  const strongest = rule.id === "base" ? "No rule pushes toward this answer." : `${rule.id} pushes hardest toward this answer.`;
+  return card("items", "Rules that hold", scrolled([line("Base", String(base)), ...lines, sum]), muted(strongest));
+}
+
 function branchesCard(branches) {
   const rows = branches
     .toSorted((a, b) => b.weight - a.weight)
@@ -67,11 +78,11 @@ function reasonCard(reason) {
 }
 
 function counterfactualsCard(counterfactuals, row) {
-  const rows = counterfactuals.map(({ changes, prediction, rule }) => {
+  const rows = counterfactuals.map(({ changes, prediction, rule, score }) => {
     const lines = Object.entries(changes).map(([name, value]) =>
       el("div", {}, `${name}: ${observed(row[name])} → `, el("strong", {}, String(value))),
     );
-    return el("tr", {}, el("td", {}, ...lines), el("td", { class: "num" }, `${prediction} `, muted(rule.id, "span")));
+    return el("tr", {}, el("td", {}, ...lines), el("td", { class: "num" }, `${prediction} `, muted(score === undefined ? rule.id : `score ${score}`, "span")));
   });
   const why = muted("The nearest rows that the model would answer otherwise.");
   return card("counterfactuals", "What would change it", why, scrolled(rows));
@@ -91,16 +102,16 @@ function contributionsCard({ base, output, scale, values }, prediction, row) {
     const label = `${name} = ${observed(row[name])}`;
     return barRow(label, classColour(colour), at(step), at(step + 1), sign + figure(Math.abs(value)));
   });
-  const subject = scale === "value" ? "value" : `${SCALES[scale]} ${prediction}`;
+  const subject = scale === "value" ? "value" : scale === "points" ? "score" : `${SCALES[scale]} ${prediction}`;
   const why = muted(`How the ${subject} moves from its base of ${figure(base)} to ${figure(output)}.`);
   return card("contributions", "Contributions", why, scrolled(rows, "bars"));
 }
 
-export function explanationCards({ explanation, prediction }, row) {
+export function explanationCards({ explanation, prediction, score }, row) {
   const { contributions, branches, reason, counterfactuals } = explanation;
   return [
     contributions && contributionsCard(contributions, prediction, row),
-    ruleCard(explanation),
+    explanation.items ? itemsCard(explanation, score) : ruleCard(explanation),
     branches && branchesCard(branches),
     reason && reasonCard(reason),
     counterfactuals?.length && counterfactualsCard(counterfactuals, row),

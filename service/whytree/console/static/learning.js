@@ -29,9 +29,15 @@ export const text = (name) => (isShown(fields[name]) && fields[name].value) || u
 export const texts = (...names) => Object.fromEntries(names.map((name) => [name, text(name)]));
 export const number = (name) => text(name) && Number(text(name));
 
-/** Fills `select` with the task's algorithms, and keeps its choice if that is among them. */
+/** The algorithms that take the target. */
+export const offeredAlgorithms = () =>
+  offers.items
+    .filter((each) => each.tasks.includes(task()) && !(each.needs_two_classes && hasClasses() && !hasTwoClasses()))
+    .map((each) => each.name);
+
+/** Fills `select` with those, and keeps its choice if that is among them. */
 export function offerAlgorithms(select, fallback) {
-  const names = offers.items.filter((each) => each.tasks.includes(task())).map((each) => each.name);
+  const names = offeredAlgorithms();
   const chosen = select.value;
   select.replaceChildren(...names.map((name) => el("option", {}, name)));
   select.value = names.includes(chosen) ? chosen : fallback;
@@ -160,13 +166,14 @@ function askedModel() {
   return isTyped ? fields.model.value : (new URLSearchParams(location.search).get("model") ?? "");
 }
 
-/** Brings the form to life. `onTask` is called at the start, and whenever the task changes. */
+/** Brings the form to life. `onTask` is called at the start, and whenever the task or having two classes changes. */
 export function start(onTask) {
   let shownTask = null;
 
   function showTask() {
-    if (shownTask !== task()) onTask();
-    shownTask = task();
+    const kind = `${task()} ${hasTwoClasses()}`;
+    if (shownTask !== kind) onTask();
+    shownTask = kind;
     showFeatures();
   }
 

@@ -1,5 +1,6 @@
-// The page of a version: it joins the tree, the rule table and the form that tries a row.
+// The page of a version: it joins the tree and the rule table, or the card, with the form that tries a row.
 
+import { markRules } from "./card_rows.js";
 import { api, figure, onSubmit } from "./core.js";
 import { explanationCards, verdict } from "./explanation.js";
 import { RuleTable } from "./rule_table.js";
@@ -11,7 +12,7 @@ const find = (selector) => document.querySelector(selector);
 const about = JSON.parse(find("#version").dataset.about);
 const member = find("#member");
 const tree = find("#tree-card") && new TreeView(find("#tree-card"), about, (id) => rules.goTo(id));
-const rules = new RuleTable(find("#rules"), about, tree && ((id) => tree.goToRule(id)));
+const rules = find("#rules") && new RuleTable(find("#rules"), about, tree && ((id) => tree.goToRule(id)));
 
 let explanation = null;
 let loading = null;
@@ -35,7 +36,8 @@ function reached() {
 
 function light() {
   if (tree?.nodes) tree.light(reached());
-  rules.light(reached().map(({ rule }) => rule));
+  if (rules) rules.light(reached().map(({ rule }) => rule));
+  else markRules((id) => explanation?.items.some((item) => item.id === id) ?? false);
 }
 
 function showTree(drawn) {
@@ -130,4 +132,4 @@ find("#export form").addEventListener("submit", async (event) => {
 });
 
 member?.addEventListener("change", () => member.reportValidity() && load());
-load();
+if (rules) load();

@@ -6,6 +6,10 @@ from itertools import chain
 from orjson import Fragment
 
 from whytree.engine.explain.by_tree import EveryPath, Votes
+from whytree.engine.explain.card.contributions import CardContributions
+from whytree.engine.explain.card.counterfactuals import CardCounterfactuals
+from whytree.engine.explain.card.items import CardExplainer
+from whytree.engine.explain.card.reason import CardReason
 from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.counterfactuals import Counterfactuals
 from whytree.engine.explain.forms import Forms
@@ -30,6 +34,11 @@ _ADDED: dict[str, type[Part]] = {
     "reason": Reason,
     "counterfactuals": Counterfactuals,
 }
+_OF_CARD: dict[str, type[Part]] = _ADDED | {
+    "contributions": CardContributions,
+    "reason": CardReason,
+    "counterfactuals": CardCounterfactuals,
+}
 PARTS = (*_GIVEN, *_ADDED)
 
 # False for no explanation, True for the default one, or the parts to add to that.
@@ -41,12 +50,17 @@ class Answerer:
     """Built once for a model, and safe to share between threads."""
 
     def __init__(self, model: Model) -> None:
-        self._subject = Subject(model)
-        self.explainer = (
-            EnsembleExplainer(self._subject) if self._subject.views.ensemble else Explainer(model)
-        )
+        self._subject = subject = Subject(model)
+        self.explainer: Explainer | EnsembleExplainer | CardExplainer
+        if subject.views.card:
+            self.explainer, added = CardExplainer(subject), _OF_CARD
+        else:
+            self.explainer, added = (
+                EnsembleExplainer(subject) if subject.views.ensemble else Explainer(model),
+                _ADDED,
+            )
         self.forms = Forms(self.explainer) if isinstance(self.explainer, Explainer) else None
-        self._parts = {name: part(self._subject) for name, part in _ADDED.items()}
+        self._parts = {name: part(subject) for name, part in added.items()}
         self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}
         self._defaults = {name: part for name, part in self._parts.items() if part.is_default()}
 
@@ -79,10 +93,14 @@ class Answerer:
 
 
 class Answers:
-    """`outputs` and `deciders` are as `Model.predict` gives them. The rest is made when it is asked for."""
+    """`outputs` and `deciders` are as `Model.predict` gives them, and `scores` as in `Batch`.
+
+    The rest is made when it is asked for.
+    """
 
     def __init__(self, answerer: Answerer, batch: Batch, explain: Explain, warnings: RowWarnings) -> None:
         self.outputs, self.deciders, self.explain = batch.outputs, batch.deciders, explain
+        self.scores = batch.scores
         self._answerer, self._batch, self._unread_warnings = answerer, batch, iter(warnings)
         self._parts = answerer.parts(explain)
         self._warnings: dict[int, list[Notice]] = {}

@@ -14,7 +14,7 @@ from whytree.engine.model.tree import EVERY_BRANCH, Test
 
 def why_no_boxes(model: Model) -> str | None:
     if views_of(model).tree is None or model.is_regression:
-        return "it is worked out for single classification trees only"
+        return "it is worked out for classes only, by a single tree or a scorecard"
     return (
         "an oblique test weighs several features at once"
         if Test.OBLIQUE in model.trees[0].nodes["test"]

@@ -1,16 +1,19 @@
-"""What it takes to move a row into each of a tree's leaves: for one feature, or for a one-hot group."""
+"""What moves a row into each of a tree's leaves or a card's bands: for a feature, or a one-hot group."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 from math import log10
 from typing import NamedTuple
 
 import numpy as np
 
-from whytree.engine.explain.boxes import Boxes, Side
+from whytree.engine.explain.boxes import Side
 from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.columns import Column
 
+_LEAST_MOVE = 1e-300
 _PER_COLUMN = 1e-6  # so that of two changes to a group, the one that touches fewer columns is nearer
 
 
@@ -23,6 +26,12 @@ class Moves(NamedTuple):
 
 
 class Change(ABC):
+    features: list[int]
+
+    @abstractmethod
+    def options(self, cells: Floats, fixed: set[int]) -> list[tuple[float, dict[int, float]]]:
+        """The distance and the new cells of each change that is possible, the nearest first."""
+
     @abstractmethod
     def moves(self, cells: Floats, leaves: Positions, fixed: set[int]) -> Moves: ...
 
@@ -31,25 +40,29 @@ class Change(ABC):
         """By feature."""
 
 
-def changes_for(boxes: Boxes) -> list[Change]:
-    features, groups = boxes.model.features, defaultdict(list)
+def changes_for(features: Sequence[Column], sides: dict[int, Side]) -> list[Change]:
+    groups = defaultdict(list)
     for place, feature in enumerate(features):
         groups[feature.one_hot_group].append(place)
     alone = [
-        _OfFeature(place, boxes.sides[place], features[place])
-        for place in groups.pop(0, ())
-        if place in boxes.sides
+        _OfFeature(place, sides[place], features[place]) for place in groups.pop(0, ()) if place in sides
     ]
     return [
         *alone,
-        *(_OfGroup(members, boxes) for members in groups.values() if boxes.sides.keys() & members),
+        *(_OfGroup(members, features, sides) for members in groups.values() if sides.keys() & members),
     ]
 
 
 class _OfFeature(Change):
     def __init__(self, feature: int, side: Side, column: Column) -> None:
         self._feature, self._side, self._column = feature, side, column
-        self._ends = _ends(side, column)
+        self._ends, self.features = _ends(side, column), [feature]
+
+    def options(self, cells: Floats, fixed: set[int]) -> list[tuple[float, dict[int, float]]]:
+        moves = self.moves(cells, np.arange(len(self._side.of_leaf)), fixed)
+        is_possible = moves.is_needed & np.isfinite(moves.distance)
+        found = zip(moves.distance[is_possible].tolist(), moves.proposed[is_possible].tolist(), strict=True)
+        return [(max(distance, _LEAST_MOVE), self.new_cells(cells, cell)) for distance, cell in sorted(found)]
 
     def moves(self, cells: Floats, leaves: Positions, fixed: set[int]) -> Moves:
         column, cell = self._column, cells[self._feature]
@@ -71,28 +84,38 @@ class _OfFeature(Change):
 class _OfGroup(Change):
     """State k has the 1 in member k. Where training saw rows of all 0, that is one more state."""
 
-    def __init__(self, members: list[int], boxes: Boxes) -> None:
-        features = boxes.model.features
-        self._members = members
+    def __init__(self, members: list[int], features: Sequence[Column], sides: dict[int, Side]) -> None:
+        self.features = members
         self._tested = [
-            (place, boxes.sides[member], not features[member].is_ordered)
+            (place, sides[member], not features[member].is_ordered)
             for place, member in enumerate(members)
-            if member in boxes.sides
+            if member in sides
         ]
         self._states = np.eye(len(members) + features[members[0]].one_hot_optional, len(members))
-        self._admits = np.array([self._admitting(state) for state in self._states])
+
+    def options(self, cells: Floats, fixed: set[int]) -> list[tuple[float, dict[int, float]]]:
+        found = sorted((price, state) for state, price in enumerate(self._prices(cells, fixed).tolist()))
+        return [
+            (price, new) for price, state in found if price < np.inf and (new := self.new_cells(cells, state))
+        ]
 
     def moves(self, cells: Floats, leaves: Positions, fixed: set[int]) -> Moves:
-        differs = self._states != cells[self._members]
-        touches_fixed = differs[:, [member in fixed for member in self._members]].any(axis=1)
-        prices = np.where(touches_fixed, np.inf, 1 + _PER_COLUMN * differs.sum(axis=1))
-        distances = np.where(self._admits[:, leaves], prices[:, None], np.inf)
-        is_needed = ~self._admitting(cells[self._members])[leaves]
+        distances = np.where(self._admits[:, leaves], self._prices(cells, fixed)[:, None], np.inf)
+        is_needed = ~self._admitting(cells[self.features])[leaves]
         return Moves(is_needed, np.where(is_needed, distances.min(axis=0), 0), distances.argmin(axis=0) * 1.0)
 
     def new_cells(self, cells: Floats, proposed: float) -> dict[int, float]:
-        state = zip(self._members, self._states[int(proposed)].tolist(), strict=True)
+        state = zip(self.features, self._states[int(proposed)].tolist(), strict=True)
         return {member: cell for member, cell in state if cell != cells[member]}
+
+    def _prices(self, cells: Floats, fixed: set[int]) -> Floats:
+        differs = self._states != cells[self.features]
+        touches_fixed = differs[:, [member in fixed for member in self.features]].any(axis=1)
+        return np.where(touches_fixed, np.inf, 1 + _PER_COLUMN * differs.sum(axis=1))
+
+    @cached_property
+    def _admits(self) -> Flags:
+        return np.array([self._admitting(state) for state in self._states])
 
     def _admitting(self, state: Floats) -> Flags:
         by_member = [

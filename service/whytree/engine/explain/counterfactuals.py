@@ -16,6 +16,7 @@ from whytree.engine.explain.boxes import why_no_boxes
 from whytree.engine.explain.changes import Change, changes_for
 from whytree.engine.explain.part import Batch, Part
 from whytree.engine.model.arrays import Floats, Positions
+from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
 from whytree.problems import notice
 
@@ -23,7 +24,7 @@ MOST_OFFERED = 5
 
 _MOST_CELLS = 100_000_000
 _MOST_ROWS = 5_000
-_NONE = notice(
+NO_COUNTERFACTUAL = notice(
     "no_counterfactual",
     "No change within the range of the training rows, and outside 'fixed', gives that class.",
 )
@@ -32,6 +33,11 @@ _SPLIT = notice(
     "This row lacks a value that the tree tests, and the tree splits such rows across branches. "
     "Send the value, or train with 'missing': 'learned'.",
 )
+
+
+def shown_changes(model: Model, changes: dict[int, float]) -> Document:
+    columns = model.features
+    return {columns[feature].name: columns[feature].show(cell) for feature, cell in sorted(changes.items())}
 
 
 class Counterfactuals(Part):
@@ -53,7 +59,7 @@ class Counterfactuals(Part):
             wanted = boxes.labels != label if desired is None else boxes.labels == desired
             found.append(self._nearest(cells, np.flatnonzero(wanted), fixed))
             if not found[-1]:
-                batch.warnings.append((row, _NONE))
+                batch.warnings.append((row, NO_COUNTERFACTUAL))
         return found
 
     def _nearest(self, cells: Floats, leaves: Positions, fixed: set[int]) -> list[Document]:
@@ -67,21 +73,19 @@ class Counterfactuals(Part):
             made, new_cells = np.flatnonzero(changed[:, at := waiting[0]]), dict[int, float]()
             for place in made.tolist():
                 new_cells |= self._changes[place].new_cells(cells, moves[place].proposed.item(at))
-            offers.append(self._offer(leaves[at], dict(sorted(new_cells.items()))))
+            offers.append(self._offer(leaves[at], new_cells))
             waiting = waiting[~changed[made][:, waiting].all(axis=0)]
         return offers
 
     def _offer(self, place: int, changes: dict[int, float]) -> Document:
-        boxes, features = self.subject.boxes, self.model.features
+        boxes = self.subject.boxes
         rule = boxes.book.rule(boxes.leaves.item(place))
         return {
-            "changes": {
-                features[feature].name: features[feature].show(cell) for feature, cell in changes.items()
-            },
+            "changes": shown_changes(self.model, changes),
             "prediction": rule["prediction"],
             "rule": {key: rule[key] for key in ("id", "text", "support", "confidence")},
         }
 
     @cached_property
     def _changes(self) -> list[Change]:
-        return changes_for(self.subject.boxes)
+        return changes_for(self.model.features, self.subject.boxes.sides)

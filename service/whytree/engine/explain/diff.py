@@ -1,19 +1,18 @@
 """Where two trees answer differently, found by intersecting their leaves.
 
-Both trees' conditions are first restated over *joint* columns, which are matched by name and hold the
-categories of both. A leaf is then a box with one side for each column, and two leaves meet if all their
+Over the joint columns, a leaf is a box with one side for each column, and two leaves meet if all their
 sides do. The first tree's leaves go down the second tree together, so only pairs that meet cost anything.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import cache
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
+from whytree.engine.explain.joint import NoRegions, Reader, joint_columns, restater
 from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Positions
 from whytree.engine.model.columns import Column, Label, show_number, spell
@@ -21,19 +20,9 @@ from whytree.engine.model.conditions import Condition, Region, describe, narrow
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rules import Document, TreeRules
 from whytree.engine.model.tree import Test
-from whytree.problems import Invalid
-
-# How a version reads a category's text in one of its columns: as a code, or else as NaN or None.
-Reader = Callable[[Column], Callable[[str], float | None]]
 
 _MOST_LEAVES = 20_000
 _MOST_REGIONS = 10_000_000
-
-
-class NoRegions(Invalid):
-    def __init__(self, reason: str) -> None:
-        self.reason = f"Rules and regions cannot be compared, because {reason}."
-        super().__init__("regions_not_offered", f"{self.reason} Give a 'dataset' to compare its rows.")
 
 
 class Regions(NamedTuple):
@@ -55,15 +44,9 @@ class _Side:
         self.tree, self.book = model.tree, TreeRules(model)
         self.answers = model.labels(model.tree.output)
         self.keys = list(map(answer_key, self.answers))
-        places = {column.name: place for place, column in enumerate(joint)}
-        self._places = {own: places[model.features[own].name] for own in model.used_features()}
-        self._codes: dict[int, list[float | None]] = {}
-        for own, place in self._places.items():
-            if not (column := model.features[own]).is_ordered:
-                self._codes[own] = list(map(reader(column), map(spell, joint[place].categories)))
-        self._restated = cache(self._restate)
+        self._restated = restater(model, reader, joint)
         self.boxes = {
-            leaf: {self._places[each.feature]: self._restated(each) for each in region.values()}
+            leaf: {each.feature: each for each in map(self._restated, region.values())}
             for leaf, region in self.book.regions()
         }
 
@@ -72,18 +55,6 @@ class _Side:
 
     def meanings(self) -> dict[int, tuple[frozenset[Condition], str]]:
         return {leaf: (frozenset(box.values()), self.keys[leaf]) for leaf, box in self.boxes.items()}
-
-    def _restate(self, condition: Condition) -> Condition:
-        restated = condition._replace(feature=self._places[condition.feature])
-        if (own := condition.categories) is None:
-            return restated
-        # A category that only the other version knows goes wherever this one sends a missing value.
-        admitted = (
-            place
-            for place, code in enumerate(self._codes[condition.feature])
-            if (condition.or_missing if code is None or code != code else code in own)
-        )
-        return restated._replace(categories=frozenset(admitted))
 
 
 class _Sides:
@@ -117,7 +88,7 @@ class TreeDiff:
 
     def __init__(self, models: Sequence[Model], readers: Sequence[Reader]) -> None:
         trees = [_plain_tree(model, name) for model, name in zip(models, ("from", "to"), strict=True)]
-        self._columns = _joint_columns(trees)
+        self._columns = joint_columns(trees)
         self._old, self._new = (_Side(*each, self._columns) for each in zip(trees, readers, strict=True))
 
     def rules(self) -> Document:
@@ -212,23 +183,3 @@ def _plain_tree(given: Model, name: str) -> TreeModel:
     if model.tree.n_leaves > _MOST_LEAVES:
         raise NoRegions(f"'{name}' has more than {_MOST_LEAVES:,} leaves")
     return model
-
-
-def _joint_columns(models: Sequence[Model]) -> list[Column]:
-    joint: dict[str, Column] = {}
-    for column in (model.features[own] for model in models for own in sorted(model.used_features())):
-        first = joint.get(column.name, column)
-        if first.type != column.type:
-            raise NoRegions(f"'{column.name}' is {first.type} in one version and {column.type} in the other")
-        # Levels keep their order where one version's list has all the categories of both.
-        categories = {*first.categories, *column.categories}
-        levels = [each.categories for each in (first, column) if each.is_ordinal]
-        levels = [each for each in levels if len(each) == len(categories)]
-        joint[column.name] = replace(
-            first,
-            categories=levels[0] if levels else tuple(sorted(categories)),
-            is_ordinal=bool(levels),
-            has_gaps=first.has_gaps or column.has_gaps,
-            step=min(first.step, column.step),
-        )
-    return list(joint.values())

@@ -15,6 +15,7 @@ from whytree.engine.kinds.table import single_tree, views_of
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
+from whytree.engine.model.scorecard import Scorecard
 from whytree.problems import Invalid, Notice, suggestion
 
 _MOST_LEAVES_HELD = 200_000
@@ -54,6 +55,12 @@ class Subject:
         assert self.views.ensemble is not None
         return self.views.ensemble
 
+    @property
+    def card(self) -> Scorecard:
+        """For code that only a scorecard reaches."""
+        assert self.views.card is not None
+        return self.views.card
+
     @cached_property
     def additive(self) -> Additive:
         return Additive(self.model)
@@ -68,7 +75,7 @@ class Subject:
 
 
 class Batch:
-    """Rows, and the model's outputs for them."""
+    """Rows, and the model's outputs for them. In a model of sums, those come from its `scores`."""
 
     def __init__(
         self, subject: Subject, values: Floats, unseen: Unseen, goal: CounterfactualGoal = NO_GOAL
@@ -78,13 +85,13 @@ class Batch:
         self.unseen = unseen
         self.goal = goal
         self.warnings: list[tuple[int, Notice]] = []
-        if model := subject.views.ensemble:
-            self._scores = model.scores(values)
-            self.outputs = model.outputs_of(self._scores)
+        if model := subject.views.ensemble or subject.views.card:
+            self.scores = model.scores(values)
+            self.outputs = model.outputs_of(self.scores)
             self.deciders = np.full(len(self.outputs), -1, dtype=np.int32)
         else:
             self.outputs, self.deciders = subject.model.predict(values)
-            self._scores = self.outputs
+            self.scores = self.outputs
         self._focus: Focus | None = None
         self._last_leaves: tuple[int, Ints] | None = None
 
@@ -106,7 +113,7 @@ class Batch:
     def focus(self) -> Focus:
         # Not a cached_property, whose one lock for all instances would make requests queue.
         if self._focus is None:
-            self._focus = self._subject.additive.focus(self.values, self._scores, self.outputs)
+            self._focus = self._subject.additive.focus(self.values, self.scores, self.outputs)
         return self._focus
 
 

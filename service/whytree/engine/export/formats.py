@@ -8,7 +8,9 @@ import orjson
 
 from whytree.engine.export.options import Options
 from whytree.engine.export.pmml import write_pmml
+from whytree.engine.export.pmml_card import write_card_pmml
 from whytree.engine.export.sql import write_sql
+from whytree.engine.export.sql_card import write_card_sql
 from whytree.engine.kinds import stored
 from whytree.engine.kinds.table import kind_of, views_of
 from whytree.engine.model.arrays import Positions
@@ -21,23 +23,22 @@ APPROXIMATE = (
     "Approximate: where a tested value is missing or unseen, this file follows the heaviest branch. "
     "The service blends all branches, so its answer for such a row may differ."
 )
+Writer = Callable[[Model, Options], bytes]
 
 
 @dataclass(frozen=True)
 class Format:
-    """It takes a model that offers one of its `views`. Unless it `can_blend`, `write` meets no split row."""
+    """`writers` are by view; the first that a model offers is used. Unless it `can_blend`, no row splits."""
 
     media_type: str
     suffix: str
-    write: Callable[[Model, Options], bytes]
-    views: tuple[str, ...]
+    writers: dict[str, Writer]
     has_formulas: bool = False
     can_blend: bool = False
 
-    def fits(self, model: Model) -> bool:
-        return bool(set(self.views) & set(views_of(model).names)) and (
-            self.has_formulas or not model.formulas
-        )
+    def writer_for(self, model: Model) -> Writer | None:
+        views = views_of(model).names if self.has_formulas or not model.formulas else []
+        return next((writer for view, writer in self.writers.items() if view in views), None)
 
 
 def _write_json(model: Model, options: Options) -> bytes:
@@ -56,14 +57,13 @@ FORMATS: dict[str, Format] = {
     "json": Format(
         "application/json",
         "json",
-        _write_json,
-        ("tree", "rules", "ensemble"),
+        dict.fromkeys(("rules", "ensemble"), _write_json),
         has_formulas=True,
         can_blend=True,
     ),
-    "sql": Format("application/sql", "sql", write_sql, ("rules",), has_formulas=True),
-    "pmml": Format("application/xml", "pmml", write_pmml, ("rules",)),
-    "onnx": Format("application/octet-stream", "onnx", _write_onnx, ("tree", "ensemble")),
+    "sql": Format("application/sql", "sql", {"card": write_card_sql, "rules": write_sql}, has_formulas=True),
+    "pmml": Format("application/xml", "pmml", {"card": write_card_pmml, "rules": write_pmml}),
+    "onnx": Format("application/octet-stream", "onnx", dict.fromkeys(("tree", "ensemble"), _write_onnx)),
 }
 
 
@@ -71,7 +71,9 @@ def offered_formats(model: Model) -> list[str]:
     """Those that `export` gives without further options."""
     is_blending = any(_blending(tree).size for tree in model.trees)
     fitting = [
-        name for name, each in FORMATS.items() if each.fits(model) and (each.can_blend or not is_blending)
+        name
+        for name, each in FORMATS.items()
+        if each.writer_for(model) and (each.can_blend or not is_blending)
     ]
     return [name for name in fitting if not _has_odd_text(model) or _is_written(model, name)]
 
@@ -92,9 +94,9 @@ def _is_written(model: Model, name: str) -> bool:
 
 def export(model: Model, name: str, options: Options) -> bytes:
     chosen = FORMATS[name]
-    if not chosen.fits(model):
+    if (write := chosen.writer_for(model)) is None:
         what = "a tree with formulas in its leaves" if model.formulas else kind_of(model).noun
-        offered = " or ".join(other for other, each in reversed(FORMATS.items()) if each.fits(model))
+        offered = " or ".join(other for other, each in reversed(FORMATS.items()) if each.writer_for(model))
         detail = f"This version is {what}, which is not offered as {name}. Ask for {offered}."
         raise Invalid("not_exportable", detail, field="format")
     if (single := views_of(model).tree) and not chosen.can_blend and _blending(single.tree).size:
@@ -107,7 +109,7 @@ def export(model: Model, name: str, options: Options) -> bytes:
             raise Invalid("fractional_missing", detail, field="approximate")
         model = replace(single, tree=down_the_heaviest(single.tree))
         options = replace(options, notes=(*options.notes, APPROXIMATE))
-    return chosen.write(model, options)
+    return write(model, options)
 
 
 def down_the_heaviest(tree: Tree) -> Tree:

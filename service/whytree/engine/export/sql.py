@@ -24,33 +24,17 @@ _LONGEST_CHAIN = 100
 
 
 def write_sql(model: Model, options: Options) -> bytes:
-    dialect, book = DIALECTS[options.dialect], rule_book(model)
-    _refuse_twin_names(model, dialect)
-    writer, deciders = _Writer(model, dialect), book.deciders()
-    premises = [writer.premise(merged(book.steps(decider))) for decider in deciders[:-1]]
+    query, book = Query(model, options), rule_book(model)
+    deciders = book.deciders()
+    premises = [query.premise(merged(book.steps(decider))) for decider in deciders[:-1]]
     if model.formulas:
-        predictions = [writer.formula(model.formulas[leaf]) for leaf in deciders]
+        predictions = [query.formula(model.formulas[leaf]) for leaf in deciders]
     else:
-        predictions = [writer.label(label) for label in model.labels(book.outputs[deciders])]
-    rules = [dialect.text(book.rule_id(decider)) for decider in deciders]
-    table = quoted(options.table, '"')
-    cells = [
-        f"    {read_cell(dialect, model.features[feature], reading)} AS {writer.names[feature]}"
-        for feature, reading in options.readings(model).items()
-    ]
-
-    def of_row(results: list[str]) -> str:
-        answer, read = _first_match(premises, results), ",\n".join(cells)
-        return f"(SELECT {answer} FROM (SELECT\n{read}{dialect.once}\n  ) AS r)" if cells else answer
-
-    return (
-        f"-- For {dialect.title}. {options.description}\n"
-        "SELECT\n"
-        "  t.*,\n"
-        f"  {of_row(predictions)} AS prediction,\n"
-        f"  {of_row(rules)} AS rule\n"
-        f"FROM {table} AS t\n"
-    ).encode()
+        predictions = [query.label(label) for label in model.labels(book.outputs[deciders])]
+    rules = [query.dialect.text(book.rule_id(decider)) for decider in deciders]
+    return query.select(
+        {"prediction": first_match(premises, predictions), "rule": first_match(premises, rules)}
+    )
 
 
 def _refuse_twin_names(model: Model, dialect: Dialect) -> None:
@@ -70,7 +54,7 @@ def _alias(name: str) -> str:
     return quoted(name + " " * (name.lower() in ("true", "false")), '"')
 
 
-def _first_match(premises: Sequence[str], results: Sequence[str]) -> str:
+def first_match(premises: Sequence[str], results: Sequence[str]) -> str:
     """The last result has no premise."""
     whens = [f"    WHEN {when} THEN {then}\n" for when, then in zip(premises, results[:-1], strict=True)]
     return f"CASE\n{''.join(whens)}    ELSE {results[-1]}\n  END" if whens else results[-1]
@@ -83,13 +67,30 @@ def _all_of(tests: Sequence[str]) -> str:
     return _all_of([f"({_all_of(tests[start : start + _LONGEST_CHAIN])})" for start in starts])
 
 
-class _Writer:
-    def __init__(self, model: Model, dialect: Dialect) -> None:
-        self._features = model.features
-        self._dialect = dialect
-        self.names = {feature: _alias(model.features[feature].name) for feature in model.used_features()}
-        self._cells = {feature: f"r.{name}" for feature, name in self.names.items()}
+class Query:
+    """Writes the parts of a model's SELECT."""
+
+    def __init__(self, model: Model, options: Options) -> None:
+        self.dialect = dialect = DIALECTS[options.dialect]
+        _refuse_twin_names(model, dialect)
+        self._features, self._options = model.features, options
+        names = {feature: _alias(model.features[feature].name) for feature in model.used_features()}
+        self._cells = {feature: f"r.{name}" for feature, name in names.items()}
+        self._read = ",\n".join(
+            f"    {read_cell(dialect, model.features[feature], reading)} AS {names[feature]}"
+            for feature, reading in options.readings(model).items()
+        )
         self._tests: dict[Condition, str] = {}
+
+    def select(self, columns: dict[str, str]) -> bytes:
+        def of_row(value: str) -> str:
+            row = f"(SELECT\n{self._read}{self.dialect.once}\n  ) AS r"
+            return f"(SELECT {value} FROM {row})" if self._read else value
+
+        added = ",\n".join(f"  {of_row(value)} AS {name}" for name, value in columns.items())
+        table = quoted(self._options.table, '"')
+        heading = f"-- For {self.dialect.title}. {self._options.description}"
+        return f"{heading}\nSELECT\n  t.*,\n{added}\nFROM {table} AS t\n".encode()
 
     def premise(self, conditions: Sequence[Condition]) -> str:
         for each in conditions:
@@ -99,19 +100,19 @@ class _Writer:
 
     def label(self, label: Label) -> str:
         if isinstance(label, bool):
-            return self._dialect.booleans[label]
+            return self.dialect.booleans[label]
         if isinstance(label, str):
-            return self._dialect.text(label)
-        return str(label) if isinstance(label, int) else self._dialect.number(label)
+            return self.dialect.text(label)
+        return str(label) if isinstance(label, int) else self.dialect.number(label)
 
     def formula(self, formula: Formula) -> str:
-        number = self._dialect.number
+        number = self.dialect.number
         products = (f"{number(term.coefficient)} * {self._input(term)}" for term in formula.terms)
         return " + ".join([number(formula.intercept), *products])
 
     def _input(self, term: Term) -> str:
         feature, origin, categories = term.input
-        cell, number = self._cells[feature], self._dialect.number
+        cell, number = self._cells[feature], self.dialect.number
         if categories is not None:
             return f"CASE WHEN {cell} IN ({self._listed(feature, categories)}) THEN 1 ELSE 0 END"
         value = cell if origin is None else f"({cell} - {number(origin)}) / {DAY}"
@@ -127,10 +128,10 @@ class _Writer:
         return f"({cell} IS NULL OR {cell} NOT IN ({self._listed(feature, others)}))" if others else _ALWAYS
 
     def _in_range(self, condition: Condition) -> str:
-        value, number = self._cells[condition.feature], self._dialect.number
+        value, number = self._cells[condition.feature], self.dialect.number
         if condition.terms:
             products = (f"{number(weight)} * {self._cells[feature]}" for feature, weight in condition.terms)
-            value = self._dialect.finite(f"({' + '.join(products)})")
+            value = self.dialect.finite(f"({' + '.join(products)})")
         if condition.admits_no_value:
             return f"{value} IS NULL" if condition.or_missing else _NEVER
         bounds = ((">", condition.low), ("<=", condition.high))
@@ -141,4 +142,4 @@ class _Writer:
 
     def _listed(self, feature: int, codes: Iterable[int]) -> str:
         categories = self._features[feature].categories
-        return ", ".join(self._dialect.text(spell(categories[code])) for code in sorted(codes))
+        return ", ".join(self.dialect.text(spell(categories[code])) for code in sorted(codes))

@@ -9,12 +9,13 @@ from whytree.engine.model.columns import Column
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rules import Document, RuleBook
+from whytree.engine.model.scorecard import Scorecard
 
 Own = TypeVar("Own", bound=Model)
 
 
 class Views(NamedTuple):
-    """A model as a single tree, as rules of which one decides a row, and as a sum of trees.
+    """A model as a single tree, as rules, as a sum of trees, and as a card whose rules' points add up.
 
     A view that the model does not offer is None.
     """
@@ -22,6 +23,7 @@ class Views(NamedTuple):
     tree: TreeModel | None = None
     make_rules: Callable[[], RuleBook] | None = None
     ensemble: EnsembleModel | None = None
+    card: Scorecard | None = None
 
     @property
     def rules(self) -> RuleBook | None:
@@ -30,7 +32,7 @@ class Views(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        return [name for name, view in zip(("tree", "rules", "ensemble"), self, strict=True) if view]
+        return [name for name, view in zip(("tree", "rules", "ensemble", "card"), self, strict=True) if view]
 
 
 @dataclass(frozen=True, kw_only=True)

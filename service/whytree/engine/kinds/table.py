@@ -4,12 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from whytree.engine.kinds import ensemble, rule_list, tree
+from whytree.engine.kinds import card, ensemble, rule_list, tree
 from whytree.engine.kinds.kind import Kind, Views
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rules import RuleBook
+from whytree.engine.model.scorecard import Scorecard
 
-KINDS: dict[str, Kind[Any]] = {"tree": tree.KIND, "rules": rule_list.KIND, "ensemble": ensemble.KIND}
+KINDS: dict[str, Kind[Any]] = {
+    "tree": tree.KIND,
+    "rules": rule_list.KIND,
+    "ensemble": ensemble.KIND,
+    "scorecard": card.KIND,
+}
 
 
 def kind_of(model: Model) -> Kind[Any]:
@@ -27,6 +33,13 @@ def single_tree(model: Model) -> TreeModel:
     return view
 
 
+def scorecard(model: Model) -> Scorecard:
+    """For a model that is known to offer that view."""
+    view = views_of(model).card
+    assert view is not None
+    return view
+
+
 def rule_book(model: Model) -> RuleBook:
     """For a model that is known to offer that view."""
     view = views_of(model).rules
@@ -35,7 +48,7 @@ def rule_book(model: Model) -> RuleBook:
 
 
 def importances(model: Model) -> dict[str, float]:
-    """Shares of the impurity that tests remove, or of the rows that rules decide; the largest first."""
+    """Each feature's share of the credit that its kind of model gives out; the largest first."""
     credit = kind_of(model).credit(model)
     shares = credit / (credit.sum() or 1)
     ranked = np.argsort(-shares, kind="stable")

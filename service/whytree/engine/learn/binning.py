@@ -72,10 +72,14 @@ class BinnedTable:
             return bins.astype(np.float64)
         training = self._sample.values[feature]
         known = training[~np.isnan(training) & (self._sample.weights > 0)]
-        edges = _edges(known, column.grid, n_free, self._wanted_edges.get(feature, np.empty(0)))
+        edges = self._find_edges(feature, known, n_free)
         find_bins(cells, edges, self.by_feature[feature])
         self.n_bins[feature] = len(edges) + 2
         return edges
+
+    def _find_edges(self, feature: int, known: Floats, most: int) -> Floats:
+        grid = self._sample.features[feature].grid
+        return _edges(known, grid, most, self._wanted_edges.get(feature, np.empty(0)))
 
 
 def _edges(known: Floats, grid: float, most: int, wanted: Floats) -> Floats:

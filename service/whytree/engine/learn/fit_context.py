@@ -20,7 +20,10 @@ from whytree.problems import Notice
 
 @dataclass(frozen=True, kw_only=True)
 class FitContext:
-    """`monotone[feature]` is 1, -1 or 0: how the value, or the probability of class 1, must move with it."""
+    """`monotone[feature]` is 1, -1 or 0: how the value, or the probability of class 1, must move with it.
+
+    Unless it `needs_score`, a learner may leave out a cross-validation that would only score the model.
+    """
 
     sample: Sample
     params: Params
@@ -29,6 +32,7 @@ class FitContext:
     seed: int = 0
     validation: Sample | None = None
     progress: Progress = no_progress
+    needs_score: bool = False
 
     @cached_property
     def common(self) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from whytree.engine.measure.intervals import (
 )
 from whytree.engine.measure.ranking import Ranking, ratio
 from whytree.engine.model.arrays import Floats
+from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import RuleBook, show_weight
 from whytree.engine.model.sample import Sample, joined
@@ -208,6 +209,8 @@ def _by_class(confusion: Floats, keys: Sequence[str], classes: Sequence[Any]) ->
 
 def rule_figures(book: RuleBook, sample: Sample) -> list[Metrics]:
     """Each rule's figures on these rows. A row that is split counts by its share in each rule."""
+    if isinstance(book, CardRules):
+        return book.figures(sample)
     model = book.model
     outputs, deciders = model.predict(sample.values)
     rows, shares = np.flatnonzero(deciders >= 0), np.ones(sample.n_rows)

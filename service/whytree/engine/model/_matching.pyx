@@ -1,4 +1,4 @@
-"""Tests rows against the conditions of a rule list."""
+"""Tests rows against the conditions of a rule list or a scorecard."""
 
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, uint8_t
@@ -41,24 +41,55 @@ cdef class Matcher:
         cdef int32_t position = count_below(listed, clause.n_categories, value)
         return position < clause.n_categories and listed[position] == value
 
+    cdef inline bint admit(self, const Clause* first, int n, const double* row, Py_ssize_t stride) noexcept nogil:
+        cdef int at
+        for at in range(n):
+            if not self.admits(first + at, row, stride):
+                return False
+        return True
+
     def first_matches(self, const double[:, ::1] values, const int32_t[::1] n_conditions):
         """Each row's first matching rule. The last rule must have no conditions."""
         cdef int32_t[::1] matches = np.empty(values.shape[1], dtype=np.int32)
         cdef const Clause* clause
-        cdef const Clause* stop
         cdef Py_ssize_t row
         cdef int32_t rule
         for row in range(values.shape[1]):
-            stop = &self.clauses[0]
+            clause = &self.clauses[0]
             for rule in range(n_conditions.shape[0]):
-                clause = stop
-                stop += n_conditions[rule]
-                while clause != stop and self.admits(clause, &values[0, row], values.shape[1]):
-                    clause += 1
-                if clause == stop:
+                if self.admit(clause, n_conditions[rule], &values[0, row], values.shape[1]):
                     matches[row] = rule
                     break
+                clause += n_conditions[rule]
         return matches.base
+
+    def all_matches(self, const double[:, ::1] values, const int32_t[::1] n_conditions):
+        """`[row, rule]`: whether the rule holds."""
+        cdef uint8_t[:, ::1] flags = np.empty((values.shape[1], n_conditions.shape[0]), dtype=np.uint8)
+        cdef const Clause* clause
+        cdef Py_ssize_t row, rule
+        for row in range(values.shape[1]):
+            clause = &self.clauses[0]
+            for rule in range(n_conditions.shape[0]):
+                flags[row, rule] = self.admit(clause, n_conditions[rule], &values[0, row], values.shape[1])
+                clause += n_conditions[rule]
+        return flags.base.view(bool)
+
+    def totals(
+        self, const double[:, ::1] values, const int32_t[::1] n_conditions, const double[::1] points, double base
+    ):
+        """For each row, `base` plus the points of the rules that hold."""
+        cdef double[::1] totals = np.empty(values.shape[1])
+        cdef const Clause* clause
+        cdef Py_ssize_t row, rule
+        cdef double total
+        for row in range(values.shape[1]):
+            clause, total = &self.clauses[0], base
+            for rule in range(n_conditions.shape[0]):
+                total += points[rule] * self.admit(clause, n_conditions[rule], &values[0, row], values.shape[1])
+                clause += n_conditions[rule]
+            totals[row] = total
+        return totals.base
 
     def holds(self, const double[:, ::1] values, Py_ssize_t clause):
         """Flags the rows that meet one condition."""

@@ -1,4 +1,4 @@
-"""An ordered list of rules, of which the first that matches decides."""
+"""Models that are lists of rules, and the one in which the first rule that matches decides."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,14 +39,8 @@ def rows_meeting(condition: Condition, values: Floats) -> Flags:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RuleModel(Model):
-    """The last premise is empty. `stats[rule]` counts the training rows that match that rule first."""
-
-    kind = "rules"
-
+class ListModel(Model):
     premises: tuple[Premise, ...]
-    stats: Floats
-    output: Floats
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -55,23 +49,6 @@ class RuleModel(Model):
     @cached_property
     def _lengths(self) -> Ints:
         return np.array([len(premise) for premise in self.premises], dtype=np.int32)
-
-    def predict(self, values: Floats) -> tuple[Floats, Ints]:
-        rules = self._matcher.first_matches(values, self._lengths)
-        return self.output[rules], rules
-
-    def consulted(self, values: Floats, row: int) -> set[int]:
-        """Those of the deciding rule, and of each earlier one that only missing values may have failed."""
-        cells = np.ascontiguousarray(values[:, row : row + 1])
-        features, clause = set(), 0
-        for premise in self.premises[: self.predict(cells)[1][0] + 1]:
-            clause += len(premise)
-            if all(
-                np.isnan(cells[each.features, 0]).any() or self._matcher.holds(cells, place)[0]
-                for place, each in enumerate(premise, clause - len(premise))
-            ):
-                features |= {feature for each in premise for feature in each.features}
-        return features
 
     def used_features(self) -> set[int]:
         return {feature for premise in self.premises for each in premise for feature in each.features}
@@ -83,6 +60,36 @@ class RuleModel(Model):
             trees=0,
             nodes=n_rules + int(lengths.sum()),
             leaves=n_rules,
-            depth=int(lengths.max()),
+            depth=int(lengths.max(initial=0)),
             rules=n_rules,
         )
+
+    def _consulted(self, cells: Floats, n_rules: int) -> set[int]:
+        """Those of each of the first rules that holds, or that only missing values may have failed."""
+        features, clause = set(), 0
+        for premise in self.premises[:n_rules]:
+            clause += len(premise)
+            if all(
+                np.isnan(cells[each.features, 0]).any() or self._matcher.holds(cells, place)[0]
+                for place, each in enumerate(premise, clause - len(premise))
+            ):
+                features |= {feature for each in premise for feature in each.features}
+        return features
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RuleModel(ListModel):
+    """The last premise is empty. `stats[rule]` counts the training rows that match that rule first."""
+
+    kind = "rules"
+
+    stats: Floats
+    output: Floats
+
+    def predict(self, values: Floats) -> tuple[Floats, Ints]:
+        rules = self._matcher.first_matches(values, self._lengths)
+        return self.output[rules], rules
+
+    def consulted(self, values: Floats, row: int) -> set[int]:
+        cells = np.ascontiguousarray(values[:, row : row + 1])
+        return self._consulted(cells, self.predict(cells)[1].item(0) + 1)

@@ -92,6 +92,14 @@ class RuleBook(ABC):
             "lift": confidence / prior if confidence is not None and prior > 0 else None,
         }
 
+    def heading(self) -> Document:
+        """What a listing says of all the rules together."""
+        return {"ordered": self.ordered}
+
+    def conclusion(self, rule: Document) -> str:
+        """What `confidence` and `lift` are about, as text."""
+        return conclusion(rule)
+
     def total_counts(self) -> list[float]:
         """Of each class, over the rules."""
         return list(self._stats[self.deciders()].sum(axis=0).tolist())
@@ -106,10 +114,13 @@ class RuleBook(ABC):
     def _decisions(self) -> list[int]:
         return list(self.model.decide(self.outputs).tolist())
 
+    def _consequent(self, outcome: Document) -> str:
+        return f"{as_text(self.model.target.name)} = {conclusion(outcome)}"
+
     def _rule(self, decider: int, conditions: list[Document]) -> Document:
         outcome = self.outcome(decider)
         when = premise([condition["text"] for condition in conditions])
-        text = f"IF {when} THEN {as_text(self.model.target.name)} = {conclusion(outcome)}"
+        text = f"IF {when} THEN {self._consequent(outcome)}"
         return {"id": self.rule_id(decider), "conditions": conditions, **outcome, "text": text}
 
 

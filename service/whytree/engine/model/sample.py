@@ -64,6 +64,11 @@ class Sample:
             groups=None if self.groups is None else self.groups[rows],
         )
 
+    def with_features(self, features: Positions) -> "Sample":
+        return replace(
+            self, features=tuple(self.features[each] for each in features), values=self.values[features]
+        )
+
     def without_features(self) -> "Sample":
         """The targets and weights alone. Metrics need no more, and these are cheap to copy."""
         return replace(self, features=(), values=np.empty((0, self.n_rows)))

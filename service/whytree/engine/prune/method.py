@@ -1,6 +1,6 @@
 """What every pruning method is given, and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,7 @@ class Pruned:
 
     `tuned` says that it was tuned on the validation set. `cut` flags the nodes that became leaves, where the
     result is a subtree of the tree given. `by_log_loss` is the smoothed whole tree, if log loss was used.
+    A method that makes no subtrees gives the `candidates` that it chose among, by this `metric`.
     """
 
     model: Model
@@ -35,11 +36,13 @@ class Pruned:
     cut: Flags | None = None
     by_log_loss: TreeModel | None = None
     cross_validation: dict[str, Any] | None = None
+    candidates: Sequence[Model] = ()
+    metric: str = ""
 
 
 def subtree(model: TreeModel, cut: Flags, *, tuned: bool = False, **findings: Any) -> Pruned:
     return Pruned(model.cut(cut), findings, tuned, cut)
 
 
-# Called with the tree model, the `PruningData`, and the method's parameters by name.
+# Called with the model, the `PruningData`, and the method's parameters by name.
 Prune = Callable[..., Pruned]

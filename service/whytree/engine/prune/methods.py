@@ -4,9 +4,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from whytree.engine.model.models import TreeModel
+from whytree.engine.kinds.table import views_of
+from whytree.engine.model.models import Model
 from whytree.engine.parameters import Parameter, Params, fill
-from whytree.engine.prune import chi_square, cost_complexity, log_loss, mdl, pessimistic, reduced_error, rule
+from whytree.engine.prune import (
+    card,
+    chi_square,
+    cost_complexity,
+    log_loss,
+    mdl,
+    pessimistic,
+    reduced_error,
+    rule,
+)
 from whytree.engine.prune.method import Prune, Pruned, PruningData
 from whytree.problems import Invalid, listing, suggestion
 
@@ -15,6 +25,8 @@ TASKS = ("classification", "regression")
 
 @dataclass(frozen=True)
 class Method:
+    """`prune` takes a tree, and `prune_card` a scorecard."""
+
     name: str
     summary: str
     prune: Prune
@@ -25,9 +37,16 @@ class Method:
     needs_training: Callable[[Params, bool], bool] = lambda *_: (
         False
     )  # given whether there is a validation set
+    prune_card: Prune | None = None
 
-    def apply(self, model: TreeModel, data: PruningData, params: Params) -> Pruned:
-        return self.prune(model, data, **{each.name: params[each.name] for each in self.parameters})
+    def pruner_for(self, model: Model) -> Prune | None:
+        views = views_of(model)
+        return self.prune if views.tree else self.prune_card if views.card else None
+
+    def apply(self, model: Model, data: PruningData, params: Params) -> Pruned:
+        prune = self.pruner_for(model)
+        assert prune is not None
+        return prune(model, data, **{each.name: params[each.name] for each in self.parameters})
 
 
 _CONFIDENCE = Parameter(
@@ -46,7 +65,7 @@ _TOLERANCE = Parameter(
     "tolerance",
     "number",
     0,
-    "How much of the best validation score may be given up for a smaller tree.",
+    "How much of the best validation score may be given up for a smaller model.",
     high=1e100,
 )
 _ALPHA = Parameter(
@@ -81,11 +100,12 @@ METHODS = {
         ),
         Method(
             "reduced_error",
-            "Turns a subtree into a leaf where the leaf does at least as well on the validation set.",
+            "Drops each subtree, or a card's rule, where the validation set does as well without it.",
             reduced_error.prune,
             (_TOLERANCE,),
             TASKS,
             needs_validation=True,
+            prune_card=card.prune,
         ),
         Method(
             "rule",
@@ -121,9 +141,11 @@ METHODS = {
 }
 
 
-def default_method(task: str) -> str:
-    """Both cut the weakest links, by the loss that suits the task, with or without a validation set."""
-    return "log_loss" if task == "classification" else "cost_complexity"
+def default_method(model: Model) -> str:
+    """A tree's weakest links are cut, by the loss that suits the task, with or without a validation set."""
+    if views_of(model).card:
+        return "reduced_error"
+    return "cost_complexity" if model.is_regression else "log_loss"
 
 
 def methods_for(task: str) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from whytree.engine.kinds.table import views_of
+from whytree.engine.kinds.table import single_tree, views_of
 from whytree.engine.measure.metrics import evaluate
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.sample import Sample
@@ -17,17 +17,15 @@ MOST_POINTS = 200
 Point = dict[str, Any]
 
 
-def report(method: str, grown: TreeModel, pruned: Pruned, data: PruningData) -> dict[str, Any]:
+def report(method: str, grown: Model, pruned: Pruned, data: PruningData) -> dict[str, Any]:
     samples = {"train": data.training, "validation": data.validation}
     scored_on = "train" if data.validation is None else "validation"
-    metric, whole = ("log_loss", pruned.by_log_loss) if pruned.by_log_loss else (metric_of(grown), grown)
-    first, last = _point(whole, metric, samples), _point(pruned.model, metric, samples)
-    curve = [*_points(_pruning_path(whole, pruned), metric, samples, last["nodes"]), last]
-    if (tree := views_of(pruned.model).tree) is not None:
-        rest = replace(tree, impurity=whole.impurity)
-        curve += _points(Sequence.by_strength(rest, alphas(rest)), metric, samples, 0)
-    if first["nodes"] != last["nodes"]:
-        curve.append(first)
+    if pruned.candidates:
+        by_size = {each.size()["nodes"]: each for each in (*pruned.candidates, pruned.model)}
+        metric, curve = pruned.metric, [_point(each, pruned.metric, samples) for each in by_size.values()]
+    else:
+        metric = "log_loss" if pruned.by_log_loss else metric_of(grown)
+        curve = _subtree_curve(pruned.by_log_loss or single_tree(grown), pruned, metric, samples)
     return {
         "method": method,
         "metric": metric,
@@ -37,6 +35,17 @@ def report(method: str, grown: TreeModel, pruned: Pruned, data: PruningData) -> 
         **pruned.findings,
         "curve": sorted(curve, key=lambda point: point["nodes"]),
     }
+
+
+def _subtree_curve(
+    whole: TreeModel, pruned: Pruned, metric: str, samples: dict[str, Sample | None]
+) -> list[Point]:
+    first, last = _point(whole, metric, samples), _point(pruned.model, metric, samples)
+    curve = [*_points(_pruning_path(whole, pruned), metric, samples, last["nodes"]), last]
+    if (tree := views_of(pruned.model).tree) is not None:
+        rest = replace(tree, impurity=whole.impurity)
+        curve += _points(Sequence.by_strength(rest, alphas(rest)), metric, samples, 0)
+    return curve if first["nodes"] == last["nodes"] else [*curve, first]
 
 
 def _stage(model: Model, metric: str, sample: Sample | None) -> dict[str, Any]:

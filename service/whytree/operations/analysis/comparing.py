@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from whytree.engine.algorithms import DEFAULT_ALGORITHM
+from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.compare import compare, metrics_for
 from whytree.engine.progress import portion
 from whytree.jobs.work import Commit, Payload, Progress
@@ -16,18 +16,20 @@ from whytree.operations.training.plan import Request, TrainingPlan, check_classe
 from whytree.operations.training.training import load_rows
 from whytree.problems import Invalid, listing
 
-DEFAULT_CANDIDATES = (DEFAULT_ALGORITHM, "gradient_boosting")
+DEFAULT_CANDIDATES = (DEFAULT_ALGORITHM, "scorecard", "gradient_boosting")
 
 
 def prepare(service: Service, request: Request) -> Prepare:
-    candidates = request.get("candidates") or [{"algorithm": name} for name in DEFAULT_CANDIDATES]
-
     def add(session: Session) -> tuple[Payload, list[str]]:
         dataset = find_dataset(session, request["dataset"])
         # What is wrong whatever the learner is found first, so that it is not put down to a candidate.
         shared = plan_training(session, request | {"model": ""}, dataset, None)
         check_classes(shared, dataset, service.settings.max_classes)
-        plans = []
+        distinct = find_column(dataset, shared.target, field="target")["distinct"]
+        n_classes, plans = distinct if shared.task == "classification" else 0, []
+        candidates = request.get("candidates") or [
+            {"algorithm": name} for name in DEFAULT_CANDIDATES if ALGORITHMS[name].takes_classes(n_classes)
+        ]
         for place, candidate in enumerate(candidates):
             try:
                 asked = request | candidate | {"model": "", "task": shared.task}
@@ -35,10 +37,7 @@ def prepare(service: Service, request: Request) -> Prepare:
             except Invalid as problem:
                 detail = f"Candidate {place} ('{candidate['algorithm']}'): {problem.detail}"
                 raise Invalid(problem.code, detail, field=f"candidates.{place}") from None
-        n_classes = find_column(dataset, shared.target, field="target")["distinct"]
-        offered = metrics_for(
-            n_classes if shared.task == "classification" else 0, has_costs=bool(request.get("costs"))
-        )
+        offered = metrics_for(n_classes, has_costs=bool(request.get("costs")))
         if (metric := request.get("metric", offered[0])) not in offered:
             detail = f"There is no '{metric}' for this target. Choose from {listing(offered, most=20)}."
             raise Invalid("undefined_metric", detail, field="metric")

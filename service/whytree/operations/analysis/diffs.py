@@ -9,7 +9,9 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from whytree.engine.explain.answers import Answers
-from whytree.engine.explain.diff import NoRegions, Reader, TreeDiff, answer_key
+from whytree.engine.explain.card.diff import card_changes
+from whytree.engine.explain.diff import TreeDiff, answer_key
+from whytree.engine.explain.joint import NoRegions, Reader
 from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column, Label
@@ -110,20 +112,24 @@ def diff(
         warnings.append(notice("different_targets", message))
     rows = {} if tally is None else {"rows": tally.document(limit)}
     truncated = tally is not None and len(tally.changes) > limit
+    document |= dict.fromkeys(("rules", "regions", "n_regions"))
+    models, readers = [each.model for each in versions], list(map(_reader, versions))
     try:
-        trees = TreeDiff([each.model for each in versions], list(map(_reader, versions)))
-        regions = trees.regions(limit, tally.leaves if tally else None)
+        if len(cards := [card for each in models if (card := views_of(each).card)]) == len(models):
+            document["rules"] = card_changes(cards, readers)
+        else:
+            trees = TreeDiff(models, readers)
+            regions = trees.regions(limit, tally.leaves if tally else None)
+            document |= {"rules": trees.rules(), "regions": regions.listed, "n_regions": regions.total}
+            truncated = truncated or regions.total > limit
+            if tally is not None:
+                rows["rows"]["blended"] = sum(n for leaves, n in tally.leaves.items() if -1 in leaves)
     except NoRegions as refusal:
         if tally is None:
             raise
-        document |= {"rules": None, "regions": None, "n_regions": None}
         warnings.append(notice(refusal.code, refusal.reason))
     else:
-        document |= {"rules": trees.rules(), "regions": regions.listed, "n_regions": regions.total}
-        truncated = truncated or regions.total > limit
         warnings += _caveats(versions)
-        if tally is not None:
-            rows["rows"]["blended"] = sum(n for leaves, n in tally.leaves.items() if -1 in leaves)
     return {**document, "truncated": truncated, **rows, "warnings": warnings}
 
 

@@ -1,7 +1,8 @@
 """Whether what an imported file says of how it was made is true of the model in it."""
 
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from whytree.engine.constraints import Constraints
 from whytree.engine.kinds.soundness import require
 from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Floats
+from whytree.engine.model.columns import Column
 from whytree.engine.model.models import Model
+from whytree.engine.model.scorecard import Scale
 from whytree.engine.parameters import Params
 
 _N_PROBES = 200
@@ -36,16 +39,21 @@ def _check_structure(algorithm: str, params: Params, model: Model) -> None:
     fits = bool(ensemble) == ("n_trees" in params)
     fits = fits and is_boosted == (algorithm == "gradient_boosting")
     fits = fits and bool(model.formulas) == (algorithm == "model_tree")
+    fits = fits and bool(views_of(model).card) == ("max_rules" in params)
     require(fits, "making.algorithm", "does not make this kind of model")
     sizes = {
         "max_depth": max((int(tree.depth.max()) for tree in trees), default=0),
         "max_leaves": max((tree.n_leaves for tree in trees), default=0),
+        "max_rules": model.size()["rules"],
+        "max_conditions": model.size()["depth"],
         # Boosting may grow a tree for each class in every round.
         "n_trees": len(trees) // (max(len(model.class_keys), 1) if is_boosted else 1),
     }
     for name, size in sizes.items():
         is_kept = params.get(name) is None or size <= params[name]
         require(is_kept, f"making.params.{name}", f"is below the model's {size}")
+    if (card := views_of(model).card) and card.scale:
+        require(card.scale == Scale.of(params), "making.params", "must have the scale of the model")
     if ensemble and "voting" in params:
         is_true = ensemble.combine == ("vote" if params["voting"] == "hard" else "average")
         require(is_true, "making.params.voting", "is not how the model combines its trees")
@@ -69,9 +77,10 @@ def _check_monotone(constraints: Constraints, model: Model) -> None:
     directions = constraints.directions(model.features, model.positive_class if model.class_keys else None)
     if not directions.any():
         return
-    require(bool(model.trees), "making.monotone", "cannot hold of a rule list")
-    nodes = np.concatenate([tree.nodes[~tree.is_leaf] for tree in model.trees])
-    values = [_probe_values(model, nodes, place) for place in range(len(model.features))]
+    tested, thresholds = _thresholds(model)
+    values = [
+        _probe_values(column, thresholds[tested == place]) for place, column in enumerate(model.features)
+    ]
     random, n_rows = np.random.default_rng(0), max(min(_N_PROBES, _MOST_PROBE_CELLS // len(values)), 1)
     rows = np.array([random.choice(each, n_rows) for each in values])
     for place in sorted(model.used_features().intersection(np.flatnonzero(directions).tolist())):
@@ -84,9 +93,20 @@ def _check_monotone(constraints: Constraints, model: Model) -> None:
         require(holds, "making.monotone", f"does not hold of '{model.features[place].name}'")
 
 
-def _probe_values(model: Model, nodes: Any, place: int) -> Floats:
+def _thresholds(model: Model) -> tuple[Floats, Floats]:
+    """Each test's feature and threshold."""
+    if card := views_of(model).card:
+        ends = [(each.feature, end) for each in chain(*card.premises) for end in (each.low, each.high)]
+        tested, thresholds = np.array([each for each in ends if isfinite(each[1])]).reshape(-1, 2).T
+        return tested, thresholds
+    require(bool(model.trees), "making.monotone", "cannot hold of a rule list")
+    nodes = np.concatenate([tree.nodes[~tree.is_leaf] for tree in model.trees])
+    return nodes["feature"], nodes["threshold"]
+
+
+def _probe_values(column: Column, thresholds: Floats) -> Floats:
     """Each of a feature's categories, or a number on either side of each of its thresholds."""
-    if categories := model.features[place].categories:
-        return np.arange(len(categories), dtype=np.float64)
-    cuts = np.unique(nodes["threshold"][nodes["feature"] == place])
+    if column.categories:
+        return np.arange(len(column.categories), dtype=np.float64)
+    cuts = np.unique(thresholds)
     return np.append(cuts, np.nextafter(cuts.max(initial=0), np.inf))

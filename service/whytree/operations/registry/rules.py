@@ -9,13 +9,14 @@ from typing import Any
 import orjson
 from sqlalchemy import ColumnElement, Select, case, func, select
 
+from whytree.engine.export.card_listing import card_lines, card_rows, risk_rows
 from whytree.engine.export.outline import rule_line
 from whytree.engine.kinds.table import rule_book, views_of
 from whytree.engine.measure.metrics import rule_figures
 from whytree.engine.measure.rates import rates_adder
+from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.conditions import as_text
 from whytree.engine.model.models import Model
-from whytree.engine.model.rules import conclusion
 from whytree.engine.model.sample import Sample
 from whytree.operations.core.context import Service
 from whytree.operations.registry.selection import Selection
@@ -55,7 +56,7 @@ def rule_rows(model: Model, validation: Sample | None = None) -> list[dict[str, 
     return [
         {
             "position": position,
-            "prediction": conclusion(rule),
+            "prediction": book.conclusion(rule),
             **{figure: rule[figure] for figure in FIGURES},
             "features": "," + "".join([places[name] for name in _tested(rule)]),
             "document": orjson.dumps(rule).decode(),
@@ -83,7 +84,7 @@ def page_of_rules(
         total, documents = len(derived), derived[start : start + limit]
     return {
         **selection.heading(),
-        "ordered": rule_book(selection.model).ordered,
+        **rule_book(selection.model).heading(),
         "total": total,
         "items": list(map(_reader(selection) if _has_rates(selection) else orjson.Fragment, documents)),
         "next": write_cursor(start + limit) if start + limit < total else None,
@@ -91,13 +92,17 @@ def page_of_rules(
 
 
 def rules_as_text(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[str]:
-    model = selection.version.model
+    model, rules = selection.version.model, all_rules(service, selection, wanted)
+    if card := views_of(model).card:
+        return selection.as_text(card_lines(CardRules(card), rules, is_grouped=wanted.sort is None))
     event = model.class_keys[model.positive_class] if _has_rates(selection) else None
     line = partial(rule_line, event=event, with_rate=wanted.sort == "rate")
-    return selection.as_text(map(line, _all_rules(service, selection, wanted)))
+    return selection.as_text(map(line, rules))
 
 
 def rules_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[bytes]:
+    if card := views_of(selection.model).card:
+        return rows_to_csv(*card_rows(CardRules(card), all_rules(service, selection, wanted)))
     lead = {} if selection.tree is None else {"tree": selection.tree}
     header = [*lead, "id", "conditions", "prediction", *FIGURES]
     header += ["formula"] if selection.model.formulas else []
@@ -114,9 +119,16 @@ def rules_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> 
             rule["text"],
             *(_rate_cells(rule) if "rate" in rule else ()),
         ]
-        for rule in _all_rules(service, selection, wanted)
+        for rule in all_rules(service, selection, wanted)
     )
     return rows_to_csv(header, rows)
+
+
+def risks_as_csv(selection: Selection) -> Iterator[bytes]:
+    if (card := views_of(selection.model).card) is None or card.is_regression:
+        detail = "Only a scorecard for two classes has a table from score to risk. Ask for 'csv'."
+        raise Invalid("invalid_request", detail, field="format")
+    return rows_to_csv(*risk_rows(CardRules(card)))
 
 
 def _rate_cells(rule: dict[str, Any]) -> list[float | None]:
@@ -130,7 +142,7 @@ def _rate_cells(rule: dict[str, Any]) -> list[float | None]:
     ]
 
 
-def _all_rules(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[dict[str, Any]]:
+def all_rules(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[dict[str, Any]]:
     _check(selection, wanted)
     documents = (
         _read(service, _query(selection, wanted)) if selection.tree is None else _derived(selection, wanted)
@@ -218,7 +230,7 @@ def _check(selection: Selection, wanted: RuleFilter) -> None:
         detail = "The rules of a boosted tree add to a score, and predict no class. Leave out 'prediction'."
         raise Invalid("unknown_class", detail, field="prediction")
     if wanted.sort == "rate" and not _has_rates(selection):
-        detail = "Only the rules of a tree or a list for two classes have a 'rate'. Sort by another figure."
+        detail = "Only rules for two classes have a 'rate'. Sort by another figure."
         raise Invalid("invalid_request", detail, field="sort")
     if wanted.feature is not None:
         names = [feature.name for feature in model.features]

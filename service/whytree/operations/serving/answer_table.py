@@ -28,6 +28,14 @@ def prediction_columns(model: Model, answers: Answers) -> Columns:
     }
 
 
+def score_columns(model: Model, answers: Answers) -> Columns:
+    if (card := views_of(model).card) is None:
+        return {}
+    return {
+        "score": pl.Series(card.in_units(answers.scores)).cast(pl.Float64 if card.is_regression else pl.Int64)
+    }
+
+
 def rule_columns(answers: Answers) -> Columns:
     rules, places, trees = answers.headlines()
     return {
@@ -75,6 +83,7 @@ def answer_table(
         **({} if decision_ids is None else {"decision_id": pl.Series(decision_ids)}),
         "fingerprint": pl.repeat(version.fingerprint, frame.height, eager=True),
         **_part_columns(answers),
+        **score_columns(model, answers),
     }
     taken, inputs = {*frame.columns, *added}, {}
     for name in frame.columns:

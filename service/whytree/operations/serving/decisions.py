@@ -27,7 +27,7 @@ from whytree.store.paging import Page, read_cursor, write_cursor
 from whytree.store.receipts import Receipt
 from whytree.store.runs import Run
 
-_KEPT = ("prediction", "probabilities")
+_KEPT = ("prediction", "probabilities", "score")
 _EXPIRY_SECONDS = 60
 _N_EXPIRED_AT_ONCE = 2000
 

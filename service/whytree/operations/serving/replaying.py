@@ -4,7 +4,7 @@ from typing import Any
 
 from whytree.engine.model.rules import Document
 
-COMPARED = ("prediction", "probabilities", "explanation")
+COMPARED = ("prediction", "probabilities", "score", "explanation")
 # Their keys are classes or features and not fields, so another key is a difference.
 _BY_NAME = frozenset(["probabilities", "changes", "values", "votes", "weights"])
 

@@ -21,7 +21,12 @@ from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.storing import iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
-from whytree.operations.serving.answer_table import PROBABILITY, prediction_columns, rule_columns
+from whytree.operations.serving.answer_table import (
+    PROBABILITY,
+    prediction_columns,
+    rule_columns,
+    score_columns,
+)
 from whytree.operations.serving.answering import BoundRows, Options, answer, most_rows_explained
 from whytree.operations.serving.reference_index import bucket_of, rows_with
 from whytree.operations.serving.runs import marker_of
@@ -91,7 +96,8 @@ def decide_again(service: Service, session: Session, wanted: RunRow) -> tuple[Do
     version, place = chunk.kept.version, wanted.row - chunk.rows.start
     recorded = chunk.answers.row(place, named=True) | chunk.kept.details.row(place, named=True)
     again = chunk.kept.answers([place])
-    replayed = pl.DataFrame(prediction_columns(version.model, again) | rule_columns(again)).row(0, named=True)
+    columns = prediction_columns(version.model, again) | score_columns(version.model, again)
+    replayed = pl.DataFrame(columns | rule_columns(again)).row(0, named=True)
     return _answer(recorded), _answer(replayed), again.documents(always_explain=True)[0]
 
 
@@ -170,7 +176,8 @@ def _answer(cells: Document) -> Document:
         },
         "explanation": {name: cells[name] for name in ("tree", "rule", "explanation") if name in cells},
     }
-    return {"prediction": cells["prediction"], **{name: part for name, part in parts.items() if part}}
+    plain = {name: cells[name] for name in ("prediction", "score") if name in cells}
+    return plain | {name: part for name, part in parts.items() if part}
 
 
 def _marker(held: RunRow) -> Document:

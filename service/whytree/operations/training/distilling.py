@@ -1,4 +1,4 @@
-"""Distilling an ensemble into one tree: what happens when it is asked for, and the job that does it."""
+"""Distilling an ensemble into a tree or a card: what happens when it is asked for, and the job itself."""
 
 import time
 from typing import Any
@@ -29,8 +29,8 @@ _DISTILLING_SHARE = 0.95
 
 _TEACHER_TUNED = notice(
     "tuned_on_this_data",
-    "The ensemble was stopped early against these rows, so their figures flatter it, and the tree a little. "
-    "For fair figures, name other rows in 'validation'.",
+    "The ensemble was stopped early against these rows, so their figures flatter it, and its student a "
+    "little. For fair figures, name other rows in 'validation'.",
 )
 
 
@@ -64,13 +64,17 @@ def prepare(request: Request) -> Prepare:
         if validation is None and n_folds < 2:
             detail = "One training row leaves none to measure fidelity on. Name some in 'validation'."
             raise Invalid("too_few_rows", detail, field="validation")
-        # The depth and leaves of one tree among many say nothing of a tree that stands for them all.
-        limits = {"max_leaves": request["max_leaves"], **given_limits(teacher, ["min_leaf"])}
+        student = ALGORITHMS[request["algorithm"]]
+        student.check_classes(len(version.model.class_keys))
+        given = request["params"] | (
+            {} if request["max_leaves"] is None else {"max_leaves": request["max_leaves"]}
+        )
         payload = {
             "version_id": version.id,
             "into": request["into"],
-            "algorithm": DEFAULT_ALGORITHM,
-            "params": ALGORITHMS[DEFAULT_ALGORITHM].resolve(teacher["task"], limits),
+            "algorithm": student.name,
+            # The depth and leaves of one tree among many say nothing of a tree that stands for them all.
+            "params": student.resolve(teacher["task"], given, given_limits(teacher, ["min_leaf"])),
             "validation": validation,
             "requires_validation": validation != teacher["validation"] or n_folds < 2,
             "folds": n_folds,
@@ -88,7 +92,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     assert teacher.training is not None
     document, sample = teacher.document, teacher.training.sample
     # The seed stays the teacher's, since it also says which rows `validation_fraction` held out.
-    config = learner_config({**document, "algorithm": DEFAULT_ALGORITHM}, payload["params"])
+    config = learner_config({**document, "algorithm": payload["algorithm"]}, payload["params"])
     share = _DISTILLING_SHARE / (1 if teacher.validation else 2)
     started = time.perf_counter()
     config = sized(teacher.model, sample, config, portion(progress, 0, share * 0.8))

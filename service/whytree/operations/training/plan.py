@@ -269,7 +269,9 @@ def _check_constraints(plan: TrainingPlan, dataset: Dataset, target: Profile) ->
     types = {column["name"]: column["type"] for column in dataset.columns} | plan.types
     ordered = [name for name in plan.features if types[name] in ("numeric", "date") or name in plan.ordered]
     constraints.check_features(ordered, list(set(plan.features).difference(ordered)))
-    constraints.check_task(target["distinct"] if plan.task == "classification" else 0)
+    n_classes = target["distinct"] if plan.task == "classification" else 0
+    ALGORITHMS[plan.algorithm].check_classes(n_classes)
+    constraints.check_task(n_classes)
     classes = [spell(each["value"]) for each in target.get("top", ())]
     if target["type"] == "numeric" and target["distinct"] == 2:
         classes = [str(target["min"]), str(target["max"])]

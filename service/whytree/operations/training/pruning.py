@@ -28,7 +28,7 @@ def prepare(request: Request) -> Prepare:
     def add(session: Session) -> tuple[Payload, list[str]]:
         version = LoadedVersion(session, find_version(session, request["model"], request["version"]).id)
         parent = version.document
-        method = request.get("method") or default_method(parent["task"])
+        method = request.get("method") or default_method(version.model)
         params = child_params(parent["params"], method, request["params"], task=parent["task"])
         ref = request.get("validation", parent["validation"])
         validation = None if ref is None else find_scorable(session, parent, ref, field="validation").id

@@ -90,7 +90,13 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     sample, unseen = training.sample, validation.sample if validation else None
     share = _FITTING_SHARE / (1 + (plan.folds or 0))
     started = time.perf_counter()
-    trained = train(sample, plan.config, validation=unseen, progress=portion(progress, 0, share))
+    trained = train(
+        sample,
+        plan.config,
+        validation=unseen,
+        progress=portion(progress, 0, share),
+        needs_score=unseen is None and plan.folds is None,
+    )
     fit_seconds = time.perf_counter() - started
     model, report = trained.model, trained.pruning()
     folded = None if validation else trained.cross_validation

@@ -1,0 +1,1 @@
+"""A scorecard's answers, and the parts of their explanations."""

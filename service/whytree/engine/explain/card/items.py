@@ -1,0 +1,61 @@
+"""A card's answers: the score, the rules that hold, and the one of them that pushed hardest."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from whytree.engine.explain.part import Batch, Subject
+from whytree.engine.explain.paths import plain_answers
+from whytree.engine.explain.routes import Headlines, Route, headlines_of
+from whytree.engine.model.card_rules import CardRules
+from whytree.engine.model.rules import Document
+from whytree.engine.model.scorecard import Scorecard
+
+_OF_ITEM = ("id", "conditions", "points", "support", "text")
+
+
+class Leaders:
+    """`routes` has each rule's route, and last that of the base."""
+
+    def __init__(self, card: Scorecard) -> None:
+        book = CardRules(card)
+        self.routes = [Route.read(book, rule) for rule in book.deciders()]
+        self.routes.append(Route([], book.base_rule(), {}, []))
+        self._strongest_first = {direction: card.strongest_first(direction) for direction in (1, -1)}
+
+    def of_row(self, matches: list[bool], direction: int) -> int:
+        for rule in self._strongest_first[direction]:
+            if matches[rule]:
+                return rule
+        return len(matches)
+
+
+class CardExplainer:
+    def __init__(self, subject: Subject) -> None:
+        self._card = card = subject.card
+        self._leaders, self._base = Leaders(card), card.shown(card.base)
+        self._items = [{key: rule[key] for key in _OF_ITEM} for rule in CardRules(card).rules()]
+
+    def answers(self, batch: Batch, rows: Sequence[int], *, explain: bool) -> list[Document]:
+        card, answers = self._card, plain_answers(self._card, batch.outputs)
+        for answer, total in zip(answers, batch.scores.tolist(), strict=True):
+            answer["score"] = card.shown(total)
+        if explain:
+            matches, cells = card.matches(batch.values).tolist(), batch.values.T.tolist()
+            directions = card.directions(batch.scores, batch.outputs)
+            for row in rows:
+                route = self._leaders.routes[self._leaders.of_row(matches[row], directions[row])]
+                answers[row]["explanation"] = {
+                    "path": route.path(cells[row], row, batch.unseen),
+                    "rule": route.rule,
+                    "base": self._base,
+                    "items": list(compress(self._items, matches[row])),
+                }
+        return [answers[row] for row in rows]
+
+    def headlines(self, batch: Batch) -> Headlines:
+        card = self._card
+        directions = card.directions(batch.scores, batch.outputs)
+        places = map(self._leaders.of_row, card.matches(batch.values).tolist(), directions)
+        return headlines_of(self._leaders.routes, np.fromiter(places, np.intp), {}, batch.values)

@@ -1,0 +1,58 @@
+"""`reason` of a card: conditions that the row meets, under which no other values give the other class.
+
+It starts from the row's band of each feature. Each bound in turn is dropped if the class is still forced.
+"""
+
+import numpy as np
+
+from whytree.engine.explain.card.flipping import CUT_SHORT, MOST_STEPS, Flipping
+from whytree.engine.explain.part import Batch
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.conditions import Condition, describe, merged, one_sided
+from whytree.engine.model.rules import Document
+
+
+class CardReason(Flipping):
+    def explain(self, batch: Batch) -> list[list[Document]]:
+        features, reasons = self.model.features, []
+        for row, label in enumerate(self.model.decide(batch.outputs).tolist()):
+            needed, is_whole = self._needed(batch.values[:, row], label)
+            batch.warnings += [] if is_whole else [(row, CUT_SHORT)]
+            reasons.append(
+                [
+                    describe(each, features) | {"observed": batch.observed(row, each.feature)}
+                    for each in needed
+                ]
+            )
+        return reasons
+
+    def _needed(self, cells: Floats, label: int) -> tuple[list[Condition], bool]:
+        """And whether every search ran to its end."""
+        own = []
+        for feature, bands in self.bands.items():
+            flags = bands.side.admitting(
+                cells[feature], is_category=not self.model.features[feature].is_ordered
+            )
+            own.append(bands.conditions[int(flags.argmax())])
+        kept = list(one_sided(own))
+        admits = {each.feature: self.bands[each.feature].within(each) for each in own}
+        steps, is_whole, unbarred = (
+            MOST_STEPS // max(len(kept), 1),
+            True,
+            np.empty((0, len(own)), dtype=np.uint8),
+        )
+        for place in reversed(range(len(kept))):
+            feature, rest = kept[place].feature, kept[:place] + kept[place + 1 :]
+            bound = next(
+                (each for each in rest if each.feature == feature), Condition(feature, or_missing=True)
+            )
+            wider = admits | {feature: self.bands[feature].within(bound)}
+            reacher = self.reacher(
+                1 - label, list(wider.values()), [0] * sum(map(len, wider.values())), steps
+            )
+            if reacher.nearest(0, unbarred) is None:
+                if reacher.steps_left < 0:
+                    is_whole = False
+                else:
+                    kept, admits = rest, wider
+        return merged(kept), is_whole

@@ -1,0 +1,3 @@
+from whytree.engine.model.arrays import Floats
+
+def probabilities(scores: Floats, even_odds: float, points_to_double_odds: float, event: int) -> Floats: ...
