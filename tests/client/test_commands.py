@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from tests.cards import loans
 from tests.servers import WHYTREE
 from tests.stored.record import recorded
 from whytree import Client, Version
@@ -242,3 +243,17 @@ def test_a_prediction_shows_its_fingerprint_and_assumed_values_and_can_be_pinned
     assert "THEN y = stay [assumed: plan = gold]" in lines[1]
     assert lines[-1] == f"Fingerprint {fingerprint}"
     assert fingerprint in run(*words, "0" * 64, exit_code=1).stderr
+
+
+def test_a_card_is_distilled_read_and_added_up(whytree):
+    fields = {"target": "y", "features": ["age", "debt"], "validation_fraction": 0.2}
+    whytree.train(loans(600), model="boosted-loans", algorithm="gradient_boosting", **fields)
+    run("distill", "boosted-loans", "--into", "card", "--algorithm", "scorecard", "--param", "max_rules=3")
+    version = whytree.models.version("card")
+    card = version.card()
+    assert (card["total"], card["items"]) == (3, list(version.rules()))
+    assert run("rules", "card").stdout == version.listing()
+    lines = cells(run("predict", "card", "-s", "age=20", "-s", "debt=0.9").stdout)
+    first, last = (next(at for at, line in enumerate(lines) if line[0] == name) for name in ("base", "score"))
+    score = whytree.predict("card", {"age": 20, "debt": 0.9})["score"]
+    assert sum(int(line[1]) for line in lines[first:last]) == int(lines[last][1]) == score

@@ -42,12 +42,15 @@ def java():
 
 def by_sql(file, rows):
     with closing(sqlite3.connect(":memory:")) as connection:
-        return Database(connection, "sqlite").run(file.decode(), TYPES, rows)
+        added = ["prediction", "rule", *["score"] * (b" AS score\n" in file)]
+        return [
+            row[:2] for row in Database(connection, "sqlite").run(file.decode(), TYPES, rows, added=added)
+        ]
 
 
 def by_pmml(file, rows):
     results = json.loads(Model.fromString(file.decode()).predict(json.dumps(rows)))
-    return [(result["prediction"], result["rule"]) for result in results]
+    return [(result["prediction"], result.get("rule")) for result in results]
 
 
 def by_onnx(file, rows):
@@ -67,8 +70,8 @@ def tables(client, rows):
 @pytest.mark.parametrize(("algorithm", "params"), LEARNERS)
 def test_prediction_headline_rule_and_export_agree(client, algorithm, params, n_classes):
     task = "classification" if n_classes else "regression"
-    if task not in ALGORITHMS[algorithm].tasks:
-        pytest.skip(f"{algorithm} does no {task}")
+    if task not in ALGORITHMS[algorithm].tasks or not ALGORITHMS[algorithm].takes_classes(n_classes):
+        pytest.skip(f"{algorithm} does not take this target")
     seed = 10 * LEARNERS.index((algorithm, params)) + n_classes
     params = {name: value for name, value in params.items() if n_classes or name != "voting"}
     training = marked_rows(seed, n_classes)
@@ -86,7 +89,9 @@ def test_prediction_headline_rule_and_export_agree(client, algorithm, params, n_
 
     for answer, *lines in zip(answers, *tables(client, rows), strict=True):
         rule, prediction = answer["explanation"]["rule"], answer["prediction"]
-        if " THEN change in " not in rule["text"] and "formula" not in rule:
+        if "score" in answer:
+            assert {type(answer["score"])(float(line["score"])) for line in lines} == {answer["score"]}
+        elif " THEN change in " not in rule["text"] and "formula" not in rule:
             assert rule["text"].endswith(f" y = {prediction}")
         for line in lines:
             assert (type(prediction)(line["prediction"]), line["rule"]) == (prediction, rule["id"])

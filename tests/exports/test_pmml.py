@@ -7,6 +7,7 @@ import pytest
 from pypmml import Model
 
 from tests.api.calls import train
+from tests.cards import LOAN_TYPES, loans
 from tests.exported import CASES, REAL_CASES, answered, exported, trial
 
 EVERY_CASE = CASES | REAL_CASES
@@ -47,3 +48,26 @@ def test_outputs_give_way_to_columns_of_the_same_name(client):
     train(client, target="prediction", rows=rows, algorithm="id3")
     tried = answered(client, {"rule": "categorical"}, [{"rule": "a"}, {"rule": "b"}])
     assert [(result["prediction_"], result["rule_"]) for result in evaluated(client, tried)] == tried.expected
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"params": {"even_odds": 487.5, "points_to_double_odds": -30}, "cutoff": 0.2},
+        {"target": "loss"},
+        {"target": "owns", "features": ["age"]},  # no rules
+    ],
+)
+def test_a_card_is_pmmls_own_scorecard(client, fields):
+    rows = loans(500)
+    train(client, rows=rows, **{"algorithm": "scorecard", "features": list(LOAN_TYPES)} | fields)
+    rows = [{name: row[name] for name in LOAN_TYPES} for row in rows]
+    tried = answered(client, LOAN_TYPES, [*rows, dict.fromkeys(LOAN_TYPES), rows[0] | {"job": "new"}])
+    assert "<Scorecard " in exported(client, "pmml")
+    for result, answer in zip(evaluated(client, tried), tried.answers, strict=True):
+        label = answer["prediction"]
+        assert result["prediction"] == (json.dumps(label) if isinstance(label, bool) else label)
+        assert result["score"] == pytest.approx(answer["score"], abs=1e-12)
+        for key, share in answer.get("probabilities", {}).items():
+            assert result[f"probability({key})"] == pytest.approx(share, abs=1e-15)

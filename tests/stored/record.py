@@ -61,6 +61,13 @@ MODELS = {
     "auto": {"algorithm": "auto", "target": "sex", "validation_fraction": 0.25},
     "auto-classes": {"algorithm": "auto"},
     "auto-regression": {"algorithm": "auto", "target": "body_mass_g", "params": {"max_leaves": 8}},
+    "card": {
+        "algorithm": "scorecard",
+        "target": "sex",
+        "validation_fraction": 0.25,
+        "params": {"even_odds": 600, "points_to_double_odds": -40},
+    },
+    "card-regression": {"algorithm": "scorecard", "target": "bill_depth_mm", "params": {"max_rules": 6}},
     "ordered": {
         "algorithm": "cart",
         "features": ["island", "bill_length_mm"],
@@ -128,6 +135,7 @@ def _fill(client):
         train(client, model, **{"dataset": "penguins", "target": "species", **fields})
     succeeded(client.post("/prune", json={"model": "c45", "method": "reduced_error"}))
     succeeded(client.post("/prune", json={"model": "cart", "method": "log_loss"}))
+    succeeded(client.post("/prune", json={"model": "card", "params": {"tolerance": 0.02}}))
     comparison = {
         "dataset": "penguins",
         "target": "sex",

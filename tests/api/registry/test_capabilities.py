@@ -23,6 +23,8 @@ CASES = {
     "model tree": ("n", {"algorithm": "model_tree"}, {"kind": "tree"}),
     "monotone": ("y", {"algorithm": "cart", "monotone": {"a": 1}}, {"kind": "tree"}),
     "rule list": ("y", {"algorithm": "c45", "params": {"pruning": "rule"}}, {"kind": "rules"}),
+    "card": ("y", {"algorithm": "scorecard", "monotone": {"a": 1}}, {"kind": "scorecard"}),
+    "card of a number": ("n", {"algorithm": "scorecard", "params": {"max_rules": 5}}, {"kind": "scorecard"}),
     "average": ("y", {"algorithm": "bagging", "params": FEW | {"voting": "soft"}}, {"combine": "average"}),
     "vote": ("y", {"algorithm": "bagging", "params": FEW | {"voting": "hard"}}, {"combine": "vote"}),
     "weighted vote": ("y", {"algorithm": "adaboost", "params": FEW}, {"combine": "weighted_vote"}),
@@ -69,7 +71,8 @@ def check(client, console, version):
     has_trees = bool({"tree", "ensemble"} & set(offered["views"]))
     assert client.get(f"{address}/tree").status_code == (200 if has_trees else 422)
     page = console.get(f"/console{address}").text
-    assert 'id="rules"' in page
+    assert ('id="points"' if "card" in offered["views"] else 'id="rules"') in page
+    assert console.get(f"/console{address}/card").status_code == (200 if "card" in offered["views"] else 404)
     assert ('id="tree-card"' in page) == has_trees
 
 

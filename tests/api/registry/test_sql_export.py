@@ -32,8 +32,8 @@ class Database:
     def __init__(self, connection, dialect):
         self.connection, self.dialect = connection, dialect
 
-    def run(self, query, types, rows, table="data"):
-        """Each row's prediction and rule."""
+    def run(self, query, types, rows, table="data", added=("prediction", "rule")):
+        """Each row's cells in the `added` columns."""
         columns = ", ".join(f"{identifier(name)} {SQL_TYPES[kind]}" for name, kind in types.items())
         self.connection.execute(f"CREATE TABLE {identifier(table)} (place INTEGER, {columns})")
         marks = ["?" if self.dialect == "sqlite" else f"${place + 1}" for place in range(len(types) + 1)]
@@ -41,8 +41,8 @@ class Database:
         insert = f"INSERT INTO {identifier(table)} VALUES ({', '.join(marks)})"
         self.connection.cursor().executemany(insert, cells)
         cursor = self.connection.execute(query)
-        assert [column[0] for column in cursor.description] == ["place", *types, "prediction", "rule"]
-        return [row[-2:] for row in sorted(cursor.fetchall())]
+        assert [column[0] for column in cursor.description] == ["place", *types, *added]
+        return [row[-len(added) :] for row in sorted(cursor.fetchall())]
 
 
 @pytest.fixture
@@ -164,3 +164,11 @@ def test_what_a_format_cannot_hold_is_refused_with_the_way_out(client):
     client.delete("/models/m").raise_for_status()
     train(client, rows=MODEL_TREE[0](), **MODEL_TREE[1])
     assert "Ask for sql" in refused(export(client, "pmml"))["detail"]
+
+
+def test_a_stored_rule_on_a_missing_number_holds_for_gaps_alone(client, database):
+    rows = [{"x": None if n % 3 == 0 else n % 7, "y": "gap" if n % 3 == 0 else "known"} for n in range(60)]
+    train(client, rows=rows, algorithm="c45", params={"missing": "learned", "pruning": "rule"})
+    assert "x is missing" in client.get("/models/m/rules?format=text").text
+    query = client.get("/models/m/versions/1/export", params={"format": "sql", "dialect": database.dialect})
+    assert [row[0] for row in database.run(query.text, {"x": "numeric"}, rows)] == [row["y"] for row in rows]

@@ -39,7 +39,7 @@ def card_lines(book: CardRules, rules: Iterable[Document], *, is_grouped: bool) 
     if risks := book.heading()["risks"]:
         card, width = book.model, max(len(str(each)) for each in ("Score", *map(itemgetter("score"), risks)))
         yield from ("", f"{'Score':>{width}}  P({as_text(card.target.categories[card.positive_class])})")
-        yield from (f"{each['score']:>{width}}  {each['probability']:.4f}" for each in risks)
+        yield from (f"{each['score']:>{width}}  {each['probability']:#.4g}" for each in risks)
 
 
 def _summary(rule: Document) -> str:

@@ -41,7 +41,7 @@ cdef class Matcher:
         cdef int32_t position = count_below(listed, clause.n_categories, value)
         return position < clause.n_categories and listed[position] == value
 
-    cdef inline bint admit(self, const Clause* first, int n, const double* row, Py_ssize_t stride) noexcept nogil:
+    cdef inline bint admit(self, const Clause* first, int n, const double* row, Py_ssize_t stride) noexcept:
         cdef int at
         for at in range(n):
             if not self.admits(first + at, row, stride):
@@ -76,17 +76,18 @@ cdef class Matcher:
         return flags.base.view(bool)
 
     def totals(
-        self, const double[:, ::1] values, const int32_t[::1] n_conditions, const double[::1] points, double base
+        self, const double[:, ::1] values, const int32_t[::1] n_conditions, const double[::1] points, base
     ):
         """For each row, `base` plus the points of the rules that hold."""
         cdef double[::1] totals = np.empty(values.shape[1])
         cdef const Clause* clause
         cdef Py_ssize_t row, rule
-        cdef double total
+        cdef double total, start = base
         for row in range(values.shape[1]):
-            clause, total = &self.clauses[0], base
+            clause, total = &self.clauses[0], start
             for rule in range(n_conditions.shape[0]):
-                total += points[rule] * self.admit(clause, n_conditions[rule], &values[0, row], values.shape[1])
+                if self.admit(clause, n_conditions[rule], &values[0, row], values.shape[1]):
+                    total += points[rule]
                 clause += n_conditions[rule]
             totals[row] = total
         return totals.base

@@ -8,10 +8,11 @@ import numpy as np
 from whytree.engine.model.conditions import Condition, as_text
 from whytree.engine.model.rules import Document, RuleBook, show_weight
 from whytree.engine.model.sample import Sample
-from whytree.engine.model.scorecard import Scorecard
+from whytree.engine.model.scorecard import Scale, Scorecard
 
 BASE = "base"
 _MOST_RISKS = 25
+_MOST_DOUBLINGS = 11  # from even odds
 _ROUND_STEPS = [digit * 10**power for power in range(16) for digit in (1, 2, 5)]
 
 
@@ -70,7 +71,7 @@ class CardRules(RuleBook):
                 "score": threshold.score,
                 "prediction": model.target.categories[model.positive_class],
             },
-            "risks": self._risks() if model.scale else None,
+            "risks": self._risks(model.scale) if model.scale else None,
         }
 
     def base_rule(self) -> Document:
@@ -105,9 +106,12 @@ class CardRules(RuleBook):
         subject = f"{as_text(self.model.target.name)} " if self.model.is_regression else ""
         return f"{subject}{outcome['points']:+}{self._unit(outcome['points'])}"
 
-    def _risks(self) -> list[Document]:
-        """At round scores that span those of the training rows."""
+    def _risks(self, scale: Scale) -> list[Document]:
+        """At round scores that span those of the training rows, but not far into either certainty."""
         model, (low, high) = self.model, self.model.total_range
+        reach = _MOST_DOUBLINGS * abs(scale.points_to_double_odds)
+        inner = max(low, round(scale.even_odds - reach)), min(high, round(scale.even_odds + reach))
+        low, high = inner if inner[0] < inner[1] else (low, high)
         step = next(each for each in _ROUND_STEPS if -(-high // each) - low // each < _MOST_RISKS)
         scores = range(low // step * step, high + step, step)
         outputs = model.outputs_of(np.array(scores, dtype=np.float64))

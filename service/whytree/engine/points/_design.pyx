@@ -4,7 +4,7 @@ The sums are made here and not by BLAS, whose results depend on the processor an
 """
 
 from libc.math cimport exp, log1p
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport uint8_t
 
 import numpy as np
 

@@ -44,7 +44,7 @@ def _drawn(sample: Sample, seed: int) -> Sample:
 
 
 def _holds(card: Scorecard, sample: Sample) -> Flags:
-    return np.vstack([np.ones(sample.n_rows, dtype=bool), card.matches(sample.values).T])
+    return np.ascontiguousarray(np.insert(card.matches(sample.values), 0, True, axis=1).T)
 
 
 def _smaller(card: Scorecard, fitting: Sample, validation: Sample, data: PruningData) -> list[Scorecard]:

@@ -14,8 +14,8 @@ import numpy as np
 cdef class Reacher:
     """Variable v has the options from `starts[v]` to `starts[v + 1]`. One of distance 0 is no change.
 
-    `admits[option, rule]`. The `gains` of the rules that hold must add up to `goal`. `steps_left` falls with the
-    work done, and a search ends once it is below 0.
+    `admits[option, rule]`. The `gains` of the rules that hold must add up to `goal`. `steps_left` falls
+    with the work done, and a search ends once it is below 0.
     """
 
     cdef const uint8_t[:, ::1] admits
@@ -44,7 +44,7 @@ cdef class Reacher:
                         self.last_but_one[rule], self.last[rule] = self.last[rule], variable
         order = np.argsort(self.last, kind="stable").astype(np.int32)
         self.owned = order
-        self.owned_starts = np.searchsorted(np.asarray(self.last)[order], np.arange(len(starts))).astype(np.int32)
+        self.owned_starts = np.sort(self.last).searchsorted(np.arange(len(starts))).astype(np.int32)
         self.alive = np.ones((self.n_variables + 1, self.n_rules), dtype=np.uint8)
         self.taken, self.best = np.zeros((2, self.n_variables), dtype=np.int32)
         self.extras = np.zeros(self.n_variables)
@@ -83,8 +83,9 @@ cdef class Reacher:
         cdef Py_ssize_t line, variable
         for line in range(self.barred.shape[0]):
             for variable in range(self.n_variables):
-                if self.barred[line, variable] and (variable > latest or self.distances[self.taken[variable]] == 0):
-                    break
+                if self.barred[line, variable]:
+                    if variable > latest or self.distances[self.taken[variable]] == 0:
+                        break
             else:
                 return True
         return False

@@ -28,20 +28,22 @@ _FIRST_PRICE = 1 / 32  # of a single leaf's loss; a test that saves so much is w
 _N_STEPS = 15
 
 
-def search_rows(sample: Sample, seed: int, folds: Sequence[Fold] = ()) -> tuple[Sample, Positions]:
+def search_rows(
+    sample: Sample, seed: int, folds: Sequence[Fold] = (), most_rows: int = MOST_ROWS
+) -> tuple[Sample, Positions]:
     """The rows to search on, and their places. They are ordered by content, so the file's order is lost.
 
     A large table is sampled by class and fold. The largest strata are cut first, and reweighted to make up.
     """
     order = content_order(sample, seed)
-    if sample.n_rows <= MOST_ROWS:
+    if sample.n_rows <= most_rows:
         return sample.take(order), order
     classes = np.zeros(sample.n_rows, np.intp) if sample.is_regression else sample.labels
     numbers = sum(number * fold.is_held_out for number, fold in enumerate(folds))
     strata = (numbers * max(sample.n_classes, 1) + classes)[order]
     sizes = np.sort(np.bincount(strata))
     # The largest cap on a stratum under which all of them together fit.
-    most = int(((MOST_ROWS - sizes.cumsum() + sizes) / np.arange(len(sizes), 0, -1)).max())
+    most = int(((most_rows - sizes.cumsum() + sizes) / np.arange(len(sizes), 0, -1)).max())
     is_drawn, weights = np.zeros(len(order), dtype=bool), sample.weights[order]
     for rows in np.split(np.argsort(strata, kind="stable"), np.bincount(strata).cumsum()):
         is_drawn[rows[:most]] = True

@@ -202,7 +202,7 @@ cdef class Scanner:
         """Each category alone, and the first few from either end in order of the points that they want."""
         cdef int32_t[N_BINS] order
         cdef double[N_BINS] keys
-        cdef double prior = self.total[TERMS] / (4 * n_bins) + self.ridge, wanted
+        cdef double prior = self.total[TERMS] / (4 * n_bins) + self.ridge, wanted, listing
         cdef Py_ssize_t at, turn, n_listed
         cdef int32_t category
         cdef uint64_t mask
@@ -227,12 +227,14 @@ cdef class Scanner:
                     self.combine(&self.running[0], &self.running[0], &self.lines[category, 0], 1)
                     mask |= bit(category)
                     if n_listed:
-                        self.consider_both(&self.running[0], mask, sign, price + n_listed * self.category_price)
+                        listing = n_listed * self.category_price
+                        self.consider_both(&self.running[0], mask, sign, price + listing)
                     n_listed += 1
 
     cdef void consider_both(self, const double* sums, uint64_t mask, int sign, double price) noexcept nogil:
         self.consider(sums, mask, sign, price)
-        self.consider(self.combine(&self.side[0], &self.total[0], sums, -1), ~mask, sign, price + self.gap_price)
+        self.combine(&self.side[0], &self.total[0], sums, -1)
+        self.consider(&self.side[0], ~mask, sign, price + self.gap_price)
 
     cdef void consider(self, const double* sums, uint64_t mask, int sign, double price) noexcept nogil:
         cdef const double* b = sums + TERMS
@@ -258,12 +260,12 @@ cdef class Scanner:
             if gain > self.exchange.gain and sign * own_pull >= 0 and own_novelty > 3 * self.ridge:
                 self.exchange = Move(gain, mask, term)
 
-    cdef inline double* combine(self, double* result, const double* a, const double* b, double k) noexcept nogil:
+    cdef inline double* combine(self, double* out, const double* a, const double* b, double k) noexcept nogil:
         """Writes a + k × b, and returns it."""
         cdef Py_ssize_t at
         for at in range(self.width):
-            result[at] = a[at] + k * b[at]
-        return result
+            out[at] = a[at] + k * b[at]
+        return out
 
 
 cdef inline uint64_t bit(Py_ssize_t at) noexcept nogil:

@@ -14,7 +14,12 @@ from whytree.engine.learn.boosting import fit as boosting
 from whytree.engine.learn.boosting.settings import PARAMETERS as BOOSTING_PARAMETERS
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import check_magnitudes
-from whytree.engine.learn.scorecard.student import blank_card, taught_card, untaught_card
+from whytree.engine.learn.scorecard.student import (
+    ENOUGH_ROWS,
+    blank_card,
+    taught_card,
+    untaught_card,
+)
 from whytree.engine.learn.scorecard.teachers import MOST_FEATURES, Teacher, leading_features, teachers_for
 from whytree.engine.measure.folds import Fold, k_fold
 from whytree.engine.measure.metrics import Scored, summarise
@@ -85,7 +90,10 @@ def fit(context: FitContext) -> Fitted:
 
     def card_without(fold: int) -> Scorecard:
         own = context.on(sample if fold < 0 else folds[fold].training())
-        return taught_card(own, blank, teachers[fold], _TRUST) if teachers else untaught_card(own, blank, [])
+        if teachers is None:
+            return untaught_card(own, blank, [])
+        # The folds' cards take most of the time, and only give a score. Fewer rows make it a shade low.
+        return taught_card(own, blank, teachers[fold], _TRUST, ENOUGH_ROWS if fold < 0 else ENOUGH_ROWS // 2)
 
     card, *trials = in_threads(card_without, range(-1, len(folds) * context.needs_score), progress)
     model = _finished(card, given)
@@ -100,7 +108,7 @@ def fit(context: FitContext) -> Fitted:
 def imitate(context: FitContext, teacher: Model) -> Scorecard:
     """A card of the teacher's outputs, on no feature that the teacher does without."""
     given = _weighty(context.sample)
-    searched = context.on(search_rows(given, context.seed)[0], context.progress)
+    searched = context.on(given, context.progress)
     features = np.intersect1d(leading_features([teacher]), list(teacher.used_features())).astype(np.intp)
     lesson = Teacher(lambda values: teacher.predict(values)[0], features)
     return _finished(taught_card(searched, blank_card(context), lesson, trust=1), given)

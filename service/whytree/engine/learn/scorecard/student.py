@@ -5,6 +5,7 @@ from math import sqrt
 
 import numpy as np
 
+from whytree.engine.learn.auto.student import search_rows
 from whytree.engine.learn.fit_context import FitContext
 from whytree.engine.learn.scorecard.cuts import N_BINS, Cuts
 from whytree.engine.learn.scorecard.round_edges import RoundBins
@@ -16,7 +17,9 @@ from whytree.engine.model.sample import Sample, joined
 from whytree.engine.model.scorecard import Scale, Scorecard
 from whytree.engine.points.cards import Measure, with_points
 
-_ENOUGH_ROWS = 10_000
+# Fewer rows are made up to this with synthetic ones. Of over twice as many only a draw is searched, since
+# the teacher's outputs carry what it learnt from the others.
+ENOUGH_ROWS = 10_000
 _MOST_SYNTHETIC_CELLS = 2_000_000
 _ONE_PAGE = 40  # rules
 # What a rule must add to the correlation between scores and targets. With `max_rules`, a tenth of it will do.
@@ -42,10 +45,13 @@ def blank_card(context: FitContext) -> Scorecard:
     )
 
 
-def taught_card(context: FitContext, blank: Scorecard, teacher: Teacher, trust: float) -> Scorecard:
+def taught_card(
+    context: FitContext, blank: Scorecard, teacher: Teacher, trust: float, n_rows: int = ENOUGH_ROWS
+) -> Scorecard:
     """Learns from the rows of `context`. `trust` is the teacher's share in a real row's label."""
-    real = context.sample
-    most = min(_ENOUGH_ROWS - real.n_rows, _MOST_SYNTHETIC_CELLS // len(real.features))
+    real = search_rows(context.sample, context.seed, most_rows=2 * n_rows)[0]
+    context = context.on(real, context.progress)
+    most = min(n_rows - real.n_rows, _MOST_SYNTHETIC_CELLS // len(real.features))
     parts, _ = teach(context, teacher.outputs, trust=trust, most_synthetic=most)
     by_chance = _GAIN_BY_CHANCE * ((1 - trust) * real.n_rows / sum(part.n_rows for part in parts)) ** 2
     return _card(context, blank, parts, teacher.features.tolist(), least_gain=by_chance)
