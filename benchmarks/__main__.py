@@ -11,11 +11,12 @@ import click
 from benchmarks import compact, default_training, loading, pruning, reading, scaling, training
 from benchmarks.harness import Target
 from benchmarks.http import endurance, footprint, latency, recording, serving, train_call
-from benchmarks.quality import ranking
+from benchmarks.quality import cards, ranking
 from whytree.engine.threads import n_cores
 
 BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "ranking": ranking.run,
+    "cards": cards.run,
     "default-training": default_training.run,
     "full-tree": training.full_tree,
     "forest": training.forest,
@@ -33,7 +34,7 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "endurance": endurance.run,
     "recording": recording.run,
 }
-ON_REAL_TABLES = ("ranking", "default-training", "compact", "loading")
+ON_REAL_TABLES = ("ranking", "cards", "default-training", "compact", "loading")
 PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu", "ydf")
 
 

@@ -20,5 +20,5 @@ def _fit(pickled_sample: Path, config: LearnerConfig) -> tuple[float, int]:
     with pickled_sample.open("rb") as file:
         sample = pickle.load(file)
     start = time.perf_counter()
-    train(sample, config)
+    train(sample, config, needs_score=True)
     return time.perf_counter() - start, peak_memory()

@@ -17,12 +17,14 @@ from benchmarks.tables import numeric_frame
 
 BARE, THEIRS, TREE = "Bare Flask route", "Hand-written, one row", "One row"
 FOREST, BOOSTED = "One row, random forest", "One row, boosting"
+CARD = "One row, scorecard"
 THEIR_BATCH, THEIR_PLAIN = "Hand-written, 1,000 rows", "Hand-written, 1,000 rows without paths"
 BATCH, PLAIN = "1,000 rows", "1,000 rows with `explain: false`"
 # Whose rate is divided by whose, and the least that the ratio may be.
 GOALS = [
     (TREE, BARE, 0.75),
     (TREE, THEIRS, 5),
+    (CARD, TREE, 0.95),
     (FOREST, TREE, 0.5),
     (BOOSTED, TREE, 0.5),
     (BATCH, THEIR_BATCH, 5),
@@ -50,11 +52,13 @@ def _measure(n_rounds: int) -> dict[str, list[Load]]:
         n_leaves = ours.train("tree", "table", algorithm="cart")["size"]["leaves"]
         for algorithm in ("random_forest", "gradient_boosting"):
             ours.train(algorithm, "table", algorithm=algorithm, params={"n_trees": 100})
+        ours.train("card", "table", algorithm="scorecard")
         with _handwritten(table, n_leaves) as theirs:
             loads = {
                 BARE: (bare, singles),
                 THEIRS: (theirs, singles),
                 TREE: (ours, singles),
+                CARD: (ours, one_by_one("card", table)),
                 FOREST: (ours, one_by_one("random_forest", table)),
                 BOOSTED: (ours, one_by_one("gradient_boosting", table)),
                 THEIR_BATCH: (theirs, [batch]),

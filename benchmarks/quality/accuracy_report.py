@@ -113,9 +113,9 @@ def main(algorithms: tuple[str, ...], tables: tuple[str, ...], chart: Path | Non
         raise click.UsageError(
             "--write needs every learner and the page's own tables. For others, use --chart."
         )
-    found = []
+    found, usual = [], [name for name, each in ALGORITHMS.items() if not each.needs_two_classes]
     for task, names in chosen.items():
-        able = [name for name in algorithms or ALGORITHMS if task in ALGORITHMS[name].tasks]
+        able = [name for name in algorithms or usual if task in ALGORITHMS[name].tasks]
         if names and able:
             found.append(_standings(task, [each for each in LEARNERS if each.algorithm in able], names))
             click.echo(found[-1].markdown())

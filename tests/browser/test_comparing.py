@@ -23,6 +23,8 @@ def open_form(console):
 
 
 def choose(page, *algorithms):
+    while page.locator(".candidate").count() > len(algorithms):
+        page.get_by_role("button", name="Remove").last.click()
     for place, algorithm in enumerate(algorithms):
         if place >= page.locator(".candidate").count():
             page.get_by_role("button", name="Add a candidate").click()

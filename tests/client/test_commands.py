@@ -180,7 +180,7 @@ def test_a_comparison_ranks_its_candidates(risks):
     gap = other["difference"]
     title, header, first, second = cells(run(*words).stdout)[:4]
     assert title == ["late: 4 folds of 600 rows, the best first"]
-    assert header == ["algorithm", "auc", "leaves", "difference", "95% interval"]
+    assert header == ["algorithm", "auc", "size", "difference", "95% interval"]
     assert first == ["cart:pruning=none", f"{best['score']:.3f}", "3", "-", "-"]
     assert set(second[0].removeprefix("cart:").split(",")) == {"pruning=none", "max_depth=1"}
     assert second[1:4] == [f"{other['score']:.3f}", "2", f"{gap['mean']:.3f}"]
@@ -247,7 +247,7 @@ def test_a_prediction_shows_its_fingerprint_and_assumed_values_and_can_be_pinned
 
 def test_a_card_is_distilled_read_and_added_up(whytree):
     fields = {"target": "y", "features": ["age", "debt"], "validation_fraction": 0.2}
-    whytree.train(loans(600), model="boosted-loans", algorithm="gradient_boosting", **fields)
+    whytree.train("boosted-loans", loans(600), algorithm="gradient_boosting", **fields)
     run("distill", "boosted-loans", "--into", "card", "--algorithm", "scorecard", "--param", "max_rules=3")
     version = whytree.models.version("card")
     card = version.card()

@@ -115,7 +115,7 @@ def compare(client: Client, as_json: bool, file: Path | None = None, **fields: A
         ]
         for each, gap in zip(comparison["candidates"], behind, strict=True)
     )
-    print_table(["algorithm", comparison["metric"], "leaves or rules", "difference", "95% interval"], rows)
+    print_table(["algorithm", comparison["metric"], "size", "difference", "95% interval"], rows)
     _print_task(comparison)
     warn(comparison["warnings"])
 
@@ -201,7 +201,7 @@ def _print_version(version: Version, as_json: bool) -> None:
         say(
             f"Held-out {scores.score_text(headline)}, from {headline['scored_on']} on {headline['rows']} rows"
         )
-    unit = "rules" if "card" in version["capabilities"]["views"] else "leaves"
+    unit = "rules" if version["kind"] == "scorecard" else "leaves"
     if pruning := version["pruning"]:
         before, after = pruning["before"], pruning["after"]
         auc = "" if before.get("auc") is None else f"auc {figure(before['auc'])} -> {figure(after['auc'])}, "

@@ -174,7 +174,7 @@ def test_compare_by_default_says_what_readability_costs(client):
     store(client, ROWS[:200], name="loans")
     found = compare(client, target="debt", folds=2)
     assert found["metric"] == "rmse"
-    assert {each["algorithm"] for each in found["candidates"]} == {"auto", "gradient_boosting"}
+    assert {each["algorithm"] for each in found["candidates"]} == {"auto", "scorecard", "gradient_boosting"}
 
 
 @pytest.mark.parametrize(

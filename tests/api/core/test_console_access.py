@@ -17,7 +17,8 @@ from whytree.store.keys import ConsoleSession
 
 OWN = {"X-Whytree-Console": "1"}
 OPEN = {"/console", "/console/", "/console/models", "/console/sign-in", "/console/sign-out"}
-FOR_READERS = {"/", "/console/models/<name>", "/console/models/<name>/versions/<ref>"}
+VERSION = "/console/models/<name>/versions/<ref>"
+FOR_READERS = {"/", "/console/models/<name>", VERSION, f"{VERSION}/card"}
 FOR_ADMINS = {"/console/models/<name>/decisions"}
 
 

@@ -9,7 +9,7 @@ import httpx
 import numpy as np
 import pytest
 
-from tests.api.calls import evaluate, predict, prune, refused, rules_of, train, train_tennis
+from tests.api.calls import evaluate, noisy_rows, predict, prune, refused, rules_of, train, train_tennis
 from tests.engine.samples import config_for, fit, random_sample, rows_of
 from whytree.api.app import create_app
 from whytree.engine.algorithms import ALGORITHMS
@@ -52,6 +52,7 @@ KINDS = [
     for name, algorithm in ALGORITHMS.items()
     for n_classes in (0, 2, 3)
     if ("classification" if n_classes else "regression") in algorithm.tasks
+    and algorithm.takes_classes(n_classes)
 ]
 
 
@@ -225,3 +226,12 @@ def try_mutations(client, algorithm, n_classes, as_rules):
         for route in ("rules", "tree", "export?format=sql&approximate=true"):
             assert client.get(f"/models/m/versions/latest/{route}").status_code in (200, 422)
     return statuses
+
+
+@pytest.mark.parametrize("method", ["log_loss", "rule"])
+@pytest.mark.parametrize("algorithm", ["auto", "compact"])
+def test_a_pruned_child_of_a_learner_that_does_no_pruning_is_imported(client, algorithm, method):
+    train(client, rows=noisy_rows(100, seed=0), algorithm=algorithm, params={"max_leaves": 4})
+    child = prune(client, method=method)
+    copy = client.post("/models/copy/import", content=client.get("/models/m/versions/2/export").content)
+    assert {key: copy.json().get(key) for key in ("params", "fingerprint")}.items() <= child.items()

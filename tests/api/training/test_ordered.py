@@ -20,7 +20,7 @@ ROWS = [
     for grade, risk in _RISKS.items()
     for _ in range(60)
 ]
-LEARNERS = [(name, {}) for name in ALGORITHMS]
+LEARNERS = [(name, {"max_rules": 2} if name == "scorecard" else {}) for name in ALGORITHMS]
 LEARNERS += [("id3", {"numeric": "intervals"}), ("c45", {"pruning": "rule"})]
 
 

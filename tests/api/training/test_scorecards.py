@@ -98,7 +98,7 @@ def test_the_listed_card_adds_up_to_every_score_of_a_real_table_with_gaps(client
     )
     rows = [
         {
-            name: (cell if name in ("REASON", "JOB") else float(cell)) if cell else None
+            name: (cell if name in ("BAD", "REASON", "JOB") else float(cell)) if cell else None
             for name, cell in row.items()
         }
         for row in table(content.decode())
@@ -107,7 +107,7 @@ def test_the_listed_card_adds_up_to_every_score_of_a_real_table_with_gaps(client
     assert sum(None in row.values() for row in rows) > 2000
     assert any(each["or_missing"] for rule in card["items"] for each in rule["conditions"])
     assert [answer["score"] for answer in answers] == [added_up(card, row) for row in rows]
-    assert [answer["probabilities"]["1"] for answer in answers] == [
+    assert [answer["probabilities"]["yes"] for answer in answers] == [
         risk_at(card, added_up(card, row)) for row in rows
     ]
 
@@ -295,4 +295,4 @@ def test_an_import_that_is_no_sound_card_is_refused(client):
         fault(broken["card"], broken["premises"])
         refused(client.post("/models/copy/import", json=broken))
     client.post("/models/copy/import", json=file).raise_for_status()
-    assert card_of(client, "copy") | {"model": "m"} == card_of(client)
+    assert answers_for(client, FEATURES, "copy") == answers_for(client, FEATURES)

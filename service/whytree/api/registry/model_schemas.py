@@ -85,9 +85,8 @@ class HeldOutSchema(Schema):
 
 
 class RuleSchema(OutcomeSchema):
-    """A card's rule has `points` and no `prediction`. `rate` and the fields after it are for two classes."""
+    """A card's rule has `points`, and null as `prediction`. From `rate` on, fields are for two classes."""
 
-    prediction = label("A class or a number; null where `formula` has terms.", allow_none=True)
     points = fields.Float(metadata=about("What a card's rule adds to the score."))
     feature = fields.String(metadata=about("The feature that it stands under on the card."))
     favours = label("The class that its points favour, which `confidence` and `lift` are then of.")

@@ -37,6 +37,7 @@ class CardRules(RuleBook):
         model, stats = self.model, self._stats[decider].tolist()
         support = self._support(decider)
         outcome = {
+            "prediction": None,
             "points": model.shown(model.points[decider]),
             "feature": model.features[model.premises[decider][0].feature].name,
             "support": show_weight(support),

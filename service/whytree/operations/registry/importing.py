@@ -9,6 +9,7 @@ from whytree.engine.kinds import stored
 from whytree.engine.kinds.soundness import require
 from whytree.engine.kinds.stored import sound_model
 from whytree.engine.model.models import Model
+from whytree.engine.prune.methods import child_params, parameter_names
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
 from whytree.operations.registry.documents import DEFAULTS, fields_of
@@ -67,7 +68,13 @@ def import_version(
 
 def _checked_params(provenance: dict[str, Any], model: Model) -> dict[str, Any]:
     """Pruning and `like` reuse these settings, so they must pass the checks of a training request."""
-    params = ALGORITHMS[provenance["algorithm"]].resolve(model.task, provenance["params"])
+    algorithm, given = ALGORITHMS[provenance["algorithm"]], dict(provenance["params"])
+    if algorithm.takes(model.task, "pruning") or not isinstance(given.get("pruning"), str):
+        params = algorithm.resolve(model.task, given)
+    else:  # the learner does no pruning, so that was a job of its own
+        method = given.pop("pruning")
+        own = {name: given.pop(name) for name in parameter_names(method) & given.keys()}
+        params = child_params(algorithm.resolve(model.task, given), method, own, task=model.task)
     Constraints.among(provenance).check_features(
         [each.name for each in model.features if each.is_ordered or each.is_ordinal], []
     )

@@ -29,13 +29,13 @@ _N_STEPS = 15
 
 
 def search_rows(
-    sample: Sample, seed: int, folds: Sequence[Fold] = (), most_rows: int = MOST_ROWS
+    sample: Sample, seed: int, folds: Sequence[Fold] = (), most_rows: int | None = None
 ) -> tuple[Sample, Positions]:
     """The rows to search on, and their places. They are ordered by content, so the file's order is lost.
 
     A large table is sampled by class and fold. The largest strata are cut first, and reweighted to make up.
     """
-    order = content_order(sample, seed)
+    order, most_rows = content_order(sample, seed), most_rows or MOST_ROWS
     if sample.n_rows <= most_rows:
         return sample.take(order), order
     classes = np.zeros(sample.n_rows, np.intp) if sample.is_regression else sample.labels
