@@ -83,6 +83,7 @@ def test_the_train_page_hands_its_target_over_and_a_number_gets_its_own_metrics(
     page.locator("[name=target]").select_option("size")
     page.get_by_role("link", name="Compare learners").click()
     expect(page.locator("[name=metric] option")).to_have_text(["RMSE", "MAE", "R²"])
-    page.get_by_role("button", name="Remove").first.click()
-    expect(page.locator("[name='candidates.0']")).to_have_value("gradient_boosting")
+    for first in ("scorecard", "gradient_boosting"):
+        page.get_by_role("button", name="Remove").first.click()
+        expect(page.locator("[name='candidates.0']")).to_have_value(first)
     expect(page.get_by_role("button", name="Remove")).to_be_disabled()

@@ -31,6 +31,7 @@ def card_with(premises, points, features=FEATURES, **fields):
         priors=(0.6, 0.4),
         premises=tuple(premises),
         points=tuple(points),
+        shares={},
         total_range=(0, 0),
         stats=np.ones((len(points) + 1, 2)),
         **fields,

@@ -9,7 +9,7 @@ import numpy as np
 from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
 from whytree.engine.explain.card.bands import Bands
-from whytree.engine.export.card_listing import instructions
+from whytree.engine.export.card_listing import gap_notes, instructions
 from whytree.engine.kinds.table import kind_of, scorecard, views_of
 from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.conditions import describe, speaks_of_gaps
@@ -29,6 +29,7 @@ def shown_card(version: LoadedVersion) -> dict[str, Any] | None:
     book, rules = CardRules(card), all_rules(current_service(), select_tree(version, None), RuleFilter())
     return book.heading() | {
         "instructions": list(instructions(book)),
+        "gap_notes": list(gap_notes(book)),
         "groups": [(feature, list(group)) for feature, group in groupby(rules, itemgetter("feature"))],
     }
 

@@ -136,6 +136,13 @@ def test_it_reads_like_a_card(client):
     assert "P(bad) = 1 / (1 + 2 ^ ((score - 487.5) / 30)).\nThe answer is bad where score <= 487," in text
     assert f"\n\n{groups[0]}\n  R1: {rules[0]['text']}  [support {rules[0]['support']}, rate " in text
     assert f"\n{card['risks'][0]['score']:5}  {card['risks'][0]['probability']:#.4g}\n" in text
+    on_age = [
+        rule
+        for rule in rules
+        for each in rule["conditions"]
+        if each["feature"] == "age" and each["or_missing"]
+    ]
+    assert (f"\nage in {', '.join(rule['id'] for rule in on_age)}.\n" in text) == bool(on_age)
     lines = table(client.get(address, params={"format": "csv"}).text)
     assert [(line["id"], int(line["points"])) for line in lines] == [
         ("base", card["base"]),
@@ -283,6 +290,7 @@ def test_an_import_that_is_no_sound_card_is_refused(client):
         lambda card, _: card.update(base=0.5),
         lambda card, _: card.update(base=10**15),
         lambda card, _: card.update(exponent=1),
+        lambda card, _: card["shares"].pop(),
         lambda card, _: card.update(scale=None),
         lambda card, _: card["scale"].update(points_to_double_odds=0),
         lambda card, _: card["total_range"].reverse(),

@@ -215,3 +215,13 @@ def test_any_table_gives_a_card_that_an_import_would_take(seed, n_rows, n_classe
         again = stored.sound_model(orjson.loads(stored.dumps(card)), most_bytes=10**6)
         assert again.premises == card.premises
         assert np.array_equal(again.predict(sample.values)[0], card.predict(sample.values)[0])
+
+
+def test_a_gap_that_training_never_saw_is_scored_as_a_typical_value():
+    sample = loan_sample(1500)
+    card, probes = fit(sample, "scorecard"), sample.values.copy()
+    assert 0 in card.used_features()
+    probes[0] = np.median(sample.values[0])
+    typical = card.scores(probes)
+    probes[0] = np.nan
+    assert np.array_equal(card.scores(probes), typical)

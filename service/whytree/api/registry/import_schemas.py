@@ -121,6 +121,7 @@ class StoredCardSchema(Schema):
     points = fields.List(_points(), required=True)
     exponent = Integer(required=True, validate=validate.Range(-120, 100))
     total_range = fields.Tuple((_points(MOST_TOTAL), _points(MOST_TOTAL)), required=True)
+    shares = fields.List(fields.List(_between(0, 1)), required=True)
     scale = fields.Nested(StoredScaleSchema, required=True, allow_none=True)
 
 

@@ -1,12 +1,13 @@
 """A scorecard as text and as rows of a spreadsheet, from the documents that its listing has."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 from whytree.engine.model.card_rules import BASE, CardRules
-from whytree.engine.model.conditions import as_text
+from whytree.engine.model.conditions import as_text, speaks_of_gaps
 from whytree.engine.model.rules import Document, premise
 
 Rows = tuple[list[str], Iterable[list[Any]]]
@@ -31,11 +32,23 @@ def instructions(book: CardRules) -> Iterator[str]:
         yield f"The answer is always {as_text(card.target.categories[card.class_at(0)])}."
 
 
+def gap_notes(book: CardRules) -> Iterator[str]:
+    """A condition's text speaks of missing values only where training saw some. These lines do for the rest."""
+    features, met = book.model.features, defaultdict(list)
+    for rule, conditions in enumerate(book.model.premises):
+        for each in conditions:
+            if each.or_missing and not speaks_of_gaps(each, features):
+                met[as_text(features[each.feature].name)].append(book.rule_id(rule))
+    yield f"A missing value, or a category new to the card, meets only the conditions that say so{', and these:' if met else '.'}"
+    yield from (f"{name} in {', '.join(rules)}." for name, rules in met.items())
+
+
 def card_lines(book: CardRules, rules: Iterable[Document], *, is_grouped: bool) -> Iterator[str]:
     yield from instructions(book)
     for feature, group in groupby(rules, itemgetter("feature") if is_grouped else lambda _: None):
         yield from ["", as_text(feature)] if feature else [""]
         yield from (f"{'  ' * is_grouped}{rule['id']}: {rule['text']}  [{_summary(rule)}]" for rule in group)
+    yield from ("", *gap_notes(book))
     if risks := book.heading()["risks"]:
         card, width = book.model, max(len(str(each)) for each in ("Score", *map(itemgetter("score"), risks)))
         yield from ("", f"{'Score':>{width}}  P({as_text(card.target.categories[card.positive_class])})")
@@ -64,7 +77,7 @@ def card_rows(book: CardRules, rules: Iterable[Document]) -> Rows:
     base = book.base_rule() | {
         "id": BASE,
         "points": card.shown(card.base),
-        "text": " ".join(instructions(book)),
+        "text": " ".join([*instructions(book), *gap_notes(book)]),
     }
     named = (rule | {"conditions": premise(each["text"] for each in rule["conditions"])} for rule in rules)
     return header, ([rule.get(name) for name in header] for rule in (base, *named))

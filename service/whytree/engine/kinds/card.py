@@ -1,6 +1,7 @@
 """Rules whose points add up to a score."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -18,14 +19,16 @@ from whytree.engine.model.scorecard import MOST_CONDITIONS, MOST_RULES, Scale, S
 def _write(model: Scorecard) -> Document:
     card = {name: getattr(model, name) for name in ("base", "points", "exponent", "total_range")}
     card["scale"] = model.scale and {name: float(each) for name, each in model.scale._asdict().items()}
+    card["shares"] = [[model.shares[each] for each in premise] for premise in model.premises]
     return {"premises": write_premises(model.premises), "stats": model.stats, "card": card}
 
 
 def _read(document: Document, common: Document) -> Scorecard:
-    card = document["card"]
+    card, premises = document["card"], read_premises(document["premises"], common["features"])
     return Scorecard(
         **common,
-        premises=read_premises(document["premises"], common["features"]),
+        premises=premises,
+        shares=dict(zip(chain(*premises), chain(*card["shares"]), strict=True)),
         stats=read_array(document["stats"]),
         base=card["base"],
         points=tuple(card["points"]),
@@ -49,6 +52,8 @@ def _check(document: Document, features: Sequence[Column], n_classes: int) -> No
         require(is_listed, f"premises.{rule}", "must list the categories that it admits")
     are_points = len(card["points"]) == len(premises) and all(card["points"])
     require(are_points, "card.points", "must have a number other than 0 for each rule")
+    are_shares = list(map(len, card["shares"])) == list(map(len, premises))
+    require(are_shares, "card.shares", "must have a number for each condition")
     require((card["scale"] is None) == (n_classes == 0), "card.scale", "goes with two classes")
     require(not (n_classes and card["exponent"]), "card.exponent", "must be 0 with two classes")
     require(card["total_range"][0] <= card["total_range"][1], "card.total_range", "must be from low to high")
@@ -58,12 +63,14 @@ def _check(document: Document, features: Sequence[Column], n_classes: int) -> No
 
 
 def _credit(model: Scorecard) -> Floats:
-    """How far a rule spreads the training rows' scores is shared among its features."""
+    """How far a rule spreads the training rows' scores is shared among its conditions, by how much each narrows it."""
     supports = model.stats[:, 0] if model.is_regression else model.stats.sum(axis=1)
     shares = (supports[:-1] / (supports[-1] or 1)).clip(0, 1)
     credit = np.zeros(len(model.features))
     for premise, points, share in zip(model.premises, model.points, shares, strict=True):
-        credit[[each.feature for each in premise]] += abs(points) * np.sqrt(share - share**2) / len(premise)
+        narrowing = -np.log(np.clip([model.shares[each] for each in premise], 1e-12, 1 - 1e-12))
+        spread = abs(points) * np.sqrt(share - share**2)
+        credit[[each.feature for each in premise]] += spread * narrowing / narrowing.sum()
     return credit
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from whytree.engine.model._odds import probabilities
 from whytree.engine.model.arrays import Flags, Floats, Ints
 from whytree.engine.model.columns import show_number
+from whytree.engine.model.conditions import Condition
 from whytree.engine.model.rule_list import ListModel, matcher_for
 from whytree.engine.model.sample import Sample
 
@@ -49,7 +50,7 @@ class Scorecard(ListModel):
 
     With two classes the exponent is 0, and `scale` turns the score into the probability of the positive
     class. In regression the score is the prediction. `stats` are as `tally` gives them for the training
-    rows, whose totals lay within `total_range`.
+    rows, whose totals lay within `total_range`. `shares` has the share of those rows that meet each condition.
     """
 
     kind = "scorecard"
@@ -60,6 +61,7 @@ class Scorecard(ListModel):
     scale: Scale | None = None
     total_range: tuple[int, int]
     stats: Floats
+    shares: Mapping[Condition, float]
 
     @cached_property
     def _points(self) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from math import ceil, floor, log, log10, sqrt
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.conditions import Condition
-from whytree.engine.model.rule_list import Premise
+from whytree.engine.model.rule_list import Premise, rows_meeting
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.scorecard import MOST_POINTS, Scorecard
 from whytree.engine.points.fitting import Fit, Objective, rounded
@@ -80,17 +81,23 @@ def with_points(
 
 def counted(card: Scorecard, training: Sample) -> Scorecard:
     totals = card.scores(training.values)
-    return replace(card, stats=card.tally(training), total_range=(int(totals.min()), int(totals.max())))
+    shares = {
+        each: float(np.average(rows_meeting(each, training.values), weights=training.weights))
+        for each in set(chain(*card.premises))
+    }
+    return replace(
+        card, stats=card.tally(training), shares=shares, total_range=(int(totals.min()), int(totals.max()))
+    )
 
 
 def in_reading_order(card: Scorecard, credit: Floats) -> Scorecard:
-    """A rule stands under its feature with most `credit`. There, short rules and low values come first."""
+    """A rule stands under the feature that narrows it most. Features go by `credit`, and rules by length."""
     ranks = np.argsort(np.argsort(-credit, kind="stable")).tolist()
 
     def place(condition: Condition) -> tuple[float, ...]:
         return ranks[condition.feature], condition.low, condition.high, *sorted(condition.categories or ())
 
-    premises = [tuple(sorted(premise, key=place)) for premise in card.premises]
+    premises = [tuple(sorted(premise, key=card.shares.__getitem__)) for premise in card.premises]
     keys = [(ranks[premise[0].feature], len(premise), list(map(place, premise))) for premise in premises]
     order = sorted(range(len(premises)), key=keys.__getitem__)
     return replace(

@@ -11,8 +11,9 @@ from whytree.engine.explain.part import Part
 from whytree.engine.model.arrays import Flags
 from whytree.problems import notice
 
-MOST_STEPS = 10_000_000  # for one row: some hundredths of a second
-_MOST_ROWS = 200
+MOST_STEPS = 30_000_000  # for one row: some hundredths of a second
+_MOST_ROWS = 2000
+_MOST_PAIRS = 1_600_000  # of rules, over all rows
 CUT_SHORT = notice(
     "search_cut_short",
     "This card is too large to search in full. What is listed is true, but may not be the least.",
@@ -24,7 +25,7 @@ class Flipping(Part):
         return "it is worked out for classes only" if self.model.is_regression else None
 
     def most_rows(self) -> int:
-        return _MOST_ROWS
+        return min(_MOST_ROWS, _MOST_PAIRS // max(len(self.subject.card.points), 1) ** 2)
 
     @cached_property
     def bands(self) -> dict[int, Bands]:

@@ -37,7 +37,7 @@ class CardReason(Flipping):
         kept = list(one_sided(own))
         admits = {each.feature: self.bands[each.feature].within(each) for each in own}
         steps, is_whole, unbarred = (
-            MOST_STEPS // max(len(kept), 1),
+            MOST_STEPS,
             True,
             np.empty((0, len(own)), dtype=np.uint8),
         )
@@ -47,12 +47,15 @@ class CardReason(Flipping):
                 (each for each in rest if each.feature == feature), Condition(feature, or_missing=True)
             )
             wider = admits | {feature: self.bands[feature].within(bound)}
-            reacher = self.reacher(
-                1 - label, list(wider.values()), [0] * sum(map(len, wider.values())), steps
-            )
-            if reacher.nearest(0, unbarred) is None:
-                if reacher.steps_left < 0:
-                    is_whole = False
-                else:
-                    kept, admits = rest, wider
+            no_moves, allowed = (
+                [0] * sum(map(len, wider.values())),
+                steps // 3,
+            )  # the rest is for later bounds
+            reacher = self.reacher(1 - label, list(wider.values()), no_moves, allowed)
+            is_needed = reacher.nearest(0, unbarred) is not None
+            steps -= allowed - max(reacher.steps_left, 0)
+            if not is_needed and reacher.steps_left < 0:
+                is_whole = False
+            elif not is_needed:
+                kept, admits = rest, wider
         return merged(kept), is_whole

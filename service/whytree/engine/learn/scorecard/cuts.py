@@ -43,6 +43,14 @@ class Cuts:
         self.monotone: list[int] = monotone.tolist()
         self.is_nominal = [column.is_nominal for column in features]
         self.every = [self._every(feature) for feature in range(len(features))]
+        self._typical = [1 << self._typical_bin(feature) for feature in range(len(features))]
+
+    def _typical_bin(self, feature: int) -> int:
+        """That of the median, or of the commonest category."""
+        counts = np.bincount(self.table.by_feature[feature])
+        return int(
+            counts.argmax() if self.is_nominal[feature] else counts.cumsum().searchsorted(counts.sum() / 2)
+        )
 
     def _every(self, feature: int) -> int:
         meaning, has_gaps = self.table.meanings[feature], self.features[feature].has_gaps
@@ -94,7 +102,7 @@ class Cuts:
             if self.is_nominal[cut.feature]:
                 condition = self.condition(cut)
                 n_listed = len(condition.categories or ())
-                if condition.or_missing:
+                if condition.or_missing:  # then the shorter side is named
                     n_listed = min(n_listed, len(self.features[cut.feature].categories) - n_listed)
                 length += CATEGORY_LENGTH * max(n_listed - 1, 0)
         return length
@@ -106,12 +114,12 @@ class Cuts:
         return flags
 
     def condition(self, cut: Cut) -> Condition:
-        """Where training saw no gap, a condition's text does not speak of one, and so a gap must fail it.
+        """Where training saw no gap, a missing value is taken for a typical one, and meets any `not in`.
 
-        Only `not in` admits gaps and new categories without saying more.
+        Failing every rule would not be neutral: a rule that nearly all rows meet may have many points.
         """
         column, meaning = self.features[cut.feature], self.table.meanings[cut.feature]
-        or_missing = bool(cut.mask & GAPS)
+        or_missing = bool(cut.mask & (GAPS if column.has_gaps else self._typical[cut.feature]))
         if not column.categories:
             if cut.mask == GAPS:
                 return Condition(cut.feature, or_missing, low=inf)

@@ -113,12 +113,16 @@ class Search:
         )
 
     def with_rule(self, draft: Draft, place: int, rule: Rule) -> Draft | None:
-        """With `rule` in the place of another, if it is fit to stand there."""
-        if rule in draft.rules or not self.is_supported(rule):
+        """With `rule` in the place of another, if it is fit to stand there. A copy is left out."""
+        if not self.is_supported(rule):
             return None
-        rules, holds = (*draft.rules[:place], rule, *draft.rules[place + 1 :]), draft.holds.copy()
-        holds[place + 1] = self.cuts.holds(rule)
-        after = self._fitted(rules, holds, draft.fit.points)
+        if rule in draft.rules:
+            rest, start = self._without(draft, place + 1)
+            rules, holds = rest.rules, rest.holds
+        else:
+            rules, holds = (*draft.rules[:place], rule, *draft.rules[place + 1 :]), draft.holds.copy()
+            holds[place + 1], start = self.cuts.holds(rule), draft.fit.points
+        after = self._fitted(rules, holds, start)
         return after if after.rules == rules else None
 
     def is_supported(self, rule: Rule) -> bool:

@@ -41,6 +41,7 @@ def blank_card(context: FitContext) -> Scorecard:
         base=0,
         scale=scale,
         total_range=(0, 0),
+        shares={},
         stats=np.zeros((1, 2)),
     )
 
@@ -82,7 +83,7 @@ def _card(
         effort=params["effort"],
     )
     draft = _best_draft(context, search, least_gain) if features else search.draft
-    draft = in_bands(search, with_round_thresholds(search, draft))
+    draft = in_bands(search, with_round_thresholds(search, draft, _noise(real, draft)))
     premises = [
         tuple(cuts.condition(cut)._replace(feature=features[cut.feature]) for cut in rule)
         for rule in draft.rules
@@ -91,15 +92,18 @@ def _card(
     return with_points(blank, premises, measure, draft.fit, signs)
 
 
+def _noise(real: Sample, draft: Draft) -> float:
+    """The loss that is worth one unit of log-likelihood. In regression it is the variance that is left."""
+    return 2 * draft.fit.loss / real.n_rows if real.is_regression else 1
+
+
 def _best_draft(context: FitContext, search: Search, least_gain: float) -> Draft:
     """The root of the share of the loss removed is a correlation, and like AUC it rises fastest at first."""
     max_rules, first = context.params["max_rules"], search.draft
     price, most = (_PRICE, _ONE_PAGE) if max_rules is None else (_PRICE / 10, max_rules)
 
     def merit(draft: Draft) -> float:
-        # In regression, chance goes with the variance that is left.
-        noise = draft.fit.loss / (first.fit.loss or 1) if context.sample.is_regression else 1
-        gain = first.fit.loss - draft.fit.loss - least_gain * noise * len(draft.rules)
+        gain = first.fit.loss - draft.fit.loss - least_gain * _noise(context.sample, draft) * len(draft.rules)
         return sqrt(max(gain, 0) / (first.fit.loss or 1)) - price * len(draft.rules)
 
     best, n_idle = first, 0

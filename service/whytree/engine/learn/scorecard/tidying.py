@@ -11,26 +11,39 @@ from whytree.engine.learn.scorecard.search import Draft, Search
 
 _REACH = 3  # bins
 _ALLOWANCE = 0.1  # for one threshold, of what the weakest rule saves
+
+# In log-likelihood. Two thresholds that part fewer rows than it takes to gain this are really one.
+_SLIVER = 1
 _RARE_CATEGORIES = 2
 
 
-def with_round_thresholds(search: Search, draft: Draft) -> Draft:
-    """Moves each threshold to a nearby one that another rule has, or that is rounder."""
+def with_round_thresholds(search: Search, draft: Draft, noise: float) -> Draft:
+    """Moves each threshold to a nearby one that another rule has, or that is rounder.
+
+    `noise` is the loss that stands for one unit of log-likelihood. Rules that come to be the same are joined.
+    """
     cuts = search.cuts
-    allowance = _ALLOWANCE * draft.fit.costs_of_dropping()[1:].min(initial=np.inf)
-    for place in range(len(draft.rules)):
+    slight = _ALLOWANCE * draft.fit.costs_of_dropping()[1:].min(initial=np.inf)
+    for place in reversed(range(n_rules := len(draft.rules))):
         for bound in cuts.bounds(draft.rules[place]):
-            for rule in _neater(cuts, draft.rules, place, bound):
+            for rule, is_shared in _neater(cuts, draft.rules, place, bound):
+                allowance = max(slight, _SLIVER * noise) if is_shared else slight
                 if (
                     after := search.with_rule(draft, place, rule)
                 ) and after.fit.loss < draft.fit.loss + allowance:
                     draft = after
                     break
+            if len(draft.rules) < n_rules:
+                n_rules -= 1
+                break
     return draft
 
 
-def _neater(cuts: Cuts, rules: tuple[Rule, ...], place: int, bound: Cut) -> Iterator[Rule]:
-    """The rule with this bound moved, the neatest first. Edge e lies between bins e and e + 1."""
+def _neater(cuts: Cuts, rules: tuple[Rule, ...], place: int, bound: Cut) -> Iterator[tuple[Rule, bool]]:
+    """The rule with this bound moved, the neatest first, and whether it has come to share a threshold.
+
+    Edge e lies between bins e and e + 1.
+    """
 
     def edge_of(cut: Cut) -> int:
         first, last = cuts.ends(cut)
@@ -49,7 +62,7 @@ def _neater(cuts: Cuts, rules: tuple[Rule, ...], place: int, bound: Cut) -> Iter
     for edge in sorted((each for each in near if neatness(each) > neatness(own)), key=neatness, reverse=True):
         between = (2 << max(edge, own)) - (2 << min(edge, own))
         moved = Cut(feature, bound.mask ^ between)
-        yield cuts.rule(moved if each == bound else each for each in cuts.bounds(rules[place]))
+        yield cuts.rule(moved if each == bound else each for each in cuts.bounds(rules[place])), edge in taken
 
 
 def in_bands(search: Search, draft: Draft) -> Draft:
