@@ -44,7 +44,7 @@ def test_a_planted_card_is_found_with_round_thresholds():
         text.split(" THEN ")[0]: card.shown(points)
         for text, points in zip(rule_texts(card), card.points, strict=True)
     }
-    planted = {"IF a <= 30": -8, "IF 20 < b <= 60": -5, "IF a <= 50 AND c > 75": 12}
+    planted = {"IF a <= 30": -8, "IF 20 < b <= 60": -5, "IF c > 75 AND a <= 50": 12}
     assert found == pytest.approx(planted, rel=0.05)
 
 

@@ -33,13 +33,14 @@ def instructions(book: CardRules) -> Iterator[str]:
 
 
 def gap_notes(book: CardRules) -> Iterator[str]:
-    """A condition's text speaks of missing values only where training saw some. These lines do for the rest."""
+    """A condition's text speaks of gaps only where training saw some. These lines do so for the rest."""
     features, met = book.model.features, defaultdict(list)
     for rule, conditions in enumerate(book.model.premises):
         for each in conditions:
             if each.or_missing and not speaks_of_gaps(each, features):
                 met[as_text(features[each.feature].name)].append(book.rule_id(rule))
-    yield f"A missing value, or a category new to the card, meets only the conditions that say so{', and these:' if met else '.'}"
+    ending = ", and these:" if met else "."
+    yield f"A missing value, or a category new to the card, meets only the conditions that say so{ending}"
     yield from (f"{name} in {', '.join(rules)}." for name, rules in met.items())
 
 

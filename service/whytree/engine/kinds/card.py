@@ -63,7 +63,7 @@ def _check(document: Document, features: Sequence[Column], n_classes: int) -> No
 
 
 def _credit(model: Scorecard) -> Floats:
-    """How far a rule spreads the training rows' scores is shared among its conditions, by how much each narrows it."""
+    """How far a rule spreads the scores is shared among its conditions, by how much each narrows it."""
     supports = model.stats[:, 0] if model.is_regression else model.stats.sum(axis=1)
     shares = (supports[:-1] / (supports[-1] or 1)).clip(0, 1)
     credit = np.zeros(len(model.features))

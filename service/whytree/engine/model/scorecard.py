@@ -50,7 +50,7 @@ class Scorecard(ListModel):
 
     With two classes the exponent is 0, and `scale` turns the score into the probability of the positive
     class. In regression the score is the prediction. `stats` are as `tally` gives them for the training
-    rows, whose totals lay within `total_range`. `shares` has the share of those rows that meet each condition.
+    rows, whose totals lay within `total_range`. `shares` has the share of them that meet each condition.
     """
 
     kind = "scorecard"
