@@ -1,13 +1,14 @@
 """A card's answers: the score, the rules that hold, and the one of them that pushed hardest."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
 
 from whytree.engine.explain.part import Batch, Subject
 from whytree.engine.explain.paths import plain_answers
-from whytree.engine.explain.routes import Headlines, Route, headlines_of
+from whytree.engine.explain.routes import MOST_ROUTES_KEPT, Headlines, Route, headlines_of
 from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.rules import Document
 from whytree.engine.model.scorecard import Scorecard
@@ -36,26 +37,33 @@ class CardExplainer:
         self._card = card = subject.card
         self._leaders, self._base = Leaders(card), card.shown(card.base)
         self._items = [{key: rule[key] for key in _OF_ITEM} for rule in CardRules(card).rules()]
+        self._at_total = lru_cache(MOST_ROUTES_KEPT)(self._answer_at)
 
     def answers(self, batch: Batch, rows: Sequence[int], *, explain: bool) -> list[Document]:
-        card, answers = self._card, plain_answers(self._card, batch.outputs)
-        for answer, total in zip(answers, batch.scores.tolist(), strict=True):
-            answer["score"] = card.shown(total)
-        if explain:
-            matches, cells = card.matches(batch.values).tolist(), batch.values.T.tolist()
-            directions = card.directions(batch.scores, batch.outputs)
-            for row in rows:
-                route = self._leaders.routes[self._leaders.of_row(matches[row], directions[row])]
-                answers[row]["explanation"] = {
-                    "path": route.path(cells[row], row, batch.unseen),
+        totals, answers = batch.scores.tolist(), []
+        matches = self._card.matches(batch.values).tolist() if explain else []
+        for row in rows:
+            shared, direction = self._at_total(totals[row])
+            answers.append(answer := {**shared, "warnings": []})
+            if explain:
+                route = self._leaders.routes[self._leaders.of_row(matches[row], direction)]
+                answer["explanation"] = {
+                    "path": route.path(batch.values[:, row].tolist(), row, batch.unseen),
                     "rule": route.rule,
                     "base": self._base,
                     "items": list(compress(self._items, matches[row])),
                 }
-        return [answers[row] for row in rows]
+        return answers
 
     def headlines(self, batch: Batch) -> Headlines:
         card = self._card
         directions = card.directions(batch.scores, batch.outputs)
         places = map(self._leaders.of_row, card.matches(batch.values).tolist(), directions)
         return headlines_of(self._leaders.routes, np.fromiter(places, np.intp), {}, batch.values)
+
+    def _answer_at(self, total: float) -> tuple[Document, int]:
+        """What all rows with this total share: the answer, and the sign of the points that push toward it."""
+        card, totals = self._card, np.array([total])
+        (answer,) = plain_answers(card, outputs := card.outputs_of(totals))
+        del answer["warnings"]
+        return answer | {"score": card.shown(total)}, card.directions(totals, outputs)[0]
