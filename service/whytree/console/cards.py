@@ -9,7 +9,7 @@ import numpy as np
 from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
 from whytree.engine.explain.card.bands import Bands
-from whytree.engine.export.card_listing import gap_notes, instructions
+from whytree.engine.export.card_listing import CardListing
 from whytree.engine.kinds.table import kind_of, scorecard, views_of
 from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.conditions import describe, speaks_of_gaps
@@ -26,10 +26,10 @@ def shown_card(version: LoadedVersion) -> dict[str, Any] | None:
     """What `card_table.html` draws; None for another kind of model."""
     if (card := views_of(version.model).card) is None:
         return None
-    book, rules = CardRules(card), all_rules(current_service(), select_tree(version, None), RuleFilter())
-    return book.heading() | {
-        "instructions": list(instructions(book)),
-        "gap_notes": list(gap_notes(book)),
+    listing, rules = CardListing(card), all_rules(current_service(), select_tree(version, None), RuleFilter())
+    return CardRules(card).heading() | {
+        "instructions": list(listing.instructions()),
+        "gap_notes": list(listing.gap_notes()),
         "groups": [(feature, list(group)) for feature, group in groupby(rules, itemgetter("feature"))],
     }
 

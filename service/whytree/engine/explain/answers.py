@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
+from typing import Any
 
+from numpy.typing import NDArray
 from orjson import Fragment
 
 from whytree.engine.explain.by_tree import EveryPath, Votes
@@ -93,14 +95,10 @@ class Answerer:
 
 
 class Answers:
-    """`outputs` and `deciders` are as `Model.predict` gives them, and `scores` as in `Batch`.
-
-    The rest is made when it is asked for.
-    """
+    """`outputs` and `deciders` are as `Model.predict` gives them. The rest is made when it is asked for."""
 
     def __init__(self, answerer: Answerer, batch: Batch, explain: Explain, warnings: RowWarnings) -> None:
         self.outputs, self.deciders, self.explain = batch.outputs, batch.deciders, explain
-        self.scores = batch.scores
         self._answerer, self._batch, self._unread_warnings = answerer, batch, iter(warnings)
         self._parts = answerer.parts(explain)
         self._warnings: dict[int, list[Notice]] = {}
@@ -137,6 +135,11 @@ class Answers:
         for row, document in zip(rest, self._documents(rest, explain=explain), strict=True):
             found[row] = document
         return found
+
+    def figures(self) -> dict[str, NDArray[Any]]:
+        """By name, what each row's answer has besides its prediction and probabilities."""
+        explainer = self._answerer.explainer
+        return explainer.figures(self._batch) if isinstance(explainer, CardExplainer) else {}
 
     def headlines(self) -> Headlines:
         """The rule that each row's explanation leads with, without making the explanations."""

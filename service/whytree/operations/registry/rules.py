@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from math import inf
 from typing import Any
 
 import orjson
 from sqlalchemy import ColumnElement, Select, case, func, select
 
-from whytree.engine.export.card_listing import card_lines, card_rows, risk_rows
-from whytree.engine.export.outline import rule_line
+from whytree.engine.export.listing import Listing, listing_of
 from whytree.engine.kinds.table import rule_book, views_of
 from whytree.engine.measure.metrics import rule_figures
 from whytree.engine.measure.rates import rates_adder
-from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.conditions import as_text
 from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
@@ -29,7 +26,6 @@ FIGURES = ("support", "confidence", "lift")
 SORTS = (*FIGURES, "rate")
 
 _RULES_PER_READ = 1000
-_RATE_COLUMNS = "rate rate_low rate_high share_of_rows share_of_events held_out_support held_out_rate".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,54 +88,27 @@ def page_of_rules(
 
 
 def rules_as_text(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[str]:
-    model, rules = selection.version.model, all_rules(service, selection, wanted)
-    if card := views_of(model).card:
-        return selection.as_text(card_lines(CardRules(card), rules, is_grouped=wanted.sort is None))
-    event = model.class_keys[model.positive_class] if _has_rates(selection) else None
-    line = partial(rule_line, event=event, with_rate=wanted.sort == "rate")
-    return selection.as_text(map(line, rules))
+    return selection.as_text(_listing(selection).lines(all_rules(service, selection, wanted), wanted.sort))
 
 
 def rules_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[bytes]:
-    if card := views_of(selection.model).card:
-        return rows_to_csv(*card_rows(CardRules(card), all_rules(service, selection, wanted)))
+    header, rows = _listing(selection).rows(all_rules(service, selection, wanted))
     lead = {} if selection.tree is None else {"tree": selection.tree}
-    header = [*lead, "id", "conditions", "prediction", *FIGURES]
-    header += ["formula"] if selection.model.formulas else []
-    header += [*(f"probability_{key}" for key in selection.model.class_keys), "text"]
-    header += _RATE_COLUMNS if _has_rates(selection) else []
-    rows = (
-        [
-            *lead.values(),
-            rule["id"],
-            " AND ".join(condition["text"] for condition in rule["conditions"]) or None,
-            *(rule[key] for key in ("prediction", *FIGURES)),
-            *([rule["formula"]["text"]] if "formula" in rule else []),
-            *rule.get("probabilities", {}).values(),
-            rule["text"],
-            *(_rate_cells(rule) if "rate" in rule else ()),
-        ]
-        for rule in all_rules(service, selection, wanted)
-    )
-    return rows_to_csv(header, rows)
+    return rows_to_csv([*lead, *header], ([*lead.values(), *row] for row in rows))
 
 
 def risks_as_csv(selection: Selection) -> Iterator[bytes]:
-    if (card := views_of(selection.model).card) is None or card.is_regression:
+    if not (risks := rule_book(selection.model).heading().get("risks")):
         detail = "Only a scorecard for two classes has a table from score to risk. Ask for 'csv'."
         raise Invalid("invalid_request", detail, field="format")
-    return rows_to_csv(*risk_rows(CardRules(card)))
+    return rows_to_csv(list(risks[0]), (list(each.values()) for each in risks))
 
 
-def _rate_cells(rule: dict[str, Any]) -> list[float | None]:
-    held_out = rule.get("held_out", {})
-    shares = rule["share_of_rows"], rule["share_of_events"]
-    return [
-        rule["rate"],
-        *(rule["interval"] or (None, None)),
-        *shares,
-        *map(held_out.get, ("support", "rate")),
-    ]
+def _listing(selection: Selection) -> Listing:
+    model = selection.version.model
+    return listing_of(
+        selection.model, model.class_keys[model.positive_class] if _has_rates(selection) else None
+    )
 
 
 def all_rules(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[dict[str, Any]]:

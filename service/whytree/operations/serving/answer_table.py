@@ -19,20 +19,14 @@ Columns = dict[str, pl.Series]
 
 def prediction_columns(model: Model, answers: Answers) -> Columns:
     outputs, labels = answers.outputs, model.target.categories
+    figures = {name: pl.Series(cells) for name, cells in answers.figures().items()}
     if model.is_regression:
-        return {"prediction": pl.Series(outputs[:, 0])}
+        return {"prediction": pl.Series(outputs[:, 0]), **figures}
     mixed = any(isinstance(label, float) for label in labels)
     return {
         "prediction": pl.Series(labels, dtype=pl.Float64 if mixed else None).gather(model.decide(outputs)),
         **{PROBABILITY + key: pl.Series(outputs[:, label]) for label, key in enumerate(model.class_keys)},
-    }
-
-
-def score_columns(model: Model, answers: Answers) -> Columns:
-    if (card := views_of(model).card) is None:
-        return {}
-    return {
-        "score": pl.Series(card.in_units(answers.scores)).cast(pl.Float64 if card.is_regression else pl.Int64)
+        **figures,
     }
 
 
@@ -83,8 +77,9 @@ def answer_table(
         **({} if decision_ids is None else {"decision_id": pl.Series(decision_ids)}),
         "fingerprint": pl.repeat(version.fingerprint, frame.height, eager=True),
         **_part_columns(answers),
-        **score_columns(model, answers),
     }
+    for name in answers.figures():
+        added[name] = added.pop(name)
     taken, inputs = {*frame.columns, *added}, {}
     for name in frame.columns:
         shown = name

@@ -21,12 +21,7 @@ from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.storing import iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
-from whytree.operations.serving.answer_table import (
-    PROBABILITY,
-    prediction_columns,
-    rule_columns,
-    score_columns,
-)
+from whytree.operations.serving.answer_table import PROBABILITY, prediction_columns, rule_columns
 from whytree.operations.serving.answering import BoundRows, Options, answer, most_rows_explained
 from whytree.operations.serving.reference_index import bucket_of, rows_with
 from whytree.operations.serving.runs import marker_of
@@ -96,8 +91,7 @@ def decide_again(service: Service, session: Session, wanted: RunRow) -> tuple[Do
     version, place = chunk.kept.version, wanted.row - chunk.rows.start
     recorded = chunk.answers.row(place, named=True) | chunk.kept.details.row(place, named=True)
     again = chunk.kept.answers([place])
-    columns = prediction_columns(version.model, again) | score_columns(version.model, again)
-    replayed = pl.DataFrame(columns | rule_columns(again)).row(0, named=True)
+    replayed = pl.DataFrame(prediction_columns(version.model, again) | rule_columns(again)).row(0, named=True)
     return _answer(recorded), _answer(replayed), again.documents(always_explain=True)[0]
 
 

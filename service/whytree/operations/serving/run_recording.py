@@ -8,13 +8,7 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.explain.answers import Answers
 from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.serving.answer_table import (
-    Columns,
-    json_column,
-    prediction_columns,
-    rule_columns,
-    score_columns,
-)
+from whytree.operations.serving.answer_table import Columns, json_column, prediction_columns, rule_columns
 from whytree.operations.serving.answering import Options
 from whytree.operations.serving.recording import json_text, stamp
 from whytree.operations.serving.reference_index import ReferenceIndex
@@ -47,8 +41,7 @@ class RunRecorder:
             "warnings": json_column(map(answers.warnings().get, range(sent.height))),
             "options": pl.repeat(self._options, sent.height, eager=True),
         }
-        model = self._version.model
-        self._answers.add(_parquet(prediction_columns(model, answers) | score_columns(model, answers)))
+        self._answers.add(_parquet(prediction_columns(self._version.model, answers)))
         self._details.add(_parquet(rule_columns(answers) | details))
         self._spans.append(range(start, start + sent.height))
         return [id_of_row(self.id, row) for row in self._spans[-1]]

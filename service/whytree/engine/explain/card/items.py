@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whytree.engine.explain.part import Batch, Subject
 from whytree.engine.explain.paths import plain_answers
@@ -54,6 +56,10 @@ class CardExplainer:
                     "items": list(compress(self._items, matches[row])),
                 }
         return answers
+
+    def figures(self, batch: Batch) -> dict[str, NDArray[Any]]:
+        card = self._card
+        return {"score": card.in_units(batch.scores) if card.is_regression else batch.scores.astype(np.int64)}
 
     def headlines(self, batch: Batch) -> Headlines:
         card = self._card
