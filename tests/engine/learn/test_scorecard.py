@@ -142,6 +142,7 @@ def test_weights_and_costs_leave_the_probabilities_true():
     ):
         outputs = card.predict(rows.values)[0]
         assert np.average(outputs[:, 0], weights=rows.weights) == pytest.approx(rows.priors()[0], abs=0.02)
+    assert card.points == constrained(sample).points
     assert np.array_equal(card.decide(outputs) == 0, outputs[:, 0] > 1 / 7)
 
 

@@ -48,19 +48,18 @@ Explain = bool | Collection[str]
 RowWarnings = Iterable[tuple[int, Notice]]
 
 
+def _explainer(subject: Subject) -> Explainer | EnsembleExplainer | CardExplainer:
+    if subject.views.card:
+        return CardExplainer(subject)
+    return EnsembleExplainer(subject) if subject.views.ensemble else Explainer(subject.model)
+
+
 class Answerer:
     """Built once for a model, and safe to share between threads."""
 
     def __init__(self, model: Model) -> None:
         self._subject = subject = Subject(model)
-        self.explainer: Explainer | EnsembleExplainer | CardExplainer
-        if subject.views.card:
-            self.explainer, added = CardExplainer(subject), _OF_CARD
-        else:
-            self.explainer, added = (
-                EnsembleExplainer(subject) if subject.views.ensemble else Explainer(model),
-                _ADDED,
-            )
+        self.explainer, added = _explainer(subject), _OF_CARD if subject.views.card else _ADDED
         self.forms = Forms(self.explainer) if isinstance(self.explainer, Explainer) else None
         self._parts = {name: part(subject) for name, part in added.items()}
         self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}

@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from whytree.engine.model.card_rules import BASE, CardRules
+from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.conditions import as_text, speaks_of_gaps
 from whytree.engine.model.rules import Document, premise
 from whytree.engine.model.scorecard import Scorecard
@@ -56,27 +56,17 @@ class CardListing:
             )
         yield from ("", *self.gap_notes())
         if risks := self._book.heading()["risks"]:
-            card, width = (
-                self._book.model,
-                max(len(str(each)) for each in ("Score", *map(itemgetter("score"), risks))),
-            )
-            yield from ("", f"{'Score':>{width}}  P({as_text(card.target.categories[card.positive_class])})")
+            event = as_text(self._book.model.class_keys[self._book.model.positive_class])
+            width = max(len(str(each)) for each in ("Score", risks[0]["score"], risks[-1]["score"]))
+            yield from ("", f"{'Score':>{width}}  P({event})")
             yield from (f"{each['score']:>{width}}  {each['probability']:#.4g}" for each in risks)
 
     def rows(self, rules: Iterable[Document]) -> tuple[list[str], Iterator[list[Any]]]:
         """The header, and the rows. The base comes first, as a rule that always holds."""
         card = self._book.model
-        header = [
-            "id",
-            "feature",
-            "conditions",
-            "points",
-            "support",
-            "mean" if card.is_regression else "rate",
-            "text",
-        ]
+        figure = "mean" if card.is_regression else "rate"
+        header = ["id", "feature", "conditions", "points", "support", figure, "text"]
         base = self._book.base_rule() | {
-            "id": BASE,
             "points": card.shown(card.base),
             "text": " ".join([*self.instructions(), *self.gap_notes()]),
         }

@@ -22,7 +22,7 @@ _ROOM = 1000  # between the largest target and the most points
 class Measure(NamedTuple):
     """A card's total t is `origin` + t * `unit` in a fit. A target y is (y - `mean`) / `spread` there.
 
-    With two classes a fit has the log-odds of class 1, among rows reweighted by `class_factors`.
+    With two classes a fit has the log-odds of class 1.
     """
 
     unit: float
@@ -30,16 +30,13 @@ class Measure(NamedTuple):
     exponent: int = 0
     mean: float = 0
     spread: float = 1
-    class_factors: Floats | None = None
+    is_squared: bool = True
 
     @classmethod
     def of(cls, card: Scorecard, sample: Sample, exponent: int | None = None) -> "Measure":
         if card.scale is not None:
-            factors = card.decision_rule.class_factors(card.priors)
             unit = log(2) / card.scale.points_to_double_odds * (1 if card.positive_class else -1)
-            return cls(
-                unit, log(factors[1] / factors[0]) - unit * card.scale.even_odds, class_factors=factors
-            )
+            return cls(unit, -unit * card.scale.even_odds, is_squared=False)
         mean = float(np.average(sample.targets, weights=sample.weights))
         largest = max(float(abs(sample.targets).max()), 1e-100)
         spread = sqrt(np.average((sample.targets - mean) ** 2, weights=sample.weights))
@@ -52,11 +49,7 @@ class Measure(NamedTuple):
 
     def objective(self, targets: Floats, weights: Floats) -> Objective:
         """`targets` are values, or probabilities of class 1."""
-        if self.class_factors is None:
-            return Objective((targets - self.mean) / self.spread, weights, is_squared=True)
-        ones = targets * self.class_factors[1]
-        both = ones + (1 - targets) * self.class_factors[0]
-        return Objective(ones / both, weights * both, is_squared=False)
+        return Objective((targets - self.mean) / self.spread, weights, self.is_squared)
 
     def points(self, card: Scorecard) -> Floats:
         """The card's base and points, as a fit has them."""

@@ -35,6 +35,11 @@ class Fit(NamedTuple):
     inverse: Floats
     design: Design
 
+    @property
+    def plain_loss(self) -> float:
+        """Without the ridge's penalty, which two rules can lessen just by sharing one's points."""
+        return self.loss - RIDGE * float((self.points[1:] ** 2).sum()) / 2
+
     def costs_of_dropping(self) -> Floats:
         """For each term, about what the loss would rise by once the others had made up for it."""
         costs: Floats = self.points**2 / (2 * self.inverse.diagonal())

@@ -14,15 +14,11 @@ from whytree.engine.learn.boosting import fit as boosting
 from whytree.engine.learn.boosting.settings import PARAMETERS as BOOSTING_PARAMETERS
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.growth import check_magnitudes
-from whytree.engine.learn.scorecard.student import (
-    ENOUGH_ROWS,
-    blank_card,
-    taught_card,
-    untaught_card,
-)
+from whytree.engine.learn.scorecard.student import ENOUGH_ROWS, blank_card, taught_card, untaught_card
 from whytree.engine.learn.scorecard.teachers import MOST_FEATURES, Teacher, leading_features, teachers_for
 from whytree.engine.measure.folds import Fold, k_fold
 from whytree.engine.measure.metrics import Scored, summarise
+from whytree.engine.model.decision_rule import DecisionRule
 from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
 from whytree.engine.model.scorecard import MOST_CONDITIONS, MOST_RULES, Scorecard
@@ -32,7 +28,7 @@ from whytree.engine.progress import no_progress, portion
 from whytree.engine.threads import in_threads
 from whytree.problems import notice
 
-LARGEST_SCALE = 1_000_000
+_LARGEST_SCALE = 1_000_000
 PARAMETERS = (
     Parameter(
         "max_rules",
@@ -49,16 +45,16 @@ PARAMETERS = (
         "number",
         0,
         "The score at which the event is as likely as not.",
-        low=-LARGEST_SCALE,
-        high=LARGEST_SCALE,
+        low=-_LARGEST_SCALE,
+        high=_LARGEST_SCALE,
     ),
     Parameter(
         "points_to_double_odds",
         "number",
         20,
         "The points that double the odds of the event. If negative, a high score is safe.",
-        low=-LARGEST_SCALE,
-        high=LARGEST_SCALE,
+        low=-_LARGEST_SCALE,
+        high=_LARGEST_SCALE,
         least_size=1,
     ),
 )
@@ -75,8 +71,9 @@ _NO_SIGNAL = notice(
 
 
 def fit(context: FitContext) -> Fitted:
-    check_magnitudes(context.sample, context.weights)
+    check_magnitudes(context.sample, context.sample.weights)
     given, blank = _weighty(context.sample), blank_card(context)
+    context = replace(context, decision_rule=DecisionRule())  # Costs move the threshold, and no point.
     if not can_cross_validate(given):
         searched = context.on(search_rows(given, context.seed)[0], context.progress)
         card = untaught_card(searched, blank, _features_without_teacher(searched))

@@ -103,8 +103,10 @@ def _best_draft(context: FitContext, search: Search, least_gain: float) -> Draft
     price, most = (_PRICE, _ONE_PAGE) if max_rules is None else (_PRICE / 10, max_rules)
 
     def merit(draft: Draft) -> float:
-        gain = first.fit.loss - draft.fit.loss - least_gain * _noise(context.sample, draft) * len(draft.rules)
-        return sqrt(max(gain, 0) / (first.fit.loss or 1)) - price * len(draft.rules)
+        by_chance = least_gain * _noise(context.sample, draft) * len(draft.rules)
+        gain = first.fit.loss - draft.fit.plain_loss - by_chance
+        size = sum(max(search.cuts.length(rule), 1) for rule in draft.rules)  # a long list counts as several
+        return sqrt(max(gain, 0) / (first.fit.loss or 1)) - price * size
 
     best, n_idle = first, 0
     while len(search.draft.rules) < most and n_idle < _PATIENCE and search.grow():

@@ -11,10 +11,9 @@ from whytree.engine.learn.scorecard.search import Draft, Search
 
 _REACH = 3  # bins
 _ALLOWANCE = 0.1  # for one threshold, of what the weakest rule saves
-
 # In log-likelihood. Two thresholds that part fewer rows than it takes to gain this are really one.
 _SLIVER = 1
-_RARE_CATEGORIES = 2
+_RARE_CATEGORIES = 1 << 1  # the bin of those without one of their own
 
 
 def with_round_thresholds(search: Search, draft: Draft, noise: float) -> Draft:
@@ -28,9 +27,8 @@ def with_round_thresholds(search: Search, draft: Draft, noise: float) -> Draft:
         for bound in cuts.bounds(draft.rules[place]):
             for rule, is_shared in _neater(cuts, draft.rules, place, bound):
                 allowance = max(slight, _SLIVER * noise) if is_shared else slight
-                if (
-                    after := search.with_rule(draft, place, rule)
-                ) and after.fit.loss < draft.fit.loss + allowance:
+                after = search.with_rule(draft, place, rule)
+                if after and after.fit.loss < draft.fit.loss + allowance:
                     draft = after
                     break
             if len(draft.rules) < n_rules:
