@@ -68,7 +68,7 @@ def test_pruning_goes_by_log_loss_unless_told_otherwise_and_shows_auc_before_and
     for name, key in (("AUC", "auc"), ("Log loss", "score")):
         cells = page.locator("#pruning-report tr", has_text=f"{name} on training rows").locator("td")
         expect(cells).to_contain_text([figure(report[stage][key]) for stage in ("before", "after")])
-    expect(page.locator(".curve figcaption")).to_have_text("Log loss by the size of the tree")
+    expect(page.locator(".curve figcaption")).to_have_text("Log loss by the size of the model")
 
 
 def test_promoting_and_rolling_back_keep_reasons_and_never_overwrite_an_unseen_move(console, page):
