@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import sqlite3
+import unicodedata
 from contextlib import closing
+from functools import partial
 from random import Random
 
 import pytest
@@ -110,3 +112,40 @@ def test_prediction_headline_rule_and_export_agree(client, algorithm, params, n_
         ):
             assert (prediction, rule or our_rule) == (ours, our_rule), (format, row)
     assert len(refusals) < 3 or any("branches" in answer["explanation"] for answer in answers)
+
+
+ALIKE = [
+    ["a", "A", "b", "B.", "ab", "AB", "Ab.", "a b"],
+    ["New York", "St. Gall.", "Zürich", "zürich", "Straße", "other"],
+    ["12", "1.5", "1.50", "007", "7", "x"],
+    ["no", "unknown", "yes"],
+]
+
+
+def all_respellings(labels):
+    """Each change of spelling on top of each other."""
+    texts = {*labels, "true", "N", "1", "0"}
+    for changes in (
+        ["{}.0".format, "{}.00".format, "{}.".format, lambda text: text.removesuffix(".")],
+        [str.upper, str.lower, str.title],
+        [" ".join, " {}\t".format, lambda text: text.replace(" ", "")],
+        [partial(unicodedata.normalize, "NFD")],
+    ):
+        texts |= {change(text) for text in texts for change in changes}
+    return sorted(texts)
+
+
+@pytest.mark.parametrize(("labels", "singled_out"), [(labels, each) for labels in ALIKE for each in labels])
+def test_an_export_that_needs_one_category_tells_it_from_those_spelt_alike(client, labels, singled_out):
+    training = [{"town": each, "y": "pq"[each == singled_out]} for each in labels * 20]
+    training += [{"town": None, "y": "p"}] * 20
+    train(client, dataset=store(client, training, type=["town:categorical"]), algorithm="cart")
+    rows = [dict.fromkeys(TYPES) | {"town": text} for text in all_respellings(labels)]
+    expected = [answer["prediction"] for answer in answers_for(client, rows)]
+    assert set(expected) == {"p", "q"}
+    for format, run in {"sql": by_sql, "pmml": by_pmml, "onnx": by_onnx}.items():
+        found = run(export(client, format).content, rows)
+        differing = [
+            row["town"] for row, each, ours in zip(rows, found, expected, strict=True) if each[0] != ours
+        ]
+        assert (format, differing) == (format, [])

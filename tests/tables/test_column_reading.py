@@ -110,6 +110,8 @@ def test_spellings_are_one_category_unless_case_is_the_meaning(cells, categories
         (("F", "M"), "false", None),
         (("0", "1", "2+"), "true", None),
         (("A", "a"), "a.", "a"),
+        (("New York", "York"), "newyork.", "New York"),
+        (("a b", "ab"), "AB.", None),
     ],
 )
 def test_a_yes_or_no_is_found_by_any_word_for_it(categories, text, found):

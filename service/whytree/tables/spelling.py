@@ -50,6 +50,11 @@ def fold(text: str) -> str:
     return "".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+def loosest(text: str) -> str:
+    """Text with its case, its spaces and a final period ignored."""
+    return fold(text).removesuffix(".")
+
+
 def category_key(text: str) -> str:
     """Text with its case and a final period ignored."""
     return text.lower().removesuffix(".")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.api.calls import answers_for, refused, rules_of, train
+from tests.api.calls import answers_for, refused, rules_of, store, train
 from whytree.engine.export.readings import WHITE_SPACE_PATTERN
 from whytree.operations.core.keys import create_key
 
@@ -42,6 +42,18 @@ def test_no_export_holds_a_value_that_no_rule_shows(client, as_role):
     assert [rule["text"] for rule in rules_of(client, "copy")] == [rule["text"] for rule in rules]
     for theirs, ours in zip(answers_for(client, rows, "copy"), answers, strict=True):
         assert (theirs["prediction"], theirs["probabilities"]) == (ours["prediction"], ours["probabilities"])
+
+
+@pytest.mark.parametrize(("shown", "alike"), [("ab", "AB"), ("ab", "ab."), ("ab", "A b."), ("1.5", "1.50")])
+def test_a_withheld_value_is_not_taken_for_a_shown_one_that_is_spelt_alike(client, as_role, shown, alike):
+    rows = [{"town": town, "y": town == shown} for town in (shown, alike, "secret", "x", None) * 20]
+    train(client, dataset=store(client, rows, type=["town:categorical"]), algorithm="cart")
+    admin, shop = as_role("admin"), as_role("predict")
+    file = export(client, "json", shop).raise_for_status().content
+    assert b"secret" not in file
+    client.headers.update(admin)
+    client.post("/models/copy/import", content=file).raise_for_status()
+    assert [each["prediction"] for each in answers_for(client, rows, "copy")] == [row["y"] for row in rows]
 
 
 def test_an_export_that_must_list_such_values_needs_a_higher_role(client, as_role):

@@ -26,6 +26,7 @@ from whytree.tables.notation import Notation
 _MOST_UNNAMED_LEVELS = 20
 # White space that trimming leaves. Before a category, it keeps the spelling from being the exact one.
 _INEXACT = "\u2003"
+_TRUTH_ENDINGS = ("", ".", ".0", ".00", ".0.")
 
 
 def export_version(version: LoadedVersion, format: str, **options: Any) -> bytes:
@@ -58,10 +59,11 @@ def _reading(notation: Notation, column: Column, codes: Collection[int]) -> Read
 
     labels = list(map(spell, column.categories))
     others = [text for code in sorted(codes) for text in _respellings(labels[code])]
-    others += [word + end for pair in sorted(NO_AND_YES) for word in pair for end in ("", ".", ".0")]
-    found = {spelling.fold(text): find(text) for text in others}
-    found |= {spelling.fold(text): find(_INEXACT + text) for text in labels}
+    others += [word + end for pair in sorted(NO_AND_YES) for word in pair for end in _TRUTH_ENDINGS]
+    found = {spelling.fold(text): find(_INEXACT + text) for text in (*others, *labels)}
     loose = {form: code for text, code in found.items() if code is not None for form in _forms(text)}
+    # `A.` is `A`, though `A` does not matter and `a.` is a spelling of a category that does.
+    others += [text for label in labels for text in _by_period(label) if spelling.fold(text) in loose]
     strict = {
         form: code
         for text in (*labels, *others, *notation.missing)
@@ -75,7 +77,11 @@ def _respellings(label: str) -> list[str]:
     """What a program or a person may make of a category, beyond its case and its spaces."""
     whole, _, decimals = label.partition(".")
     padded = [f"{whole}.{decimals.ljust(n_places, '0')}" for n_places in (1, 2)]
-    return [f"{label}.", label.removesuffix("."), *padded, spelling.plain_spelling(label) or label]
+    return [*_by_period(label), *padded, spelling.plain_spelling(label) or label]
+
+
+def _by_period(label: str) -> list[str]:
+    return [f"{label}.", label.removesuffix(".")]
 
 
 def _forms(text: str) -> list[str]:
@@ -103,10 +109,13 @@ def _without_training_values(model: Model) -> Model:
 
 def _withholding(column: Column, kept: set[int]) -> Column:
     """Another spelling of a kept category stays too, or it would be taken for that one."""
-    folded = [spelling.fold(spell(label)) for label in column.categories]
-    shown = {folded[code] for code in kept}
-    labels = [
-        label if folded[code] in shown else f"(withheld {code})"
-        for code, label in enumerate(column.categories)
-    ]
-    return replace(column, categories=tuple(labels))
+    texts = list(map(spell, column.categories))
+
+    def showing(codes: Collection[int]) -> Column:
+        labels = [text if code in codes else f"(withheld {code})" for code, text in enumerate(texts)]
+        return replace(column, categories=tuple(labels))
+
+    find, shown = CategoryCodes(showing(kept)).find, {spelling.loosest(texts[code]) for code in kept}
+    return showing(
+        {code for code, text in enumerate(texts) if spelling.loosest(text) in shown or find(text) is not None}
+    )

@@ -48,7 +48,7 @@ class CategoryCodes:
         self.exact = {spell(label): float(code) for code, label in enumerate(column.categories)}
         self._folded = self._unshared(spelling.fold)
         self._respelt = self._unshared(spelling.plain_spelling)
-        self._keyed = self._unshared(spelling.category_key)
+        self._keyed = self._unshared(spelling.loosest)
         self._truths = _truth_codes(self.exact, are_numbers=column.type == "numeric")
         self._is_text = column.type == "categorical"
         markers = notation.of_column(column.name).missing
@@ -60,17 +60,19 @@ class CategoryCodes:
             return self.exact[text]
         if text in self._missing or (not self._is_text and text.lower() in spelling.NOT_AVAILABLE):
             return nan
-        if (code := self._folded.get(spelling.fold(text))) is not None:
+        folded = spelling.fold(text)
+        if (code := self._folded.get(folded)) is not None:
             return code
-        plain = spelling.plain_spelling(text)
+        # Case and spaces are ignored together with each other difference, as they are in an export.
+        plain = spelling.plain_spelling(text) or (spelling.plain_spelling(folded) if folded != text else None)
         if plain in self._missing:
             return nan
         codes = (
             self._respelt.get(plain),
             self.exact.get(text.removesuffix(".")),
             self.exact.get(f"{text}."),
-            self._keyed.get(spelling.category_key(text)),
-            self._truths.get(spelling.to_truth(plain or text)),
+            self._keyed.get(spelling.loosest(text)),
+            self._truths.get(spelling.to_truth(plain or folded)),
         )
         return next((code for code in codes if code is not None), None)
 
