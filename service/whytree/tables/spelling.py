@@ -52,7 +52,12 @@ def fold(text: str) -> str:
 
 def loosest(text: str) -> str:
     """Text with its case, its spaces and a final period ignored."""
-    return fold(text).removesuffix(".")
+    return category_key(fold(text))
+
+
+def by_period(text: str) -> tuple[str, str]:
+    """Text without a final period, and with one more."""
+    return text.removesuffix("."), f"{text}."
 
 
 def category_key(text: str) -> str:

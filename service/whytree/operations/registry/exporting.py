@@ -63,7 +63,7 @@ def _reading(notation: Notation, column: Column, codes: Collection[int]) -> Read
     found = {spelling.fold(text): find(_INEXACT + text) for text in (*others, *labels)}
     loose = {form: code for text, code in found.items() if code is not None for form in _forms(text)}
     # `A.` is `A`, though `A` does not matter and `a.` is a spelling of a category that does.
-    others += [text for label in labels for text in _by_period(label) if spelling.fold(text) in loose]
+    others += [text for label in labels for text in spelling.by_period(label) if spelling.fold(text) in loose]
     strict = {
         form: code
         for text in (*labels, *others, *notation.missing)
@@ -77,11 +77,7 @@ def _respellings(label: str) -> list[str]:
     """What a program or a person may make of a category, beyond its case and its spaces."""
     whole, _, decimals = label.partition(".")
     padded = [f"{whole}.{decimals.ljust(n_places, '0')}" for n_places in (1, 2)]
-    return [*_by_period(label), *padded, spelling.plain_spelling(label) or label]
-
-
-def _by_period(label: str) -> list[str]:
-    return [f"{label}.", label.removesuffix(".")]
+    return [*spelling.by_period(label), *padded, spelling.plain_spelling(label) or label]
 
 
 def _forms(text: str) -> list[str]:

@@ -69,9 +69,8 @@ class CategoryCodes:
             return nan
         codes = (
             self._respelt.get(plain),
-            self.exact.get(text.removesuffix(".")),
-            self.exact.get(f"{text}."),
-            self._keyed.get(spelling.loosest(text)),
+            *map(self.exact.get, spelling.by_period(text)),
+            self._keyed.get(spelling.category_key(folded)),
             self._truths.get(spelling.to_truth(plain or folded)),
         )
         return next((code for code in codes if code is not None), None)
