@@ -10,7 +10,7 @@ import click
 
 from benchmarks import compact, default_training, loading, pruning, reading, scaling, training
 from benchmarks.harness import Target
-from benchmarks.http import endurance, footprint, latency, recording, serving, train_call
+from benchmarks.http import bounds, endurance, footprint, growth, latency, recording, serving, train_call
 from benchmarks.quality import cards, ranking
 from whytree.engine.threads import n_cores
 
@@ -33,6 +33,9 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "footprint": footprint.run,
     "endurance": endurance.run,
     "recording": recording.run,
+    "bounds": bounds.run,
+    "growth": growth.run,
+    "cold-callers": bounds.cold_callers,
 }
 ON_REAL_TABLES = ("ranking", "cards", "default-training", "compact", "loading")
 PACKAGES = ("whytree", "numpy", "scikit-learn", "lightgbm", "xgboost-cpu", "ydf")

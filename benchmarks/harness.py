@@ -52,10 +52,10 @@ def _timed(work: Callable[[], Result]) -> Timed[Result]:
     return Timed(time.perf_counter() - start, time.process_time() - cpu_start, result)
 
 
-def peak_memory() -> int:
-    """The most bytes that this process has held, on Linux. getrusage would count its parent's too."""
+def peak_memory(pid: int | str = "self") -> int:
+    """The most bytes that a process has held, on Linux. getrusage would count its parent's too."""
     (line,) = (
-        line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM")
+        line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith("VmHWM")
     )
     return int(line.split()[1]) * 1024
 

@@ -69,3 +69,18 @@ def apart(sample: Sample, n_test_rows: int) -> tuple[Sample, Sample]:
     """Training rows and test rows."""
     order = shuffled(sample.n_rows, 0)
     return sample.take(np.sort(order[n_test_rows:])), sample.take(order[:n_test_rows])
+
+
+def noisy_frame(n_rows: int, n_columns: int, *, n_categories: int = 0, n_classes: int = 2) -> pl.DataFrame:
+    """Numbers, perhaps a `postcode`, and a class `y` that they tell only half of: a full tree is large."""
+    random = np.random.default_rng(0)
+    cells = random.random((n_rows, n_columns)).round(3)
+    frame, signal = pl.DataFrame(cells, schema=[f"x{place}" for place in range(n_columns)]), cells[:, 0]
+    if n_categories:
+        codes = random.integers(n_categories, size=n_rows)
+        frame = frame.with_columns(postcode=pl.Series([f"AB{code // 10} {code % 10}XY" for code in codes]))
+        signal = (signal + random.random(n_categories)[codes]) / 2
+    labels = np.where(random.random(n_rows) < 0.5, signal, random.random(n_rows)) * n_classes
+    return frame.with_columns(
+        y=pl.Series([f"c{label}" for label in labels.clip(0, n_classes - 1).astype(int)])
+    )

@@ -62,10 +62,22 @@ class Server(httpx.Client):
         self.get("/health")
         (worker,) = (
             child
-            for child in self._process.children(recursive=True)
+            for child in self.processes()
             if any(each.raddr and each.laddr.port == self.base_url.port for each in child.net_connections())
         )
         return worker
+
+    def processes(self) -> list[psutil.Process]:
+        return list(self._process.children(recursive=True))
+
+    def renew_web_worker(self) -> None:
+        """gunicorn replaces it. The new one has made its first query, which compiles some that all share."""
+        (old := self.web_worker).kill()
+        old.wait()
+        del self.web_worker
+        with suppress(httpx.TransportError):  # the connection may still be the old one's
+            self.get("/health")
+        self.get("/models").raise_for_status()
 
     def cpu_seconds(self) -> float:
         return float(sum(self.web_worker.cpu_times()[:2]))
@@ -79,6 +91,8 @@ class Server(httpx.Client):
         job = self.post("/train", json=training).raise_for_status().json()
         while job["state"] in ("queued", "running"):
             job = self.get(f"/jobs/{job['id']}?wait=20").json()
+        if job["error"]:
+            raise RuntimeError(job["error"]["detail"])
         return dict(job["result"])
 
 

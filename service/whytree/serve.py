@@ -2,6 +2,7 @@
 
     whytree serve
     ├── gunicorn ── web workers
+    ├── bulk workers ── one child per large request
     └── job workers ── one child per running job
 
 This process imports everything once and forks the rest, so it never handles a request or a table.
@@ -29,10 +30,13 @@ from gunicorn.app.base import BaseApplication
 from sqlalchemy.exc import DatabaseError
 
 from whytree.api.app import create_app
-from whytree.api.common.capacity import STALL_SECONDS, Gate
+from whytree.api.common.capacity import STALL_SECONDS
 from whytree.api.common.errors import status_response
+from whytree.api.core.handing_over import take_over
 from whytree.api.core.metrics import shared_between_processes
+from whytree.api.core.sorting import Sorter
 from whytree.console.app import beside, create_console
+from whytree.jobs.bulk import BulkQueue, Perform
 from whytree.jobs.processes import Child, StopRequest
 from whytree.logs import start_logging
 from whytree.operations.core.background import repeat
@@ -58,13 +62,16 @@ def serve(settings: Settings, announce: Callable[[str, str | None], None]) -> No
     stop = StopRequest()
     with _listen(settings.host, settings.port) as listener, shared_between_processes():
         service = prepare(settings, stop)
-        web = partial(_run_web, create_app(service), service, listener)
+        app, queue = create_app(service), BulkQueue()
+        routes = beside(app.extensions["monitor"].inner, create_console(service))
+        web = partial(_run_web, app, Sorter(routes, app, queue), listener)
+        bulk = partial(_run_bulk, queue, partial(take_over, app, routes), settings, listener)
         job = partial(_run_jobs, service, listener)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         announce(f"http://{host}:{listener.getsockname()[1]}", provide_first_key(service))
         service.database.disconnect()
         gc.freeze()  # or each fork's collector would go through all that is imported, and copy its pages
-        _supervise([web, *[job] * settings.job_workers], stop, listener)
+        _supervise([web, *[job] * settings.job_workers], [bulk] * settings.bulk_workers, stop, listener)
 
 
 def work(settings: Settings) -> None:
@@ -116,8 +123,14 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _supervise(functions: list[Callable[[], None]], stop: StopRequest, listener: socket.socket) -> None:
-    """Keep one child running for each function."""
+def _supervise(
+    first: list[Callable[[], None]],
+    last: list[Callable[[], None]],
+    stop: StopRequest,
+    listener: socket.socket,
+) -> None:
+    """Keep one child running for each function. The `last` serve the `first`, so they stop after them."""
+    functions = [*first, *last]
     children = [Child(function, when_orphaned=signal.SIGTERM) for function in functions]
     try:
         while not stop:
@@ -129,12 +142,13 @@ def _supervise(functions: list[Callable[[], None]], stop: StopRequest, listener:
             time.sleep(0.05)
     finally:
         listener.close()
-        for child in children:
+        for child in children[: len(first)]:
             child.send(signal.SIGTERM)
         deadline = time.monotonic() + GRACE_SECONDS + 2
+        for child in children[: len(first)]:
+            child.has_ended(within=max(deadline - time.monotonic(), 0))
         for child in children:
-            if not child.has_ended(within=max(deadline - time.monotonic(), 0)):
-                child.kill()
+            child.kill()
 
 
 def _run_jobs(service: Service, listener: socket.socket) -> None:
@@ -142,11 +156,16 @@ def _run_jobs(service: Service, listener: socket.socket) -> None:
     worker_for(service).run()
 
 
-def _run_web(app: Flask, service: Service, listener: socket.socket) -> None:
+def _run_bulk(queue: BulkQueue, perform: Perform, settings: Settings, listener: socket.socket) -> None:
+    listener.close()
+    queue.serve(perform, settings)
+
+
+def _run_web(app: Flask, sorter: Sorter, listener: socket.socket) -> None:
     if platform.libc_ver()[0] == "glibc":  # or every thread keeps a heap as large as its largest request
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-    monitor = app.extensions["monitor"]  # outermost, so that what the gate turns away is logged and counted
-    gate = monitor.inner = Gate(beside(monitor.inner, create_console(service)), service.settings.threads)
+    service, gate = sorter.service, sorter.gate
+    app.extensions["monitor"].inner = gate  # the monitor is outermost, so it logs what the gate turns away
 
     def start_worker(worker: Any) -> None:
         service.needs_thread_back = lambda: not worker.alive or gate.is_crowded()

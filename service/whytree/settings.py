@@ -46,6 +46,10 @@ class Settings:
     port: int = _setting(8000, "The port to listen on; 0 takes a free one.", least=0, most=65535)
     workers: int = _setting(2, "Processes that answer requests.", least=1)
     threads: int = _setting(48, "Requests that each of those processes can have open at once.", least=1)
+    bulk_workers: int = _setting(2, "Large requests that are worked on at once, each in a process.", least=1)
+    cache_mb: int = _setting(
+        512, "The memory for the models that a web worker keeps loaded, in MiB.", least=0
+    )
     job_workers: int = _setting(
         2, "Jobs that `whytree serve` runs at once; 0 leaves them to others.", least=0
     )
@@ -71,6 +75,9 @@ class Settings:
     max_rows: int = _setting(10_000_000, "The most rows in an uploaded table.", least=1)
     max_columns: int = _setting(5000, "The most columns in an uploaded table.", least=1)
     max_predict_rows: int = _setting(100_000, "The most rows in one call of /predict.", least=1)
+    max_work_seconds: int = _setting(
+        10, "The most work for one request that is no job, as it is estimated beforehand.", least=1
+    )
     max_classes: int = _setting(1000, "The most classes of a target.", least=2)
     max_contingency_cells: int = _setting(100_000, "The most cells of a contingency table.", least=1)
     decision_retention_days: int = _setting(

@@ -77,3 +77,27 @@ def noisy_rows(n, *, seed):
     draw = Random(seed).random
     points = [(round(draw(), 6), round(draw(), 6)) for _ in range(n)]
     return [{"a": a, "b": b, "y": "yes" if (a > 0.5) != (draw() < 0.2) else "no"} for a, b in points]
+
+
+def graded_rows(n, *, seed):
+    """Six grades that say nothing of `y`, so that a full tree has a leaf for every few rows."""
+    draw = Random(seed).choice
+    return [{name: draw("pqr") for name in "abcdef"} | {"y": draw(["no", "yes"])} for _ in range(n)]
+
+
+def postcode_rows(n, *, seed, n_postcodes=500):
+    """`y` and `amount` go by the postcode, and a little by `a`."""
+    draw = Random(seed)
+    codes = [draw.randrange(n_postcodes) for _ in range(n)]
+    rows = [{"postcode": f"AB{code} X", "a": draw.randrange(10), "amount": code % 3 * 10} for code in codes]
+    return [
+        row | {"amount": row["amount"] + row["a"], "y": draw.random() < (row["amount"] + row["a"]) / 30}
+        for row in rows
+    ]
+
+
+def pages_of(client, path):
+    pages = [client.get(path, params={"limit": 1000}).json()]
+    while pages[-1]["next"]:
+        pages.append(client.get(path, params={"limit": 1000, "cursor": pages[-1]["next"]}).json())
+    return [page["items"] for page in pages]

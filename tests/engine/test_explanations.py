@@ -11,7 +11,7 @@ from whytree.engine.explain.answers import Answerer
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.tree import EVERY_BRANCH
 from whytree.engine.model.tree import Test as Kind
-from whytree.problems import Invalid, TooLarge
+from whytree.problems import Invalid
 
 SUMS = [
     ("id3", 3, {}),
@@ -169,13 +169,6 @@ def test_the_tree_shown_pushed_hardest_toward_the_answer(algorithm, n_classes, p
                 continue
             pushes[place] = (push, tree.weight[leaf])
         assert explanation["tree"] == max(pushes, key=pushes.get)
-
-
-def test_shap_is_refused_for_more_rows_than_a_few_seconds_allow():
-    sample = random_sample(0, n_rows=2000, n_classes=0, kinds="nnnnnn")
-    answerer = Answerer(fit(sample, "bagging", n_trees=10))
-    with pytest.raises(TooLarge, match=r"'shap' for at most [\d,]+ rows in one call, not 100,000"):
-        answerer.answers(np.tile(sample.values, 50), {}, explain=["shap"]).documents()
 
 
 @pytest.mark.parametrize(("algorithm", "n_classes"), [("random_forest", 3), ("gradient_boosting", 0)])

@@ -31,6 +31,7 @@ class Deployment:
         self.web = Server(**self._settings)
         self._workers = [self._new_worker(), self._new_worker()]
         self.faults = [self.kill_job, self.kill_worker, self.kill_web_worker, self.kill_everything]
+        self.faults.append(self.kill_large_request)
         if postgres:
             self.faults.append(self.crash_database)
 
@@ -54,8 +55,26 @@ class Deployment:
         self._workers[self._workers.index(worker)] = self._new_worker()
 
     def kill_web_worker(self):
-        # The first descendant is gunicorn itself.
-        eventually(lambda: any(kill(each) for each in descendants(self.web.process)[1:]))
+        eventually(lambda: any(map(kill, self._grandchildren(of_gunicorn=True))))
+
+    def kill_large_request(self):
+        """Its process, or the bulk worker that runs that."""
+        is_worker = self._random.random() < 0.5
+
+        def killed():
+            with suppress(psutil.NoSuchProcess):
+                found = self._grandchildren(of_gunicorn=False)
+                return any(kill(psutil.Process(each.ppid()) if is_worker else each) for each in found)
+
+        eventually(killed, 60)
+
+    def _grandchildren(self, *, of_gunicorn):
+        """The service's other children are its bulk workers, which do not listen."""
+        for child in psutil.Process(self.web.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                own = child.children()
+                if any(each.status == psutil.CONN_LISTEN for each in child.net_connections()) == of_gunicorn:
+                    yield from own
 
     def kill_everything(self):
         for root in (*self._workers, self.web.process):

@@ -1,5 +1,6 @@
 """Seeded kills under mixed load. The seed fixes the faults and their order; the timing is the machine's."""
 
+import gzip
 import itertools
 import os
 import time
@@ -13,7 +14,7 @@ import httpx
 import pytest
 from sqlalchemy import func, select
 
-from tests.api.calls import noisy_rows, rules_of, store, succeeded
+from tests.api.calls import noisy_rows, pages_of, rules_of, store, succeeded
 from tests.faults.deployment import Deployment
 from tests.postgres import Postgres
 from tests.servers import eventually
@@ -38,6 +39,7 @@ REQUESTS = {
     "evaluate": {"model": "m", "version": 1, "dataset": "other"},
     "score": {"model": "m", "version": 1, "dataset": "rows"},
 }
+N_UPLOADED_ROWS = 900
 ADDS_VERSION = ("train", "prune")
 
 
@@ -47,7 +49,7 @@ class Load:
     def __init__(self, deployment):
         self._deployment = deployment
         self.is_over = Event()
-        self.acknowledged = {}
+        self.acknowledged, self.uploaded = {}, []
 
     def run_jobs(self, caller):
         random = Random(f"{SEED} {caller}")
@@ -62,6 +64,22 @@ class Load:
                 deadline = time.monotonic() + 120
                 while self._call(client, "GET", f"/jobs/{job['id']}?wait=5")["finished_at"] is None:
                     assert time.monotonic() < deadline, f"job {job['id']} never ended"
+
+    def upload(self):
+        """Tables that unpack to enough for a bulk worker. A retry must find what the first attempt stored."""
+        with httpx.Client(timeout=60, trust_env=False) as client:
+            while not self.is_over.wait(0.5):
+                key = str(len(self.uploaded))
+                table = gzip.compress(b"key,text\n" + f"k{key},{'x' * 5000}\n".encode() * N_UPLOADED_ROWS, 1)
+                self.uploaded.append(
+                    self._call(
+                        client,
+                        "POST",
+                        "/datasets",
+                        content=table,
+                        headers={"Idempotency-Key": f"upload {key}"},
+                    )
+                )
 
     def wait_for_another_job(self):
         n_before = len(self.acknowledged)
@@ -125,8 +143,12 @@ def test_no_acknowledged_job_is_lost_and_none_takes_effect_twice_or_in_part(depl
     random, load = Random(SEED), Load(deployment)
     faults = list(itertools.islice(itertools.cycle(deployment.faults), N_KILLS))
     random.shuffle(faults)
-    with ThreadPoolExecutor(4) as pool:
-        callers = [pool.submit(load.predict), *(pool.submit(load.run_jobs, caller) for caller in range(3))]
+    with ThreadPoolExecutor(5) as pool:
+        callers = [
+            pool.submit(load.predict),
+            pool.submit(load.upload),
+            *(pool.submit(load.run_jobs, caller) for caller in range(3)),
+        ]
         try:
             for fault in faults:
                 deployment.busy_worker()
@@ -147,16 +169,24 @@ def test_no_acknowledged_job_is_lost_and_none_takes_effect_twice_or_in_part(depl
         assert contents(client, job.kind, job.result) == undisturbed[job.kind]
     n_jobs = Counter(job.kind for job in jobs.values())
     assert n_stored == [n_jobs["evaluate"], n_jobs["score"]]
-    versions = client.get("/models/m/versions?limit=10000").json()["items"]
+    versions = list(itertools.chain(*pages_of(client, "/models/m/versions")))
     assert [version["version"] for version in versions] == list(
         range(1, n_jobs["train"] + n_jobs["prune"] + 1)
     )
     assert Counter(version["description"] for version in versions[2:]) == Counter(
         key for key, job in load.acknowledged.items() if job["kind"] in ADDS_VERSION
     )
+    datasets = itertools.chain(*pages_of(client, "/datasets"))
+    assert [each["id"] for each in datasets if each["name"] is None][::-1] == [
+        each["id"] for each in load.uploaded
+    ]
+    for key, dataset in enumerate(load.uploaded):
+        cells = client.get(f"/datasets/{dataset['id']}/contingency?column=key").json()["cells"]
+        assert cells == [{"values": [f"k{key}"], "count": N_UPLOADED_ROWS}]
     n_reruns = sum(job.attempt - 1 for job in jobs.values())
     assert n_reruns > 0, "no kill met a running job"
     print(
         f"\n{dict(Counter(fault.__name__ for fault in faults))}: {len(load.acknowledged)} jobs acknowledged, "
-        f"{n_reruns} reruns, {len(versions)} versions, {n_predictions} predictions"
+        f"{n_reruns} reruns, {len(versions)} versions, {len(load.uploaded)} uploads, "
+        f"{n_predictions} predictions"
     )

@@ -117,7 +117,8 @@ def _rule(explanation: Document) -> str:
         return f"{text} (the strongest of {len(explanation['items'])} that hold)"
     if "tree" in explanation:
         return f"{text} (in tree {explanation['tree']}, the strongest)"
-    return f"{text} (one of {len(explanation['branches'])} blended)" if "branches" in explanation else text
+    n_branches = len(explanation.get("branches", ())) + explanation.get("other_branches", {}).get("count", 0)
+    return f"{text} (one of {n_branches} blended)" if n_branches else text
 
 
 def _print_answer(answer: Document) -> None:
@@ -134,6 +135,8 @@ def _print_answer(answer: Document) -> None:
         print_table(["rule", "points", "holds because"], lines)
     for branch in explanation.get("branches", ()):
         say(f"Weight {figure(branch['weight'])}: {_rule(branch)}")
+    if rest := explanation.get("other_branches"):
+        say(f"Weight {figure(rest['weight'])}: {rest['count']} more, which give {shown(rest['prediction'])}")
     for member in explanation.get("paths", ()):
         say(f"Tree {member['tree']}: {_rule({'rule': member['rule'], 'path': member['path']})}")
     if "votes" in explanation:

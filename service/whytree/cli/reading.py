@@ -20,11 +20,19 @@ from whytree.client.version import Version
 @click.option("--feature", help="Only rules that test this feature.")
 @click.option("--min-support", type=float, help="Only rules with at least this many training rows.")
 @click.option("--sort", help="support, confidence, lift or, for two classes, rate. The highest first.")
+@click.option("--sets", is_flag=True, help="Instead, the long sets of categories that they name, as CSV.")
 @calling.as_json
 @calling.calls_service
-def rules(client: Client, model: str, as_json: bool, version: str | None = None, **filters: Any) -> None:
+def rules(
+    client: Client, model: str, as_json: bool, sets: bool, version: str | None = None, **filters: Any
+) -> None:
     """List a version's rules."""
+    if as_json and sets:
+        raise click.UsageError("Give --json or --sets, not both.")
     found = client.models.version(model, version)
+    if sets:
+        deliver(found.listing("sets", **filters).encode(), None)
+        return
     if "card" in found["capabilities"]["views"] and not as_json:
         for line in found.listing(**filters).splitlines():
             say(line)

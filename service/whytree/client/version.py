@@ -27,10 +27,17 @@ class Version(dict[str, Any]):
         return self._connection.get(self._path("rules"), limit=_MOST_CARD_RULES)
 
     def listing(
-        self, format: Literal["text", "csv", "risks"] = "text", **filters: Unpack[RuleFilters]
+        self, format: Literal["text", "csv", "risks", "sets"] = "text", **filters: Unpack[RuleFilters]
     ) -> str:
-        """The rules as the service writes them to be read. `risks` is a scorecard's risk by score, as CSV."""
+        """The rules as the service writes them to be read.
+
+        As CSV, `risks` is a scorecard's risk by score, and `sets` has the long sets that the rules name.
+        """
         return self._connection.send("GET", self._path("rules"), query={"format": format, **filters}).text
+
+    def category_set(self, set_id: str, tree: int | None = None) -> list[Any]:
+        """The categories of the `set` that a condition names. In an ensemble, `tree` says whose it is."""
+        return list(self._connection.get(self._path("sets", set_id), tree=tree)["categories"])
 
     def tree(self, tree: int | None = None) -> Document:
         """The flat list of nodes. `tree` chooses among an ensemble's trees, from 0."""
@@ -47,8 +54,8 @@ class Version(dict[str, Any]):
     def evaluations(self) -> Iterator[Document]:
         return self._connection.pages(self._path("evaluations"))
 
-    def _path(self, part: str) -> str:
-        return path("models", self.model, "versions", self.number, part)
+    def _path(self, *parts: str) -> str:
+        return path("models", self.model, "versions", self.number, *parts)
 
     def __repr__(self) -> str:
         return f"<Version {self.number} of {self.model}: {self['algorithm']}, {self['size']['rules']} rules>"

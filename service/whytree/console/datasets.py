@@ -1,5 +1,6 @@
 """The pages that list datasets and look into one."""
 
+from itertools import chain
 from typing import get_args
 
 from flask import request
@@ -8,7 +9,7 @@ from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
 from whytree.engine.model.columns import ColumnType
 from whytree.operations.datasets import statistics, storing
-from whytree.problems import Invalid
+from whytree.problems import Invalid, TooLarge
 from whytree.tables.table import Format
 
 pages = Pages("datasets")
@@ -31,12 +32,12 @@ def show_dataset(ref: str) -> str:
     if target:
         try:
             gains = statistics.gains(service, ref, target=target)
-        except Invalid as problem:
+        except (Invalid, TooLarge) as problem:
             refusal = problem.detail
     return render(
         "dataset.html",
         dataset=dataset,
-        rows=storing.page_of_rows(service, ref, limit=_N_FIRST_ROWS, cursor=None).items,
+        rows=list(chain(*storing.page_of_rows(service, ref, limit=_N_FIRST_ROWS, cursor=None)[0])),
         types=get_args(ColumnType),
         target=target,
         gains=gains,

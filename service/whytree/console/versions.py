@@ -11,6 +11,7 @@ from whytree.engine.capabilities import capabilities
 from whytree.engine.distill import STUDENTS
 from whytree.engine.export.formats import FORMATS
 from whytree.engine.export.sql_dialects import DIALECTS
+from whytree.engine.model.codes import MOST_SPELT
 from whytree.engine.prune.methods import METHODS, default_method
 from whytree.operations.datasets import storing
 from whytree.operations.registry.catalog import Catalog
@@ -35,6 +36,7 @@ def version(name: str, ref: str) -> str:
         model=get_model(service, name),
         card=shown_card(loaded),
         features=loaded.tested,
+        has_long_sets=any(len(column.categories) > MOST_SPELT for column in loaded.tested),
         class_keys=model.class_keys,
         event=model.class_keys[model.positive_class] if len(model.class_keys) == 2 else None,
         parts=[part for part in _SHOWN_PARTS if part in document["capabilities"]["explain"]],

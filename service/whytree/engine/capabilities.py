@@ -2,6 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
 
 from whytree.engine.explain.answers import Answerer
 from whytree.engine.export.formats import offered_formats
@@ -29,6 +32,13 @@ def capabilities(
         "prune": methods,
         "views": views_of(model).names,
     }
+
+
+@cache
+def engine_digest() -> str:
+    """Of the engine's source. A model's capabilities stay the same for as long as this does."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
 def check_pruning(model: Model, config: LearnerConfig, *, has_training: bool, has_validation: bool) -> None:

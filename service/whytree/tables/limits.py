@@ -1,10 +1,12 @@
 """How large a table may be. Readers ask before they spend the memory."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Self
 
 from whytree.problems import Invalid, TooLarge
 from whytree.settings import Settings
+from whytree.workload import MS, NS, US, admit, expect
 
 _BYTES_PER_CELL = 8
 
@@ -15,6 +17,7 @@ class Limits:
     json_mb: int = Settings.max_json_mb
     n_rows: int = Settings.max_rows
     n_columns: int = Settings.max_columns
+    work_seconds: float = inf  # a table that is stored has only the limits on its size
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -28,6 +31,12 @@ class Limits:
                 "Send less, or raise WHYTREE_MAX_BODY_MB."
             )
             raise TooLarge("table_too_large", detail)
+        seconds, cure = (
+            n_bytes * 40 * NS + n_cells * 0.15 * US,
+            "Send it in parts, store it and use POST /score",
+        )
+        admit(seconds, self.work_seconds, "Reading this table", cure)
+        expect((n_bytes + n_cells) * 0.25 * US)  # at worst every byte is a cell, or begins an object
 
     def check_json(self, n_bytes: int) -> None:
         if n_bytes > self.json_mb * 2**20:
@@ -49,3 +58,4 @@ class Limits:
                 "Send fewer, or raise WHYTREE_MAX_COLUMNS."
             )
             raise Invalid("too_many_columns", detail)
+        expect(n_columns * 2 * MS)

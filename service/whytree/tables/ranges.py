@@ -24,9 +24,12 @@ class TrainingRanges:
                 self._lows[place] = column.low - _FAR * column.spread
                 self._highs[place] = column.high + _FAR * column.spread
 
+    def is_far(self, values: Floats) -> Flags:
+        return (values < self._lows) | (values > self._highs)
+
     def warnings(self, values: Floats) -> Iterator[tuple[int, Notice]]:
         """A warning, with its row, for each of `values[feature, row]` that lies far outside."""
-        is_far = (values < self._lows) | (values > self._highs)
+        is_far = self.is_far(values)
         if not np.count_nonzero(is_far):
             return
         for place in np.flatnonzero(is_far.any(axis=1)).tolist():

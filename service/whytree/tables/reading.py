@@ -52,6 +52,7 @@ def read_cells(
     """
     with scratch_folder() as scratch:
         path = decompressed(path, scratch, options.limits)
+        options.limits.check_unpacked(n_bytes=path.stat().st_size)
         format = options.format or _binary_format(start_of(path, 8))
         if format == "xlsx":
             cells = read_workbook(path, options, keep_empty_rows=keep_empty_rows)

@@ -1,11 +1,15 @@
 """Tables on their way out, as CSV that is safe to open in a spreadsheet, or as JSON rows."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import count
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from whytree.engine.model.columns import Label, show_number, spell
+from whytree.engine.model.arrays import Floats
+from whytree.engine.model.columns import LARGEST_EXACT_INTEGER, Label, spell
 from whytree.tables.parsing import column_of, to_text, type_of
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
@@ -13,38 +17,56 @@ _SIGNED_NUMBER = r"^[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 # Signed amounts, telephone numbers and a lone dash. Without a letter, a cell can name no function or program.
 _AMOUNT = r"0-9 \u00a0\u202f.,'\u2019%\p{Sc}"
 _HARMLESS = rf"{_SIGNED_NUMBER}|^-[{_AMOUNT}]*$|^\+[{_AMOUNT}()/-]*$"
-_ROWS_PER_PIECE = 10_000
+_CHARACTERS_PER_PIECE = 2_000_000
 
 
 def frames_to_csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     """One CSV in pieces, from the chunks of a table. The first chunk gives the header."""
-    for place, frame in enumerate(frames):
-        if place == 0:
-            yield _header(frame.columns)
-        yield _lines(column_of(frame, name) for name in frame.columns)
+    places = count()
+
+    def piece(frame: pl.DataFrame) -> bytes:
+        lines = _lines(column_of(frame, name) for name in frame.columns)
+        return lines if next(places) else _header(frame.columns) + lines
+
+    return map(piece, frames)  # a generator would hold on to each frame while a slow client reads
 
 
 def rows_to_csv(header: Sequence[str], rows: Iterable[Sequence[Label | None]]) -> Iterator[bytes]:
     """One CSV in pieces, from rows of plain values."""
     yield _header(header)
-    remaining = iter(rows)
-    while piece := list(islice(remaining, _ROWS_PER_PIECE)):
-        yield _lines(
-            pl.Series([None if cell is None else spell(cell) for cell in cells], dtype=pl.String)
-            for cells in zip(*piece, strict=True)
-        )
+    remaining = ([None if cell is None else spell(cell) for cell in row] for row in rows)
+    while piece := _next_piece(remaining):
+        yield _lines(pl.Series(cells, dtype=pl.String) for cells in zip(*piece, strict=True))
+
+
+def _next_piece(rows: Iterator[list[str | None]]) -> list[list[str | None]]:
+    piece, size = [], 0
+    for row in rows:
+        piece.append(row)
+        if (size := size + 20 * len(row) + sum(map(len, filter(None, row)))) > _CHARACTERS_PER_PIECE:
+            break
+    return piece
 
 
 def frame_to_rows(frame: pl.DataFrame) -> list[dict[str, Label | None]]:
     """Rows as the API writes them."""
-    columns = [_shown(column_of(frame, name)) for name in frame.columns]
-    return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+    names, columns = frame.columns, frame.get_columns()
+    cells = np.empty(frame.shape, dtype=object)
+    if numeric := [place for place, series in enumerate(columns) if series.dtype.is_numeric()]:
+        cells[:, numeric] = _shown(np.column_stack([columns[place].to_numpy() for place in numeric]))
+    for place in set(range(len(names))).difference(numeric):
+        series = column_of(frame, names[place])
+        cells[:, place] = (to_text(series) if type_of(series) == "date" else series).to_list()
+    return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
 
 
-def _shown(series: pl.Series) -> list[Label | None]:
-    if type_of(series) == "numeric":
-        return [None if number is None else show_number(number) for number in series]
-    return (to_text(series) if type_of(series) == "date" else series).to_list()
+def _shown(numbers: Floats) -> NDArray[np.object_]:
+    """`show_number` for many, with None for NaN."""
+    shown = numbers.astype(object)
+    is_whole = (np.floor(numbers) == numbers) & (np.abs(numbers) <= LARGEST_EXACT_INTEGER)
+    shown[is_whole] = numbers[is_whole].astype(np.int64)
+    shown[np.isnan(numbers)] = None
+    return shown
 
 
 def _header(names: Sequence[str]) -> bytes:
@@ -52,8 +74,23 @@ def _header(names: Sequence[str]) -> bytes:
 
 
 def _lines(columns: Iterable[pl.Series], *, defused: bool = False) -> bytes:
-    cells = {str(place): series if defused else _defused(series) for place, series in enumerate(columns)}
+    given = list(columns)
+    texts = given if defused else _all_defused(given)
+    cells = [series.alias(str(place)) for place, series in enumerate(texts)]
     return pl.DataFrame(cells).write_csv(include_header=False).encode()
+
+
+def _all_defused(columns: list[pl.Series]) -> list[pl.Series]:
+    """Columns of one type go together, since a call costs as much as a thousand cells."""
+    groups = defaultdict(list)
+    for place, series in enumerate(columns):
+        groups[series.dtype].append(place)
+    texts, height = columns.copy(), len(columns[0])
+    for places in groups.values():
+        joined = _defused(pl.concat([columns[place] for place in places], rechunk=True))
+        for turn, place in enumerate(places):
+            texts[place] = joined.slice(turn * height, height)
+    return texts
 
 
 def _defused(series: pl.Series) -> pl.Series:

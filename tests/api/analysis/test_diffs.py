@@ -69,7 +69,7 @@ def test_a_tree_does_not_differ_from_itself():
     model = random_tree(Random(1), regression=False)
     same = diff_of([model, model])
     assert same.rules() == {"added": [], "removed": [], "unchanged": model.tree.n_leaves}
-    assert same.regions(10) == ([], 0)
+    assert same.regions(10) == ([], 0, {})
 
 
 def ask(client, **params):

@@ -32,6 +32,7 @@ ROUTES = {
         "GET /models/{name}/versions/{ref}/export",
         "GET /models/{name}/versions/{ref}/rules",
         "GET /models/{name}/versions/{ref}/tree",
+        "GET /models/{name}/versions/{ref}/sets/{set_id}",
     ],
     "train": [
         "POST /datasets",

@@ -99,11 +99,6 @@ def test_a_part_that_a_model_cannot_give_is_refused_with_those_it_can(client, tr
         assert problem["detail"].endswith(f"{offered}.")
 
 
-def test_too_many_paths_are_refused(client, forest):
-    asked = {"model": "m", "rows": ROWS * 13, "explain": ["paths"]}
-    assert "at most 2,000 rows" in refused(client.post("/predict", json=asked), 413)["detail"]
-
-
 def test_an_absent_feature_is_always_refused(client, forest):
     problem = refused(client.post("/predict", json={"model": "m", "row": {"a": 0.9, "bb": 0.1}}))
     assert (problem["code"], problem["errors"][0]["field"]) == ("absent_feature", "b")

@@ -45,6 +45,8 @@ def test_the_stored_rules_give_the_answer(client, missing, seed):
             assert (rule["prediction"], rule[answered]) == (answer["prediction"], answer[answered])
             continue
         parts = [(branch["weight"], check_route(branch, row, rules)[answered]) for branch in branches]
+        if rest := answer["explanation"].get("other_branches"):
+            parts.append((rest["weight"], rest[answered]))
         assert sum(weight for weight, _ in parts) == pytest.approx(1)
         if n_classes:
             blend = {key: sum(weight * part[key] for weight, part in parts) for key in answer[answered]}

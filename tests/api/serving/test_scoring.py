@@ -1,6 +1,7 @@
 """POST /score, and the answers that it stores."""
 
 import json
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -134,8 +135,9 @@ def test_a_job_that_was_queued_without_options_runs(client, service):
     assert client.get(url).text == predicted(client, "tennis", WEATHER).text
 
 
-def test_a_part_is_scored_and_read_back_for_more_rows_than_one_call_takes(client):
+def test_a_part_is_scored_and_read_back_for_more_rows_than_one_call_takes(client, service):
     rows = [{"x": x, "y": x % 2} for x in range(60)]
+    service.settings = replace(service.settings, max_work_seconds=1)
     train(client, rows=rows, algorithm="random_forest", params={"n_trees": 200, "max_depth": 1})
     client.patch("/models/m", json={"record_decisions": True})
     refused(client.post("/predict", json={"model": "m", "rows": rows, "explain": ["paths"]}), 413)

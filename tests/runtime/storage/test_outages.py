@@ -31,6 +31,8 @@ def test_loaded_versions_keep_predicting_while_the_database_is_down(start_server
     for fields in ({}, {"version": 1}):
         during = ask(client, **fields).json()
         assert (codes(during), during | {"warnings": []}) == (["database_unavailable"], before)
+    many = predict(client, "tennis", rows=[SUNNY] * 60_000)["predictions"]  # a bulk worker's, on other days
+    assert (len(many), codes(many[-1])) == (60_000, ["database_unavailable"])
     for answer in (ask(client, version=2), client.get("/ready"), upload(client, PENGUINS)):
         assert refused(answer, 503)["code"] == "database_unavailable"
     assert client.post("/predict", headers={"Authorization": "Bearer wrong"}).status_code == 401

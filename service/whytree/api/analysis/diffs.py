@@ -84,6 +84,10 @@ class DiffSchema(Schema):
     rules = fields.Nested(RuleChangesSchema, required=True, allow_none=True)
     regions = fields.List(fields.Nested(RegionSchema), required=True, allow_none=True)
     n_regions = nullable(fields.Integer, "All the regions, listed or not.")
+    sets = fields.Dict(
+        values=fields.List(label("A category.")),
+        metadata=about("By id, the categories of each long `set` that the regions name."),
+    )
     truncated = fields.Boolean(required=True, metadata=about("Whether `limit` cut a list short."))
     rows = fields.Nested(RowChangesSchema)
     warnings = fields.List(fields.Nested(WarningSchema), required=True)

@@ -1,5 +1,6 @@
 """The bodies of requests and answers: read whole, and parsed or written as JSON."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
@@ -12,8 +13,11 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from whytree.problems import Malformed
 from whytree.settings import Settings
 from whytree.strict_json import parse_json
+from whytree.workload import US, admit
 
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z | orjson.OPT_NON_STR_KEYS
+LONG_LIST = orjson.Fragment(b"\0")  # JSON escapes that byte everywhere else
+_LEAST_BYTES_COUNTED = 2**20
 
 
 class OrjsonProvider(JSONProvider):
@@ -36,6 +40,15 @@ def json_bytes(document: object) -> bytes:
     return orjson.dumps(document, option=_OPTIONS | orjson.OPT_APPEND_NEWLINE)
 
 
+def json_pieces(document: object, blocks: Iterable[Sequence[object]]) -> Iterator[bytes]:
+    """`json_bytes` in pieces. The items of `blocks`, none of them empty, take the place of `LONG_LIST`."""
+    head, tail = json_bytes(document).split(b"\0")
+    yield head + b"["
+    for place, block in enumerate(blocks):
+        yield b"," * bool(place) + memoryview(orjson.dumps(block, option=_OPTIONS))[1:-1]
+    yield b"]" + tail
+
+
 def most_json_bytes(settings: Settings) -> int:
     """Parsed JSON takes many times its size in memory, so it has a lower limit than a file."""
     return min(settings.max_json_mb, settings.max_body_mb) * 2**20
@@ -43,7 +56,7 @@ def most_json_bytes(settings: Settings) -> int:
 
 def json_body() -> dict[str, Any]:
     """The request's body as a JSON object, whatever its content type."""
-    return json_object(body_bytes())
+    return json_object(body_bytes(), current_app.extensions["whytree"].settings)
 
 
 def body_bytes() -> bytes:
@@ -52,7 +65,10 @@ def body_bytes() -> bytes:
     return request.get_data()
 
 
-def json_object(raw: bytes) -> dict[str, Any]:
+def json_object(raw: bytes, settings: Settings) -> dict[str, Any]:
+    if len(raw) > _LEAST_BYTES_COUNTED:  # three bytes make an object, which takes a hundred once parsed
+        seconds = (raw.count(b"{") + raw.count(b"[")) * US
+        admit(seconds, settings.max_work_seconds, "Reading this JSON", "Send the rows as a file")
     if not raw:
         raise Malformed("malformed_json", "The request has no body. Send a JSON object.")
     body = parse_json(raw)

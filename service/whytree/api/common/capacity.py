@@ -16,6 +16,7 @@ from whytree.api.common.errors import refusal
 from whytree.problems import TooMany
 
 STALL_SECONDS = 60
+_IS_HELD = "whytree.is_held"
 _SMALL_BODY_DIGITS = 4  # up to 9,999 bytes, which arrive with the headers or right behind them
 
 
@@ -31,26 +32,35 @@ class Gate:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = environ["PATH_INFO"]
-        if path in ("/health", "/ready") or (
-            path == "/predict" and 0 < len(environ.get("CONTENT_LENGTH", "")) <= _SMALL_BODY_DIGITS
-        ):
-            return self._app(environ, start_response)
-        client = environ.get("gunicorn.socket")
-        if not self._enter():
-            if client is not None and environ["REQUEST_METHOD"] == "POST":
+        is_small = path == "/predict" and 0 < len(environ.get("CONTENT_LENGTH", "")) <= _SMALL_BODY_DIGITS
+        try:
+            if not is_small and path not in ("/health", "/ready"):
+                self.hold(environ)
+        except TooMany as busy:
+            if (client := environ.get("gunicorn.socket")) is not None and environ["REQUEST_METHOD"] == "POST":
                 with suppress(OSError):  # gunicorn would keep this thread to read the rest of the body
                     client.shutdown(socket.SHUT_RD)
+            return refusal(busy)(environ, start_response)
+        try:
+            pieces = self._app(environ, start_response)
+        except BaseException:
+            if _IS_HELD in environ:
+                self._leave()
+            raise
+        return ClosingIterator(pieces, self._leave) if _IS_HELD in environ else pieces
+
+    def hold(self, environ: WSGIEnvironment) -> None:
+        """Counts the request among the long ones until it ends. A small one too may prove to be long."""
+        if _IS_HELD in environ:
+            return
+        if not self._enter():
             detail = (
                 "The service is busy with other long requests. Try again shortly, or raise WHYTREE_THREADS."
             )
-            return refusal(TooMany("service_busy", detail, retry_after=1))(environ, start_response)
-        if client is not None:
+            raise TooMany("service_busy", detail, retry_after=1)
+        environ[_IS_HELD] = True
+        if (client := environ.get("gunicorn.socket")) is not None:
             client.settimeout(STALL_SECONDS)  # gunicorn would wait for a stalled client for ever
-        try:
-            return ClosingIterator(self._app(environ, start_response), self._leave)
-        except BaseException:
-            self._leave()
-            raise
 
     def _enter(self) -> bool:
         # A short wait, so that a burst of requests that are quickly served is not turned away.

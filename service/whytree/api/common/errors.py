@@ -1,6 +1,8 @@
 """Every error, turned into a problem response."""
 
+from collections.abc import Iterable
 from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 import structlog
 from flask import Flask, Response, current_app, request
@@ -25,6 +27,14 @@ def handle_errors(app: Flask) -> None:
     app.register_error_handler(OSError, _system_error)
     app.register_error_handler(Exception, _fault)
     app.before_request(_refuse_nul_in_path)
+
+
+def answer_outside_route(
+    app: Flask, error: Exception, environ: WSGIEnvironment, start_response: StartResponse
+) -> Iterable[bytes]:
+    """Answers an error that was met outside Flask's dispatch, as a route's would be."""
+    with app.request_context(environ):
+        return app.make_response(app.handle_user_exception(error))(environ, start_response)
 
 
 def problem_response(document: dict[str, Any]) -> Response:

@@ -4,20 +4,25 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 from marshmallow import fields, validate
 
+from whytree import workload
 from whytree.api.common.bodies import json_response
 from whytree.api.common.errors import problem_response
 from whytree.api.common.idempotency import sent_idempotency, takes_key
 from whytree.api.common.routing import Blueprint, current_service
 from whytree.api.common.schemas import PageQuery, ProblemSchema, Schema, Text, Time, about, page_schema
 from whytree.operations.core import jobs
+from whytree.operations.core.context import Service
 from whytree.problems import Conflict
 from whytree.store.jobs import STATES, Job
 from whytree.store.paging import Page
 
 blueprint = Blueprint("Jobs", "Long work, such as training, runs as a job.")
+
+# Where the WSGI environ holds the id of the job that the request started, and how long to wait for it.
+STARTED_JOB = "whytree.started_job"
 
 _SCORES = {
     "type": "object",
@@ -90,16 +95,19 @@ def starts_job(
         @wraps(view)
         def start(*args: Any, wait: float, **kwargs: Any) -> Response:
             service = current_service()
-            prepare = view(*args, **kwargs)
-            job_id = jobs.submit(service, kind, prepare, sent_idempotency())
-            return _outcome(jobs.get_job(service, job_id, wait=wait))
+            job_id = jobs.submit(service, kind, view(*args, **kwargs), sent_idempotency())
+            request.environ[STARTED_JOB] = job_id, wait
+            workload.done()
+            return awaited_job(service, job_id, wait)
 
         return start
 
     return decorate
 
 
-def _outcome(job: Job) -> Response:
+def awaited_job(service: Service, job_id: str, wait: float) -> Response:
+    """The answer to the request that started it."""
+    job = jobs.get_job(service, job_id, wait=wait)
     if job.error is not None:
         response = problem_response(job.error)
     elif job.state == "cancelled":

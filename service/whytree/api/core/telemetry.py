@@ -13,7 +13,7 @@ from whytree.api.common.access import CALLER
 from whytree.api.core.metrics import Metrics
 from whytree.settings import Settings
 
-# Where the WSGI environ holds the route of a request that Flask did not dispatch.
+# Where the WSGI environ holds the request's route.
 ROUTE = "whytree.route"
 
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
@@ -23,7 +23,23 @@ _entry: ContextVar[dict[str, Any]] = ContextVar("entry")
 
 def note_predictions(model: str, version: int, n_rows: int) -> None:
     """Have the current request's log line and counts say what it predicted."""
-    _entry.get().update(model=model, version=version, rows=n_rows)
+    notes().update(model=model, version=version, rows=n_rows)
+
+
+def start_notes() -> dict[str, Any]:
+    """What a new request adds to its log line."""
+    _entry.set({})
+    return notes()
+
+
+def notes() -> dict[str, Any]:
+    return _entry.get()
+
+
+def keep_route(environ: WSGIEnvironment) -> None:
+    """Flask forgets it when it is done with the request."""
+    if (rule := getattr(environ.get("werkzeug.request"), "url_rule", None)) is not None:
+        environ[ROUTE] = rule.rule  # the pattern, never the path or the query: those hold whatever was typed
 
 
 class Monitor:
@@ -37,13 +53,12 @@ class Monitor:
         request_id = environ.get("HTTP_X_REQUEST_ID")
         if not request_id or not _is_usable_id(request_id):
             request_id = random.randbytes(12).hex()  # `random` reseeds itself in a forked process
-        entry: dict[str, Any] = {}
+        entry = start_notes()
 
         def begin(status_line: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
             seconds, status = time.perf_counter() - started, int(status_line[:3])
-            # The pattern, never the path or the query: those hold whatever the caller typed.
-            rule = getattr(environ.get("werkzeug.request"), "url_rule", None)
-            route = environ.get(ROUTE, "(unknown)") if rule is None else rule.rule
+            keep_route(environ)
+            route = environ.get(ROUTE, "(unknown)")
             method = environ["REQUEST_METHOD"] if environ["REQUEST_METHOD"] in _METHODS else "(other)"
             self.metrics.count_request(method, route, status, seconds)
             if "rows" in entry and status == 200:
@@ -61,7 +76,6 @@ class Monitor:
                 logs.write_entry("info", "request", details | entry)
             return start_response(status_line, [*headers, ("X-Request-ID", request_id)], exc_info)
 
-        _entry.set(entry)
         before = logs.request_id.set(request_id)
         try:
             return self.inner(environ, begin)

@@ -4,6 +4,7 @@ from typing import Any
 
 from flask import Response
 
+from whytree.api.common.bodies import LONG_LIST, json_pieces
 from whytree.api.common.idempotency import KEY_PARAMETER, sent_idempotency, takes_key
 from whytree.api.common.routing import Blueprint, also_answers, current_service
 from whytree.api.common.schemas import PageQuery, page_schema
@@ -73,12 +74,13 @@ def delete_dataset(ref: str) -> None:
 @blueprint.doc(**also_answers("text/csv"))
 @blueprint.arguments(schemas.RowsQuery, location="query")
 @blueprint.response(200, schemas.RowPageSchema)
-def get_rows(query: dict[str, Any], ref: str) -> Page[Any] | Response:
+def get_rows(query: dict[str, Any], ref: str) -> Response:
     """Read the rows as they were understood"""
     service = current_service()
     if query.pop("format") == "csv":
         return Response(storing.rows_as_csv(service, storing.get_dataset(service, ref)), mimetype="text/csv")
-    return storing.page_of_rows(service, ref, **query)
+    blocks, following = storing.page_of_rows(service, ref, **query)
+    return Response(json_pieces({"items": LONG_LIST, "next": following}, blocks), mimetype="application/json")
 
 
 @blueprint.post("/datasets/<ref>/split", role="train")

@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import fields, validate
 
 from whytree.api.common.schemas import Schema, about
+from whytree.engine.model.codes import MOST_SPELT
 
 _OPS = ("=", "in", "not in", "<=", ">", "between", "missing", "present")
 _SCALAR = ["string", "number", "boolean"]
@@ -44,6 +45,9 @@ class ConditionSchema(Schema):
             "A list for `in` and `not in`; `[low, high]` for `between`: above low, up to and including high.",
             type=[*_SCALAR, "array"],
         ),
+    )
+    set = fields.String(
+        metadata=about(f"The id of over {MOST_SPELT} categories, for `…/sets/{{id}}`. `value` is then null.")
     )
     or_missing = fields.Boolean(
         required=True,
@@ -143,6 +147,11 @@ class RulesSchema(OfTreeSchema):
     total = fields.Integer(required=True, metadata=about("The rules that pass the filters."))
     items = fields.List(fields.Nested(RuleSchema), required=True)
     next = nullable(fields.String, "The next page's cursor, if any.")
+
+
+class CategorySetSchema(OfTreeSchema):
+    id = fields.String(required=True)
+    categories = fields.List(label("A category."), required=True)
 
 
 class NodeSchema(OutcomeSchema):

@@ -5,10 +5,10 @@ from typing import Any
 from flask import Response
 from marshmallow import fields, validate
 
-from whytree.api.common.bodies import json_response
+from whytree.api.common.bodies import LONG_LIST, json_pieces, json_response
 from whytree.api.common.routing import Blueprint, also_answers, current_service
 from whytree.api.common.schemas import PageQuery, Schema, about
-from whytree.api.registry.model_schemas import RulesSchema, TreeSchema
+from whytree.api.registry.model_schemas import CategorySetSchema, RulesSchema, TreeSchema
 from whytree.engine.export.dot import tree_dot
 from whytree.engine.export.outline import node_documents, tree_lines
 from whytree.engine.export.svg import tree_svg
@@ -32,9 +32,10 @@ class MemberQuery(Schema):
 class RulesQuery(PageQuery, MemberQuery):
     format = fields.String(
         load_default="json",
-        validate=validate.OneOf(["json", "text", "csv", "risks"]),
+        validate=validate.OneOf(["json", "text", "csv", "risks", "sets"]),
         metadata=about(
-            "`text` and `csv` give every rule at once. `risks` is a card's risk by score, as CSV."
+            "`text` and `csv` give every rule at once. As CSV, `risks` is a card's risk by score, and `sets` "
+            "has the categories of the long sets that the rules name."
         ),
     )
     prediction = fields.String(metadata=about("Only rules that predict this class, or on a card favour it."))
@@ -71,16 +72,27 @@ def get_default_rules(query: dict[str, Any], name: str) -> Response:
 @blueprint.response(200, TreeSchema)
 def get_tree(query: dict[str, Any], name: str, ref: str) -> Response:
     """Read a version's tree, as a flat list of nodes, as text or as a drawing"""
-    selection = select_tree(current_service().part(Catalog).get(name, ref), query["tree"])
+    service = current_service()
+    selection = select_tree(service.part(Catalog).get(name, ref), query["tree"])
     model = selection.tree_model()
+    selection.admit_listing(service)
     if query["format"] == "text":
         return Response(selection.as_text(tree_lines(model)), mimetype="text/plain")
     if query["format"] in _DRAWINGS:
         draw, media_type = _DRAWINGS[query["format"]]
         return Response(draw(model, selection.title()), mimetype=media_type)
-    return json_response(
-        {**selection.heading(), "impurity": model.impurity, "nodes": list(node_documents(model))}
-    )
+    document = {**selection.heading(), "impurity": model.impurity, "nodes": LONG_LIST}
+    nodes = ([node] for node in node_documents(model))
+    return Response(json_pieces(document, nodes), mimetype="application/json")
+
+
+@blueprint.get("/models/<name>/versions/<ref>/sets/<set_id>", role="predict")
+@blueprint.arguments(MemberQuery, location="query")
+@blueprint.response(200, CategorySetSchema)
+def get_set(query: dict[str, Any], name: str, ref: str, set_id: str) -> Response:
+    """Read the categories of a long set that a rule or a path names"""
+    selection = select_tree(current_service().part(Catalog).get(name, ref), query["tree"])
+    return json_response(rules.get_set(selection, set_id))
 
 
 def _rules(name: str, ref: str | None, query: dict[str, Any]) -> Response:
@@ -91,6 +103,8 @@ def _rules(name: str, ref: str | None, query: dict[str, Any]) -> Response:
         return Response(rules.rules_as_text(service, selection, wanted), mimetype="text/plain")
     if format == "csv":
         return Response(rules.rules_as_csv(service, selection, wanted), mimetype="text/csv")
+    if format == "sets":
+        return Response(rules.sets_as_csv(service, selection, wanted), mimetype="text/csv")
     if format == "risks":
         return Response(rules.risks_as_csv(selection), mimetype="text/csv")
     return json_response(rules.page_of_rules(service, selection, wanted, limit=limit, cursor=cursor))

@@ -49,7 +49,7 @@ class ExportQuery(Schema):
 def export_version(query: dict[str, Any], name: str, ref: str) -> Response:
     """Download a version in another format"""
     version, format = current_service().part(Catalog).get(name, ref), query.pop("format")
-    content = exporting.export_version(version, format, **query)
+    content = exporting.export_version(current_service(), version, format, **query)
     response = Response(content, mimetype=FORMATS[format].media_type)
     filename = f"{version.model_name}-{version.number}.{FORMATS[format].suffix}"
     response.headers.set("Content-Disposition", "attachment", filename=filename)

@@ -1,6 +1,7 @@
 """POST /predict. It parses and answers by hand: the usual decorators would cost more than the prediction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -9,7 +10,7 @@ from flask import Response, request
 from polars import DataFrame
 from werkzeug.datastructures import CombinedMultiDict
 
-from whytree.api.common.bodies import json_body, json_response
+from whytree.api.common.bodies import LONG_LIST, json_body, json_bytes, json_pieces
 from whytree.api.common.forms import load_text_fields
 from whytree.api.common.idempotency import HEADER, KEY_PARAMETER, idempotency_of, sent_idempotency
 from whytree.api.common.routing import Blueprint, current_service
@@ -17,20 +18,21 @@ from whytree.api.common.schemas import load
 from whytree.api.common.uploads import TABLE_CONTENT, is_multipart, read_options, uploaded_file
 from whytree.api.core.telemetry import note_predictions
 from whytree.api.serving.prediction_schemas import PredictionSchema, PredictSchema, PredictTableQuery
-from whytree.engine.explain.answers import Answers
-from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.serving.answer_table import answer_table
-from whytree.operations.serving.answering import BoundRows, Options, answer
+from whytree.operations.serving.answering import BoundRows, Options
+from whytree.operations.serving.blocks import Blocks
+from whytree.operations.serving.effort import Shape
 from whytree.operations.serving.recording import (
+    Recorded,
     Recording,
     check_references,
     deciding_version,
     is_recording,
     record,
 )
-from whytree.problems import Invalid, TooLarge
+from whytree.problems import Invalid, Notice, TooLarge
 from whytree.tables.binding.frames import bind_frame
 from whytree.tables.conventions import ParseContext
 from whytree.tables.formats.layout import empty_rows
@@ -74,39 +76,49 @@ def predict() -> Response:
         raise Invalid("invalid_request", detail, field="model")
     if _wants_csv():
         return _rows_as_table(current_service(), json_body(), request.headers.get(HEADER))
-    return json_response(answer_json(current_service(), json_body(), request.headers.get(HEADER)))
+    return _json(answer_json(current_service(), json_body(), request.headers.get(HEADER)))
 
 
-def answer_json(service: Service, body: dict[str, Any], key: str | None = None) -> dict[str, Any]:
+def answer_json(service: Service, body: dict[str, Any], key: str | None = None) -> Iterable[bytes]:
     """It needs no request context, since shortcut.py calls it too. `key` is the Idempotency-Key."""
-    version, answers, commit = _answer_rows(service, body, key)
+    blocks, commit = _answer_rows(service, body, key)
     recorded = commit() if commit else None
-    if "row" in body:
-        return _of_version(version, (recorded or answers.documents())[0])
-    return _of_version(version, {"predictions": recorded or answers.for_json()})
+    if "rows" in body:
+        return _predictions(blocks, recorded)
+    if recorded:
+        (document,) = recorded.documents(range(1), explain=blocks.options.explain is not False)
+    else:
+        (document,) = (each for _, answers in blocks for each in answers.documents())
+    return [json_bytes(_of_version(blocks.version, document))]
 
 
 def _rows_as_table(service: Service, body: dict[str, Any], key: str | None) -> Response:
-    version, answers, commit = _answer_rows(service, body, key)
+    blocks, commit = _answer_rows(service, body, key, as_table=True)
     # Rows that make no table are refused before they are recorded.
-    frame = cells_from_rows(body.get("rows") or [body["row"]], ReadOptions()).sent
-    return _csv(answer_table(version, frame, answers, _ids(commit() if commit else None)))
+    frame = cells_from_rows(blocks.rows.sent, _limited(ReadOptions(), service)).sent
+    return _csv(blocks, frame, commit() if commit else None)
 
 
 def _answer_rows(
-    service: Service, body: dict[str, Any], key: str | None
-) -> tuple[LoadedVersion, Answers, Callable[[], list[Document]] | None]:
-    """The version, its answers, and the call that records them if the model keeps records."""
+    service: Service, body: dict[str, Any], key: str | None, *, as_table: bool = False
+) -> tuple[Blocks, Callable[[], Recorded] | None]:
+    """The answers, and the call that records them if the model keeps records."""
     (asked, options), recording = _load_request(body), None
     if is_recording(service, asked["model"]):
         recording = Recording(None if key is None else idempotency_of(key, "/predict", body))
     version, is_stale = deciding_version(service, asked, recording)
     sent = body.get("rows") or [body["row"]]
     _admit(service, version, asked, len(sent))
-    bound = version.binder.bind(sent)
-    answers = answer(version, BoundRows(bound, sent), options, is_stale=is_stale)
-    commit = recording and partial(record, service, version, answers, bound, sent, asked, recording)
-    return version, answers, commit
+    blocks = Blocks(
+        version,
+        sent,
+        lambda rows: BoundRows(version.binder.bind(rows), rows),
+        options,
+        Shape(len(set().union(*sent)) if as_table else None, is_recorded=recording is not None),
+        most_seconds=service.settings.max_work_seconds,
+        is_stale=is_stale,
+    )
+    return blocks, recording and partial(record, service, blocks, asked, recording)
 
 
 def _load_request(body: dict[str, Any]) -> tuple[Any, Options]:
@@ -134,23 +146,38 @@ def _checked(body: dict[str, Any]) -> tuple[Any, Options]:
 def _predict_table() -> Response:
     sent = CombinedMultiDict([request.args, request.form]) if is_multipart() else request.args
     asked = load_text_fields(PredictTableQuery(), sent)
-    service, options = current_service(), read_options(asked)
-    records = is_recording(service, asked["model"])
+    service = current_service()
+    options, records = _limited(read_options(asked), service), is_recording(service, asked["model"])
     with uploaded_file() as path:
         recording = Recording(sent_idempotency()) if records else None
         version, is_stale = deciding_version(service, asked, recording)
         cells = read_cells(path, options, keep_empty_rows=True)
     _admit(service, version, asked, cells.frame.height)
-    bound = bind_frame(cells.frame, version.model.features, ParseContext.of(cells, options, version.notation))
-    of_table = [*cells.warnings, *bound.read_warnings]
-    rows = BoundRows(bound, cells.sent, empty_rows=set(empty_rows(cells.sent)))
-    answers = answer(version, rows, Options.of(asked), is_stale=is_stale)
-    recorded = recording and record(service, version, answers, bound, cells, asked, recording)
+
+    def bind(sent: DataFrame) -> BoundRows[DataFrame]:
+        context = ParseContext.of(cells, options, version.notation)
+        bound = bind_frame(cells.frame.head(sent.height), version.model.features, context)
+        return BoundRows(bound, sent, empty_rows=set(empty_rows(sent)))
+
+    blocks = Blocks(
+        version,
+        cells.sent,
+        bind,
+        Options.of(asked),
+        Shape(cells.sent.width if _wants_csv() else None, is_recorded=records),
+        most_seconds=service.settings.max_work_seconds,
+        is_stale=is_stale,
+    )
+    of_table = [*cells.warnings, *blocks.rows.bound.read_warnings]
+    recorded = recording and record(service, blocks, asked, recording, cells)
     if _wants_csv():
         said = [each for each in of_table if each["code"] != "empty_rows"]  # each has its own warning
-        return _csv(answer_table(version, cells.sent, answers, _ids(recorded), said))
-    found = recorded or answers.for_json()
-    return json_response(_of_version(version, {"predictions": found, "warnings": of_table}))
+        return _csv(blocks, cells.sent, recorded, said)
+    return _json(_predictions(blocks, recorded, warnings=of_table))
+
+
+def _limited(options: ReadOptions, service: Service) -> ReadOptions:
+    return replace(options, limits=replace(options.limits, work_seconds=service.settings.max_work_seconds))
 
 
 def _admit(service: Service, version: LoadedVersion, asked: dict[str, Any], n_rows: int) -> None:
@@ -181,9 +208,35 @@ def _of_version(version: LoadedVersion, document: dict[str, Any]) -> dict[str, A
     }
 
 
-def _ids(recorded: list[dict[str, Any]] | None) -> list[str] | None:
-    return None if recorded is None else [each["decision_id"] for each in recorded]
+def _predictions(blocks: Blocks, recorded: Recorded | None, **more: object) -> Iterable[bytes]:
+    """A list, if there is only one block."""
+    explain = blocks.options.explain is not False
+    found = (
+        (recorded.documents(span, explain=explain) for span in blocks.spans)
+        if recorded
+        else (answers.for_json() for _, answers in blocks)
+    )
+    if len(blocks.spans) == 1:
+        return [json_bytes(_of_version(blocks.version, {"predictions": next(found), **more}))]
+    return json_pieces(_of_version(blocks.version, {"predictions": LONG_LIST, **more}), found)
 
 
-def _csv(table: DataFrame) -> Response:
-    return Response(frames_to_csv([table]), mimetype="text/csv")
+def _json(pieces: Iterable[bytes]) -> Response:
+    return Response(pieces, content_type="application/json")
+
+
+def _csv(
+    blocks: Blocks, sent: DataFrame, recorded: Recorded | None, of_table: Sequence[Notice] = ()
+) -> Response:
+    tables = (
+        answer_table(
+            blocks.version,
+            sent.slice(rows.first_row, len(rows.sent)),
+            answers,
+            recorded.ids(rows.span) if recorded else None,
+            () if rows.first_row else of_table,
+        )
+        for rows, answers in blocks
+    )
+    pieces = frames_to_csv(tables)
+    return Response(list(pieces) if len(blocks.spans) == 1 else pieces, mimetype="text/csv")

@@ -25,6 +25,7 @@ from whytree.api.registry.model_schemas import (
     nullable,
 )
 from whytree.engine.explain.answers import PARTS
+from whytree.engine.explain.paths import MOST_BRANCHES
 from whytree.problems import suggestion
 
 
@@ -119,6 +120,15 @@ class BranchSchema(RouteSchema):
     probabilities = by_class("The leaf's own.")
 
 
+class OtherBranchesSchema(Schema):
+    """The leaves that `branches` does not list, as one more branch of the blend."""
+
+    count = fields.Integer(required=True)
+    weight = fields.Float(required=True)
+    prediction = label(required=True)
+    probabilities = by_class("Their own weighted blend.")
+
+
 class MemberSchema(RouteSchema):
     tree = fields.Integer(required=True)
 
@@ -172,8 +182,12 @@ class ExplanationSchema(RouteSchema):
     paths = fields.List(fields.Nested(MemberSchema), metadata=about("One for each tree of an ensemble."))
     branches = fields.List(
         fields.Nested(BranchSchema),
-        metadata=about("Where a missing value split the row: the leaves whose weighted blend is the answer."),
+        metadata=about(
+            f"Where a missing value split the row: up to {MOST_BRANCHES} of the leaves whose weighted blend "
+            "is the answer."
+        ),
     )
+    other_branches = fields.Nested(OtherBranchesSchema)
 
 
 class AnswerSchema(Schema):

@@ -9,7 +9,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from flask import Flask
 
 from whytree.api.common.access import admit
-from whytree.api.common.bodies import WholeBody, json_bytes, json_object, most_json_bytes
+from whytree.api.common.bodies import WholeBody, json_object, most_json_bytes
+from whytree.api.common.errors import answer_outside_route
 from whytree.api.core.telemetry import ROUTE
 from whytree.api.serving.prediction import answer_json, blueprint
 from whytree.operations.core.context import Service
@@ -29,14 +30,15 @@ class Shortcut:
         environ[ROUTE] = "/predict"
         try:
             admit(self._service, environ, self._role)
-            asked = json_object(_read(environ))
-            body = json_bytes(answer_json(self._service, asked, environ.get("HTTP_IDEMPOTENCY_KEY")))
+            asked = json_object(_read(environ), self._service.settings)
+            pieces = answer_json(self._service, asked, environ.get("HTTP_IDEMPOTENCY_KEY"))
         except Exception as error:
-            with self._app.request_context(environ):
-                refusal = self._app.make_response(self._app.handle_user_exception(error))
-                return refusal(environ, start_response)
-        start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", str(len(body)))])
-        return [body]
+            return answer_outside_route(self._app, error, environ, start_response)
+        headers = [("Content-Type", "application/json")]
+        if isinstance(pieces, list):
+            headers.append(("Content-Length", str(len(pieces[0]))))
+        start_response("200 OK", headers)
+        return pieces
 
     def _is_plain(self, environ: WSGIEnvironment) -> bool:
         length = environ.get("CONTENT_LENGTH", "")

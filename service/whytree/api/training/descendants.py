@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import fields, validate
 
-from whytree.api.common.routing import Blueprint
+from whytree.api.common.routing import Blueprint, current_service
 from whytree.api.common.schemas import Integer, Name, Schema, Text, VersionRef, about, known
 from whytree.api.core.jobs import starts_job
 from whytree.engine.algorithms import DEFAULT_ALGORITHM
@@ -45,7 +45,7 @@ def prune(asked: dict[str, Any]) -> Prepare:
 
     The job's `result` is the child version, whose `pruning` says what was gained.
     """
-    return pruning.prepare(asked)
+    return pruning.prepare(current_service(), asked)
 
 
 distilling_routes = Blueprint(
@@ -83,4 +83,4 @@ def distill(asked: dict[str, Any]) -> Prepare:
 
     The job's `result` is the new version, with its `fidelity`, and both models' scores under `distillation`.
     """
-    return distilling.prepare(asked)
+    return distilling.prepare(current_service(), asked)

@@ -1,6 +1,7 @@
 // The answer for a tried row, and the parts of its explanation.
 
 import { el, figure, svg } from "./core.js";
+import { withSets } from "./sets.js";
 import { brief, classColour, percent, rowCount } from "./tree_shapes.js";
 
 const MOST_CLASSES = 6;
@@ -38,43 +39,45 @@ export function verdict(answer, about) {
   ];
 }
 
-function steps(path) {
+function steps(path, source) {
   const seen = (step) => (step.observed == null ? `missing, ${step.assumed ? "so assumed" : "which goes this way"}` : String(step.observed));
-  return scrolled(path.map((step) => el("tr", {}, el("td", {}, step.text), el("td", { class: "num" }, seen(step)))));
+  return scrolled(path.map((step) => el("tr", {}, el("td", {}, ...withSets(step.text, source)), el("td", { class: "num" }, seen(step)))));
 }
 
-function ruleCard({ rule, leading_rule, path, tree, branches }) {
+function ruleCard({ rule, leading_rule, path, tree, branches }, source) {
+  const text = el("p", { class: "rule-text" }, ...withSets(rule.text, source));
   if (leading_rule) {
     const toward = muted(`The path to ${leading_rule.id}, which adds most to it:`);
-    return card("rule", "A blend of rules", el("p", { class: "rule-text" }, rule.text), toward, steps(path));
+    return card("rule", "A blend of rules", text, toward, steps(path, source));
   }
   const lead = tree === undefined ? (branches ? "Leading rule" : "Rule") : `Strongest tree: ${tree}, rule`;
   const right = rule.confidence === null ? "" : `, ${percent(rule.confidence)} of them of this class`;
   const support = muted(`${rowCount(rule.support)} training rows${right}.`);
-  return card("rule", `${lead} ${rule.id}`, el("p", { class: "rule-text" }, rule.text), steps(path), support);
+  return card("rule", `${lead} ${rule.id}`, text, steps(path, source), support);
 }
 
-function itemsCard({ base, items, rule }, score) {
+function itemsCard({ base, items, rule }, score, source) {
   const line = (label, points) => el("tr", {}, el("td", {}, label), el("td", { class: "num" }, points));
   const lines = items.map(({ id, conditions, points }) =>
-    line([muted(`${id} `, "span"), conditions.map(({ text }) => text).join(" and ")], `${points > 0 ? "+" : ""}${points}`),
+    line([muted(`${id} `, "span"), ...withSets(conditions.map(({ text }) => text).join(" and "), source)], `${points > 0 ? "+" : ""}${points}`),
   );
   const sum = line(el("b", {}, "Score"), el("b", {}, String(score)));
   const strongest = rule.id === "base" ? "No rule pushes toward this answer." : `${rule.id} pushes hardest toward this answer.`;
   return card("items", "Rules that hold", scrolled([line("Base", String(base)), ...lines, sum]), muted(strongest));
 }
 
-function branchesCard(branches) {
+function branchesCard(branches, rest) {
   const rows = branches
     .toSorted((a, b) => b.weight - a.weight)
     .map((branch) => barRow(`${branch.rule.id}: ${brief(branch)}`, "class-0", 0, branch.weight, percent(branch.weight)));
+  if (rest) rows.push(barRow(`${rowCount(rest.count)} more: ${brief(rest)}`, "class-0", 0, rest.weight, percent(rest.weight)));
   const why = muted("A missing value split the row. The answer is the blend of these leaves.");
   return card("branches", "Branches", why, scrolled(rows, "bars"));
 }
 
-function reasonCard(reason) {
+function reasonCard(reason, source) {
   const why = reason.length ? "These alone force the class, whatever the rest." : "Every row gets this class.";
-  return card("reason", "Reason", muted(why), steps(reason));
+  return card("reason", "Reason", muted(why), steps(reason, source));
 }
 
 function counterfactualsCard(counterfactuals, row) {
@@ -107,13 +110,14 @@ function contributionsCard({ base, output, scale, values }, prediction, row) {
   return card("contributions", "Contributions", why, scrolled(rows, "bars"));
 }
 
-export function explanationCards({ explanation, prediction, score }, row) {
-  const { contributions, branches, reason, counterfactuals } = explanation;
+export function explanationCards({ explanation, prediction, score }, row, address) {
+  const { contributions, branches, other_branches, reason, counterfactuals, tree } = explanation;
+  const source = { address, tree };
   return [
     contributions && contributionsCard(contributions, prediction, row),
-    explanation.items ? itemsCard(explanation, score) : ruleCard(explanation),
-    branches && branchesCard(branches),
-    reason && reasonCard(reason),
+    explanation.items ? itemsCard(explanation, score, source) : ruleCard(explanation, source),
+    branches && branchesCard(branches, other_branches),
+    reason && reasonCard(reason, source),
     counterfactuals?.length && counterfactualsCard(counterfactuals, row),
   ].filter(Boolean);
 }

@@ -1,6 +1,7 @@
 // A version's rules, a page at a time, to sort and search.
 
 import { WORDS, el, figure } from "./core.js";
+import { withSets } from "./sets.js";
 import { brief, classColour, conclusion, percent, rowCount } from "./tree_shapes.js";
 
 const PAGE = 15;
@@ -36,8 +37,9 @@ export class RuleTable {
     }
   }
 
-  /** `rules` are those that have arrived, of `total`. */
-  show(rules, total) {
+  /** `rules` are those that have arrived, of `total`. In an ensemble, `tree` says whose. */
+  show(rules, total, tree) {
+    this.source = { address: this.about.address, tree };
     const withRisks = (rule) => ({ ...rule, probability: rule.probabilities[this.about.event], heldOutRate: rule.held_out?.rate });
     Object.assign(this, { rules: rules.map((rule) => ("rate" in rule ? withRisks(rule) : rule)), total });
     if (!rules.length) this.chosen = null;
@@ -102,7 +104,7 @@ export class RuleTable {
 
   row(rule) {
     const name = this.onRule ? el("button", { type: "button", title: "Show its leaf" }, rule.id) : rule.id;
-    const premise = rule.conditions.flatMap(({ text }, place) => [place ? el("span", { class: "muted" }, " and ") : "", text]);
+    const premise = rule.conditions.flatMap(({ text }, place) => [place ? el("span", { class: "muted" }, " and ") : "", ...withSets(text, this.source)]);
     const swatch = rule.probabilities && el("span", { class: `swatch ${classColour(this.about.classes.indexOf(rule.prediction))}` });
     const row = el(
       "tr",

@@ -68,7 +68,7 @@ async function load() {
     for (let from = {}; from; ) {
       const page = await read("rules", { limit: RULES_PER_CALL, ...from });
       if (mine !== loading) return;
-      rules.show((items = items.concat(page.items)), page.total);
+      rules.show((items = items.concat(page.items)), page.total, page.tree);
       from = page.next && { cursor: page.next };
     }
   } catch (problem) {
@@ -99,7 +99,7 @@ onSubmit(find("#try form"), async () => {
     // A refused row must not be left standing beside the answer to the one before.
     explanation = answer?.explanation;
     find("#verdict").replaceChildren(...(answer ? verdict(answer, about) : []));
-    find("#explanation").replaceChildren(...(answer ? explanationCards(answer, row) : []));
+    find("#explanation").replaceChildren(...(answer ? explanationCards(answer, row, about.address) : []));
     find("#explanation").hidden = !answer;
     light();
   }

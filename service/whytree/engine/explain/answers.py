@@ -14,6 +14,7 @@ from whytree.engine.explain.card.items import CardExplainer
 from whytree.engine.explain.card.reason import CardReason
 from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.counterfactuals import Counterfactuals
+from whytree.engine.explain.effort import Effort
 from whytree.engine.explain.forms import Forms
 from whytree.engine.explain.part import NO_GOAL, Batch, CounterfactualGoal, Part, Subject
 from whytree.engine.explain.paths import Explainer
@@ -24,7 +25,7 @@ from whytree.engine.explain.strongest import EnsembleExplainer
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
-from whytree.problems import Invalid, Notice, TooLarge, listing
+from whytree.problems import Invalid, Notice, listing
 
 # These come with the answer itself, wherever they apply.
 _GIVEN = ("path", "rule", "branches")
@@ -75,6 +76,10 @@ class Answerer:
         warnings: RowWarnings = (),
     ) -> "Answers":
         return Answers(self, Batch(self._subject, values, unseen, goal), explain, warnings)
+
+    @property
+    def effort(self) -> Effort:
+        return self._subject.effort
 
     def offered(self) -> list[str]:
         return [*_GIVEN, *(name for name in _ADDED if not self._obstacles[name])]
@@ -156,13 +161,5 @@ class Answers:
     def _make_parts(self) -> None:
         if self._explained:
             return
-        n_rows = len(self.outputs)
-        for name, part in self._parts.items():
-            if n_rows > 1 and n_rows > (most := max(part.most_rows(), 1)):  # one row is always taken
-                detail = (
-                    f"This version gives '{name}' for at most {most:,} rows in one call, not {n_rows:,}. "
-                    "Send them in parts, or ask for less with 'explain'."
-                )
-                raise TooLarge("too_much_to_explain", detail)
         self._explained = {name: part.explain(self._batch) for name, part in self._parts.items()}
         self._unread_warnings = chain(self._unread_warnings, self._batch.warnings)

@@ -1,15 +1,14 @@
 """A tree's leaves as boxes, one condition per feature, to test a value or a condition against all at once."""
 
-from functools import cached_property
-
 import numpy as np
 
 from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Floats
+from whytree.engine.model.codes import overlapping
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rules import TreeRules
-from whytree.engine.model.tree import EVERY_BRANCH, Test
+from whytree.engine.model.tree import Test
 
 
 def why_no_boxes(model: Model) -> str | None:
@@ -41,7 +40,13 @@ class Side:
         if other.categories is None:
             shared = np.maximum(self.low, other.low) < np.minimum(self.high, other.high)
         else:
-            shared = np.array([not each.meet(other).admits_no_value for each in self.conditions])
+            overlaps = overlapping(other.categories)
+            shared = np.array(
+                [
+                    bool(other.categories) if each.categories is None else overlaps(each.categories)
+                    for each in self.conditions
+                ]
+            )
         met: Flags = (shared | (self._or_missing & other.or_missing))[self.of_leaf]
         return met
 
@@ -73,7 +78,3 @@ class Boxes:
             feature: Side(feature, [region.get(feature) for _, region in regions])
             for feature in sorted(model.used_features())
         }
-
-    @cached_property
-    def splits_rows(self) -> bool:
-        return EVERY_BRANCH in self.model.tree.nodes["missing_branch"]

@@ -1,15 +1,12 @@
 """What each of an ensemble's trees says: `votes` counts their classes, and `paths` lists their rules."""
 
-from functools import cached_property
-
 import numpy as np
 
 from whytree.engine.explain.part import Batch, Part
+from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Ints
 from whytree.engine.model.rules import Document
-
-_MOST_PATHS = 10_000
-_MOST_COUNTS = 10_000_000
+from whytree.workload import US
 
 
 class Votes(Part):
@@ -21,8 +18,8 @@ class Votes(Part):
     def is_default(self) -> bool:
         return self.views.ensemble is not None and self.views.ensemble.combine in ("vote", "weighted_vote")
 
-    def most_rows(self) -> int:
-        return _MOST_COUNTS // len(self.model.class_keys)
+    def seconds_a_row(self) -> float:
+        return 3 * US + len(self.model.class_keys) * 0.3 * US
 
     def explain(self, batch: Batch) -> list[dict[str, int]]:
         keys = self.model.class_keys
@@ -32,7 +29,7 @@ class Votes(Part):
             for row in self.subject.additive.addends.tally(leaves, self._ballots, len(keys)).tolist()
         ]
 
-    @cached_property
+    @Lazy
     def _ballots(self) -> Ints:
         """The class that the rule of each leaf predicts."""
         members = map(self.subject.ensemble.member, range(len(self.model.trees)))
@@ -43,8 +40,9 @@ class EveryPath(Part):
     def obstacle(self) -> str | None:
         return None if self.views.ensemble else "only an ensemble has several trees"
 
-    def most_rows(self) -> int:
-        return _MOST_PATHS // len(self.model.trees)
+    def seconds_a_row(self) -> float:
+        effort = self.subject.effort
+        return len(self.model.trees) * (effort.of_path + effort.of_new_route)
 
     def explain(self, batch: Batch) -> list[list[Document]]:
         members, rows = self.subject.members, batch.values.T.tolist()

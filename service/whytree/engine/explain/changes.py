@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 from math import log10
 from typing import NamedTuple
 
 import numpy as np
 
 from whytree.engine.explain.boxes import Side
+from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.columns import Column
 
@@ -113,7 +113,7 @@ class _OfGroup(Change):
         touches_fixed = differs[:, [member in fixed for member in self.features]].any(axis=1)
         return np.where(touches_fixed, np.inf, 1 + _PER_COLUMN * differs.sum(axis=1))
 
-    @cached_property
+    @Lazy
     def _admits(self) -> Flags:
         return np.array([self._admitting(state) for state in self._states])
 

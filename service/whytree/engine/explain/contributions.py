@@ -7,8 +7,7 @@ from whytree.engine.kinds.table import kind_of
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
-
-_MOST_VALUES = 10_000_000
+from whytree.workload import NS, US
 
 
 class Contributions(Part):
@@ -20,8 +19,9 @@ class Contributions(Part):
     def is_default(self) -> bool:
         return self.views.ensemble is not None
 
-    def most_rows(self) -> int:
-        return _MOST_VALUES // max(len(self.model.features), 1)
+    def seconds_a_row(self) -> float:
+        written = sum(0.3 * US + len(feature.name) * 10 * NS for feature in self.model.features)
+        return 3 * US + written + self.subject.effort.of_walk
 
     def earned(self, batch: Batch) -> Floats:
         """[row, feature], toward the score in each row's column."""

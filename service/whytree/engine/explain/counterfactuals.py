@@ -8,22 +8,20 @@ Leaves are offered by their number of changes, and none that changes all that an
 change can be left out either: the row would then be in such an earlier leaf.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from whytree.engine.explain.boxes import why_no_boxes
 from whytree.engine.explain.changes import Change, changes_for
 from whytree.engine.explain.part import Batch, Part
+from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
 from whytree.problems import notice
+from whytree.workload import MS, NS, US
 
 MOST_OFFERED = 5
 
-_MOST_CELLS = 100_000_000
-_MOST_ROWS = 5_000
 NO_COUNTERFACTUAL = notice(
     "no_counterfactual",
     "No change within the range of the training rows, and outside 'fixed', gives that class.",
@@ -44,15 +42,17 @@ class Counterfactuals(Part):
     def obstacle(self) -> str | None:
         return why_no_boxes(self.model)
 
-    def most_rows(self) -> int:
-        return min(_MOST_ROWS, _MOST_CELLS // (self.model.size()["leaves"] * len(self.model.features)))
+    def seconds_a_row(self) -> float:
+        tested = [self.model.features[place] for place in self.model.used_features()]
+        of_leaf = sum(30 * NS if column.is_ordered else 90 * NS for column in tested)
+        return max(1.5 * MS, len(tested) * 50 * US + self.model.size()["leaves"] * of_leaf)
 
     def explain(self, batch: Batch) -> list[list[Document] | None]:
         boxes, (desired, fixed) = self.subject.boxes, batch.goal.positions(self.model)
         found: list[list[Document] | None] = []
         for row, label in enumerate(self.model.decide(batch.outputs).tolist()):
             cells = batch.values[:, row]
-            if boxes.splits_rows and np.isnan(cells[list(boxes.sides)]).any():
+            if boxes.model.tree.splits_rows and np.isnan(cells[list(boxes.sides)]).any():
                 batch.warnings.append((row, _SPLIT))
                 found.append(None)
                 continue
@@ -86,6 +86,6 @@ class Counterfactuals(Part):
             "rule": {key: rule[key] for key in ("id", "text", "support", "confidence")},
         }
 
-    @cached_property
+    @Lazy
     def _changes(self) -> list[Change]:
         return changes_for(self.model.features, self.subject.boxes.sides)

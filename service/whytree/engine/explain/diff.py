@@ -7,34 +7,52 @@ sides do. The first tree's leaves go down the second tree together, so only pair
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
-from math import inf
+from math import inf, prod
 from typing import NamedTuple
 
 import numpy as np
 
 from whytree.engine.explain.joint import NoRegions, Reader, joint_columns, restater
+from whytree.engine.kinds.footprint import seconds_to_list
 from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Positions
+from whytree.engine.model.category_sets import CategorySet
+from whytree.engine.model.codes import Codes, as_bits
 from whytree.engine.model.columns import Column, Label, show_number, spell
-from whytree.engine.model.conditions import Condition, Region, describe, narrow
+from whytree.engine.model.conditions import Condition, Region, describe, named_set, narrow
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rules import Document, TreeRules
 from whytree.engine.model.tree import Test
+from whytree.workload import US
 
 _MOST_LEAVES = 20_000
 _MOST_REGIONS = 10_000_000
 
 
 class Regions(NamedTuple):
-    """`total` also counts those that are not listed."""
+    """`total` also counts those that are not listed. `sets` are the long ones that the listed name."""
 
     listed: list[Document]
     total: int
+    sets: dict[str, CategorySet]
 
 
 def answer_key(label: Label) -> str:
     """Equal for the same answer, even where one version holds it as a number and the other as text."""
     return spell(show_number(label) if isinstance(label, float) else label)
+
+
+def seconds_to_compare(models: Sequence[Model], n_regions: int) -> float:
+    """The work of a `TreeDiff` that lists so many regions; none where there is no such diff."""
+    try:
+        trees = [_plain_tree(model, "") for model in models]
+    except NoRegions:
+        return 0
+    n_leaves = [each.tree.n_leaves for each in trees]
+    n_categories = max(len(column.categories) for each in trees for column in (each.target, *each.features))
+    of_pairs = min(prod(n_leaves), _MOST_REGIONS) * 0.15 * US
+    of_regions = min(n_regions, prod(n_leaves)) * (200 * US + n_categories * 0.15 * US)
+    return sum(map(seconds_to_list, trees)) + of_pairs + of_regions
 
 
 class _Side:
@@ -79,8 +97,8 @@ class _Sides:
         return np.asarray(meets, dtype=np.bool_)
 
 
-def _as_bits(categories: frozenset[int] | None) -> int:
-    return -1 if categories is None else sum(1 << code for code in categories)
+def _as_bits(categories: Codes | None) -> int:
+    return -1 if categories is None else as_bits(categories)
 
 
 class TreeDiff:
@@ -111,11 +129,13 @@ class TreeDiff:
             pairs = old * width + new
             filled = np.flatnonzero(np.isin(pairs, [one * width + other for one, other in rows]))
             counts[filled] = [rows[divmod(pair, width)] for pair in pairs[filled].tolist()]
-        listed = [
-            self._region(old.item(at), new.item(at)) | ({} if rows is None else {"rows": counts.item(at)})
-            for at in np.lexsort((-sizes, -counts))[:limit].tolist()
-        ]
-        return Regions(listed, len(old))
+        listed, sets = [], dict[str, CategorySet]()
+        for at in np.lexsort((-sizes, -counts))[:limit].tolist():
+            conditions = self._shared(old.item(at), new.item(at))
+            region = self._region(old.item(at), new.item(at), conditions)
+            listed.append(region if rows is None else region | {"rows": counts.item(at)})
+            sets |= {named.id: named for each in conditions if (named := named_set(each, self._columns))}
+        return Regions(listed, len(old), sets)
 
     def _differing_pairs(self) -> tuple[Positions, Positions]:
         codes = np.unique(np.array(self._old.keys + self._new.keys, dtype=object), return_inverse=True)[1]
@@ -148,14 +168,15 @@ class TreeDiff:
                 inner = narrow(box.copy(), step)
                 waiting.append((child, inner, among[sides(step.feature).meeting(inner[step.feature], among)]))
 
-    def _region(self, old: int, new: int) -> Document:
+    def _shared(self, old: int, new: int) -> list[Condition]:
         box: Region = {}
         for condition in (*self._old.boxes[old].values(), *self._new.boxes[new].values()):
             narrow(box, condition)
+        return list(filter(self._excludes_any, box.values()))
+
+    def _region(self, old: int, new: int, conditions: list[Condition]) -> Document:
         return {
-            "conditions": [
-                describe(each, self._columns) for each in box.values() if self._excludes_any(each)
-            ],
+            "conditions": [describe(each, self._columns) for each in conditions],
             "from": self._old.answers[old],
             "to": self._new.answers[new],
             "from_rule": self._old.book.rule_id(old),

@@ -4,7 +4,6 @@ Rows with the same decider get the same answer, but for the values observed alon
 written once, as a *form* with a *blank* for each of those values.
 """
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -12,7 +11,7 @@ import orjson
 from whytree.engine.explain._forms import fill
 from whytree.engine.explain.part import Batch
 from whytree.engine.explain.paths import Explainer
-from whytree.engine.explain.routes import MOST_ROUTES_KEPT
+from whytree.engine.memos import Memo
 
 _BLANK = b"\0"  # JSON escapes it everywhere else
 
@@ -24,15 +23,19 @@ class Form(NamedTuple):
     blanks: tuple[tuple[int, bool], ...]
 
 
+def _size_of(_key: tuple[int, bool], form: Form | None) -> int:
+    return 300 + (sum(map(len, form.pieces)) + 110 * len(form.blanks) if form else 0)
+
+
 class Forms:
     def __init__(self, explainer: Explainer) -> None:
         self._explainer = explainer
-        self._form = lru_cache(MOST_ROUTES_KEPT)(self._write_form)
+        self._form = Memo(lambda key: self._write_form(*key), _size_of)
 
     def filled(self, batch: Batch, *, explain: bool) -> list[Any]:
         """Each row's answer as a JSON fragment, taking no category to be unseen; None if no form fits."""
         deciders = batch.deciders.tolist()
-        forms = {decider: self._form(decider, explain) for decider in set(deciders)}
+        forms = {decider: self._form[decider, explain] for decider in set(deciders)}
         return fill([forms[decider] for decider in deciders], batch.values, self._explainer.model.features)
 
     def _write_form(self, decider: int, explain: bool) -> Form | None:

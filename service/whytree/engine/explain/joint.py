@@ -4,6 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
+from whytree.engine.model.arrays import Positions
+from whytree.engine.model.codes import as_flags, flagged
 from whytree.engine.model.columns import Column, spell
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.models import Model
@@ -43,22 +47,21 @@ def restater(model: Model, reader: Reader, joint: Sequence[Column]) -> Callable[
     """Turns one of the model's conditions into one on the joint columns."""
     by_name = {column.name: place for place, column in enumerate(joint)}
     places = {own: by_name[model.features[own].name] for own in model.used_features()}
-    codes: dict[int, list[float | None]] = {}
+    # For each joint category, the version's own code. One that only the other version knows has the code
+    # after the last, and goes wherever this one sends a missing value.
+    codes: dict[int, Positions] = {}
     for own, place in places.items():
         if not (column := model.features[own]).is_ordered:
-            codes[own] = list(map(reader(column), map(spell, joint[place].categories)))
+            found = np.array(list(map(reader(column), map(spell, joint[place].categories))), dtype=float)
+            codes[own] = np.nan_to_num(found, nan=len(column.categories)).astype(np.intp)
 
     @cache
     def restated(condition: Condition) -> Condition:
         moved = condition._replace(feature=places[condition.feature])
-        if (own := condition.categories) is None:
+        if condition.categories is None:
             return moved
-        # A category that only the other version knows goes wherever this one sends a missing value.
-        admitted = (
-            place
-            for place, code in enumerate(codes[condition.feature])
-            if (condition.or_missing if code is None or code != code else code in own)
-        )
-        return moved._replace(categories=frozenset(admitted))
+        admits = as_flags(condition.categories, len(model.features[condition.feature].categories) + 1)
+        admits[-1] = condition.or_missing
+        return moved._replace(categories=flagged(admits[codes[condition.feature]]))
 
     return restated

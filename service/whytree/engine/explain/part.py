@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from whytree.engine.explain.additive import Additive, Focus
 from whytree.engine.explain.boxes import Boxes
+from whytree.engine.explain.effort import Effort
 from whytree.engine.explain.members import Members
 from whytree.engine.explain.routes import Unseen
 from whytree.engine.kinds.table import single_tree, views_of
+from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
@@ -61,15 +62,19 @@ class Subject:
         assert self.views.card is not None
         return self.views.card
 
-    @cached_property
+    @Lazy
     def additive(self) -> Additive:
         return Additive(self.model)
 
-    @cached_property
+    @Lazy
     def boxes(self) -> Boxes:
         return Boxes(single_tree(self.model))
 
-    @cached_property
+    @Lazy
+    def effort(self) -> Effort:
+        return Effort(self.model)
+
+    @Lazy
     def members(self) -> Members:
         return Members(self.ensemble)
 
@@ -111,7 +116,6 @@ class Batch:
 
     @property
     def focus(self) -> Focus:
-        # Not a cached_property, whose one lock for all instances would make requests queue.
         if self._focus is None:
             self._focus = self._subject.additive.focus(self.values, self.scores, self.outputs)
         return self._focus
@@ -132,8 +136,8 @@ class Part(ABC):
         return False
 
     @abstractmethod
-    def most_rows(self) -> int:
-        """How many rows one request may ask it for: a few seconds' work."""
+    def seconds_a_row(self) -> float:
+        """Its work, as `whytree.workload` counts that."""
 
     @abstractmethod
     def explain(self, batch: Batch) -> Sequence[object]:

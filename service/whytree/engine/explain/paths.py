@@ -4,31 +4,34 @@ An explanation is read off the leaf that the prediction came from, never worked 
 """
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from whytree.engine.explain.part import Batch
 from whytree.engine.explain.routes import (
-    MOST_ROUTES_KEPT,
+    MOST_BRANCHES_NAMED,
     Headlines,
     Route,
     Unseen,
     blend_of_branches,
     headlines_of,
+    remembered,
 )
 from whytree.engine.kinds.table import rule_book
-from whytree.engine.model.arrays import Floats
+from whytree.engine.model.arrays import Floats, Ints, largest
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
+
+MOST_BRANCHES = 20
 
 
 class Split(NamedTuple):
     """A row that went down several branches. `blend` is None where the `leading` leaf gives its answer."""
 
-    leaves: list[int]
-    shares: list[float]
+    leaves: Ints
+    shares: Floats
     leading: int
     blend: Document | None
 
@@ -39,7 +42,7 @@ class Explainer:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.book = rule_book(model)
-        self.route = lru_cache(MOST_ROUTES_KEPT)(partial(Route.read, self.book))
+        self.route = remembered(partial(Route.read, self.book))
 
     def answers(self, batch: Batch, rows: Sequence[int], *, explain: bool) -> list[Document]:
         """The answers for `rows`, each with an empty list of warnings."""
@@ -73,23 +76,47 @@ class Explainer:
         if model.is_regression:
             pulls, agrees = shares, np.full(len(leaves), len(leaves) == 1)
         else:
-            label, own = model.decide(output[None])[0], self.book.outputs[leaves]
-            pulls, agrees = shares * own[:, label], model.decide(own) == label
-        found = leaves.tolist(), shares.tolist()
+            label = model.decide(output[None])[0]
+            pulls, agrees = shares * self.book.outputs[leaves, label], self.book.decisions[leaves] == label
         if agrees.any():
-            return Split(*found, leaves.item(np.where(agrees, pulls, -1).argmax()), None)
-        routes, (prediction,) = list(map(self.route, found[0])), model.labels(output[None])
-        return Split(
-            *found, leaves.item(pulls.argmax()), blend_of_branches(model, prediction, routes, found[1])
+            return Split(leaves, shares, leaves.item(np.where(agrees, pulls, -1).argmax()), None)
+        named = largest(shares, MOST_BRANCHES_NAMED).tolist()
+        blend = blend_of_branches(
+            model,
+            model.labels(output[None])[0],
+            {self.book.rule_id(leaves.item(place)): shares.item(place) for place in named},
+            self.book.supports[leaves].tolist(),
         )
+        return Split(leaves, shares, leaves.item(pulls.argmax()), blend)
 
     def _branches(self, split: Split, cells: list[float], row: int, unseen: Unseen) -> Document:
-        branches = [
-            {"weight": share, "path": route.path(cells, row, unseen), "rule": route.rule, **route.answer}
-            for route, share in zip(map(self.route, split.leaves), split.shares, strict=True)
-        ]
-        leading = branches[split.leaves.index(split.leading)]
-        return {"path": leading["path"], **headline(leading["rule"], split.blend), "branches": branches}
+        """The leading branch and the heaviest others, in the order of their rules. The rest are summed up."""
+        leaves, shares = split.leaves, split.shares
+        listed = np.sort(largest(np.where(leaves == split.leading, np.inf, shares), MOST_BRANCHES))
+        branches = {
+            leaf: {
+                "weight": share,
+                "path": route.path(cells, row, unseen),
+                "rule": route.rule,
+                **route.answer,
+            }
+            for leaf, share in zip(leaves[listed].tolist(), shares[listed].tolist(), strict=True)
+            for route in [self.route(leaf)]
+        }
+        leading = branches[split.leading]
+        explanation = {"path": leading["path"], **headline(leading["rule"], split.blend)}
+        explanation["branches"] = list(branches.values())
+        if len(listed) < len(leaves):
+            explanation["other_branches"] = self._rest(np.delete(leaves, listed), np.delete(shares, listed))
+        return explanation
+
+    def _rest(self, leaves: Ints, shares: Floats) -> Document:
+        weight = shares.sum().item()
+        # No matrix product: its last digits depend on the machine, and a record must replay on any.
+        output = (self.book.outputs[leaves] * shares[:, None]).sum(axis=0, keepdims=True) / (weight or 1)
+        (answer,) = plain_answers(self.model, output)
+        del answer["warnings"]
+        return {"count": len(leaves), "weight": weight, **answer}
 
 
 def headline(leading: Document, blend: Document | None) -> Document:

@@ -11,9 +11,8 @@ from whytree.engine.explain.part import Batch, Part
 from whytree.engine.model.conditions import Condition, merged, one_sided
 from whytree.engine.model.rules import Document
 from whytree.problems import notice
+from whytree.workload import MS, US
 
-_MOST_CELLS = 20_000_000
-_MOST_ROWS = 10_000
 _SPLIT = notice(
     "reason_not_offered",
     "A missing value split this row across branches, so no one set of conditions forces its class. "
@@ -25,8 +24,8 @@ class Reason(Part):
     def obstacle(self) -> str | None:
         return why_no_boxes(self.model)
 
-    def most_rows(self) -> int:
-        return min(_MOST_ROWS, _MOST_CELLS // self.model.size()["nodes"])
+    def seconds_a_row(self) -> float:
+        return max(0.4 * MS, self.model.size()["nodes"] * 0.3 * US) + self.subject.effort.of_path
 
     def explain(self, batch: Batch) -> list[list[Document] | None]:
         book, leaves = self.subject.boxes.book, self.model.predict(batch.values)[1].tolist()

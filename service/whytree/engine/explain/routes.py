@@ -1,10 +1,11 @@
 """What rows with the same decider share, and how one row's explanation is worded from that."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from whytree.engine.memos import Key, Memo
 from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label
 from whytree.engine.model.conditions import Condition, as_text, merged, observed_sum, speaks_of_gaps
@@ -15,8 +16,7 @@ from whytree.engine.model.rules import Document, RuleBook, premise, show_weight
 Unseen = Mapping[tuple[int, int], object]
 
 BLEND = "blend"
-MOST_ROUTES_KEPT = 20_000
-_MOST_BRANCHES_NAMED = 5
+MOST_BRANCHES_NAMED = 5
 
 
 class Route(NamedTuple):
@@ -39,6 +39,11 @@ class Route(NamedTuple):
                 for each, described in zip(merged(steps), rule["conditions"], strict=True)
             ],
         )
+
+    def n_bytes(self) -> int:
+        """Roughly, beside the conditions that it shares with other routes."""
+        n_classes = len(self.answer.get("probabilities", ()))
+        return 1000 + 200 * len(self.steps) + 70 * n_classes + 4 * len(self.rule["text"])
 
     def answered(self, path: list[Document] | None) -> Document:
         """A row's answer, with an explanation if it has a `path`."""
@@ -81,6 +86,10 @@ class Headlines(NamedTuple):
     trees: Ints | None
 
 
+def remembered(read: Callable[[Key], Route]) -> Callable[[Key], Route]:
+    return Memo(read, lambda _, route: route.n_bytes()).__getitem__
+
+
 def headlines_of(
     routes: list[Route],
     places: Positions,
@@ -106,15 +115,17 @@ def headlines_of(
 
 
 def blend_of_branches(
-    model: Model, prediction: Label, routes: Sequence[Route], shares: Sequence[float]
+    model: Model, prediction: Label, heaviest: Mapping[str, float], supports: Sequence[float]
 ) -> Document:
-    """What stands for the rule of a split row, none of whose leaves gives its answer."""
-    heaviest = sorted(zip(shares, routes, strict=True), key=lambda pair: -pair[0])[:_MOST_BRANCHES_NAMED]
-    parts = [f"{route.rule['id']} ({share:.0%})" for share, route in heaviest]
-    if n_others := len(routes) - len(parts):
+    """What stands for the rule of a split row, none of whose leaves gives its answer.
+
+    `heaviest` has the shares of a few rules, by id, and `supports` those of all that the row reached.
+    """
+    parts = [f"{rule} ({share:.0%})" for rule, share in heaviest.items()]
+    if n_others := len(supports) - len(parts):
         parts.append(f"{n_others:,} more")
     how = f"A missing value split the row, and the blend of {', '.join(parts[:-1])} and {parts[-1]}"
-    return _blend(model, prediction, how, show_weight(sum(route.rule["support"] for route in routes)))
+    return _blend(model, prediction, how, show_weight(sum(supports)))
 
 
 def blend_of_trees(

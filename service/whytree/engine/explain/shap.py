@@ -1,17 +1,14 @@
 """`shap`: Shapley values, where a withheld feature sends the row down every branch by training weight."""
 
-from functools import cached_property
-
 import numpy as np
 
 from whytree.engine.explain._shapley import shapley_values
 from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.part import Batch
+from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.tree import Test
-
-# Rows times nodes times points of the quadrature.
-_MOST_STEPS = 1_000_000_000
+from whytree.workload import NS
 
 
 class Shap(Contributions):
@@ -27,19 +24,19 @@ class Shap(Contributions):
     def is_default(self) -> bool:
         return False
 
-    def most_rows(self) -> int:
-        n_nodes = sum(tree.n_nodes for tree in self.subject.additive.trees)
-        return min(super().most_rows(), _MOST_STEPS // (n_nodes * len(self._quadrature[0])))
+    def seconds_a_row(self) -> float:
+        n_nodes = sum(tree.n_nodes for tree in self.model.trees)
+        return super().seconds_a_row() + n_nodes * len(self._quadrature[0]) * 9 * NS
 
     def earned(self, batch: Batch) -> Floats:
         addends = self.subject.additive.addends
         return shapley_values(addends, batch.values, batch.focus.columns, self._depth, *self._quadrature)
 
-    @cached_property
+    @Lazy
     def _depth(self) -> int:
         return max(int(tree.depth[-1]) for tree in self.subject.additive.trees)
 
-    @cached_property
+    @Lazy
     def _quadrature(self) -> tuple[Floats, Floats]:
         """Points between 0 and 1 and their weights, enough for the most features that a path can have."""
         points, weights = np.polynomial.legendre.leggauss(min(self._depth, len(self.model.features)) // 2 + 1)

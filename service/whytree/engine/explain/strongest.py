@@ -21,7 +21,7 @@ class EnsembleExplainer:
         answers = plain_answers(self._model, batch.outputs)
         if explain:
             trees, leaves = self._strongest(batch)
-            routes = list(map(self._subject.members.route, trees.tolist(), leaves.tolist()))
+            routes = list(map(self._subject.members.route, zip(trees.tolist(), leaves.tolist(), strict=True)))
             blends = self._blends(batch, trees, routes, [answer["prediction"] for answer in answers])
             cells = batch.values.T.tolist()
             for row in rows:
@@ -33,7 +33,7 @@ class EnsembleExplainer:
     def headlines(self, batch: Batch) -> Headlines:
         trees, leaves = self._strongest(batch)
         pairs, places = np.unique(np.column_stack([trees, leaves]), axis=0, return_inverse=True)
-        routes = [self._subject.members.route(*pair) for pair in pairs.tolist()]
+        routes = [self._subject.members.route((tree, leaf)) for tree, leaf in pairs.tolist()]
         taken = [routes[place] for place in places.tolist()]
         blends = self._blends(batch, trees, taken, self._model.labels(batch.outputs))
         return headlines_of(routes, places, blends, batch.values, trees)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.engine.kinds.table import views_of
+from whytree.engine.model.codes import all_but, as_bits, of_bits
 from whytree.engine.model.conditions import Condition, branch_condition, named_categories
 from whytree.engine.model.models import Model
 from whytree.engine.model.tree import Test
@@ -15,23 +16,24 @@ from whytree.engine.model.tree import Test
 class Categories(NamedTuple):
     """Codes by feature: those that an answer may turn on, and those that a rule or a path names."""
 
-    needed: dict[int, set[int]]
-    shown: dict[int, set[int]]
+    needed: list[set[int]]
+    shown: list[set[int]]
 
 
 def categories_of(model: Model) -> Categories:
-    needed, shown = defaultdict[int, set[int]](set), defaultdict[int, set[int]](set)
+    needed, shown = defaultdict[int, int](int), defaultdict[int, int](int)  # a bit for each category
     for condition in _conditions(model):
         if (chosen := condition.categories) is not None:
             column = model.features[condition.feature]
-            others = set(range(len(column.categories))) - chosen
-            needed[condition.feature] |= others if condition.or_missing else chosen
-            shown[condition.feature] |= named_categories(condition, column)
+            told_apart = all_but(chosen, len(column.categories)) if condition.or_missing else chosen
+            needed[condition.feature] |= as_bits(told_apart)
+            shown[condition.feature] |= as_bits(named_categories(condition, column))
     for leaf in model.trees[0].leaves.tolist() if model.formulas else ():
         for term in model.formulas[leaf].terms:
-            for codes in (needed, shown):
-                codes[term.input.feature].update(term.input.categories or ())
-    return Categories(needed, shown)
+            for bits in (needed, shown):
+                bits[term.input.feature] |= as_bits(term.input.categories or ())
+    places = range(len(model.features))
+    return Categories(*([set(of_bits(bits[place])) for place in places] for bits in (needed, shown)))
 
 
 def _conditions(model: Model) -> Iterator[Condition]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import orjson
 
+from whytree.engine.export import effort
 from whytree.engine.export.options import Options
 from whytree.engine.export.pmml import write_pmml
 from whytree.engine.export.pmml_card import write_card_pmml
@@ -25,6 +26,8 @@ APPROXIMATE = (
 )
 Writer = Callable[[Model, Options], bytes]
 
+_LONGEST_TRIAL_SECONDS = 2
+
 
 @dataclass(frozen=True)
 class Format:
@@ -33,6 +36,7 @@ class Format:
     media_type: str
     suffix: str
     writers: dict[str, Writer]
+    seconds_for: Callable[[Model], float]
     has_formulas: bool = False
     can_blend: bool = False
 
@@ -58,18 +62,27 @@ FORMATS: dict[str, Format] = {
         "application/json",
         "json",
         dict.fromkeys(("rules", "ensemble"), _write_json),
+        effort.of_json,
         has_formulas=True,
         can_blend=True,
     ),
-    "sql": Format("application/sql", "sql", {"card": write_card_sql, "rules": write_sql}, has_formulas=True),
-    "pmml": Format("application/xml", "pmml", {"card": write_card_pmml, "rules": write_pmml}),
-    "onnx": Format("application/octet-stream", "onnx", dict.fromkeys(("tree", "ensemble"), _write_onnx)),
+    "sql": Format(
+        "application/sql",
+        "sql",
+        {"card": write_card_sql, "rules": write_sql},
+        effort.of_sql,
+        has_formulas=True,
+    ),
+    "pmml": Format("application/xml", "pmml", {"card": write_card_pmml, "rules": write_pmml}, effort.of_pmml),
+    "onnx": Format(
+        "application/octet-stream", "onnx", dict.fromkeys(("tree", "ensemble"), _write_onnx), effort.of_onnx
+    ),
 }
 
 
 def offered_formats(model: Model) -> list[str]:
     """Those that `export` gives without further options."""
-    is_blending = any(_blending(tree).size for tree in model.trees)
+    is_blending = any(tree.splits_rows for tree in model.trees)
     fitting = [
         name
         for name, each in FORMATS.items()
@@ -86,6 +99,9 @@ def _has_odd_text(model: Model) -> bool:
 
 
 def _is_written(model: Model, name: str) -> bool:
+    """A large model is not tried, and the export itself tells."""
+    if FORMATS[name].seconds_for(model) > _LONGEST_TRIAL_SECONDS:
+        return True
     try:
         return bool(export(model, name, Options(model_name="trial", version=1)))
     except Invalid:
@@ -99,7 +115,7 @@ def export(model: Model, name: str, options: Options) -> bytes:
         offered = " or ".join(other for other, each in reversed(FORMATS.items()) if each.writer_for(model))
         detail = f"This version is {what}, which is not offered as {name}. Ask for {offered}."
         raise Invalid("not_exportable", detail, field="format")
-    if (single := views_of(model).tree) and not chosen.can_blend and _blending(single.tree).size:
+    if (single := views_of(model).tree) and not chosen.can_blend and single.tree.splits_rows:
         if not options.approximate:
             detail = (
                 f"This tree blends its branches where a value is missing, which {name} cannot do exactly. "

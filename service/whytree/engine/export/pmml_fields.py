@@ -52,8 +52,8 @@ class Spellings:
     def predicate(self, codes: Set[int], *, or_missing: bool) -> str:
         """An unseen category counts as missing, so a test that admits it names those that fail."""
         if not or_missing:
-            return self._among(codes, is_negated=False)
-        not_among = self._among(set(self._reading.codes) - codes, is_negated=True)
+            return self._among(set(codes), is_negated=False)
+        not_among = self._among(set(self._reading.codes).difference(codes), is_negated=True)
         return compound("or", [element("SimplePredicate", field=self._name, operator="isMissing"), not_among])
 
     def _among(self, codes: Set[int], *, is_negated: bool) -> str:

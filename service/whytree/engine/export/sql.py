@@ -11,6 +11,7 @@ from whytree.engine.export.options import Options
 from whytree.engine.export.sql_cells import read_cell
 from whytree.engine.export.sql_dialects import DIALECTS, Dialect, quoted
 from whytree.engine.kinds.table import rule_book
+from whytree.engine.model.codes import all_but
 from whytree.engine.model.columns import DAY, Label, spell
 from whytree.engine.model.conditions import Condition, merged
 from whytree.engine.model.formulas import Formula, Term
@@ -124,7 +125,7 @@ class Query:
         if not condition.or_missing:
             return f"{cell} IN ({self._listed(feature, chosen)})" if chosen else _NEVER
         # An unseen category counts as missing, so name those that fail.
-        others = set(range(len(self._features[feature].categories))) - chosen
+        others = all_but(chosen, len(self._features[feature].categories))
         return f"({cell} IS NULL OR {cell} NOT IN ({self._listed(feature, others)}))" if others else _ALWAYS
 
     def _in_range(self, condition: Condition) -> str:

@@ -34,8 +34,9 @@ def read_cell(dialect: Dialect, column: Column, reading: Reading) -> str:
 
     if own := [spell(column.categories[code]) for code in reading.codes]:
         whens.append((among(text, own), text))
+    exact = set(own)
     whens += [
-        (among(text, [each]), category(code)) for each, code in reading.strict.items() if each not in own
+        (among(text, [each]), category(code)) for each, code in reading.strict.items() if each not in exact
     ]
     loose = [(dialect.text(spelling), category(code)) for spelling, code in reading.loose.items()]
     return _case(

@@ -5,6 +5,7 @@ from math import inf, isfinite
 from typing import Any
 
 from whytree.engine.kinds.soundness import are_cells, are_codes, ascend, is_sum, require
+from whytree.engine.model.codes import codes_of
 from whytree.engine.model.columns import Column
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.rule_list import Premise
@@ -49,4 +50,4 @@ def _condition(document: dict[str, Any], features: Sequence[Column]) -> Conditio
         return condition
     if features[condition.feature].is_ordered:  # an empty list says that the value is missing
         return condition._replace(categories=None, low=inf)
-    return condition._replace(categories=frozenset(document["categories"]))
+    return condition._replace(categories=codes_of(document["categories"]))

@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 
 from whytree.engine.kinds.documents import read_array, read_tree
 from whytree.engine.model.arrays import Floats
+from whytree.engine.model.codes import MOST_SPELT
 from whytree.engine.model.columns import DAY, Column, spell
 from whytree.engine.model.rules import Document
 from whytree.engine.model.tree import EVERY_BRANCH, MEAN, SQUARED_ERROR, WEIGHT, Test, Tree
 from whytree.problems import Invalid, TooLarge
+from whytree.workload import NS, expect
 
 # Wide enough for whatever training makes, and narrow enough that squares, sums and ratios stay finite.
 LARGEST_VALUE = 1e120
@@ -48,9 +50,11 @@ def _unsound(field: str, demand: str) -> Invalid:
 
 def check_common(document: Document, features: Sequence[Column], target: Column, most_bytes: int) -> None:
     """The parts that every kind has."""
-    if sum(prod(each["shape"]) * np.dtype(each["type"]).itemsize for each in _arrays(document)) > most_bytes:
+    n_bytes = sum(prod(each["shape"]) * np.dtype(each["type"]).itemsize for each in _arrays(document))
+    if n_bytes > most_bytes:
         detail = f"The model unpacks to more than {most_bytes // 2**20:,} MiB. Raise WHYTREE_MAX_BODY_MB."
         raise TooLarge("model_too_large", detail)
+    expect(n_bytes * 50 * NS)
     _check_columns(features, target)
     _check_decision_rule(document, len(target.categories))
 
@@ -236,7 +240,9 @@ def _n_branches(tree: Tree, node: int, features: Sequence[Column]) -> int | None
 def _check_rule_size(tree: Tree, features: Sequence[Column]) -> None:
     """A small file could otherwise hold a tree whose rules take hours to write."""
     n_categories = np.array([len(each.categories) for each in features])[tree.nodes["feature"]]
-    listed = np.where(tree.nodes["test"] == Test.SUBSET, n_categories, 1 + tree.nodes["n_operands"])
+    listed = np.where(
+        tree.nodes["test"] == Test.SUBSET, n_categories.clip(None, MOST_SPELT), 1 + tree.nodes["n_operands"]
+    )
     if (listed * tree.sum_over_leaves(np.ones(tree.n_nodes))).sum() > _MOST_RULE_PARTS:
         detail = f"The tree's paths hold over {_MOST_RULE_PARTS:,} tests and categories. Prune it first."
         raise TooLarge("model_too_large", detail)

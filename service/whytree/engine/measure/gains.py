@@ -10,7 +10,7 @@ import numpy as np
 
 from whytree.engine.measure.chi_square import chi_square_test
 from whytree.engine.measure.significance import cut_p_value
-from whytree.engine.model.arrays import Floats, Positions
+from whytree.engine.model.arrays import Floats, Positions, largest
 from whytree.engine.model.columns import Column
 from whytree.engine.model.thresholds import midpoint
 
@@ -55,9 +55,9 @@ def column_gain(column: Column, cells: Floats, classes: Positions) -> ColumnGain
         return ColumnGain()
     if not column.is_ordered:
         return _measure(cells.astype(np.intp), classes, n_rows)
-    candidates = _candidates(column, cells, classes, n_rows)
+    candidates, n_cuts = _candidates(column, cells, classes, n_rows)
     above = cells > (candidates[0].threshold if candidates else np.inf)
-    measured = _measure(above.astype(np.intp), classes, n_rows, n_cuts=len(np.unique(cells)) - 1)
+    measured = _measure(above.astype(np.intp), classes, n_rows, n_cuts)
     if candidates:
         # The running sums differ from the direct figure in the last digits; show one number for both.
         candidates[0] = replace(candidates[0], gain=measured.gain)
@@ -87,25 +87,28 @@ def _measure(branches: Positions, classes: Positions, n_rows: int, n_cuts: int =
     )
 
 
-def _candidates(column: Column, cells: Floats, classes: Positions, n_rows: int) -> list[Candidate]:
-    """The best cuts among the class boundaries, where the best of all cuts always lies."""
+def _candidates(
+    column: Column, cells: Floats, classes: Positions, n_rows: int
+) -> tuple[list[Candidate], int]:
+    """The best cuts among the class boundaries, where the best of all lies, and the number of all cuts."""
     order = np.argsort(cells)
     cells, classes = cells[order], classes[order]
     starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
     lowest, highest = np.minimum.reduceat(classes, starts), np.maximum.reduceat(classes, starts)
     # A cut is no boundary when the rows at the values on both its sides are all of one class.
     cuts = starts[1:][(lowest[:-1] != highest[1:]) | (highest[:-1] != lowest[1:])]
-    left, right = _running_bits(classes), _running_bits(classes[::-1])[::-1]
+    left, right = _running_bits(classes)
     gains = np.maximum(left[-1] - left[cuts - 1] - right[cuts], 0.0) / n_rows
-    best = np.argsort(-gains.round(TIE_DECIMALS), kind="stable")[:_N_CANDIDATES]
-    return [
+    best = largest(gains.round(TIE_DECIMALS), _N_CANDIDATES)
+    candidates = [
         Candidate(midpoint(float(cells[cut - 1]), float(cells[cut]), column.grid), float(gain))
         for cut, gain in zip(cuts[best], gains[best], strict=True)
     ]
+    return candidates, len(starts) - 1
 
 
-def _running_bits(classes: Positions) -> Floats:
-    """Rows times entropy, for every prefix. The cost does not grow with the number of classes.
+def _running_bits(classes: Positions) -> tuple[Floats, Floats]:
+    """Rows times entropy, for every prefix and suffix. The cost does not grow with the number of classes.
 
     That product is n log n less the sum of k log k over the classes, and each row changes one term of the
     sum. For classes a, b, a the rows are their class's 1st, 1st and 2nd, so it grows by 0, 0 and 2.
@@ -113,10 +116,11 @@ def _running_bits(classes: Positions) -> Floats:
     sizes = np.bincount(classes)
     places = np.arange(len(classes))
     n_before = np.empty_like(places)
-    n_before[np.argsort(classes, kind="stable")] = places - np.repeat(sizes.cumsum() - sizes, sizes)
+    by_class = np.argsort(classes.astype(np.min_scalar_type(len(sizes))), kind="stable")  # a radix sort
+    n_before[by_class] = places - np.repeat(sizes.cumsum() - sizes, sizes)
     growth = np.diff(_n_log_n(np.arange(len(classes) + 1.0)))
-    bits: Floats = np.cumsum(growth - growth[n_before])
-    return bits
+    n_after = (sizes[classes] - 1 - n_before)[::-1]
+    return np.cumsum(growth - growth[n_before]), np.cumsum(growth - growth[n_after])[::-1]
 
 
 def _conditional_entropy(counts: Floats) -> float:

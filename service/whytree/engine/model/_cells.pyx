@@ -8,7 +8,7 @@ import numpy as np
 
 
 def plain_cells(rows, tuple names, tuple codes):
-    """`values[column, row]`, and the (row, column) of each cell that is left unset, in reading order.
+    """`values[column, row]`, and the (row, column) of each cell that is left as NaN, in reading order.
 
     `codes[column]` gives the cell for each text that is known; None marks a column of numbers.
     """
@@ -23,6 +23,7 @@ def plain_cells(rows, tuple names, tuple codes):
     for row in rows:
         for column in range(n_columns):
             if not _copy(PyDict_GetItemWithError(row, names[column]), codes[column], &values[column, place]):
+                values[column, place] = NAN
                 left.append((place, column))
         place += 1
     return values_array, left

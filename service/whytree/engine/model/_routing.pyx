@@ -125,6 +125,19 @@ cdef class Router:
             self.descend_all(values, &rows[0], leaves)
         return leaves.base
 
+    def count_reached(self, const double[:, ::1] values, double most):
+        """How many leaves each row reaches. It stops after the row that takes their sum past `most`."""
+        cdef int32_t[::1] counts = np.empty(values.shape[1], dtype=np.int32)
+        cdef Visit* visits = <Visit*>allocated(self.nodes.shape[0] * sizeof(Visit))
+        cdef Py_ssize_t row = 0
+        with nogil:
+            while row < values.shape[1] and most >= 0:
+                counts[row] = self.spread(&values[0, row], values.shape[1], visits)
+                most -= counts[row]
+                row += 1
+        free(visits)
+        return counts.base[:row]
+
     def reach(self, const double[:, ::1] values, Py_ssize_t row):
         """The leaves that one row reaches, and its share in each."""
         cdef Visit[::1] visits = np.empty(self.nodes.shape[0], dtype=_VISIT)

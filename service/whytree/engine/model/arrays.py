@@ -10,3 +10,10 @@ Ints = NDArray[np.int32]
 # What NumPy's own sorting and searching return.
 Positions = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+
+
+def largest(figures: Floats, most: int) -> Positions:
+    """Their places, the largest first. Of equal ones, the earlier comes first."""
+    least = np.partition(figures, -most)[-most] if len(figures) > most else -np.inf
+    places = np.flatnonzero(figures >= least)
+    return places[np.argsort(-figures[places], kind="stable")[:most]]

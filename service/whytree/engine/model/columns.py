@@ -6,8 +6,13 @@ position in `Column.categories`. NaN is a missing value, or a category that trai
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from hashlib import blake2b
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Floats
 
 ColumnType = Literal["numeric", "categorical", "boolean", "date"]
@@ -17,7 +22,7 @@ NO_AND_YES = {("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "tru
 
 DAY = 86_400_000
 _EPOCH = datetime(1970, 1, 1)
-_LARGEST_EXACT_INTEGER = 2**53
+LARGEST_EXACT_INTEGER = 2**53
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,12 @@ class Column:
         """Whether it has categories that are in no order."""
         return bool(self.categories) and not self.is_ordinal
 
+    @Lazy
+    def category_digests(self) -> NDArray[np.void]:
+        """Eight bytes for each category, from its label."""
+        texts = (spell(label).encode() for label in self.categories)
+        return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in texts), "V8")
+
     def show(self, cell: float) -> Label | None:
         """A cell as the API writes it."""
         if cell != cell:
@@ -77,7 +88,7 @@ class Matrix:
 def show_number(number: float) -> int | float:
     """Whole numbers lose their `.0`; the value never changes."""
     number = float(number)
-    return int(number) if number.is_integer() and abs(number) <= _LARGEST_EXACT_INTEGER else number
+    return int(number) if number.is_integer() and abs(number) <= LARGEST_EXACT_INTEGER else number
 
 
 def show_date(milliseconds: float, *, whole_days: bool) -> str:

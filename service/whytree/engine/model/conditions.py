@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import inf, isfinite
 from typing import Any, NamedTuple
 
+from whytree.engine.model.category_sets import CategorySet, long_set
+from whytree.engine.model.codes import Codes, all_but, codes_of
 from whytree.engine.model.columns import Column, Label, show_number, spell
 from whytree.engine.model.tree import Terms, Test, Tree
 
@@ -28,7 +30,7 @@ class Condition(NamedTuple):
     or_missing: bool
     low: float = -inf
     high: float = inf
-    categories: frozenset[int] | None = None
+    categories: Codes | None = None
     terms: Terms = ()
 
     @property
@@ -37,7 +39,7 @@ class Condition(NamedTuple):
 
     @property
     def admits_no_value(self) -> bool:
-        return self.low >= self.high or self.categories == frozenset()
+        return self.low >= self.high or (self.categories is not None and not self.categories)
 
     def meet(self, other: "Condition") -> "Condition":
         """What holds where both conditions on a feature hold."""
@@ -95,12 +97,13 @@ def branch_condition(tree: Tree, features: Sequence[Column], node: int) -> Condi
         return Condition(feature, or_missing, bounds[branch], bounds[branch + 1])
     if test == Test.MULTIWAY:
         return Condition(feature, or_missing, categories=frozenset((branch,)))
-    every = frozenset(range(len(features[feature].categories)))
+    n_categories = len(features[feature].categories)
     if test == Test.SUBSET:
-        listed = frozenset(map(int, tree.operands_of(parent).tolist()))
-        return Condition(feature, or_missing, categories=every - listed if branch else listed)
-    if every:
-        return Condition(feature, or_missing, categories=frozenset() if branch else every)
+        listed = tree.operands_of(parent).astype(int).tolist()
+        chosen = all_but(listed, n_categories) if branch else codes_of(listed)
+        return Condition(feature, or_missing, categories=chosen)
+    if n_categories:
+        return Condition(feature, or_missing, categories=frozenset() if branch else all_but((), n_categories))
     return Condition(feature, or_missing, low=inf if branch else -inf)
 
 
@@ -119,14 +122,22 @@ def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]
     elif op == "between":
         text = f"{value[0]} < {name} <= {value[1]}"
     elif op == "in" and column.is_ordinal and is_run(condition.categories or ()):
-        text = f"{name} in {_level_text(value[0])} to {_level_text(value[-1])}"
+        first, last = (spell(column.categories[end(condition.categories or ())]) for end in (min, max))
+        text = f"{name} in {_level_text(first)} to {_level_text(last)}"
     elif op in ("in", "not in"):
-        text = f"{name} {op} {{{', '.join(as_text(label, listed=True) for label in value)}}}"
+        text = f"{name} {op} {set_text(value)}"
     else:
         text = f"{name} {op} {as_text(value) if op == '=' else value}"
     if op != "missing" and speaks_of_gaps(condition, features):
         text += " (or missing)"
-    return {**subject, "op": op, "value": value, "or_missing": condition.or_missing, "text": text}
+    operand = {"value": None, "set": value.id} if isinstance(value, CategorySet) else {"value": value}
+    return {**subject, "op": op, **operand, "or_missing": condition.or_missing, "text": text}
+
+
+def set_text(categories: CategorySet | Iterable[Label]) -> str:
+    if isinstance(categories, CategorySet):
+        return categories.mention
+    return f"{{{', '.join(as_text(label, listed=True) for label in categories)}}}"
 
 
 def speaks_of_gaps(condition: Condition, features: Sequence[Column]) -> bool:
@@ -169,13 +180,19 @@ def as_text(label: Label, *, listed: bool = False) -> str:
     return text
 
 
-def named_categories(condition: Condition, column: Column) -> frozenset[int]:
+def named_categories(condition: Condition, column: Column) -> Codes:
     """Those that the condition's text names."""
     chosen = condition.categories or frozenset()
     if len(chosen) == len(column.categories):
         return frozenset()
     is_negated = condition.or_missing and 2 * len(chosen) > len(column.categories) and not column.is_ordinal
-    return frozenset(range(len(column.categories))) - chosen if is_negated else chosen
+    return all_but(chosen, len(column.categories)) if is_negated else chosen
+
+
+def named_set(condition: Condition, features: Sequence[Column]) -> CategorySet | None:
+    """The long set that the condition's document names, if any."""
+    column = features[condition.feature]
+    return long_set(column, named_categories(condition, column)) if condition.categories else None
 
 
 def _operation(condition: Condition, column: Column) -> tuple[str, Any]:
@@ -185,8 +202,10 @@ def _operation(condition: Condition, column: Column) -> tuple[str, Any]:
         if len(chosen) == len(column.categories):
             return "present", None
         named = named_categories(condition, column)
-        labels = [column.categories[code] for code in sorted(named)]
-        return ("=", labels[0]) if len(chosen) == 1 else ("in" if named == chosen else "not in", labels)
+        if len(chosen) == 1:
+            return "=", column.categories[min(chosen)]
+        listed = long_set(column, named) or [column.categories[code] for code in sorted(named)]
+        return "in" if named == chosen else "not in", listed
     if condition.low == -inf:
         return ("present", None) if condition.high == inf else ("<=", column.show(condition.high))
     if condition.high == inf:

@@ -15,6 +15,7 @@ from typing import Literal
 
 import numpy as np
 
+from whytree.engine.memos import Lazy
 from whytree.engine.model._forest import Forest
 from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.columns import Column
@@ -60,7 +61,7 @@ class EnsembleModel(Model):
             return "probability"
         return "log_odds" if len(self.class_keys) == 2 else "score"
 
-    @cached_property
+    @Lazy
     def effects(self) -> list[Floats]:
         weights = self.tree_weights / (self.tree_weights.sum() if self.combine in ("average", "vote") else 1)
         return [
@@ -146,7 +147,7 @@ class EnsembleModel(Model):
     def _used_features(self) -> set[int]:
         return set().union(*(tree.tested_features() for tree in self.trees))
 
-    @cached_property
+    @Lazy
     def _forest(self) -> Forest:
         return Forest(self.trees, self.effects, [self.first_column(tree) for tree in range(len(self.trees))])
 

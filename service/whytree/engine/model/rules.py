@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import partial
 from math import sqrt
+from sys import getsizeof
 from typing import Any
 
 import numpy as np
 
-from whytree.engine.model.arrays import Floats
+from whytree.engine.memos import Lazy, Memo
+from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.columns import show_number
 from whytree.engine.model.conditions import (
     Condition,
@@ -41,6 +43,14 @@ def conclusion(outcome: Document) -> str:
     return outcome["formula"]["text"] if "formula" in outcome else as_text(outcome["prediction"])
 
 
+def _size_of_branch(_node: int, condition: Condition) -> int:
+    return 300 + getsizeof(condition.categories) + 100 * len(condition.terms)
+
+
+def _size_of_described(condition: Condition, described: Document) -> int:
+    return 700 + getsizeof(condition.categories) + 3 * len(described["text"])
+
+
 class RuleBook(ABC):
     """A model's rules, looked up by decider (see `Model.predict`)."""
 
@@ -50,7 +60,7 @@ class RuleBook(ABC):
         self.model = model
         self._stats = stats
         self.outputs = outputs
-        self._described: dict[Condition, Document] = {}
+        self.describe = Memo(partial(describe, features=model.features), _size_of_described).__getitem__
 
     @abstractmethod
     def deciders(self) -> list[int]:
@@ -62,11 +72,6 @@ class RuleBook(ABC):
     @abstractmethod
     def steps(self, decider: int) -> Sequence[Condition]:
         """The tests that a row passes on its way to the decider, in order."""
-
-    def describe(self, condition: Condition) -> Document:
-        if (described := self._described.get(condition)) is None:
-            described = self._described[condition] = describe(condition, self.model.features)
-        return described
 
     def outcome(self, decider: int) -> Document:
         """What the decider answers, and the facts of its training rows."""
@@ -81,7 +86,7 @@ class RuleBook(ABC):
                 "lift": None,
                 "rmse": sqrt(stats[SQUARED_ERROR] / support + bias * bias) if support > 0 else None,
             }
-        support, position = sum(stats), self._decisions[decider]
+        support, position = sum(stats), self.decisions.item(decider)
         confidence = stats[position] / support if support > 0 else None
         prior = self.model.priors[position]
         return {
@@ -110,9 +115,16 @@ class RuleBook(ABC):
     def rules(self) -> Iterator[Document]:
         return map(self.rule, self.deciders())
 
-    @cached_property
-    def _decisions(self) -> list[int]:
-        return list(self.model.decide(self.outputs).tolist())
+    @Lazy
+    def decisions(self) -> Positions:
+        """The class that each decider answers with."""
+        return self.model.decide(self.outputs)
+
+    @Lazy
+    def supports(self) -> Floats:
+        """By decider, as their rules show them."""
+        weights = self._stats[:, [WEIGHT]] if self.model.is_regression else self._stats
+        return np.array([show_weight(sum(each.tolist())) for each in weights], dtype=np.float64)
 
     def _consequent(self, outcome: Document) -> str:
         return f"{as_text(self.model.target.name)} = {conclusion(outcome)}"
@@ -134,7 +146,7 @@ class TreeRules(RuleBook):
         super().__init__(model, tree.stats, tree.output)
         self._numbers = np.zeros(tree.n_nodes, dtype=np.int32)
         self._numbers[tree.leaves] = np.arange(1, len(tree.leaves) + 1)
-        self._branches: dict[int, Condition] = {}
+        self.branch = Memo(partial(branch_condition, tree, model.features), _size_of_branch).__getitem__
 
     def deciders(self) -> list[int]:
         return list(self.tree.leaves.tolist())
@@ -150,11 +162,6 @@ class TreeRules(RuleBook):
             outcome["formula"] = describe_formula(formula, self.model.features)
             outcome["rmse"] = sqrt(formula.squared_error / weight) if weight > 0 else None
         return outcome
-
-    def branch(self, node: int) -> Condition:
-        if (condition := self._branches.get(node)) is None:
-            condition = self._branches[node] = branch_condition(self.tree, self.model.features, node)
-        return condition
 
     def steps(self, decider: int) -> list[Condition]:
         steps = []

@@ -69,6 +69,10 @@ class Tree:
         is_leaf: Flags = self.nodes["n_children"] == 0
         return is_leaf
 
+    @cached_property
+    def splits_rows(self) -> bool:
+        return EVERY_BRANCH in self.nodes["missing_branch"][~self.is_leaf]
+
     @property
     def n_leaves(self) -> int:
         return int(self.is_leaf.sum())

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whytree.engine.model.codes import Codes, codes_of
 from whytree.engine.model.conditions import Condition, merged, one_sided
 from whytree.engine.progress import Progress
 from whytree.engine.prune._coverage import DecisionList
@@ -134,10 +135,10 @@ class Round:
                 chosen = self._best_categories(part.feature, rule.label, rows, below)
                 yield [*earlier, part._replace(categories=chosen), *later]
 
-    def _best_categories(self, feature: int, label: int, rows: Rows, below: DecisionList) -> frozenset[int]:
+    def _best_categories(self, feature: int, label: int, rows: Rows, below: DecisionList) -> Codes:
         """Subsets of one size take the same bits, so the best is some number of those that save the most."""
         bits = self.scorer.subset_bits(feature)[1:]
         savings = below.savings(rows, label, self.scorer.sample.values[feature], len(bits))
         order = np.argsort(-savings.round(9), kind="stable")[: max(np.count_nonzero(savings > TIE), 1)]
         worths = np.cumsum(savings[order]) - self.price * bits[: len(order)]
-        return frozenset(order[: 1 + np.argmax(worths)].tolist())
+        return codes_of(order[: 1 + np.argmax(worths)].tolist())

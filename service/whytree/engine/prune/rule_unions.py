@@ -1,5 +1,6 @@
 """Joins the rules of a list that differ only in one feature's categories, as a test's branches do."""
 
+from whytree.engine.model.codes import codes_of
 from whytree.engine.model.conditions import is_run
 from whytree.engine.prune.rule_scoring import TIE, Rule, RuleScorer
 
@@ -29,7 +30,7 @@ def _union(first: Rule, second: Rule, scorer: RuleScorer) -> Rule | None:
     one, other = ours.pop(), theirs.pop()
     if one.feature != other.feature or one.categories is None or other.categories is None:
         return None
-    categories = one.categories | other.categories
+    categories = codes_of({*one.categories, *other.categories})
     if categories and scorer.sample.features[one.feature].is_ordinal and not is_run(categories):
         return None
     both = one._replace(categories=categories, or_missing=one.or_missing or other.or_missing)

@@ -10,17 +10,17 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.explain.answers import Answers
 from whytree.engine.explain.card.diff import card_changes
-from whytree.engine.explain.diff import TreeDiff, answer_key
+from whytree.engine.explain.diff import TreeDiff, answer_key, seconds_to_compare
 from whytree.engine.explain.joint import NoRegions, Reader
 from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column, Label
-from whytree.engine.model.tree import EVERY_BRANCH
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.model_columns import check_typing, profiles_as
-from whytree.operations.datasets.storing import iter_rows
+from whytree.operations.datasets.storing import find_dataset, n_cells, stream_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.serving.answering import BoundRows, Options, answer
+from whytree.operations.serving.effort import seconds_a_leaf
 from whytree.operations.serving.scoring import rows_at_once
 from whytree.operations.training.version_rows import find_scorable, overlap
 from whytree.problems import Notice, listing, notice
@@ -29,13 +29,49 @@ from whytree.tables.binding.frames import bind_frame
 from whytree.tables.binding.rows import Bound, CategoryCodes
 from whytree.tables.binding.stored_rows import StoredRows
 from whytree.tables.conventions import ParseContext
+from whytree.workload import MS, NS, US, admit
+
+_OF_CELL, _OF_BINDING = 25 * NS, 0.15 * MS
+
+
+class _Budget:
+    """The work of comparing a dataset's rows. What split rows add is known only as they are read."""
+
+    def __init__(
+        self, session: Session, versions: Sequence[LoadedVersion], dataset: Dataset, most: int, besides: float
+    ) -> None:
+        trained_on = [find_dataset(session, ref) for each in versions if (ref := each.document["dataset"])]
+        n_batches = 1 + max(
+            n_cells(dataset) / 2e6, *(dataset.n_rows / rows_at_once(each) for each in versions)
+        )
+        self._n_rows, self._most = dataset.n_rows, most
+        self._besides = besides + sum(
+            n_cells(each) * _OF_CELL + len(each.columns) * MS for each in trained_on
+        )
+        self._of_rows = (1 + len(trained_on)) * n_cells(dataset) * _OF_CELL + sum(
+            dataset.n_rows * (each.answerer.effort.of_walk + US)
+            + n_batches * len(each.model.features) * _OF_BINDING
+            for each in versions
+        )
+        self._admit()
+
+    def add_splits(self, version: LoadedVersion, values: Floats) -> None:
+        of_leaf = seconds_a_leaf(version, is_explained=False)
+        if (n_leaves := version.answerer.effort.leaves_reached(values, self._most / of_leaf)) is not None:
+            self._of_rows += n_leaves.sum() * of_leaf
+            self._admit()
+
+    def _admit(self) -> None:
+        n_fitting = max(int(self._n_rows * (self._most - self._besides) / self._of_rows), 0)
+        cure = f"Split the dataset and compare on at most {n_fitting:,} rows, evaluate each version on it"
+        admit(self._besides + self._of_rows, self._most, f"Comparing {self._n_rows:,} rows", cure)
 
 
 class _Tally:
     """Two versions' answers for the rows seen so far. `changes` and `leaves` count only changed rows."""
 
-    def __init__(self, versions: Sequence[LoadedVersion], *, has_labels: bool) -> None:
-        self._versions, self._has_labels = versions, has_labels
+    def __init__(self, versions: Sequence[LoadedVersion], budget: _Budget, *, has_labels: bool) -> None:
+        self._versions, self._budget, self._has_labels = versions, budget, has_labels
         self._is_regression = all(each.model.is_regression for each in versions)
         self.counts = Counter(total=0, changed=0)
         self.changes: Counter[tuple[Label, Label]] = Counter()
@@ -73,6 +109,7 @@ class _Tally:
 
     def _answer(self, rows: StoredRows, version: LoadedVersion) -> Answers:
         bound = self._bind(rows, version, version.model.features)
+        self._budget.add_splits(version, bound.values)
         return answer(version, BoundRows(bound, rows.frame), Options(explain=False))
 
     def _count(self, **flags: Flags) -> None:
@@ -105,7 +142,10 @@ def diff(
     service: Service, name: str, *, old: str, new: str, dataset: str | None, limit: int
 ) -> dict[str, Any]:
     versions = [service.part(Catalog).get(name, ref) for ref in (old, new)]
-    tally, warnings = (None, []) if dataset is None else _compare_rows(service, versions, dataset)
+    most = service.settings.max_work_seconds
+    seconds = seconds_to_compare([each.model for each in versions], limit)
+    admit(seconds, most, "Comparing these versions", "Prune them, lower 'limit'")
+    tally, warnings = (None, []) if dataset is None else _compare_rows(service, versions, dataset, seconds)
     document = {"model": name, "from": versions[0].number, "to": versions[1].number}
     if len(targets := dict.fromkeys(each.model.target.name for each in versions)) > 1:
         message = f"The versions predict different columns: {listing(list(targets))}."
@@ -121,6 +161,8 @@ def diff(
             trees = TreeDiff(models, readers)
             regions = trees.regions(limit, tally.leaves if tally else None)
             document |= {"rules": trees.rules(), "regions": regions.listed, "n_regions": regions.total}
+            if regions.sets:
+                document["sets"] = {name: each.labels for name, each in regions.sets.items()}
             truncated = truncated or regions.total > limit
             if tally is not None:
                 rows["rows"]["blended"] = sum(n for leaves, n in tally.leaves.items() if -1 in leaves)
@@ -134,8 +176,9 @@ def diff(
 
 
 def _compare_rows(
-    service: Service, versions: Sequence[LoadedVersion], ref: str
+    service: Service, versions: Sequence[LoadedVersion], ref: str, seconds: float
 ) -> tuple[_Tally, list[Notice]]:
+    """`seconds` is the work that the request has besides."""
     with service.database.read() as session:
         for version in versions:
             dataset = find_scorable(session, version.document, ref, field="dataset", labelled=False)
@@ -144,11 +187,12 @@ def _compare_rows(
         has_labels = len(questions) == 1 and bool(profiles_as(dataset, [versions[0].model.target.name]))
         if has_labels:
             warnings += check_typing(dataset, [each.model.target for each in versions])
+        budget = _Budget(session, versions, dataset, service.settings.max_work_seconds, seconds)
         warnings += _overlap(session, versions, dataset)
-        tally = _Tally(versions, has_labels=has_labels)
-        for stored in iter_rows(session, dataset):
-            for rows in stored.slices(min(map(rows_at_once, versions))):
-                tally.add(rows)
+    tally = _Tally(versions, budget, has_labels=has_labels)
+    for stored in stream_rows(service, dataset):
+        for rows in stored.slices(min(map(rows_at_once, versions))):
+            tally.add(rows)
     distinct = {(each["code"], each.get("column")): each for each in [*tally.read_warnings, *warnings]}
     return tally, list(distinct.values())
 
@@ -170,7 +214,7 @@ def _reader(version: LoadedVersion) -> Reader:
 def _caveats(versions: Sequence[LoadedVersion]) -> list[Notice]:
     caveats = []
     trees = [view.tree for each in versions if (view := views_of(each.model).tree)]
-    if any((tree.nodes["missing_branch"] == EVERY_BRANCH).any() for tree in trees):
+    if any(tree.splits_rows for tree in trees):
         message = (
             "A row that a missing or unseen value sends down several branches lies in no region, "
             "though its answer may change. With a 'dataset', such rows are counted as 'blended'."

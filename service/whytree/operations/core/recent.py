@@ -43,6 +43,11 @@ class Recent:
         self._retrying = threading.Lock()
         self._renewing = threading.Lock()
 
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the last read found the database out of reach."""
+        return self._retry_at is not None
+
     def get(self, key: Hashable, load: Callable[[Session], Value]) -> tuple[Value, bool]:
         """The value, and whether it is stale."""
         now, entry = time.monotonic(), self._entries.get(key)

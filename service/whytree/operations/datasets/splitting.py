@@ -19,6 +19,7 @@ from whytree.operations.datasets.storing import (
     is_stored_as,
     load_frame,
     load_originals,
+    n_cells,
     store_table,
 )
 from whytree.problems import Conflict, Invalid, Notice, listing, notice
@@ -29,6 +30,7 @@ from whytree.tables.inference.profiles import content_hash, profiles_of
 from whytree.tables.originals import originals_at
 from whytree.tables.parsing import column_of, type_of
 from whytree.tables.table import MOST_NUMERIC_CLASSES, Table
+from whytree.workload import MS, US, expect
 
 _N_BANDS = 10
 _LONGEST_NAME = 100
@@ -120,6 +122,7 @@ def split_dataset(
                 find_column(dataset, column, field=field)
         if order_by is not None:
             _check_order(dataset, order_by)
+        expect(n_cells(dataset) * 0.2 * US + len(dataset.columns) * len(shares) * MS)
         frame, originals = load_frame(session, dataset), load_originals(session, dataset)
     sizes = [shares[label] for label in labels]
     if order_by is None:

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,23 @@ import polars as pl
 from whytree.engine.measure.gains import TIE_DECIMALS, column_gain, entropy, gini
 from whytree.engine.model.arrays import Flags, Positions
 from whytree.engine.model.columns import Column
+from whytree.engine.threads import in_threads
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.storing import find_column, find_dataset, load_frame
 from whytree.problems import Invalid, suggestion
+from whytree.store.datasets import Dataset
 from whytree.tables import spelling
-from whytree.tables.binding.encoding import encode, encode_classes
+from whytree.tables.binding.encoding import encode_classes, encode_column
 from whytree.tables.binding.rows import CategoryCodes
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.number_spelling import to_number
 from whytree.tables.parsing import column_of
 from whytree.tables.table import MOST_NUMERIC_CLASSES, Profile
 from whytree.tables.writing import frame_to_rows
+from whytree.workload import MS, NS, US, admit
 
 _MOST_GAIN_CELLS = 20_000_000
+_GAIN_OF_COLUMN, _GAIN_OF_CELL = 1.2 * MS, 0.15 * US
 # Longer signs come first, so that `<=` is not taken for `<`.
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt, "": operator.eq}
 
@@ -34,6 +37,7 @@ def gains(service: Service, ref: str, *, target: str, where: Sequence[str] = ())
         _check_sizes(
             find_column(dataset, target, field="target"), dataset.columns, service.settings.max_classes
         )
+        _admit_gains(dataset, service.settings.max_work_seconds)
         frame = load_frame(session, dataset)
     chosen = column_of(frame, target).is_not_null().to_numpy()
     for condition in where:
@@ -41,10 +45,11 @@ def gains(service: Service, ref: str, *, target: str, where: Sequence[str] = ())
     if not chosen.any():
         detail = f"No row has a value of '{target}'" + (" and meets every `where`." if where else ".")
         raise Invalid("no_rows", detail, field="where" if where else "target")
-    frame = frame.filter(pl.Series(chosen))
+    frame = frame if chosen.all() else frame.filter(pl.Series(chosen))
     classes = encode_classes(column_of(frame, target))[1].astype(np.intp)
     counts = np.bincount(classes).astype(np.float64)
-    columns = [_gain_of(frame, name, classes) for name in frame.columns if name != target]
+    others = [name for name in frame.columns if name != target]
+    columns = list(in_threads(lambda name: _gain_of(frame, name, classes), others))
     columns.sort(key=lambda column: -round(column["gain"], TIE_DECIMALS))
     return {"rows": frame.height, "entropy": entropy(counts), "gini": gini(counts), "columns": columns}
 
@@ -63,6 +68,16 @@ def contingency(service: Service, ref: str, names: Sequence[str]) -> dict[str, A
                     "Choose fewer columns, or raise WHYTREE_MAX_CONTINGENCY_CELLS."
                 )
                 raise Invalid("too_many_cells", detail, field="column")
+        seconds = (
+            n_cells * len(names) * 2 * US
+            + dataset.n_rows * (len(names) * 50 + len(dataset.columns) * 10) * NS
+        )
+        admit(
+            seconds,
+            service.settings.max_work_seconds,
+            "Counting these",
+            "Choose fewer columns, split the dataset",
+        )
         frame = load_frame(session, dataset, names)
     keys = [str(place) for place in range(len(names))]
     frame = pl.DataFrame({key: column_of(frame, name) for key, name in zip(keys, names, strict=True)})
@@ -73,6 +88,13 @@ def contingency(service: Service, ref: str, names: Sequence[str]) -> dict[str, A
     rows = frame_to_rows(counted.sort(keys, nulls_last=True))
     cells = [{"values": [row[key] for key in keys], "count": row["len"] or 0} for row in rows]
     return {"columns": names, "cells": cells}
+
+
+def _admit_gains(dataset: Dataset, most: int) -> None:
+    n_columns = len(dataset.columns)
+    n_fitting = max(int((most / n_columns - _GAIN_OF_COLUMN) / _GAIN_OF_CELL), 0)
+    cure = f"Split the dataset, and ask for those of a part with at most {n_fitting:,} rows"
+    admit(n_columns * (_GAIN_OF_COLUMN + dataset.n_rows * _GAIN_OF_CELL), most, "These gains", cure)
 
 
 def _check_sizes(target: Profile, columns: Sequence[Profile], most_classes: int) -> None:
@@ -93,10 +115,11 @@ def _check_sizes(target: Profile, columns: Sequence[Profile], most_classes: int)
 
 
 def _gain_of(frame: pl.DataFrame, name: str, classes: Positions) -> dict[str, Any]:
-    matrix = encode(frame, [name])
-    (column,) = matrix.columns
-    figures = {"name": name, **asdict(column_gain(column, matrix.values[0], classes))}
-    candidates = [{**each, "threshold": column.show(each["threshold"])} for each in figures.pop("candidates")]
+    column, cells = encode_column(frame, name)
+    figures = {"name": name, **vars(column_gain(column, cells, classes))}
+    candidates = [
+        {"threshold": column.show(each.threshold), "gain": each.gain} for each in figures.pop("candidates")
+    ]
     if candidates:
         figures.update(threshold=candidates[0]["threshold"], candidates=candidates)
     return figures
@@ -109,8 +132,7 @@ def _meeting(frame: pl.DataFrame, condition: str) -> Flags:
         hint = suggestion(condition.partition(":")[0], frame.columns)
         raise _bad_condition(condition, f"it must start with a column's name and a colon. {hint}")
     name = max(fitting, key=len)
-    matrix, wanted = encode(frame, [name]), spelling.tidy(condition[len(name) + 1 :])
-    (column,), (cells,) = matrix.columns, matrix.values
+    (column, cells), wanted = encode_column(frame, name), spelling.tidy(condition[len(name) + 1 :])
     sign = next(sign for sign in _COMPARISONS if wanted.startswith(sign)) if column.is_ordered else ""
     meeting: Flags = (
         np.isnan(cells)

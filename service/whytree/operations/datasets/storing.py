@@ -1,6 +1,7 @@
 """Storing tables, reading them back and deleting them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 import polars as pl
@@ -25,6 +26,10 @@ from whytree.tables.notation import Notation
 from whytree.tables.originals import keys_of_originals
 from whytree.tables.table import Profile, Table, blanked_cells
 from whytree.tables.writing import frame_to_rows, frames_to_csv
+from whytree.workload import NS, US, admit, expect
+
+_OF_CELL, _OF_BYTE = 0.5 * US, 10 * NS
+_CELLS_PER_BLOCK = 500_000
 
 
 def add_dataset(
@@ -168,18 +173,31 @@ def stream_rows(service: Service, dataset: Dataset) -> Iterator[StoredRows]:
 
 def page_of_rows(
     service: Service, ref: str, *, limit: int, cursor: str | None
-) -> Page[dict[str, Label | None]]:
-    start = 0 if cursor is None else read_cursor(cursor, int)
+) -> tuple[Iterator[list[dict[str, Label | None]]], str | None]:
+    """The rows in blocks, and the next page's cursor."""
+    start, most = 0 if cursor is None else read_cursor(cursor, int), service.settings.max_work_seconds
     with service.database.read() as session:
         dataset = find_dataset(session, ref)
-        frames = iter_frames(session, dataset, rows=range(start, start + limit))
-        items = [row for frame in frames for row in frame_to_rows(frame)]
-        return Page(items, write_cursor(start + limit) if start + limit < dataset.n_rows else None)
+        rows = range(dataset.n_rows)[start : start + limit]
+        of_row = sum(_OF_CELL + len(column["name"]) * _OF_BYTE for column in dataset.columns)
+        cure = f"Set 'limit' to at most {max(int(most / of_row), 1):,}, ask for format=csv"
+        admit(len(rows) * of_row, most, f"Writing {len(rows):,} rows as JSON", cure)
+        frames = list(iter_frames(session, dataset, rows=rows)) if rows else []
+    expect(sum(frame.estimated_size() for frame in frames) * _OF_BYTE)  # long texts
+    size = max(_CELLS_PER_BLOCK // len(dataset.columns), 1)
+    blocks = (frame_to_rows(block) for frame in frames for block in frame.iter_slices(size))
+    return blocks, write_cursor(start + limit) if start + limit < dataset.n_rows else None
 
 
 def rows_as_csv(service: Service, dataset: Dataset) -> Iterator[bytes]:
-    contents = _stream_contents(service, dataset)
-    return frames_to_csv(from_chunk(content, _positions(dataset)) for _, content in contents)
+    positions = _positions(dataset)
+    return frames_to_csv(
+        starmap(lambda _, content: from_chunk(content, positions), _stream_contents(service, dataset))
+    )
+
+
+def n_cells(dataset: Dataset) -> int:
+    return dataset.n_rows * len(dataset.columns)
 
 
 def _positions(dataset: Dataset, names: Sequence[str] | None = None) -> dict[str, int]:
@@ -200,17 +218,23 @@ def _contents(session: Session, dataset: Dataset, rows: range) -> Iterator[tuple
 
 
 def _stream_contents(service: Service, dataset: Dataset) -> Iterator[tuple[int, bytes]]:
-    own = select(DatasetChunk.n_rows, DatasetChunk.content).where(DatasetChunk.dataset_id == dataset.id)
-    n_read = 0
-    while n_read < dataset.n_rows:
+    own = DatasetChunk.dataset_id == dataset.id
+
+    def content_from(first_row: int) -> tuple[int, bytes]:
         with service.database.read() as session:
-            chunk = session.execute(own.where(DatasetChunk.first_row == n_read)).first()
-        if chunk is None:
-            raise NotFound(
-                "dataset_not_found", f"Dataset '{dataset.id}' was deleted while it was being read."
+            content = session.scalar(
+                select(DatasetChunk.content).where(own, DatasetChunk.first_row == first_row)
             )
-        yield n_read, chunk.content
-        n_read += chunk.n_rows
+        if content is None:
+            detail = f"Dataset '{dataset.id}' was deleted while it was being read."
+            raise NotFound("dataset_not_found", detail)
+        return first_row, content
+
+    with service.database.read() as session:
+        first_rows = session.scalars(
+            select(DatasetChunk.first_row).where(own).order_by(DatasetChunk.position)
+        )
+        return map(content_from, first_rows.all() or [0])
 
 
 def _stored_rows(dataset: Dataset, positions: dict[str, int], first_row: int, content: bytes) -> StoredRows:

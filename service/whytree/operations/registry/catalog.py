@@ -1,17 +1,22 @@
 """A version with its model loaded, and those that a web worker keeps ready to predict with."""
 
+import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
+import orjson
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from whytree.engine.explain.answers import Answerer
-from whytree.engine.kinds import stored
+from whytree.engine.explain.sets import sets_by_tree
+from whytree.engine.kinds import footprint, stored
+from whytree.engine.memos import Lazy
 from whytree.operations.core.context import Service
 from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.lookup import find_model, find_version_id
@@ -21,33 +26,20 @@ from whytree.tables.binding.rows import RowBinder
 from whytree.tables.notation import Notation
 from whytree.tables.ranges import TrainingRanges
 
-_MOST_VERSIONS = 64
-_MOST_NODES = 4_000_000
+_LOADS_AT_ONCE = 2  # each takes about twice its model's memory
+_MOST_BYTES_LEFT_TO_COLLECT = 32 * 2**20
 
 # A version's row id and time. A database that was restored from a backup gives its later ids out again.
 _Identity = tuple[int, datetime]
-_Value = TypeVar("_Value")
-
-
-class _Lazy(Generic[_Value]):
-    """Like `cached_property`, which in Python 3.11 has one lock for all instances, so requests queue."""
-
-    def __init__(self, make: Callable[[Any], _Value]) -> None:
-        self._make = make
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, instance: object, owner: type) -> _Value:
-        value: _Value = vars(instance).setdefault(self._name, self._make(instance))
-        return value
 
 
 class LoadedVersion:
     # Only serving needs these.
-    ranges = _Lazy(lambda self: TrainingRanges(self.model.features, self.used_features))
-    binder = _Lazy(lambda self: RowBinder(self.model.features, self.notation))
-    answerer = _Lazy(lambda self: Answerer(self.model))
+    ranges = Lazy(lambda self: TrainingRanges(self.model.features, self.used_features))
+    binder = Lazy(lambda self: RowBinder(self.model.features, self.notation))
+    answerer = Lazy(lambda self: Answerer(self.model))
+    long_sets = Lazy(lambda self: sets_by_tree(self.model))
+    n_bytes = Lazy(lambda self: footprint.n_bytes(self.model) + 8 * len(orjson.dumps(self.document)))
 
     def __init__(self, session: Session, version_id: int) -> None:
         found = session.execute(select(Version, Version.content).where(Version.id == version_id)).first()
@@ -60,7 +52,6 @@ class LoadedVersion:
         self.fingerprint = document["fingerprint"]
         self.notation = Notation.of(document["read_as"])
         self.model = stored.loads(content)
-        self.n_nodes = document["size"]["nodes"]
         self.used_features = self.model.used_features()
         self.tested = [self.model.features[place] for place in sorted(self.used_features)]
 
@@ -73,12 +64,26 @@ class LoadedVersion:
             raise Conflict("fingerprint_mismatch", detail, field="fingerprint")
 
 
+class _Loading:
+    """Callers without a connection line up in `queue`, so that only one of them takes one.
+
+    Whoever holds `turn` has a connection already, so a caller with one may wait for it without a deadlock.
+    """
+
+    def __init__(self) -> None:
+        self.queue, self.turn = threading.Lock(), threading.Lock()
+        self.version: LoadedVersion | None = None
+
+
 class Catalog:
     def __init__(self, service: Service) -> None:
         self._database = service.database
         self._recent = service.recent
         self._loaded: OrderedDict[_Identity, LoadedVersion] = OrderedDict()
-        self._lock = threading.Lock()
+        self._loading: WeakValueDictionary[_Identity, _Loading] = WeakValueDictionary()
+        self._lock, self._room_to_load = threading.Lock(), threading.Semaphore(_LOADS_AT_ONCE)
+        self._most_bytes = service.settings.cache_mb * 2**20
+        self._n_bytes = self._n_bytes_dropped = 0
 
     def get(self, model_name: str, ref: str | None) -> LoadedVersion:
         return self.last_known(model_name, ref)[0]
@@ -95,14 +100,23 @@ class Catalog:
                     return each, True
             raise
         if (version := self._ready(identity)) is None:
-            with self._database.read() as session:
-                version = self._load(session, identity)
+            loading = self._loading_of(identity)
+            with loading.queue:
+                if (version := loading.version) is None:
+                    with self._room_to_load, self._database.read() as session:
+                        version = self._load(session, identity, loading)
         return version, is_stale
+
+    def for_write(self, model_name: str, ref: str) -> Callable[[Session], LoadedVersion]:
+        """`within`, with the loading done now, so that other writers do not wait for it."""
+        with suppress(NotFound):  # a repeated request may have its answer though the version has gone
+            self.get(model_name, ref)
+        return lambda session: self.within(session, model_name, ref)
 
     def within(self, session: Session, model_name: str, ref: str) -> LoadedVersion:
         """The version as this transaction sees it, without taking a second connection."""
         identity = _identity(session, model_name, ref)
-        return self._ready(identity) or self._load(session, identity)
+        return self._ready(identity) or self._load(session, identity, self._loading_of(identity))
 
     def _ready(self, identity: _Identity) -> LoadedVersion | None:
         with self._lock:
@@ -110,16 +124,33 @@ class Catalog:
                 self._loaded.move_to_end(identity)
             return version
 
-    def _load(self, session: Session, identity: _Identity) -> LoadedVersion:
-        """Makes room by dropping the versions that have gone unused the longest."""
-        version = LoadedVersion(session, identity[0])
+    def _loading_of(self, identity: _Identity) -> _Loading:
+        """It lasts for as long as anyone waits for the version."""
         with self._lock:
-            self._loaded[version.id, version.created_at] = version
-            while len(self._loaded) > 1 and (
-                len(self._loaded) > _MOST_VERSIONS
-                or sum(each.n_nodes for each in self._loaded.values()) > _MOST_NODES
-            ):
-                self._loaded.popitem(last=False)
+            return self._loading.setdefault(identity, _Loading())
+
+    def _load(self, session: Session, identity: _Identity, loading: _Loading) -> LoadedVersion:
+        with loading.turn:
+            if loading.version is None:
+                loading.version = self._ready(identity) or self._kept(LoadedVersion(session, identity[0]))
+            return loading.version
+
+    def _kept(self, version: LoadedVersion) -> LoadedVersion:
+        """Makes room by dropping the versions that have gone unused the longest. The newest always stays."""
+        n_bytes = version.n_bytes
+        with self._lock:
+            if self._loaded.setdefault((version.id, version.created_at), version) is version:
+                self._n_bytes += n_bytes
+            while len(self._loaded) > 1 and self._n_bytes > self._most_bytes:
+                n_bytes = self._loaded.popitem(last=False)[1].n_bytes
+                self._n_bytes -= n_bytes
+                self._n_bytes_dropped += n_bytes
+            if is_due := self._n_bytes_dropped > _MOST_BYTES_LEFT_TO_COLLECT:
+                self._n_bytes_dropped = 0
+        if (
+            is_due
+        ):  # a version's parts refer to each other, and Python counts objects, not their arrays' bytes
+            gc.collect()
         return version
 
 

@@ -8,11 +8,12 @@ from math import isnan
 from typing import Any
 
 from whytree.engine.export.categories import categories_of
-from whytree.engine.export.formats import export
+from whytree.engine.export.formats import FORMATS, export
 from whytree.engine.export.options import Options
 from whytree.engine.export.readings import Reading
 from whytree.engine.model.columns import NO_AND_YES, Column, spell
 from whytree.engine.model.models import Model
+from whytree.operations.core.context import Service
 from whytree.operations.core.withholding import may_see_data
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.documents import fields_of
@@ -21,6 +22,7 @@ from whytree.problems import Forbidden
 from whytree.tables import spelling
 from whytree.tables.binding.rows import CategoryCodes
 from whytree.tables.notation import Notation
+from whytree.workload import admit
 
 # `x is present` names no value, but a file must list them all. So few are levels, not people's data.
 _MOST_UNNAMED_LEVELS = 20
@@ -29,9 +31,10 @@ _INEXACT = "\u2003"
 _TRUTH_ENDINGS = ("", ".", ".0", ".00", ".0.")
 
 
-def export_version(version: LoadedVersion, format: str, **options: Any) -> bytes:
+def export_version(service: Service, version: LoadedVersion, format: str, **options: Any) -> bytes:
     """For a caller who may only predict, the file holds no more of the training rows than the rules show."""
     model = version.model
+    _admit(model, format, service.settings.max_work_seconds)
     if not may_see_data.get():
         withheld = _without_training_values(model)
         model = withheld if format == "json" else model  # the others list only the categories that they need
@@ -39,6 +42,16 @@ def export_version(version: LoadedVersion, format: str, **options: Any) -> bytes
     read = partial(_reading, version.notation)
     named = Options(model_name=version.model_name, version=version.number, provenance=provenance, read=read)
     return export(model, format, replace(named, **options))
+
+
+def _admit(model: Model, format: str, most: int) -> None:
+    if FORMATS[format].writer_for(model) is None:
+        return  # the export says so
+    seconds, cure = FORMATS[format].seconds_for(model), "Make the model smaller"
+    offered = [name for name, each in FORMATS.items() if each.writer_for(model)] if seconds > most else []
+    if fitting := [name for name in offered if FORMATS[name].seconds_for(model) <= most]:
+        cure = f"Ask for {' or '.join(fitting)}, {cure.lower()}"
+    admit(seconds, most, f"Writing this version as {format}", cure)
 
 
 def _reading(notation: Notation, column: Column, codes: Collection[int]) -> Reading:

@@ -6,8 +6,10 @@ from typing import Any
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.constraints import Constraints
 from whytree.engine.kinds import stored
+from whytree.engine.kinds.footprint import seconds_to_list
 from whytree.engine.kinds.soundness import require
 from whytree.engine.kinds.stored import sound_model
+from whytree.engine.kinds.table import views_of
 from whytree.engine.model.models import Model
 from whytree.engine.prune.methods import child_params, parameter_names
 from whytree.operations.core.context import Service
@@ -17,6 +19,7 @@ from whytree.operations.registry.import_checks import check_provenance
 from whytree.operations.registry.lookup import find_version
 from whytree.operations.registry.versions import ECHOED, learner_config, new_version, served_version
 from whytree.problems import Invalid, notice
+from whytree.workload import admit
 
 # These name datasets and versions that only the first service has.
 _LOCAL = ("dataset", "validation", "like")
@@ -45,6 +48,10 @@ def import_version(
             detail = f"The model has {count:,} {noun}, over {most:,}. Raise WHYTREE_MAX_{noun.upper()}."
             raise Invalid(f"too_many_{noun}", detail, field=field)
     model = sound_model(file, most_bytes=settings.max_body_mb * 2**20)
+    if views_of(model).rules:
+        admit(
+            seconds_to_list(model), settings.max_work_seconds, "Storing this model's rules", "Prune it first"
+        )
     if "fingerprint" in file:
         require(file["fingerprint"] == stored.fingerprint(model), "fingerprint", "is that of another model")
     given = DEFAULTS | file["making"]

@@ -1,31 +1,34 @@
 """A version's rules as rows of the database: writing them, and finding them again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from math import inf
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Select, case, func, select
+from sqlalchemy import ColumnElement, Select, case, select
 
 from whytree.engine.export.listing import Listing, listing_of
 from whytree.engine.kinds.table import rule_book, views_of
 from whytree.engine.measure.metrics import rule_figures
 from whytree.engine.measure.rates import rates_adder
+from whytree.engine.model.columns import Label
 from whytree.engine.model.conditions import as_text
 from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
 from whytree.operations.core.context import Service
 from whytree.operations.registry.selection import Selection
-from whytree.problems import Invalid, suggestion
-from whytree.store.paging import read_cursor, write_cursor
+from whytree.problems import Invalid, NotFound, suggestion
+from whytree.store.paging import filled, in_batches, read_cursor, write_cursor
 from whytree.store.versions import Rule
 from whytree.tables.writing import rows_to_csv
+from whytree.workload import NS, US
 
 FIGURES = ("support", "confidence", "lift")
 SORTS = (*FIGURES, "rate")
 
-_RULES_PER_READ = 1000
+_OF_RULE, _OF_BYTE = 20 * US, 30 * NS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,21 +72,19 @@ def _tested(rule: dict[str, Any]) -> list[str]:
 def page_of_rules(
     service: Service, selection: Selection, wanted: RuleFilter, *, limit: int, cursor: str | None
 ) -> dict[str, Any]:
-    _check(selection, wanted)
     start = 0 if cursor is None else read_cursor(cursor, int)
-    if selection.tree is None:
-        with service.database.read() as session:
-            total = session.execute(select(func.count()).where(*_conditions(selection, wanted))).scalar_one()
-            documents = session.scalars(_query(selection, wanted).offset(start).limit(limit)).all()
-    else:
-        derived = _derived(selection, wanted)
-        total, documents = len(derived), derived[start : start + limit]
+    total, documents = _documents(service, selection, wanted, slice(start, start + limit))
+    read = _reader(selection) if _has_rates(selection) else None
+    weighed = (
+        (orjson.dumps(read(each)) if read else each, _OF_RULE + len(each) * _OF_BYTE) for each in documents
+    )
+    items = list(map(orjson.Fragment, filled(weighed, limit)))
     return {
         **selection.heading(),
         **rule_book(selection.model).heading(),
         "total": total,
-        "items": list(map(_reader(selection) if _has_rates(selection) else orjson.Fragment, documents)),
-        "next": write_cursor(start + limit) if start + limit < total else None,
+        "items": items,
+        "next": write_cursor(start + len(items)) if start + len(items) < total else None,
     }
 
 
@@ -95,6 +96,27 @@ def rules_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> 
     header, rows = _listing(selection).rows(all_rules(service, selection, wanted))
     lead = {} if selection.tree is None else {"tree": selection.tree}
     return rows_to_csv([*lead, *header], ([*lead.values(), *row] for row in rows))
+
+
+def sets_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[bytes]:
+    """Each long set that the rules name, once, with a row for each of its categories."""
+    sets, rules = selection.version.long_sets[selection.tree], all_rules(service, selection, wanted)
+
+    def rows() -> Iterator[tuple[str, Label]]:
+        waiting = dict(sets)
+        for condition in (each for rule in rules for each in rule["conditions"]) if sets else ():
+            if named := waiting.pop(condition.get("set", ""), None):
+                yield from ((named.id, label) for label in named.labels)
+
+    return rows_to_csv(["set", "category"], rows())
+
+
+def get_set(selection: Selection, set_id: str) -> dict[str, Any]:
+    if (found := selection.version.long_sets[selection.tree].get(set_id)) is None:
+        place = "This version" if selection.tree is None else f"Tree {selection.tree}"
+        cure = "" if selection.tree is None else " Say with 'tree' which tree's rule named it."
+        raise NotFound("set_not_found", f"{place} has no set '{set_id}'.{cure}")
+    return {**selection.heading(), "id": set_id, "categories": found.labels}
 
 
 def risks_as_csv(selection: Selection) -> Iterator[bytes]:
@@ -112,11 +134,21 @@ def _listing(selection: Selection) -> Listing:
 
 
 def all_rules(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[dict[str, Any]]:
+    return map(_reader(selection), _documents(service, selection, wanted, slice(None))[1])
+
+
+def _documents(
+    service: Service, selection: Selection, wanted: RuleFilter, taken: slice
+) -> tuple[int, Iterator[str]]:
+    """How many rules pass the filter, and some of them."""
     _check(selection, wanted)
-    documents = (
-        _read(service, _query(selection, wanted)) if selection.tree is None else _derived(selection, wanted)
-    )
-    return map(_reader(selection), documents)
+    if selection.tree is not None:
+        selection.admit_listing(service)
+        derived = _derived(selection, wanted)
+        return len(derived), iter(derived[taken])
+    with service.database.read() as session:
+        positions = session.scalars(_query(selection, wanted)).all()
+    return len(positions), _read(service, selection, positions[taken])
 
 
 def _has_rates(selection: Selection) -> bool:
@@ -139,9 +171,22 @@ def _reader(selection: Selection) -> Callable[[str], dict[str, Any]]:
     return lambda document: add_rates(orjson.loads(document))
 
 
-def _read(service: Service, query: Select[str]) -> Iterator[str]:
-    with service.database.read() as session:
-        yield from session.scalars(query.execution_options(yield_per=_RULES_PER_READ))
+def _read(service: Service, selection: Selection, positions: Sequence[int]) -> Iterator[str]:
+    """No transaction is open between batches, since the client may be slow."""
+    own, remaining = (
+        select(Rule.position, Rule.document).where(Rule.version_id == selection.version.id),
+        iter(positions),
+    )
+
+    def following(n_rules: int) -> list[str]:
+        batch = list(islice(remaining, n_rules))
+        with service.database.read() as session:
+            found = dict(session.execute(own.where(Rule.position.in_(batch))).all())
+        if len(found) < len(batch):
+            raise NotFound("version_not_found", "The version was deleted while its rules were being read.")
+        return [found[position] for position in batch]
+
+    return (document for document, _ in in_batches(following, len, most=len(positions)))
 
 
 def _derived(selection: Selection, wanted: RuleFilter) -> list[str]:
@@ -163,9 +208,9 @@ def _derived(selection: Selection, wanted: RuleFilter) -> list[str]:
     return [row["document"] for row in rows]
 
 
-def _query(selection: Selection, wanted: RuleFilter) -> Select[str]:
+def _query(selection: Selection, wanted: RuleFilter) -> Select[int]:
     order = [_sort_key(selection, wanted.sort).desc().nulls_last()] if wanted.sort else []
-    return select(Rule.document).where(*_conditions(selection, wanted)).order_by(*order, Rule.position)
+    return select(Rule.position).where(*_conditions(selection, wanted)).order_by(*order, Rule.position)
 
 
 def _sort_key(selection: Selection, figure: str) -> ColumnElement[float | None]:

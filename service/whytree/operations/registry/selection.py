@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from whytree.engine.kinds.footprint import seconds_to_list
 from whytree.engine.kinds.table import kind_of, views_of
 from whytree.engine.model.models import Model, TreeModel
+from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.problems import Invalid
+from whytree.workload import admit
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class Selection:
             yield f"Tree {self.tree} of the ensemble's trees 0 to {self.n_trees - 1}; ?tree= chooses one.\n"
         for line in lines:
             yield line + "\n"
+
+    def admit_listing(self, service: Service) -> None:
+        """For a request that goes through all of `model`."""
+        cure = "Read its rules, which come in pages, prune it" if self.tree is None else "Grow smaller trees"
+        seconds = seconds_to_list(self.model)
+        admit(seconds, service.settings.max_work_seconds, "Writing out this tree", cure)
 
     def tree_model(self) -> TreeModel:
         if (view := views_of(self.model).tree) is None:

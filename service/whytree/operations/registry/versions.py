@@ -1,12 +1,13 @@
 """Adding, reading and deleting versions."""
 
+import threading
 from collections.abc import Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, insert, select
 from sqlalchemy.orm import Session
 
-from whytree.engine.capabilities import capabilities
+from whytree.engine.capabilities import capabilities, engine_digest
 from whytree.engine.constraints import Constraints
 from whytree.engine.kinds import stored
 from whytree.engine.kinds.table import importances, views_of
@@ -34,9 +35,10 @@ from whytree.store.base import utc_now
 from whytree.store.decisions import Decision
 from whytree.store.history import note
 from whytree.store.models import Model, next_version_number
-from whytree.store.paging import Page, page_of
+from whytree.store.paging import PAGE_SECONDS, Page, page_of, write_cursor
 from whytree.store.runs import Run
 from whytree.store.versions import Rule, Version
+from whytree.workload import US
 
 # The fields of a plan that its version repeats.
 ECHOED = (
@@ -57,9 +59,11 @@ ECHOED = (
     "read_as",
 )
 
-# By a version's id and time. Finding one takes loading the model, which is slow for a large ensemble.
+# By a version's id and time, for versions whose stored capabilities are those of another release.
 _capabilities: dict[tuple[int, object], dict[str, list[str]]] = {}
+_finding = threading.Lock()
 _MOST_CAPABILITIES = 4096
+_OF_LOADING_A_NODE = 0.5 * US
 
 
 def new_version(
@@ -109,6 +113,7 @@ def new_version(
         document |= {"headline": headline(provenance | facts), **facts}
         document |= {key: value for key, value in provenance.items() if key not in document}
         document |= {key: provenance.get(key) for key in ("pruning", "fidelity", "distillation")}
+        document["capabilities"] = {"engine": engine_digest(), "offered": _find_capabilities(document, model)}
         document["created_at"] = now.isoformat().replace("+00:00", "Z")
         version = Version(
             model_id=owner.id,
@@ -125,24 +130,38 @@ def new_version(
             session.connection().execute(insert(Rule).values(version_id=version.id), rules)
         note(session, name, "version_added", version=number, reason=provenance.get("description"))
         # The warnings about which version is live are not stored, because that may change.
-        return served_version(session, version, model) | {"warnings": [*provenance["warnings"], *notices]}
+        return served_version(session, version) | {"warnings": [*provenance["warnings"], *notices]}
 
     return commit
 
 
-def served_version(session: Session, row: Version, model: models.Model | None = None) -> dict[str, Any]:
+def served_version(session: Session, row: Version) -> dict[str, Any]:
     """The version as callers get it: with its `capabilities`, and the warnings that they may read."""
-    version, key = read_version(row), (row.id, row.created_at)
-    if (offered := _capabilities.get(key)) is None:
-        if len(_capabilities) >= _MOST_CAPABILITIES:
-            _capabilities.clear()
-        offered = _capabilities[key] = capabilities(
-            model or LoadedVersion(session, row.id).model,
-            learner_config(version),
-            has_training=version["dataset"] is not None,
-            has_validation=version["validation"] is not None,
-        )
+    version = read_version(row)
+    if (offered := _known_capabilities(row)) is None:
+        with _finding:  # one model in memory at a time, and once for all who ask together
+            if (offered := _known_capabilities(row)) is None:
+                if len(_capabilities) >= _MOST_CAPABILITIES:
+                    _capabilities.clear()
+                offered = _find_capabilities(version, LoadedVersion(session, row.id).model)
+                _capabilities[row.id, row.created_at] = offered
     return for_caller({**version, "capabilities": offered})
+
+
+def _known_capabilities(row: Version) -> dict[str, list[str]] | None:
+    """None where it takes loading the model, which is slow for a large ensemble."""
+    kept = row.document.get("capabilities", {})
+    is_current = kept.get("engine") == engine_digest()
+    return kept["offered"] if is_current else _capabilities.get((row.id, row.created_at))
+
+
+def _find_capabilities(version: Mapping[str, Any], model: models.Model) -> dict[str, list[str]]:
+    return capabilities(
+        model,
+        learner_config(version),
+        has_training=version["dataset"] is not None,
+        has_validation=version["validation"] is not None,
+    )
 
 
 def learner_config(version: Mapping[str, Any], params: Params | None = None) -> LearnerConfig:
@@ -156,7 +175,13 @@ def list_versions(service: Service, name: str, *, limit: int, cursor: str | None
     with service.database.read() as session:
         own = select(Version).where(Version.model_id == find_model(session, name).id)
         page = page_of(session, own, Version.number, limit=limit, cursor=cursor)
-        return Page([served_version(session, version) for version in page.items], page.next)
+        served, seconds = list[dict[str, Any]](), 0.0
+        for row in page.items:
+            if seconds > PAGE_SECONDS:
+                return Page(served, write_cursor(served[-1]["version"]))
+            seconds += 0 if _known_capabilities(row) else row.document["size"]["nodes"] * _OF_LOADING_A_NODE
+            served.append(served_version(session, row))
+        return Page(served, page.next)
 
 
 def get_version(service: Service, name: str, ref: str | None) -> dict[str, Any]:

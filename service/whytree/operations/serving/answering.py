@@ -1,6 +1,6 @@
 """The one way to an answer. Parsers make `BoundRows`; recording and the renderers read the `Answers`."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import polars as pl
@@ -42,21 +42,52 @@ class BoundRows(NamedTuple, Generic[_Sent]):
     sent: _Sent
     warnings: RowWarnings = ()
     empty_rows: Collection[int] = ()
-    first_row: int = 0  # of a dataset, which a refusal counts from
+    first_row: int = 0  # of a dataset or a request, which a refusal counts from
+
+    @property
+    def span(self) -> range:
+        return range(self.first_row, self.first_row + len(self.sent))
 
 
 def answer(
     version: LoadedVersion, rows: BoundRows[Any], options: Options, *, is_stale: bool = False
 ) -> Answers:
     """`is_stale` says that the database was out of reach to confirm the version."""
+    check_rows(version, rows, options)
+    return answer_checked(version, rows, options, is_stale=is_stale)
+
+
+def answer_checked(
+    version: LoadedVersion, rows: BoundRows[Any], options: Options, *, is_stale: bool
+) -> Answers:
+    """For rows that have passed `check_rows`."""
     bound, goal = rows.bound, check_options(version, options)
-    absent: RowWarnings = ()
-    if (bound.absent or bound.absent_columns) and not options.allow_absent:
-        absent = list(_check_absent(version, rows))
-    warnings = _warnings(version, rows, absent, is_stale)
+    warnings = _warnings(version, rows, options, is_stale)
     return version.answerer.answers(
         bound.values, bound.unseen, explain=options.explain, goal=goal, warnings=warnings
     )
+
+
+def check_rows(version: LoadedVersion, rows: BoundRows[Any], options: Options) -> None:
+    """Refuses an answer that would rest on a feature that was not sent."""
+    for row, used in absent_features(version, rows, options):
+        if needed := version.model.consulted(rows.bound.values, row).intersection(used):
+            keys = rows.sent.columns if isinstance(rows.sent, pl.DataFrame) else rows.sent[row]
+            raise _refusal(version, sorted(needed), rows.first_row + row, keys)
+
+
+def absent_features(
+    version: LoadedVersion, rows: BoundRows[Any], options: Options
+) -> Iterator[tuple[int, list[int]]]:
+    """Each row that lacks features which the model uses, with those. None does under `allow_absent`."""
+    bound = rows.bound
+    if options.allow_absent or not (bound.absent or bound.absent_columns):
+        return
+    of_all = sorted(version.used_features.intersection(bound.absent_columns))
+    for row in range(len(rows.sent)) if of_all else bound.absent:
+        used = of_all or sorted(version.used_features.intersection(bound.absent[row]))
+        if used and row not in rows.empty_rows:
+            yield row, used
 
 
 def check_options(version: LoadedVersion, options: Options) -> CounterfactualGoal:
@@ -75,16 +106,7 @@ def check_options(version: LoadedVersion, options: Options) -> CounterfactualGoa
     return goal
 
 
-def most_rows_explained(version: LoadedVersion, options: Options, most: int) -> int:
-    """How many rows, up to `most`, can be given their whole explanation at once."""
-    return min(
-        [most, *(max(part.most_rows(), 1) for part in version.answerer.parts(options.explain).values())]
-    )
-
-
-def _warnings(
-    version: LoadedVersion, rows: BoundRows[Any], absent: RowWarnings, is_stale: bool
-) -> RowWarnings:
+def _warnings(version: LoadedVersion, rows: BoundRows[Any], options: Options, is_stale: bool) -> RowWarnings:
     """A generator, so that a caller who reads no warnings, as a diff does, pays for none."""
     bound = rows.bound
     if is_stale:
@@ -100,22 +122,8 @@ def _warnings(
         yield row, notice("unseen_category", message, name)
     yield from bound.cell_warnings
     yield from version.ranges.warnings(bound.values)
-    yield from absent
-
-
-def _check_absent(version: LoadedVersion, rows: BoundRows[Any]) -> RowWarnings:
-    """Refuses an answer that would rest on a feature that was not sent. Warns where only others would."""
-    bound, features = rows.bound, version.model.features
-    absent: Mapping[int, Iterable[int]] = bound.absent
-    if version.used_features.intersection(bound.absent_columns):
-        absent = dict.fromkeys(range(len(rows.sent)), bound.absent_columns)
-    for row, lacking in absent.items():
-        if row in rows.empty_rows or not (used := sorted(version.used_features.intersection(lacking))):
-            continue
-        if needed := version.model.consulted(bound.values, row).intersection(used):
-            keys = rows.sent.columns if isinstance(rows.sent, pl.DataFrame) else rows.sent[row]
-            raise _refusal(version, sorted(needed), rows.first_row + row, keys)
-        for name in (features[feature].name for feature in used):
+    for row, used in absent_features(version, rows, options):
+        for name in (version.model.features[feature].name for feature in used):
             message = f"'{name}' was not sent. This answer did not need it, but others will."
             yield row, notice("absent_feature", message, name)
 

@@ -1,9 +1,9 @@
 """Finding, replaying, erasing and expiring recorded decisions."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from operator import attrgetter
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -23,7 +23,7 @@ from whytree.problems import Conflict, NotFound
 from whytree.store.base import utc_now
 from whytree.store.decisions import Decision, id_of_row, request_of
 from whytree.store.history import acting_key
-from whytree.store.paging import Page, read_cursor, write_cursor
+from whytree.store.paging import OF_BYTE, Page, filled, in_batches, read_cursor, write_cursor
 from whytree.store.receipts import Receipt
 from whytree.store.runs import Run
 
@@ -34,8 +34,9 @@ _N_EXPIRED_AT_ONCE = 2000
 
 def get_decision(service: Service, decision_id: str) -> Document:
     with service.database.read() as session:
-        (document,) = _documents(service, session, [_find(session, decision_id)])
-        return document
+        if isinstance(found := _find(session, decision_id), Decision):
+            return _document(found)
+        return next(run_decisions.documents(service, session, [found]))[0]
 
 
 def list_decisions(
@@ -57,13 +58,14 @@ def list_decisions(
     if run is not None:
         query, runs = query.where(false()), runs.where(Run.id == run)
     with service.database.read() as session:
-        found: list[Decision | RunRow] = [
-            *session.scalars(query.order_by(Decision.id.desc()).limit(limit + 1)),
+        ids = query.with_only_columns(Decision.id).order_by(Decision.id.desc()).limit(limit + 1)
+        found: list[str | RunRow] = [
+            *session.scalars(ids),
             *run_decisions.matching_rows(session, runs, reference=reference, before=before, most=limit + 1),
         ]
-        found.sort(key=attrgetter("id"), reverse=True)
-        following = write_cursor(found[limit - 1].id) if len(found) > limit else None
-        return Page(_documents(service, session, found[:limit]), following)
+        found.sort(key=lambda each: each if isinstance(each, str) else each.id, reverse=True)
+        items = filled(_documents(service, session, found[:limit]), limit)
+        return Page(items, write_cursor(items[-1]["id"]) if len(items) < len(found) else None)
 
 
 def replay(service: Service, decision_id: str) -> Document:
@@ -80,7 +82,7 @@ def replay(service: Service, decision_id: str) -> Document:
     if isinstance(found, Decision):
         recorded = orjson.loads(found.answer)
         replayed = answer = answer_again(version, orjson.loads(found.question or "{}"))
-    differences = differing_parts(recorded, replayed)
+    differences = differing_parts(recorded, replayed, version.long_sets)
     return {
         "id": decision_id,
         "model": version.model_name,
@@ -146,9 +148,21 @@ def _only(answer: Document, parts: tuple[str, ...]) -> Document:
     return {part: answer[part] for part in parts if part in answer}
 
 
-def _documents(service: Service, session: Session, found: Sequence[Decision | RunRow]) -> list[Document]:
+def _documents(
+    service: Service, session: Session, found: Sequence[str | RunRow]
+) -> Iterator[tuple[Document, float]]:
+    """Of decisions by id and of runs' rows, each with its seconds of work."""
+    ids = [each for each in found if isinstance(each, str)]
+    remaining = iter(ids)
+
+    def following(n_decisions: int) -> Sequence[Decision]:
+        batch = select(Decision).where(Decision.id.in_(list(islice(remaining, n_decisions))))
+        return session.scalars(batch.order_by(Decision.id.desc())).all()
+
+    stored = in_batches(following, lambda each: len(each.answer) + len(each.question or ""), most=len(ids))
+    of_own = ((_document(decision), n_bytes * OF_BYTE) for decision, n_bytes in stored)
     of_runs = run_decisions.documents(service, session, [each for each in found if isinstance(each, RunRow)])
-    return [next(of_runs) if isinstance(each, RunRow) else _document(each) for each in found]
+    return (next(of_runs if isinstance(each, RunRow) else of_own) for each in found)
 
 
 def _document(decision: Decision) -> Document:

@@ -4,7 +4,7 @@ A decision's `question` holds the `input` and the request's `options`. How a cel
 on the file's other rows, as a decimal mark does, so a file's row also keeps its `reading`: the model's cells.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,13 @@ import orjson
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
-from whytree.engine.explain.answers import Answers
 from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, erased, first_receipt
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import find_model
 from whytree.operations.serving.answering import BoundRows, Options, answer
+from whytree.operations.serving.blocks import Blocks
 from whytree.problems import Invalid, Unavailable
 from whytree.store.base import new_id, utc_now
 from whytree.store.decisions import Decision, id_of_row, request_of
@@ -57,29 +57,48 @@ def deciding_version(
     return version, is_stale
 
 
+class Recorded(NamedTuple):
+    """A request's committed decisions: the id that theirs begin with, and each row's answer as JSON."""
+
+    request_id: str
+    answers: Sequence[str]
+
+    def ids(self, rows: range) -> list[str]:
+        return [id_of_row(self.request_id, row) for row in rows]
+
+    def documents(self, rows: range, *, explain: bool) -> list[Document]:
+        documents = [orjson.loads(self.answers[row]) for row in rows]
+        for document, decision_id in zip(documents, self.ids(rows), strict=True):
+            document["decision_id"] = decision_id
+            if not explain:
+                del document["explanation"]
+        return documents
+
+
 def record(
     service: Service,
-    version: LoadedVersion,
-    answers: Answers,
-    bound: Bound,
-    sent: list[Document] | Cells,
+    blocks: Blocks,
     asked: Mapping[str, Any],
     recording: Recording,
-) -> list[Document]:
-    """Commits the answers, and returns them, each with its `decision_id`."""
-    references = asked.get("references") or [asked.get("reference")] * len(answers.outputs)
+    cells: Cells | None = None,
+) -> Recorded:
+    """Commits the answers. `cells` is the file that the rows came in, if they did."""
+    version, request_id = blocks.version, new_id()
+    references = asked.get("references") or [asked.get("reference")] * len(blocks.rows.sent)
     options = {name: value for name, value in asked.items() if name not in _NOT_OPTIONS}
-    found = answers.documents(always_explain=True)
-    request_id, shared = new_id(), stamp(version)
+    shared = stamp(version)
     records = [
         {
             "id": id_of_row(request_id, row),
             "reference": references[row],
             "question": json_text(question),
-            "answer": json_text(found[row]),
+            "answer": json_text(document),
             **shared,
         }
-        for row, question in enumerate(_questions(sent, bound, options))
+        for rows, answers in blocks
+        for row, question, document in zip(
+            rows.span, _questions(rows, cells, options), answers.documents(always_explain=True), strict=True
+        )
     ]
     idempotency, receipt = recording.idempotency, None
     if idempotency is not None:
@@ -87,12 +106,8 @@ def record(
     try:
         service.decisions.add(records, receipt)
     except IntegrityError:
-        request_id, found = _first_answers(service, version, idempotency, len(records))
-    for row, document in enumerate(found):
-        document["decision_id"] = id_of_row(request_id, row)
-        if answers.explain is False:
-            del document["explanation"]
-    return found
+        return _first_answers(service, version, idempotency, len(records))
+    return Recorded(request_id, [each["answer"] for each in records])
 
 
 def stamp(version: LoadedVersion) -> dict[str, Any]:
@@ -109,8 +124,8 @@ def stamp(version: LoadedVersion) -> dict[str, Any]:
 
 def _first_answers(
     service: Service, version: LoadedVersion, idempotency: Idempotency | None, n_rows: int
-) -> tuple[str, list[Document]]:
-    """For a request that the database turned away: the id and the answers of its first sending."""
+) -> Recorded:
+    """For a request that the database turned away: the decisions of its first sending."""
     with service.database.read() as session:
         receipt = first_receipt(session, idempotency) if idempotency else None
         if receipt is None or receipt.outcome["version"] != version.number:
@@ -121,7 +136,7 @@ def _first_answers(
         recorded = session.scalars(select(Decision.answer).where(*own).order_by(Decision.id)).all()
     if len(recorded) < n_rows:  # their expiry has begun
         raise erased()
-    return request_id, list(map(orjson.loads, recorded))
+    return Recorded(request_id, recorded)
 
 
 def answer_again(version: LoadedVersion, question: Document) -> Document:
@@ -150,14 +165,16 @@ def check_references(asked: Mapping[str, Any], n_rows: int) -> None:
         raise Invalid("invalid_request", detail, field="references")
 
 
-def _questions(sent: list[Document] | Cells, bound: Bound, options: Document) -> list[Document]:
-    if isinstance(sent, list):
-        return [{"input": row, "options": options} for row in sent]
-    options = {**options, "read_as": sent.read_as}
+def _questions(rows: BoundRows[Any], cells: Cells | None, options: Document) -> list[Document]:
+    if cells is None:
+        return [{"input": row, "options": options} for row in rows.sent]
+    bound, options = rows.bound, {**options, "read_as": cells.read_as}
     readings = [{"cells": cells, "unseen": []} for cells in bound.values.T.tolist()]
     for (row, feature), value in bound.unseen.items():
         readings[row]["unseen"].append((feature, value))
     return [
         {"input": row, "options": options, "reading": reading}
-        for row, reading in zip(frame_to_rows(sent.frame), readings, strict=True)
+        for row, reading in zip(
+            frame_to_rows(cells.frame.slice(rows.first_row, len(rows.sent))), readings, strict=True
+        )
     ]

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
+from math import ceil
 from typing import NamedTuple
 
 import orjson
@@ -22,15 +23,20 @@ from whytree.operations.core.context import Service
 from whytree.operations.datasets.storing import iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.serving.answer_table import PROBABILITY, prediction_columns, rule_columns
-from whytree.operations.serving.answering import BoundRows, Options, answer, most_rows_explained
+from whytree.operations.serving.answering import BoundRows, Options, answer
+from whytree.operations.serving.blocks import BLOCK_SECONDS
+from whytree.operations.serving.effort import Shape, usual_seconds
+from whytree.operations.serving.recording import json_text
 from whytree.operations.serving.reference_index import bucket_of, rows_with
 from whytree.operations.serving.runs import marker_of
 from whytree.operations.serving.scored_rows import bind_stored
 from whytree.store.datasets import Dataset
 from whytree.store.decisions import id_of_row, request_of
+from whytree.store.paging import OF_BYTE
 from whytree.store.runs import Run, RunChunk
 from whytree.tables.binding.rows import Bound
 from whytree.tables.writing import frame_to_rows
+from whytree.workload import MS, NS
 
 _ID = re.compile("[0-9a-f]{32}")
 _N_EXPLAINED_AT_ONCE = 100
@@ -73,14 +79,18 @@ def matching_rows(
     return found
 
 
-def documents(service: Service, session: Session, wanted: Sequence[RunRow]) -> Iterator[Document]:
-    """Rows that follow each other share one reading of their chunk."""
+def documents(
+    service: Service, session: Session, wanted: Sequence[RunRow]
+) -> Iterator[tuple[Document, float]]:
+    """Each with its seconds of work. Rows that follow each other share one reading of their chunk."""
     start = 0
     while start < len(wanted):
         chunk = _Chunk(service, session, wanted[start])
         held = list(takewhile(chunk.holds, wanted[start:]))
         for first in range(0, len(held), chunk.n_at_once):
-            yield from chunk.documents(held[first : first + chunk.n_at_once])
+            for document in chunk.documents(held[first : first + chunk.n_at_once]):
+                of_writing = len(json_text(document)) * OF_BYTE
+                yield document, chunk.of_reading / len(held) + max(chunk.of_row, of_writing)
         start += len(held)
 
 
@@ -121,13 +131,16 @@ class _Chunk:
         self.rows = range(stored.first_row, stored.first_row + stored.n_rows)
         self.answers = pl.read_parquet(stored.answers)
         self.kept, self.n_at_once = None, _N_EXPLAINED_AT_ONCE
+        self.of_reading, self.of_row = 10 * MS, 0.0
         if stored.details is not None:
             version = service.part(Catalog).within(session, run.model_name, str(run.version_number))
             (rows,) = iter_rows(session, session.get_one(Dataset, run.dataset), rows=self.rows)
             details = pl.read_parquet(stored.details)
             options = Options.of(orjson.loads(details.row(0, named=True).get("options", "{}")))
             self.kept = _Kept(version, details, options, bind_stored(version, rows))
-            self.n_at_once = most_rows_explained(version, options, self.n_at_once)
+            self.of_reading += rows.frame.width * (stored.n_rows * 30 * NS + 0.2 * MS)
+            self.of_row = usual_seconds(version, options, Shape())
+            self.n_at_once = min(self.n_at_once, ceil(BLOCK_SECONDS / self.of_row))
 
     def holds(self, wanted: RunRow) -> bool:
         return wanted.run is self._run and wanted.row in self.rows

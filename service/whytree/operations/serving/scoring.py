@@ -1,9 +1,11 @@
 """Answering for a whole stored dataset, and serving those answers, a few rows at a time."""
 
 from collections.abc import Iterator
+from functools import partial
+from math import inf
 from typing import IO, Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from whytree.jobs.work import Commit, Payload, Progress
@@ -14,19 +16,24 @@ from whytree.operations.datasets.storing import find_column, find_dataset, iter_
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import find_model
 from whytree.operations.serving.answer_table import answer_table
-from whytree.operations.serving.answering import Options, answer, check_options, most_rows_explained
+from whytree.operations.serving.answering import BoundRows, Options, answer, check_options, check_rows
+from whytree.operations.serving.blocks import block_starts, cut
+from whytree.operations.serving.effort import Shape, seconds_of
 from whytree.operations.serving.run_recording import RunRecorder
 from whytree.operations.serving.scored_rows import batches, bind_stored
 from whytree.problems import Conflict, NotFound
 from whytree.scratch import Spool
+from whytree.store.datasets import Dataset
 from whytree.store.runs import Score, ScoreChunk
 from whytree.store.versions import Version
 from whytree.tables.chunks import chunks_to_parquet, from_chunk, to_chunks
 from whytree.tables.writing import frames_to_csv
+from whytree.workload import US, expect
 
 # Fewer than in a dataset's chunk, because every row gains a rule's text and a probability for each class.
 _MOST_ROWS = 20_000
 _MOST_PROBABILITIES = 2_000_000
+_BLOCK_SECONDS = 2
 _FIRST_ROWS = range(1000)
 
 
@@ -42,7 +49,9 @@ def prepare(service: Service, *, model: str, version: str | None, dataset: str, 
         names = [column.name for column in loaded.tested]
         if not options.allow_absent and len(profiles_as(stored, names)) < len(names):
             # If one of the first rows needs the absent column, the request is refused and no job starts.
-            answer(loaded, bind_stored(loaded, next(iter_rows(session, stored, rows=_FIRST_ROWS))), options)
+            check_rows(
+                loaded, bind_stored(loaded, next(iter_rows(session, stored, rows=_FIRST_ROWS))), options
+            )
         if (reference := asked.get("reference")) is not None:
             find_column(stored, reference, field="reference")
         payload = {"model": model, "version_id": loaded.id, "dataset": stored.id, "reference": reference}
@@ -61,11 +70,9 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         version = LoadedVersion(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
         is_recorded = find_model(session, version.model_name).record_decisions
-    options, size, waiting = Options.of(payload), rows_at_once(version), Spool()
-    if not isinstance(options.explain, bool):
-        size = most_rows_explained(version, options, size)
+    options, waiting = Options.of(payload), Spool()
     recorder = RunRecorder(version, dataset, payload.get("reference"), options) if is_recorded else None
-    for rows in batches(service, version, dataset, size):
+    for rows in _blocks(service, version, dataset, options):
         answers = answer(version, rows, options)
         table = answer_table(
             version, rows.sent, answers, recorder.add(rows.sent, answers) if recorder else None
@@ -100,6 +107,18 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     return commit
 
 
+def _blocks(
+    service: Service, version: LoadedVersion, dataset: Dataset, options: Options
+) -> Iterator[BoundRows[Any]]:
+    """Fewer rows at a time where their explanations are long."""
+    for rows in batches(service, version, dataset, rows_at_once(version)):
+        if isinstance(options.explain, bool):
+            yield rows
+        else:
+            seconds = seconds_of(version, rows, options, Shape(n_columns=0), inf)
+            yield from cut(rows, block_starts(seconds, _BLOCK_SECONDS))
+
+
 def get_score(service: Service, score_id: str) -> Score:
     with service.database.read() as session:
         return _find_score(session, score_id)
@@ -112,11 +131,14 @@ def delete_score(service: Service, score_id: str) -> None:
 
 def as_csv(service: Service, score: Score) -> Iterator[bytes]:
     positions = {name: position for position, name in enumerate(score.columns)}
-    return frames_to_csv(from_chunk(content, positions) for content in _contents(service, score))
+    return frames_to_csv(map(partial(from_chunk, positions=positions), _contents(service, score)))
 
 
 def as_parquet(service: Service, score: Score) -> IO[bytes]:
     """A temporary file, for the caller to close."""
+    with service.database.read() as session:
+        sizes = select(func.sum(func.length(ScoreChunk.content))).where(ScoreChunk.score_id == score.id)
+        expect((session.scalar(sizes) or 0) * 0.3 * US)  # rules' texts are packed very tightly
     return chunks_to_parquet(_contents(service, score), score.columns)
 
 
@@ -135,8 +157,10 @@ def _find_score(session: Session, score_id: str) -> Score:
 
 def _contents(service: Service, score: Score) -> Iterator[bytes]:
     own = select(ScoreChunk.content).where(ScoreChunk.score_id == score.id)
-    for position in range(score.n_chunks):
+
+    def content_at(position: int) -> bytes:
         with service.database.read() as session:  # one each, since the client may be slow
             _find_score(session, score.id)
-            content = session.execute(own.where(ScoreChunk.position == position)).scalar_one()
-        yield content
+            return session.execute(own.where(ScoreChunk.position == position)).scalar_one()
+
+    return map(content_at, range(score.n_chunks))

@@ -14,10 +14,9 @@ from whytree.engine.train import LearnerConfig
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
-from whytree.operations.registry.catalog import LoadedVersion
+from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.documents import VersionDocument, fields_of
 from whytree.operations.registry.live import check_addition
-from whytree.operations.registry.lookup import find_version
 from whytree.operations.registry.versions import learner_config, new_version
 from whytree.operations.training.descendants import load_ancestor, unless_deleted
 from whytree.operations.training.plan import Request, given_limits, given_params
@@ -51,9 +50,11 @@ def why_not_distillable(version: LoadedVersion) -> Invalid | None:
     return None
 
 
-def prepare(request: Request) -> Prepare:
+def prepare(service: Service, request: Request) -> Prepare:
+    version_in = service.part(Catalog).for_write(request["model"], request["version"])
+
     def add(session: Session) -> tuple[Payload, list[str]]:
-        version = LoadedVersion(session, find_version(session, request["model"], request["version"]).id)
+        version = version_in(session)
         teacher = version.document
         if refusal := why_not_distillable(version):
             raise refusal

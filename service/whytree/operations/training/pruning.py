@@ -13,8 +13,7 @@ from whytree.engine.train import prune
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
-from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.registry.lookup import find_version
+from whytree.operations.registry.catalog import Catalog
 from whytree.operations.registry.versions import learner_config, new_version
 from whytree.operations.training.descendants import load_ancestor, unless_deleted
 from whytree.operations.training.plan import Request
@@ -24,9 +23,11 @@ from whytree.operations.training.version_rows import find_scorable
 _PRUNING_SHARE = 0.9
 
 
-def prepare(request: Request) -> Prepare:
+def prepare(service: Service, request: Request) -> Prepare:
+    version_in = service.part(Catalog).for_write(request["model"], request["version"])
+
     def add(session: Session) -> tuple[Payload, list[str]]:
-        version = LoadedVersion(session, find_version(session, request["model"], request["version"]).id)
+        version = version_in(session)
         parent = version.document
         method = request.get("method") or default_method(version.model)
         params = child_params(parent["params"], method, request["params"], task=parent["task"])

@@ -5,21 +5,24 @@ how the values are spaced and how often each occurs.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from sqlalchemy.orm import Session
 
 from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.columns import ColumnType
 from whytree.operations.core.context import Service
-from whytree.operations.datasets.storing import load_frame
+from whytree.operations.datasets.storing import load_frame, n_cells
 from whytree.store.datasets import Dataset
 from whytree.tables.binding.encoding import as_floats
 from whytree.tables.names import words_of
 from whytree.tables.parsing import column_of
 from whytree.tables.table import Profile
+from whytree.workload import MS, NS, expect
 
 CLASSES, NUMBER = "classification", "regression"
 
@@ -55,13 +58,23 @@ def choose_task(
     session: Session, dataset: Dataset, target: Profile, kind: ColumnType, settings: Mapping[str, Any]
 ) -> Choice:
     """`kind` is the type that the target is read as, and `settings` are a request's fields."""
+    return _choice(lambda: load_frame(session, dataset, [target["name"]]), dataset, target, kind, settings)
+
+
+def _choice(
+    load: Callable[[], pl.DataFrame],
+    dataset: Dataset,
+    target: Profile,
+    kind: ColumnType,
+    settings: Mapping[str, Any],
+) -> Choice:
     name = target["name"]
     if kind != "numeric":
         return Choice(CLASSES, f"'{name}' is {kind}.")
     algorithm = ALGORITHMS[settings.get("algorithm") or DEFAULT_ALGORITHM]
     if algorithm.tasks == (NUMBER,):
         return Choice(NUMBER, f"'{algorithm.name}' does regression only.")
-    choice = _by_column(dataset, target, lambda: _known(session, dataset, name))
+    choice = _by_column(dataset, target, lambda: as_floats(column_of(load(), name).drop_nulls()))
     signs = [algorithm.name] * (algorithm.tasks == (CLASSES,))
     signs += [each for each in _FOR_CLASSES if settings.get(each) is not None]
     is_open = choice.task is None or (
@@ -75,11 +88,13 @@ def choose_task(
 def default_tasks(service: Service, dataset: Dataset) -> list[Choice]:
     """For each column as the target, what a request with no other settings would get."""
     with service.database.read() as session:
-        return [choose_task(session, dataset, each, each["type"], {}) for each in dataset.columns]
-
-
-def _known(session: Session, dataset: Dataset, name: str) -> Floats:
-    return as_floats(column_of(load_frame(session, dataset, [name]), name).drop_nulls())
+        # Together, because reading any one column takes fetching them all.
+        codes = [
+            each["name"] for each in dataset.columns if each["whole"] and each["distinct"] <= _MOST_CODES
+        ]
+        expect(bool(codes) * n_cells(dataset) * 10 * NS + len(codes) * (dataset.n_rows * 50 * NS + 0.3 * MS))
+        load = cache(lambda: load_frame(session, dataset, codes))
+        return [_choice(load, dataset, each, each["type"], {}) for each in dataset.columns]
 
 
 def _by_column(dataset: Dataset, target: Profile, load: Callable[[], Floats]) -> Choice:

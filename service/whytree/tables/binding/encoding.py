@@ -26,6 +26,11 @@ def encode(frame: pl.DataFrame, names: Sequence[str], ordered: Mapping[str, Sequ
     return Matrix(tuple(in_threads(column_at, range(len(names)))), values)
 
 
+def encode_column(frame: pl.DataFrame, name: str) -> tuple[Column, Floats]:
+    cells = np.empty(frame.height)
+    return _encode(column_of(frame, name), name, cells), cells
+
+
 def encode_classes(series: pl.Series) -> tuple[Column, Floats]:
     """Any column as classes, under the series' name. Labels keep their type, except dates, which are text."""
     name, series = series.name, series.alias("")

@@ -21,6 +21,7 @@ from whytree.tables.number_spelling import EITHER_WAY, beyond_bound, to_number, 
 from whytree.tables.ranges import is_flag, lack_percent_sign
 
 _MOST_YES_NO_CATEGORIES = 5
+_CELLS_PER_BLOCK = 200_000  # each that needs reading takes a hundred bytes until it is read
 
 
 @dataclass(slots=True)
@@ -114,33 +115,42 @@ class RowBinder:
         self._percentages = [index for index in numeric if self._names[index] in notation.percentages]
 
     def bind(self, rows: Sequence[dict[str, Any]]) -> Bound:
-        values, left = plain_cells(rows, self._names, self._exact)
+        size = max(_CELLS_PER_BLOCK // max(len(self._names), 1), 1)
         unseen: dict[tuple[int, int], object] = {}
         absent: dict[int, list[int]] = {}
         cell_warnings: list[tuple[int, Notice]] = []
-        matches: dict[tuple[str, ...], dict[str, str]] = {}
+        matches: dict[tuple[str, ...], tuple[dict[str, str], list[int]]] = {}
         matched_place = None
-        for place, index in left:
-            row = rows[place]
-            key: str | None = self._names[index]
-            if key not in row:
-                if place != matched_place:
-                    matched_place, keys = place, tuple(row)
-                    if keys not in matches:
-                        matches[keys] = match_names(self._names, keys)
-                    sent_as = matches[keys]
-                key = sent_as.get(self._names[index])
-            cell: float | None = nan
-            if key is None:
-                absent.setdefault(place, []).append(index)
-            elif row[key] is not None and (cell := self._read(row[key], place, index, cell_warnings)) is None:
-                unseen[place, index] = row[key]
-            values[index, place] = nan if cell is None else cell
+        values = np.empty((len(self._names), len(rows)))
+        for start in range(0, len(rows), size):
+            values[:, start : start + size], left = plain_cells(
+                rows[start : start + size], self._names, self._exact
+            )
+            for place, index in left:
+                row = rows[place := place + start]
+                key: str | None = self._names[index]
+                if key not in row:
+                    if place != matched_place:
+                        matched_place, keys = place, tuple(row)
+                        sent_as, lacking = matches.get(keys) or matches.setdefault(keys, self._match(keys))
+                        if lacking:
+                            absent[place] = lacking
+                    key = sent_as.get(self._names[index])
+                if key is not None and row[key] is not None:
+                    if (cell := self._read(row[key], place, index, cell_warnings)) is None:
+                        unseen[place, index] = row[key]
+                    else:
+                        values[index, place] = cell
         for marker, is_marked in self._marked_columns.items():
             values[(values == marker) & is_marked] = nan
         for index in self._percentages:
             self._check_percentages(rows, values[index], self._columns[index])
         return Bound(values, unseen, absent, (), cell_warnings)
+
+    def _match(self, keys: tuple[str, ...]) -> tuple[dict[str, str], list[int]]:
+        """The key for each column that has one, and the columns that have none."""
+        sent_as = match_names(self._names, keys)
+        return sent_as, [index for index, name in enumerate(self._names) if name not in sent_as]
 
     def _check_percentages(self, rows: Sequence[dict[str, Any]], cells: Floats, column: Column) -> None:
         if not any(cell < column.low or cell > column.high for cell in cells.tolist()):

@@ -98,7 +98,7 @@ def _without_footnotes(grid: pl.DataFrame, warnings: list[Notice]) -> pl.DataFra
 
 
 def _without_units(grid: pl.DataFrame, warnings: list[Notice]) -> pl.DataFrame:
-    if grid.height < 2:
+    if grid.height < 2 or any(map(is_value, _texts(grid.head(1))[0])):
         return grid
     first, *below = _texts(grid.head(N_HEAD_ROWS))
     if not is_units_row(first, below):

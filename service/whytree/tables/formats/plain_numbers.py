@@ -21,6 +21,7 @@ _USUAL = {
     _WHOLE: r"^(?:0|-?[1-9][0-9]{0,14})?$",
     _DECIMAL: r"^(?:0|-?[1-9][0-9]*(?:\.[0-9]*[1-9])?|-?0\.0{0,3}[1-9](?:[0-9]*[1-9])?)?$",
 }
+_MANY_COLUMNS, _CELLS_AT_ONCE = 300, 1_000_000
 _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")  # unlike that of 1.234
 
 
@@ -40,11 +41,30 @@ def plain_columns(sample: Sequence[Row], names: Sequence[str], options: ReadOpti
     return {place: pattern for place, pattern in patterns.items() if place != kept_as_text}
 
 
-def as_numbers(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.LazyFrame:
+def as_numbers(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.DataFrame:
     """These columns as Float64, where NaN marks a cell that is neither a plain number nor a gap.
 
     Beside each, `spelt_NAME` has the cells that their number would not give back, such as `1.50` and `?`.
     """
+    if len(patterns) < _MANY_COLUMNS:
+        return _converted(text, patterns).collect(engine="streaming")
+    # An expression costs as much as thousands of cells, so many columns are converted as one long one.
+    columns = text.collect().to_dict()
+    height = len(next(iter(columns.values())))
+    size = max(_CELLS_AT_ONCE // max(height, 1), 1)
+    for pattern in dict.fromkeys(patterns.values()):
+        alike = [key for key in patterns if patterns[key] == pattern]
+        for keys in (alike[start : start + size] for start in range(0, len(alike), size)):
+            joined = pl.concat([columns[key] for key in keys]).to_frame("cell").lazy()
+            numbers, spelt = _converted(joined, {"cell": pattern}).collect(engine="streaming").rechunk()
+            for turn, key in enumerate(keys):
+                columns[key], columns[f"spelt_{key}"] = (
+                    each.slice(turn * height, height) for each in (numbers, spelt)
+                )
+    return pl.DataFrame(columns)
+
+
+def _converted(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.LazyFrame:
     unusual, numbers, spelt = {}, {}, {}
     for key, pattern in patterns.items():
         cell, odd = pl.col(key), pl.col(f"spelt_{key}")

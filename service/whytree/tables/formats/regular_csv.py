@@ -47,7 +47,7 @@ class RegularCsv:
             glob=False,
         )
         typed = {keys[place]: pattern for place, pattern in numbers.items()}
-        both = as_numbers(text, typed).collect(engine="streaming")
+        both = as_numbers(text, typed)
         grid = both[keys]
         if failed := [key for key in typed if grid[key].is_nan().any()]:
             grid = grid.with_columns(text.select(failed).collect(engine="streaming"))

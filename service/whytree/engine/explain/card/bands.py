@@ -8,6 +8,7 @@ import numpy as np
 
 from whytree.engine.explain.boxes import Side
 from whytree.engine.model.arrays import Flags, Floats
+from whytree.engine.model.codes import codes_of
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.rule_list import matcher_for
 from whytree.engine.model.scorecard import Scorecard
@@ -39,7 +40,7 @@ class Bands:
             for code, flags in enumerate(admits):
                 alike[flags.tobytes()].append(code)
             self.conditions = [
-                Condition(feature, gap in codes, categories=frozenset(codes) - {gap})
+                Condition(feature, gap in codes, categories=codes_of(set(codes) - {gap}))
                 for codes in alike.values()
             ]
             self.admits = admits[[codes[0] for codes in alike.values()]]

@@ -1,7 +1,5 @@
 """`counterfactuals` of a card. They are ranked as a tree's are: the fewest changes, and then the nearest."""
 
-from functools import cached_property
-
 import numpy as np
 
 from whytree.engine.explain.card.flipping import CUT_SHORT, MOST_STEPS, Flipping
@@ -9,6 +7,7 @@ from whytree.engine.explain.card.items import Leaders
 from whytree.engine.explain.changes import Change, changes_for
 from whytree.engine.explain.counterfactuals import MOST_OFFERED, NO_COUNTERFACTUAL, shown_changes
 from whytree.engine.explain.part import Batch
+from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.rules import Document
 
@@ -65,12 +64,12 @@ class CardCounterfactuals(Flipping):
             "rule": self._leaders.routes[leader].rule,
         }
 
-    @cached_property
+    @Lazy
     def _changes(self) -> list[Change]:
         sides = {feature: bands.side for feature, bands in self.bands.items()}
         changes = changes_for(self.model.features, sides)
         return sorted(changes, key=lambda change: min(map(list(sides).index, sides.keys() & change.features)))
 
-    @cached_property
+    @Lazy
     def _leaders(self) -> Leaders:
         return Leaders(self.subject.card)

@@ -1,19 +1,18 @@
 """What a card's `reason` and `counterfactuals` share: asking whether some values give a class."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from whytree.engine.explain.card._reaching import Reacher
 from whytree.engine.explain.card.bands import Bands
 from whytree.engine.explain.part import Part
+from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Flags
 from whytree.problems import notice
+from whytree.workload import MS, US
 
 MOST_STEPS = 30_000_000  # for one row: some hundredths of a second
-_MOST_ROWS = 2000
-_MOST_PAIRS = 1_600_000  # of rules, over all rows
 CUT_SHORT = notice(
     "search_cut_short",
     "This card is too large to search in full. What is listed is true, but may not be the least.",
@@ -24,10 +23,10 @@ class Flipping(Part):
     def obstacle(self) -> str | None:
         return "it is worked out for classes only" if self.model.is_regression else None
 
-    def most_rows(self) -> int:
-        return min(_MOST_ROWS, _MOST_PAIRS // max(len(self.subject.card.points), 1) ** 2)
+    def seconds_a_row(self) -> float:
+        return max(4 * MS, len(self.subject.card.points) ** 2 * 5 * US)
 
-    @cached_property
+    @Lazy
     def bands(self) -> dict[int, Bands]:
         """By feature. Those in most rules come first, since choosing them settles most."""
         card = self.subject.card

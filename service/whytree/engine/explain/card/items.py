@@ -1,7 +1,6 @@
 """A card's answers: the score, the rules that hold, and the one of them that pushed hardest."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -10,11 +9,13 @@ from numpy.typing import NDArray
 
 from whytree.engine.explain.part import Batch, Subject
 from whytree.engine.explain.paths import plain_answers
-from whytree.engine.explain.routes import MOST_ROUTES_KEPT, Headlines, Route, headlines_of
+from whytree.engine.explain.routes import Headlines, Route, headlines_of
+from whytree.engine.memos import Memo
 from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.rules import Document
 from whytree.engine.model.scorecard import Scorecard
 
+_BYTES_PER_TOTAL = 700
 _OF_ITEM = ("id", "conditions", "points", "support", "text")
 
 
@@ -39,7 +40,7 @@ class CardExplainer:
         self._card = card = subject.card
         self._leaders, self._base = Leaders(card), card.shown(card.base)
         self._items = [{key: rule[key] for key in _OF_ITEM} for rule in CardRules(card).rules()]
-        self._at_total = lru_cache(MOST_ROUTES_KEPT)(self._answer_at)
+        self._at_total = Memo(self._answer_at, lambda *_: _BYTES_PER_TOTAL).__getitem__
 
     def answers(self, batch: Batch, rows: Sequence[int], *, explain: bool) -> list[Document]:
         totals, answers = batch.scores.tolist(), []

@@ -11,6 +11,7 @@ import numpy as np
 
 from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.model.arrays import Flags, Ints
+from whytree.engine.model.codes import codes_of
 from whytree.engine.model.columns import Column
 from whytree.engine.model.conditions import Condition
 
@@ -128,6 +129,6 @@ class Cuts:
             return Condition(cut.feature, or_missing, low, high)
         codes = np.arange(len(column.categories))
         bins = meaning.astype(np.intp) if column.is_nominal else np.searchsorted(meaning, codes) + 1
-        chosen = frozenset(codes[bins_of(cut.mask)[bins]].tolist())
+        chosen = codes_of(codes[bins_of(cut.mask)[bins]].tolist())
         is_negated = column.is_nominal and not column.has_gaps and 2 * len(chosen) > len(codes)
         return Condition(cut.feature, or_missing or is_negated, categories=chosen)
