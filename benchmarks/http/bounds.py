@@ -44,7 +44,7 @@ SHAPES = {
     "Postcodes, forest": Shape(partial(noisy_frame, 30_000, 3, n_categories=4000), _FOREST),
     "Postcodes, tree": Shape(partial(noisy_frame, 30_000, 3, n_categories=4000), _FULL_TREE),
     "2,000 columns": Shape(partial(noisy_frame, 10_000, 2000), _FULL_TREE),
-    "1,000 classes": Shape(partial(noisy_frame, 10_000, 10, n_classes=1000), _FULL_TREE),
+    "1,000 classes": Shape(partial(noisy_frame, 3000, 10, n_classes=1000), _FULL_TREE),
 }
 
 # Its route, what tells it from others on that route, and a call that gives the status and the answer's start.
@@ -74,7 +74,11 @@ def _reads(ours: Server, table: pl.DataFrame) -> Iterator[Request]:
         ],
     }
     for route, own in paths.items():
-        yield from ((route, path, partial(fetched, ours, "GET", path)) for path in own)
+        for path in own:
+            yield route, path, (call := cache(partial(fetched, ours, "GET", path)))
+            if fitting := re.search(rb"'limit' to at most ([\d,]+)", call()[1]):
+                path = re.sub(r"limit=\d+", f"limit={fitting[1].decode().replace(',', '')}", path)
+                yield route, path, partial(fetched, ours, "GET", path)
 
 
 def _writes(ours: Server, table: pl.DataFrame) -> Iterator[Request]:

@@ -48,7 +48,7 @@ class Settings:
     threads: int = _setting(48, "Requests that each of those processes can have open at once.", least=1)
     bulk_workers: int = _setting(2, "Large requests that are worked on at once, each in a process.", least=1)
     cache_mb: int = _setting(
-        512, "The memory for the models that a web worker keeps loaded, in MiB.", least=0
+        1024, "The memory for the models that a web worker keeps loaded, in MiB.", least=0
     )
     job_workers: int = _setting(
         2, "Jobs that `whytree serve` runs at once; 0 leaves them to others.", least=0

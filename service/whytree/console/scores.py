@@ -4,6 +4,9 @@ from typing import Any
 
 from whytree.engine.measure import metrics
 
+# A larger confusion matrix cannot be read on a page, and takes seconds to write.
+MOST_CLASSES_CROSSED = 100
+
 METRIC_NAMES = {
     "auc": "AUC",
     "ks": "KS",

@@ -50,7 +50,7 @@ def to_chunks(frame: pl.DataFrame, originals: pl.DataFrame | None = None) -> lis
 def from_chunk(content: bytes, positions: Mapping[str, int]) -> pl.DataFrame:
     """The columns at `positions`, under those names and in that order."""
     part = pl.read_parquet(content, columns=[str(position) for position in positions.values()])
-    return pl.DataFrame({name: part.get_column(str(position)) for name, position in positions.items()})
+    return pl.DataFrame([part.get_column(str(position)).alias(name) for name, position in positions.items()])
 
 
 def originals_from_chunk(content: bytes, keys: Iterable[str]) -> pl.DataFrame:

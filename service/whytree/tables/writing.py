@@ -17,7 +17,7 @@ _SIGNED_NUMBER = r"^[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 # Signed amounts, telephone numbers and a lone dash. Without a letter, a cell can name no function or program.
 _AMOUNT = r"0-9 \u00a0\u202f.,'\u2019%\p{Sc}"
 _HARMLESS = rf"{_SIGNED_NUMBER}|^-[{_AMOUNT}]*$|^\+[{_AMOUNT}()/-]*$"
-_CHARACTERS_PER_PIECE = 2_000_000
+_CHARACTERS_PER_PIECE, _CELLS_AT_ONCE = 2_000_000, 100_000
 
 
 def frames_to_csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
@@ -86,7 +86,10 @@ def _all_defused(columns: list[pl.Series]) -> list[pl.Series]:
     for place, series in enumerate(columns):
         groups[series.dtype].append(place)
     texts, height = columns.copy(), len(columns[0])
-    for places in groups.values():
+    size = max(_CELLS_AT_ONCE // max(height, 1), 1)
+    for places in (
+        alike[start : start + size] for alike in groups.values() for start in range(0, len(alike), size)
+    ):
         joined = _defused(pl.concat([columns[place] for place in places], rechunk=True))
         for turn, place in enumerate(places):
             texts[place] = joined.slice(turn * height, height)

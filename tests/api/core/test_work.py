@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from tests.api.calls import (
+    codes,
     graded_rows,
     noisy_rows,
     pages_of,
@@ -17,6 +18,7 @@ from tests.api.calls import (
     store,
     succeeded,
     train,
+    upload,
 )
 from whytree.operations.registry import versions
 from whytree.store.versions import Version
@@ -113,6 +115,16 @@ def test_every_other_route_has_the_limit(client, service):
     n_rows = fitting(client.get(f"/datasets/{dataset}/rows?limit=3000"))
     assert len(client.get(f"/datasets/{dataset}/rows?limit={n_rows}").json()["items"]) == n_rows
     assert client.get("/models/m/rules").status_code == 200
+
+
+def test_a_diff_leaves_out_the_search_for_overlap_before_it_refuses(client, service):
+    rows = noisy_rows(20_000, seed=0)
+    train(client, rows=rows, algorithm="bagging", params={"n_trees": 1, "max_depth": 1})
+    path = f"/models/m/diff?from=1&to=1&dataset={store(client, rows[:50])}"
+    whole = client.get(path).json()
+    limit_work(service, 0.002)
+    cut = client.get(path).json()
+    assert (codes(whole)[0], codes(cut)[0], cut["rows"]) == ("overlap", "overlap_not_checked", whole["rows"])
 
 
 def test_a_refused_export_names_the_formats_that_fit(client, service):
@@ -213,3 +225,28 @@ def test_no_transaction_is_open_while_a_download_waits_for_its_client(client, se
     ):
         with app.test_client().get(path, buffered=False) as answer:
             assert {service.database.engine.pool.checkedout() for _ in answer.response} == {0}
+
+
+def test_a_wide_table_is_read_and_written_as_its_columns_are_one_by_one(client):
+    """Past some hundred columns, those of one type are handled as one."""
+    kinds = [
+        ["1", "", "-3"],
+        ["0.5", "1.50", "?"],
+        ["2", "7", "12 kg"],
+        ["=a", "b", ""],
+        ["2024-01-02", "", "2024-01-03"],
+    ]
+
+    def seen(n_times):
+        names = [f"c{place}" for place in range(len(kinds) * n_times)]
+        lines = [names, *([kind[row] for kind in kinds] * n_times for row in [0, 1] * 100 + [2])]
+        stored = upload(client, "\n".join(map(",".join, lines))).json()
+        rows = f"/datasets/{stored['id']}/rows?limit=1000"
+        written = [line.split(",") for line in client.get(f"{rows}&format=csv").text.splitlines()[1:]]
+        return [
+            [each["type"] for each in stored["columns"]],
+            *written,
+            *(list(row.values()) for row in client.get(rows).json()["items"]),
+        ]
+
+    assert seen(110) == [each * 110 for each in seen(1)]

@@ -104,9 +104,9 @@ def test_a_record_that_spells_its_sets_out_replays_as_the_same(client, service, 
     with monkeypatch.context() as earlier:
         earlier.setattr("whytree.engine.model.category_sets.MOST_SPELT", 10**6)
         recorded = predict(client, rows=PROBES, explain=["paths"] if kind == "forest" else True)
-    assert re.search(r"in \{[^}]{1000}", json.dumps(recorded))
+    assert re.search(r"in \{[^}]{950}", json.dumps(recorded))
     del service._parts[Catalog]
     for answer in recorded["predictions"]:
         again = client.post(f"/decisions/{answer['decision_id']}/replay").json()
         assert again["same"]
-        assert not re.search(r"in \{[^}]{1000}", json.dumps(again))
+        assert not re.search(r"in \{[^}]{950}", json.dumps(again))

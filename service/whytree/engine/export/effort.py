@@ -36,7 +36,7 @@ def of_sql(model: Model) -> float:
             len(model.features),
         )
         n_listed += np.minimum(by_feature, tree.n_leaves * _n_categories(model)).sum()
-    return float(seconds_to_list(model) + n_listed * 0.3 * US + _of_reading(model))
+    return float(seconds_to_list(model, has_shares=False) + n_listed * 0.3 * US + _of_reading(model))
 
 
 def of_pmml(model: Model) -> float:

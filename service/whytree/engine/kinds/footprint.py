@@ -25,9 +25,9 @@ def _of_tree(tree: Tree) -> int:
     return 3000 + sum(each.nbytes for each in stored) + 2 * tree.output.nbytes + 30 * tree.n_nodes
 
 
-def seconds_to_list(model: Model) -> float:
-    """The work of writing all its rules, or all its nodes, as JSON, text or a drawing."""
-    n_classes, size = len(model.class_keys), model.size()
+def seconds_to_list(model: Model, *, has_shares: bool = True) -> float:
+    """The work of writing all its rules, or all its nodes, each with the share of every class or without."""
+    n_classes, size = has_shares * len(model.class_keys), model.size()
     if not model.trees:
         return size["nodes"] * 20 * US + size["rules"] * n_classes * US
     (tree,) = model.trees

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from whytree.engine.explain.answers import Answers
@@ -15,12 +15,13 @@ from whytree.engine.explain.joint import NoRegions, Reader
 from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column, Label
+from whytree.engine.model.models import Model
+from whytree.operations.analysis.diff_effort import Budget
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.model_columns import check_typing, profiles_as
-from whytree.operations.datasets.storing import find_dataset, n_cells, stream_rows
+from whytree.operations.datasets.storing import stream_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.serving.answering import BoundRows, Options, answer
-from whytree.operations.serving.effort import seconds_a_leaf
 from whytree.operations.serving.scoring import rows_at_once
 from whytree.operations.training.version_rows import find_scorable, overlap
 from whytree.problems import Notice, listing, notice
@@ -29,48 +30,19 @@ from whytree.tables.binding.frames import bind_frame
 from whytree.tables.binding.rows import Bound, CategoryCodes
 from whytree.tables.binding.stored_rows import StoredRows
 from whytree.tables.conventions import ParseContext
-from whytree.workload import MS, NS, US, admit
+from whytree.workload import admit
 
-_OF_CELL, _OF_BINDING = 25 * NS, 0.15 * MS
-
-
-class _Budget:
-    """The work of comparing a dataset's rows. What split rows add is known only as they are read."""
-
-    def __init__(
-        self, session: Session, versions: Sequence[LoadedVersion], dataset: Dataset, most: int, besides: float
-    ) -> None:
-        trained_on = [find_dataset(session, ref) for each in versions if (ref := each.document["dataset"])]
-        n_batches = 1 + max(
-            n_cells(dataset) / 2e6, *(dataset.n_rows / rows_at_once(each) for each in versions)
-        )
-        self._n_rows, self._most = dataset.n_rows, most
-        self._besides = besides + sum(
-            n_cells(each) * _OF_CELL + len(each.columns) * MS for each in trained_on
-        )
-        self._of_rows = (1 + len(trained_on)) * n_cells(dataset) * _OF_CELL + sum(
-            dataset.n_rows * (each.answerer.effort.of_walk + US)
-            + n_batches * len(each.model.features) * _OF_BINDING
-            for each in versions
-        )
-        self._admit()
-
-    def add_splits(self, version: LoadedVersion, values: Floats) -> None:
-        of_leaf = seconds_a_leaf(version, is_explained=False)
-        if (n_leaves := version.answerer.effort.leaves_reached(values, self._most / of_leaf)) is not None:
-            self._of_rows += n_leaves.sum() * of_leaf
-            self._admit()
-
-    def _admit(self) -> None:
-        n_fitting = max(int(self._n_rows * (self._most - self._besides) / self._of_rows), 0)
-        cure = f"Split the dataset and compare on at most {n_fitting:,} rows, evaluate each version on it"
-        admit(self._besides + self._of_rows, self._most, f"Comparing {self._n_rows:,} rows", cure)
+_NOT_CHECKED = notice(
+    "overlap_not_checked",
+    "It would be too much work here to find out whether the versions were trained on some of these rows. "
+    "POST /evaluate tells.",
+)
 
 
 class _Tally:
     """Two versions' answers for the rows seen so far. `changes` and `leaves` count only changed rows."""
 
-    def __init__(self, versions: Sequence[LoadedVersion], budget: _Budget, *, has_labels: bool) -> None:
+    def __init__(self, versions: Sequence[LoadedVersion], budget: Budget, *, has_labels: bool) -> None:
         self._versions, self._budget, self._has_labels = versions, budget, has_labels
         self._is_regression = all(each.model.is_regression for each in versions)
         self.counts = Counter(total=0, changed=0)
@@ -122,10 +94,17 @@ class _Tally:
         return bound
 
     def _count_changes(self, old: Floats, new: Floats) -> Flags:
-        before, after = self._versions[0].model.labels(old), self._versions[1].model.labels(new)
-        differs = [answer_key(a) != answer_key(b) for a, b in zip(before, after, strict=True)]
-        self.changes.update(compress(zip(before, after, strict=True), differs))
-        return np.array(differs, dtype=bool)
+        models = [each.model for each in self._versions]
+        before, after = (self._keys_of(*each) for each in zip(models, (old, new), strict=True))
+        differs: Flags = before != after
+        self.changes.update(zip(models[0].labels(old[differs]), models[1].labels(new[differs]), strict=True))
+        return differs
+
+    @staticmethod
+    def _keys_of(model: Model, outputs: Floats) -> NDArray[np.object_]:
+        labels = model.labels(outputs) if model.is_regression else model.target.categories
+        keys = np.array(list(map(answer_key, labels)), dtype=object)
+        return keys if model.is_regression else keys[model.decide(outputs)]
 
     def _losses(self, rows: StoredRows, version: LoadedVersion, outputs: Floats) -> Floats:
         """How far off each answer is, or 1 for a wrong class. NaN for a row with no label."""
@@ -187,8 +166,8 @@ def _compare_rows(
         has_labels = len(questions) == 1 and bool(profiles_as(dataset, [versions[0].model.target.name]))
         if has_labels:
             warnings += check_typing(dataset, [each.model.target for each in versions])
-        budget = _Budget(session, versions, dataset, service.settings.max_work_seconds, seconds)
-        warnings += _overlap(session, versions, dataset)
+        budget = Budget(session, versions, dataset, service.settings.max_work_seconds, seconds)
+        warnings += _overlap(session, versions, dataset) if budget.covers_overlap else [_NOT_CHECKED]
     tally = _Tally(versions, budget, has_labels=has_labels)
     for stored in stream_rows(service, dataset):
         for rows in stored.slices(min(map(rows_at_once, versions))):

@@ -95,7 +95,8 @@ def part_table(frame: pl.DataFrame, dataset: Dataset, originals: pl.DataFrame) -
     ids = {column["name"] for column in dataset.columns if looks_like_id(column, dataset.n_rows)}
     for column in profiles:
         column["looks_like_id"] = column["name"] in ids
-    warnings = [each for each in dataset.warnings if each.get("column") in frame.columns]
+    names = set(frame.columns)
+    warnings = [each for each in dataset.warnings if each.get("column") in names]
     return Table(frame, content_hash(frame), to_chunks(frame, originals), profiles, dataset.read_as, warnings)
 
 

@@ -63,4 +63,4 @@ def _unreadable(version: LoadedVersion, stored: StoredRows) -> Iterator[tuple[in
 def _is_told_by_row(read_warning: Notice, stored: StoredRows) -> bool:
     """A dataset of the first release does not know which of its cells were unreadable."""
     _, flags = keys_of_originals(stored.positions[read_warning["column"]])
-    return read_warning["code"] == _UNREADABLE and flags in stored.originals
+    return read_warning["code"] == _UNREADABLE and flags in stored.kept

@@ -66,7 +66,7 @@ class Seen:
             theirs = ours if own.sha256 == dataset.sha256 else _hashes(read, dataset)[0]
             if (offset := _offset(ours, theirs)) is not None:
                 found |= np.isin(rows + offset, trained)
-            matches = np.isin(theirs[rows], ours[trained]) & ~found
+            matches = _are_among(theirs[rows], ours[trained]) & ~found
             chance = self._chance(ours[trained], some)
             if _is_beyond_chance(int(matches.sum()), int((~found).sum()), chance, len(trained)):
                 found |= matches
@@ -103,10 +103,10 @@ class Seen:
             [_hashes(read, each)[0][places] for read in (read_ids, read_others)]
             for each, places in ((own, trained), (dataset, rows))
         )
-        matches = np.isin(their_ids ^ theirs, our_ids ^ ours)
+        matches = _are_among(their_ids ^ theirs, our_ids ^ ours)
         # Rows with one id agree nearly always if it names a case, and else as often as any two rows do.
         chance = np.square(value_shares(ours)).sum()
-        are_same = matches.sum() > np.isin(their_ids, our_ids).sum() * (1 + chance) / 2
+        are_same = matches.sum() > _are_among(their_ids, our_ids).sum() * (1 + chance) / 2
         return matches if are_same else np.zeros(len(rows), dtype=bool)
 
     def _as_learnt(self, session: Session, first: Dataset, second: Dataset) -> Reader | None:
@@ -186,7 +186,7 @@ def _as_stored(session: Session, first: Dataset, second: Dataset, names: Sequenc
         stored = {profiles[dataset.id][name]["name"]: is_text for name, is_text in as_text.items()}
         for frame in iter_frames(session, dataset, list(stored)):
             cells = (to_text(column_of(frame, name)) if stored[name] else frame[name] for name in stored)
-            yield pl.DataFrame({str(place): column for place, column in enumerate(cells)})
+            yield pl.DataFrame([column.alias(str(place)) for place, column in enumerate(cells)])
 
     return read if as_text else None
 
@@ -194,8 +194,15 @@ def _as_stored(session: Session, first: Dataset, second: Dataset, names: Sequenc
 def _hashes(read: Reader, dataset: Dataset) -> tuple[Hashes, pl.DataFrame]:
     """A 64-bit hash of each row, and the cells of some rows from all over the dataset."""
     step = max(dataset.n_rows // _MOST_ROWS_PROFILED, 1)
-    chunks = [(frame.hash_rows().to_numpy(), frame.gather_every(step)) for frame in read(dataset)]
+    chunks = [
+        (frame.hash_rows().to_numpy(), frame[np.arange(0, frame.height, step)]) for frame in read(dataset)
+    ]
     return np.concatenate([hashes for hashes, _ in chunks]), pl.concat(some for _, some in chunks)
+
+
+def _are_among(hashes: Hashes, others: Hashes) -> Flags:
+    """`np.isin` takes ten times as long."""
+    return pl.Series(hashes).is_in(pl.Series(others).implode()).to_numpy()
 
 
 def _offset(ours: Hashes, theirs: Hashes) -> int | None:
@@ -204,7 +211,7 @@ def _offset(ours: Hashes, theirs: Hashes) -> int | None:
     That shows a copy even where each row alone may agree by chance. Sorted or cyclic rows show nothing.
     """
     short, long = sorted((ours, theirs), key=len)
-    if np.count_nonzero(short[1:] != short[:-1]) < max(_FEWEST_CHANGES, 2 * len(np.unique(short))):
+    if np.count_nonzero(short[1:] != short[:-1]) < max(_FEWEST_CHANGES, 2 * pl.Series(short).n_unique()):
         return None
     needle, haystack = short.tobytes(), long.tobytes()
     if (start := haystack.find(needle)) < 0 or haystack.find(needle, start + 1) >= 0:

@@ -49,18 +49,25 @@ def bind_frame(
     """Binds `read_cells`' frame or a stored one. For a chunk, errors count rows from `first_row`."""
     sent_as = match_names((column.name for column in columns), frame.columns)
     notation = _with_markers_under(sent_as, context.notation)
+    values = np.empty((len(columns), frame.height))
+    copied = {
+        column.name
+        for column, out in zip(columns, values, strict=True)
+        if column.name in sent_as
+        and _copy_numbers(frame.get_column(sent_as[column.name]), column, notation[column.name], out)
+    }
     ordered = {
         column.name: (unmarked(column_of(frame, sent_as[column.name]), notation[column.name]), column.type)
         for column in columns
-        if column.is_ordered and column.name in sent_as
+        if column.is_ordered and column.name in sent_as and column.name not in copied
     }
     by_machine = frozenset(name for name in sent_as if sent_as[name] in context.machine_written)
     conventions = choose_conventions(ordered, replace(context, machine_written=by_machine))
-    values = np.empty((len(columns), frame.height))
     unseen, absent = {}, []
     read_warnings: list[Notice] = []
     for index, column in enumerate(columns):
-        name = column.name
+        if (name := column.name) in copied:
+            continue
         if name not in sent_as:
             values[index] = np.nan
             absent.append(index)
@@ -80,6 +87,15 @@ def bind_frame(
             if (flags := _bind_categories(cells, CategoryCodes(column, notation[name]), values[index])).any():
                 unseen[index] = (flags, cells)
     return Bound(values, _Unseen(unseen), {}, tuple(absent), read_warnings=read_warnings)
+
+
+def _copy_numbers(cells: pl.Series, column: Column, notation: Notation, out: Floats) -> bool:
+    """False if they need reading, whose dozen calls would be most of the time on a wide table."""
+    is_plain = cells.dtype == pl.Float64 and column.type == "numeric" and column.is_ordered
+    if not is_plain or column.name in notation.percentages or notation.missing_numbers():
+        return False
+    out[:] = cells.to_numpy()
+    return not np.isinf(out).any()
 
 
 def check_percentages(cells: pl.Series, numbers: Floats, column: Column, first_row: int) -> None:

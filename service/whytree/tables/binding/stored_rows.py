@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from whytree.engine.memos import Lazy
 from whytree.engine.model.columns import Column
 from whytree.tables.binding.encoding import as_floats
 from whytree.tables.binding.frames import check_percentages
@@ -15,6 +16,8 @@ from whytree.tables.notation import Notation
 from whytree.tables.number_spelling import BOUND_SIGN
 from whytree.tables.originals import keys_of_originals
 from whytree.tables.parsing import column_of, parse, tidy_cells, to_text
+
+_SETTLED_BY_CELLS = {"merged", "inferred_missing", "bounds", "two_digit_years"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class StoredRows:
     positions: Mapping[str, int]
     read_as: Mapping[str, Any]
     first_row: int
+
+    @Lazy
+    def kept(self) -> set[str]:
+        """The names of the `originals`. Asking a frame for one goes through them all."""
+        return set(self.originals.columns)
 
     def slices(self, n_rows: int) -> Iterator[Self]:
         return (self.slice(start, n_rows) for start in range(0, self.frame.height, n_rows))
@@ -43,7 +51,7 @@ class StoredRows:
         found = {}
         for name, position in self.positions.items():
             texts, flags = keys_of_originals(position)
-            if flags in self.originals and len(rows := self.originals[flags].arg_true()):
+            if flags in self.kept and len(rows := self.originals[flags].arg_true()):
                 found[name] = dict(zip(rows, self.originals[texts].gather(rows), strict=True))
         return found
 
@@ -53,27 +61,27 @@ class StoredRows:
         Typing settled spellings, centuries and bounds by the dataset's own cells. Here the version settles
         them, as it does in `/predict`, and refuses a bare number among percentages.
         """
-        cells = {name: column_of(self.frame, name) for name in self.frame.columns}
-        stored_as = match_names((column.name for column in columns), cells)
+        names, changed = self.frame.columns, {}
+        stored_as = match_names((column.name for column in columns), names)
         for column in columns:
             if (name := stored_as.get(column.name)) is None:
                 continue
-            if keys_of_originals(self.positions[name])[0] in self.originals:
-                cells[name] = self._read_again(name, column, notation.of_column(column.name))
+            is_settled = self.read_as["columns"].get(name, {}).keys() & _SETTLED_BY_CELLS
+            if is_settled and keys_of_originals(self.positions[name])[0] in self.kept:
+                changed[name] = self._read_again(name, column, notation.of_column(column.name))
             is_bare = name not in self.read_as.get("percentages", ())
             if column.is_ordered and column.name in notation.percentages and is_bare:
-                numbers = parse(cells[name], "numeric", Convention(trained=column)).values
-                check_percentages(cells[name], as_floats(numbers), column, self.first_row)
-        return pl.DataFrame(cells)
+                cells = changed.get(name, column_of(self.frame, name))
+                numbers = parse(cells, "numeric", Convention(trained=column)).values
+                check_percentages(cells, as_floats(numbers), column, self.first_row)
+        return pl.DataFrame(self.frame.to_dict() | changed) if changed else self.frame
 
     def _sent(self, name: str) -> pl.Series:
         values, (key, _) = column_of(self.frame, name), keys_of_originals(self.positions[name])
-        return self.originals[key].fill_null(to_text(values)) if key in self.originals else values
+        return self.originals[key].fill_null(to_text(values)) if key in self.kept else values
 
     def _read_again(self, name: str, column: Column, notation: Notation) -> pl.Series:
-        values, decisions = column_of(self.frame, name), self.read_as["columns"].get(name, {})
-        if not decisions.keys() & {"merged", "inferred_missing", "bounds", "two_digit_years"}:
-            return values
+        values, decisions = column_of(self.frame, name), self.read_as["columns"][name]
         sent = tidy_cells(self._sent(name))
         if not column.is_ordered:
             known = [

@@ -53,10 +53,11 @@ def table_of_grid(source: Grid, header: Header, *, keep_empty_rows: bool) -> tup
         message = f"Empty rows keep their places, with every value missing: {n_kept}."
         warnings.append(notice("empty_rows", message))
         grid, places = padded[start : places[-1] + 1], pl.int_range(start, places[-1] + 1, eager=True)
+    kept = set(grid.columns)
     spellings = {
         names[key]: texts if len(places) == len(texts) else texts.gather(places)
         for key, texts in source.spellings.items()
-        if key in grid and texts.count()
+        if key in kept and texts.count()
     }
     return Grid(pl.DataFrame({names[key]: grid[key] for key in grid.columns}), spellings), warnings
 
