@@ -15,8 +15,18 @@ from benchmarks.http.load import Server, whytree
 from benchmarks.http.metering import Cost, fetched, metered
 from benchmarks.tables import noisy_frame
 
-# No route's job grows by more than the tenfold. The rest is for sorting, and for the machine's drift.
-MOST_GROWTH = 15
+# Where a route's job grows tenfold, and where it does not grow. The margins are for the machine's drift.
+MOST_GROWTH, MOST_DRIFT = 15, 2.5
+_OF_MODEL, _OF_TABLE = {"columns", "categories", "classes"}, {"rows", "columns"}
+# What is in a route's answer, or has to be read for it. Other routes go by `_OF_MODEL`.
+_GROWS_WITH = {
+    "Predict, forest": {*_OF_MODEL, "trees"},
+    "Export, forest": {*_OF_MODEL, "trees"},
+    "Diff on the table": _OF_MODEL | _OF_TABLE,
+    "Versions": {"columns", "classes", "versions"},
+    "Contingency": _OF_MODEL | _OF_TABLE,
+    **dict.fromkeys(("Gains", "Download", "Upload", "Split"), _OF_TABLE),
+}
 # Below these, a figure is mostly noise and fixed costs.
 _LEAST_SECONDS, _LEAST_MB = 0.05, 20
 
@@ -118,5 +128,15 @@ def run(_n_rounds: int) -> list[Target]:
             for route, cost in usual.items()
         ],
     )
-    most = max(max(growth(route, costs)) for route in usual for costs in grown.values())
-    return [Target(f"no time or memory grows more than {MOST_GROWTH} times", most <= MOST_GROWTH)]
+    found = [
+        (name in _GROWS_WITH.get(route, _OF_MODEL), max(growth(route, costs)))
+        for route in usual
+        for name, costs in grown.items()
+    ]
+    return [
+        Target(
+            f"time and memory grow at most {most} times where the job {does}",
+            all(times <= most for grows, times in found if grows == wanted),
+        )
+        for wanted, most, does in ((True, MOST_GROWTH, "grows"), (False, MOST_DRIFT, "does not"))
+    ]

@@ -41,15 +41,18 @@ class BulkQueue:
         """Has a bulk worker perform the task, and returns its outcome, which is no text."""
         line, far_end = Pipe()
         with line:
-            with far_end, suppress(BlockingIOError):
-                socket.send_fds(self._sending, [b"."], [far_end.fileno(), body.fileno(), answer.fileno()])
+            try:
+                with far_end:
+                    socket.send_fds(self._sending, [b"."], [far_end.fileno(), body.fileno(), answer.fileno()])
+            except BlockingIOError:
+                raise _busy() from None
+            if not line.poll(PATIENCE_SECONDS):
+                raise _busy()
             # The task follows only once a worker is ready, so one that was given up is never performed.
-            if not line.poll(PATIENCE_SECONDS) or _received(line) != _READY:
-                detail = "The service is busy with other large requests. Try again shortly"
-                raise TooMany("service_busy", f"{detail}, or raise WHYTREE_BULK_WORKERS.", retry_after=5)
-            with suppress(OSError):
-                line.send(task)
-            outcome = _received(line)
+            if (outcome := _received(line)) == _READY:
+                with suppress(OSError):
+                    line.send(task)
+                outcome = _received(line)
         if outcome == _OUT_OF_MEMORY:
             detail = "This request took more memory than the service could spare. Send less, or add memory."
             raise TooLarge("request_out_of_memory", detail)
@@ -97,3 +100,10 @@ def _received(line: Connection) -> Any:
         return line.recv()
     except (EOFError, OSError):
         return _DIED
+
+
+def _busy() -> TooMany:
+    detail = (
+        "The service is busy with other large requests. Try again shortly, or raise WHYTREE_BULK_WORKERS."
+    )
+    return TooMany("service_busy", detail, retry_after=5)

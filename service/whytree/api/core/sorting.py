@@ -46,13 +46,11 @@ class Sorter:
         self.turns, self._streaming = threading.Semaphore(N_TURNS), threading.Semaphore(N_TURNS)
 
     def _sort(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        request = _Request(self, environ)
-        try:
+        with closing(_Request(self, environ)) as request:
             with suppress(_TooHeavy):
                 return self._answer(request, environ, start_response)
-        finally:
             request.hear(None)
-        return hand_over(self._queue, self._app, environ, request.whole_body(), start_response)
+            return hand_over(self._queue, self._app, environ, request.whole_body(), start_response)
 
     def _answer(
         self, request: "_Request", environ: WSGIEnvironment, start_response: StartResponse
@@ -102,9 +100,14 @@ class _Request:
     def read(self, size: int) -> bytes:
         """A route reads only once it has admitted the caller. No turn is held while the client sends."""
         if self._start is None:
-            self._start = SpooledTemporaryFile(_MOST_BYTES_HELD)  # noqa: SIM115 - it goes with the request
-            length = get_content_length(self._environ) or 0
-            n_bytes = length if length > _MOST_BODY_BYTES else self._keep_start(self._start)
+            n_bytes = get_content_length(self._environ) or 0
+            if n_bytes > _MOST_BODY_BYTES:
+                self._start = BytesIO()
+            elif 0 < n_bytes <= _MOST_BYTES_HELD:
+                self._start = BytesIO(self._stream.read(n_bytes))
+            else:
+                self._start = SpooledTemporaryFile(_MOST_BYTES_HELD)  # noqa: SIM115 - `close` closes it
+                n_bytes = self._keep_start(self._start)
             self.hear(n_bytes * _OF_BODY_BYTE)
         data = self._start.read(size)
         return data if len(data) == size else data + self._stream.read(size - len(data))
@@ -140,7 +143,8 @@ class _Request:
         if seconds is None or seconds <= LIGHT_SECONDS:
             return
         sorter.gate.hold(self._environ)
-        must_stay = sorter.service.recent.is_cut_off  # a bulk worker could not even load the model
+        # Predictions go on in a database outage, when a bulk worker could not even load the model.
+        must_stay = sorter.service.recent.is_cut_off and self._environ["PATH_INFO"] == "/predict"
         if must_stay or seconds <= HEAVY_SECONDS:
             patience = None if must_stay else _TURN_PATIENCE_SECONDS
             self.has_turn = self.has_turn or sorter.turns.acquire(timeout=patience)
@@ -149,6 +153,12 @@ class _Request:
         keep_route(self._environ)
         self._most_bytes = self._route_limit()
         raise _TooHeavy
+
+    def close(self) -> None:
+        self.hear(None)
+        self._environ["wsgi.input"] = self._stream  # or only the garbage collector would free either
+        if self._start is not None:
+            self._start.close()
 
 
 def _next_part(pieces: Iterator[bytes]) -> list[bytes]:
