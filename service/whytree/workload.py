@@ -12,6 +12,8 @@ from math import ceil
 from whytree.problems import TooLarge
 
 MS, US, NS = 1e-3, 1e-6, 1e-9
+# A web worker does no more than this itself.
+HEAVY_SECONDS = 1.0
 
 # The web server sets this for each request. It hears seconds of work to come, or None once that is over.
 listener: ContextVar[Callable[[float | None], None]] = ContextVar("listener", default=lambda _: None)
@@ -23,6 +25,11 @@ def expect(seconds: float) -> None:
     So call it only while the request has stored nothing.
     """
     listener.get()(seconds)
+
+
+def expect_here(seconds: float) -> None:
+    """`expect`, for work that mostly fills the web worker's caches, which a bulk worker would not keep."""
+    expect(min(seconds, HEAVY_SECONDS))
 
 
 def done() -> None:

@@ -1,10 +1,11 @@
 import random
 import re
 
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.calls import PENGUINS, WEATHER
+from tests.api.calls import PENGUINS, WEATHER, graded_rows, postcode_rows
 
 GENTOO = {"flipper_length_mm": "220", "bill_length_mm": "48", "bill_depth_mm": "15", "body_mass_g": "5000"}
 
@@ -188,3 +189,23 @@ def test_an_export_that_cannot_be_exact_says_so_and_needs_consent(console):
         page.get_by_role("button", name="PMML").click()
     assert download.value.suggested_filename == "shown-1.pmml"
     assert "<PMML" in download.value.path().read_text()
+
+
+def test_a_long_set_links_to_its_categories_in_a_rule_and_in_a_path(console):
+    table = pl.DataFrame(postcode_rows(4000, seed=0)).drop("amount").write_csv()
+    page = open_version(console, table, "y", algorithm="bagging", params='{"n_trees": 3, "max_depth": 1}')
+    try_row(page, {"postcode": "AB7 X"})
+    for place in ("#rules", "#rule"):
+        link = page.locator(f"{place} a").first
+        expect(link).to_contain_text("categories)")
+        categories = console.client.get(link.get_attribute("href")).json()["categories"]
+        assert f"({len(categories)} categories)" in link.inner_text()
+    expect(page.get_by_role("link", name="their long sets of categories")).to_be_visible()
+
+
+def test_a_row_that_is_split_widely_shows_the_weight_of_the_rest(console):
+    table = pl.DataFrame(graded_rows(500, seed=0)).write_csv()
+    page = open_version(console, table, "y", algorithm="c45", params='{"pruning": "none"}')
+    rest = try_row(page, {})["explanation"]["other_branches"]
+    expect(page.locator("#branches tr")).to_have_count(21)
+    expect(page.locator("#branches tr").last).to_contain_text(f"{rest['count']} more")

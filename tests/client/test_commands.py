@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from tests.api.calls import graded_rows, postcode_rows
 from tests.cards import loans
 from tests.servers import WHYTREE
 from tests.stored.record import recorded
@@ -257,3 +258,18 @@ def test_a_card_is_distilled_read_and_added_up(whytree):
     first, last = (next(at for at, line in enumerate(lines) if line[0] == name) for name in ("base", "score"))
     score = whytree.predict("card", {"age": 20, "debt": 0.9})["score"]
     assert sum(int(line[1]) for line in lines[first:last]) == int(lines[last][1]) == score
+
+
+def test_long_sets_and_many_branches_reach_the_command_and_the_client(whytree):
+    rows = postcode_rows(4000, seed=0)
+    version = whytree.train("postcodes", rows, target="y", features=["postcode"], algorithm="stump")
+    (named,) = next(version.rules())["conditions"]
+    listed = [line.partition(",") for line in run("rules", "postcodes", "--sets").output.splitlines()]
+    assert [label for name, _, label in listed if name == named["set"]] == version.category_set(named["set"])
+    grown = whytree.train(
+        "grades", graded_rows(500, seed=0), target="y", algorithm="c45", params={"pruning": "none"}
+    )
+    n_reached = sum(rule["support"] > 0 for rule in grown.rules())
+    said = run("predict", "grades", "a=", "--allow-absent").output
+    assert f"(one of {n_reached} blended)" in said
+    assert f": {n_reached - 20} more, which give" in said

@@ -10,6 +10,7 @@ import pytest
 
 from tests.api.calls import postcode_rows, predict, refused, rules_of, store, train
 from tests.conditions import holds, matching
+from whytree.console.app import create_console
 from whytree.operations.registry.catalog import Catalog
 
 ROWS = postcode_rows(4000, seed=0)
@@ -89,6 +90,22 @@ def test_a_diff_brings_the_sets_of_its_regions(client):
             for each in region["conditions"]
         ]
         assert region["rows"] == sum(all(holds(each, row) for each in conditions) for row in ROWS)
+
+
+def test_a_card_to_print_lists_the_sets_that_it_names(client, service):
+    train(client, rows=ROWS, **FEATURES, **LEARNERS["card"])
+    card, _, appendix = (
+        create_console(service)
+        .test_client()
+        .get("/console/models/m/versions/1/card")
+        .text.partition("</form>\n")
+    )
+    named = set(re.findall(r"set (\w{12}) \(", card))
+    assert named
+    for set_id in named:
+        section = appendix.partition(f'id="set-{set_id}"')[2].partition("</section>")[0]
+        listed = client.get(f"/models/m/versions/1/sets/{set_id}").json()["categories"]
+        assert re.findall(r'"tag">(.*?)<', section) == listed
 
 
 def test_a_set_keeps_its_name_through_an_export(client):

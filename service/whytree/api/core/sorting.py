@@ -24,8 +24,9 @@ from whytree.api.core.telemetry import keep_route
 from whytree.jobs.bulk import BulkQueue
 from whytree.operations.core.context import Service
 from whytree.operations.core.readiness import note_full_disk
+from whytree.workload import HEAVY_SECONDS
 
-LIGHT_SECONDS, HEAVY_SECONDS = 0.01, 1.0
+LIGHT_SECONDS = 0.01
 N_TURNS = 2
 _TURN_PATIENCE_SECONDS = 5
 _OF_BODY_BYTE = 100 * workload.NS

@@ -1,6 +1,7 @@
 """Any model's answers. They are predicted once, and explained only as far as they are read."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -65,6 +66,7 @@ class Answerer:
         self._parts = {name: part(subject) for name, part in added.items()}
         self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}
         self._defaults = {name: part for name, part in self._parts.items() if part.is_default()}
+        self._seconds_of_part = cache(lambda name: self._parts[name].seconds_a_row())
 
     def answers(
         self,
@@ -80,6 +82,10 @@ class Answerer:
     @property
     def effort(self) -> Effort:
         return self._subject.effort
+
+    def seconds_a_row(self, explain: Explain) -> float:
+        """Of the parts that it asks for."""
+        return sum(map(self._seconds_of_part, self.parts(explain)))
 
     def offered(self) -> list[str]:
         return [*_GIVEN, *(name for name in _ADDED if not self._obstacles[name])]

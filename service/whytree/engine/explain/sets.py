@@ -26,7 +26,8 @@ def _long_sets(model: Model) -> dict[str, CategorySet]:
     features = model.features
     if all(len(features[place].categories) <= MOST_SPELT for place in model.used_features()):
         return {}
-    named = [named_set(each, features) for each in dict.fromkeys(_conditions(model))]
+    on_categories = dict.fromkeys(each for each in _conditions(model) if each.categories)
+    named = (named_set(each, features) for each in on_categories)
     return {each.id: each for each in named if each}
 
 

@@ -100,7 +100,7 @@ def rules_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> 
 
 def sets_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> Iterator[bytes]:
     """Each long set that the rules name, once, with a row for each of its categories."""
-    sets, rules = selection.version.long_sets[selection.tree], all_rules(service, selection, wanted)
+    sets, rules = selection.long_sets(), all_rules(service, selection, wanted)
 
     def rows() -> Iterator[tuple[str, Label]]:
         waiting = dict(sets)
@@ -112,7 +112,7 @@ def sets_as_csv(service: Service, selection: Selection, wanted: RuleFilter) -> I
 
 
 def get_set(selection: Selection, set_id: str) -> dict[str, Any]:
-    if (found := selection.version.long_sets[selection.tree].get(set_id)) is None:
+    if (found := selection.long_sets().get(set_id)) is None:
         place = "This version" if selection.tree is None else f"Tree {selection.tree}"
         cure = "" if selection.tree is None else " Say with 'tree' which tree's rule named it."
         raise NotFound("set_not_found", f"{place} has no set '{set_id}'.{cure}")

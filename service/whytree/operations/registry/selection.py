@@ -6,11 +6,12 @@ from typing import Any
 
 from whytree.engine.kinds.footprint import seconds_to_list
 from whytree.engine.kinds.table import kind_of, views_of
+from whytree.engine.model.category_sets import CategorySet
 from whytree.engine.model.models import Model, TreeModel
 from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.problems import Invalid
-from whytree.workload import admit
+from whytree.workload import admit, expect_here
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,12 @@ class Selection:
         cure = "Read its rules, which come in pages, prune it" if self.tree is None else "Grow smaller trees"
         seconds = seconds_to_list(self.model)
         admit(seconds, service.settings.max_work_seconds, "Writing out this tree", cure)
+
+    def long_sets(self) -> dict[str, CategorySet]:
+        """By id."""
+        if self.tree not in self.version.long_sets:
+            expect_here(seconds_to_list(self.model, has_shares=False))
+        return self.version.long_sets[self.tree]
 
     def tree_model(self) -> TreeModel:
         if (view := views_of(self.model).tree) is None:

@@ -20,7 +20,7 @@ from whytree.operations.serving.answering import (
 )
 from whytree.operations.serving.effort import Shape, admit_rows, seconds_of, seconds_to_bind
 from whytree.tables.binding.rows import Bound
-from whytree.workload import MS, expect
+from whytree.workload import MS, expect, expect_here
 
 Item = TypeVar("Item")
 
@@ -50,6 +50,8 @@ class Blocks:
         check_options(version, options)
         starts, n_rows = [0], len(sent)
         if n_rows == 1:  # which is always taken
+            if not isinstance(options.explain, bool):
+                expect_here(version.answerer.seconds_a_row(options.explain))
             self.rows = bind(sent)
         else:
             of_binding = seconds_to_bind(version, sent, shape)

@@ -56,9 +56,9 @@ def usual_seconds(version: LoadedVersion, options: Options, shape: Shape) -> flo
             effort.of_rule + effort.of_walk
         )
     if n_times := _n_times_explained(options, shape):
-        parts = answerer.parts(options.explain).values()
-        seconds += (n_times + (not answerer.forms or bool(parts))) * effort.of_path
-        seconds += (1 + shape.is_recorded) * sum(part.seconds_a_row() for part in parts)
+        of_parts = answerer.seconds_a_row(options.explain)
+        has_form = answerer.forms is not None and not of_parts
+        seconds += (n_times + (not has_form)) * effort.of_path + (1 + shape.is_recorded) * of_parts
     return seconds + shape.is_recorded * (_OF_RECORD + len(version.model.features) * 0.3 * US)
 
 

@@ -36,7 +36,7 @@ from whytree.store.paging import OF_BYTE
 from whytree.store.runs import Run, RunChunk
 from whytree.tables.binding.rows import Bound
 from whytree.tables.writing import frame_to_rows
-from whytree.workload import MS, NS
+from whytree.workload import MS, NS, expect_here
 
 _ID = re.compile("[0-9a-f]{32}")
 _N_EXPLAINED_AT_ONCE = 100
@@ -134,11 +134,13 @@ class _Chunk:
         self.of_reading, self.of_row = 10 * MS, 0.0
         if stored.details is not None:
             version = service.part(Catalog).within(session, run.model_name, str(run.version_number))
-            (rows,) = iter_rows(session, session.get_one(Dataset, run.dataset), rows=self.rows)
+            dataset = session.get_one(Dataset, run.dataset)
+            self.of_reading += len(dataset.columns) * (stored.n_rows * 30 * NS + 0.2 * MS)
+            expect_here(self.of_reading)
+            (rows,) = iter_rows(session, dataset, rows=self.rows)
             details = pl.read_parquet(stored.details)
             options = Options.of(orjson.loads(details.row(0, named=True).get("options", "{}")))
             self.kept = _Kept(version, details, options, bind_stored(version, rows))
-            self.of_reading += rows.frame.width * (stored.n_rows * 30 * NS + 0.2 * MS)
             self.of_row = usual_seconds(version, options, Shape())
             self.n_at_once = min(self.n_at_once, ceil(BLOCK_SECONDS / self.of_row))
 
