@@ -262,7 +262,14 @@ def test_a_card_is_distilled_read_and_added_up(whytree):
 
 def test_long_sets_and_many_branches_reach_the_command_and_the_client(whytree):
     rows = postcode_rows(4000, seed=0)
-    version = whytree.train("postcodes", rows, target="y", features=["postcode"], algorithm="stump")
+    version = whytree.train(
+        "postcodes",
+        rows,
+        target="y",
+        features=["postcode"],
+        algorithm="cart",
+        params={"pruning": "none", "max_depth": 1},
+    )
     (named,) = next(version.rules())["conditions"]
     listed = [line.partition(",") for line in run("rules", "postcodes", "--sets").output.splitlines()]
     assert [label for name, _, label in listed if name == named["set"]] == version.category_set(named["set"])
@@ -270,6 +277,6 @@ def test_long_sets_and_many_branches_reach_the_command_and_the_client(whytree):
         "grades", graded_rows(500, seed=0), target="y", algorithm="c45", params={"pruning": "none"}
     )
     n_reached = sum(rule["support"] > 0 for rule in grown.rules())
-    said = run("predict", "grades", "a=", "--allow-absent").output
+    said = run("predict", "grades", "-s", "a=", "--allow-absent").output
     assert f"(one of {n_reached} blended)" in said
     assert f": {n_reached - 20} more, which give" in said
