@@ -61,9 +61,11 @@ class Load:
                     client, "POST", f"/{kind}?wait=0", json=body, headers={"Idempotency-Key": key}
                 )
                 self.acknowledged[key] = job
-                deadline = time.monotonic() + 120
-                while self._call(client, "GET", f"/jobs/{job['id']}?wait=5")["finished_at"] is None:
-                    assert time.monotonic() < deadline, f"job {job['id']} never ended"
+                deadline, starts = time.monotonic() + 120, set()
+                while (seen := self._call(client, "GET", f"/jobs/{job['id']}?wait=5"))["finished_at"] is None:
+                    # Many starts mean that it keeps being interrupted; one or none, that it is stuck.
+                    starts.add(seen["started_at"])
+                    assert time.monotonic() < deadline, f"never ended, with the starts {starts}: {seen}"
 
     def upload(self):
         """Tables that unpack to enough for a bulk worker. A retry must find what the first attempt stored."""
@@ -151,6 +153,8 @@ def test_no_acknowledged_job_is_lost_and_none_takes_effect_twice_or_in_part(depl
         ]
         try:
             for fault in faults:
+                if any(caller.done() for caller in callers):  # it has failed, which a long run must not hide
+                    break
                 deployment.busy_worker()
                 time.sleep(random.uniform(0, 0.6))
                 fault()

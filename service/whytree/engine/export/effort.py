@@ -44,7 +44,9 @@ def of_pmml(model: Model) -> float:
     n_categories = _n_categories(model)
     n_listed = _n_in_rules(model) + sum(_n_listed(model, tree).sum() for tree in model.trees)
     n_passed = sum(n_categories[tree.nodes["feature"][tree.parent[1:]]].sum() for tree in model.trees)
-    return float(seconds_to_list(model) + n_listed * 25 * US + n_passed * 0.6 * US + _of_reading(model))
+    of_shares = model.size()["rules"] * len(model.class_keys) * 8 * US  # each is an element of its own
+    of_categories = n_listed * 25 * US + n_passed * 0.6 * US
+    return float(seconds_to_list(model) + of_shares + of_categories + _of_reading(model))
 
 
 def _of_reading(model: Model) -> float:
