@@ -48,7 +48,7 @@ def card(name: str, ref: str) -> str:
         version=version.document,
         card=shown,
         questions=[(model.features[feature].name, _choices(model, feature)) for feature in features],
-        sets=version.long_sets[None].values(),
+        sets=select_tree(version, None).long_sets().values(),
         sums={
             **{name: getattr(model, name) for name in ("base", "points", "exponent")},
             **{name: shown[name] for name in ("scale", "threshold")},

@@ -31,10 +31,8 @@ class Limits:
                 "Send less, or raise WHYTREE_MAX_BODY_MB."
             )
             raise TooLarge("table_too_large", detail)
-        seconds, cure = (
-            n_bytes * 40 * NS + n_cells * 0.15 * US,
-            "Send it in parts, store it and use POST /score",
-        )
+        seconds = n_bytes * 40 * NS + n_cells * 0.15 * US
+        cure = "Send it in parts, store it and use POST /score"
         admit(seconds, self.work_seconds, "Reading this table", cure)
         expect((n_bytes + n_cells) * 0.25 * US)  # at worst every byte is a cell, or begins an object
 

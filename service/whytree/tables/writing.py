@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import LARGEST_EXACT_INTEGER, Label, spell
 from whytree.tables.parsing import column_of, to_text, type_of
+from whytree.tables.stacking import converted_together
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
 _SIGNED_NUMBER = r"^[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
@@ -81,19 +82,14 @@ def _lines(columns: Iterable[pl.Series], *, defused: bool = False) -> bytes:
 
 
 def _all_defused(columns: list[pl.Series]) -> list[pl.Series]:
-    """Columns of one type go together, since a call costs as much as a thousand cells."""
     groups = defaultdict(list)
     for place, series in enumerate(columns):
         groups[series.dtype].append(place)
-    texts, height = columns.copy(), len(columns[0])
-    size = max(_CELLS_AT_ONCE // max(height, 1), 1)
-    for places in (
-        alike[start : start + size] for alike in groups.values() for start in range(0, len(alike), size)
-    ):
-        joined = _defused(pl.concat([columns[place] for place in places], rechunk=True))
-        for turn, place in enumerate(places):
-            texts[place] = joined.slice(turn * height, height)
-    return texts
+    texts: dict[int, pl.Series] = {}
+    for places in groups.values():
+        alike = [columns[place] for place in places]
+        texts.update(zip(places, converted_together(alike, _defused, _CELLS_AT_ONCE), strict=True))
+    return [texts[place] for place in range(len(columns))]
 
 
 def _defused(series: pl.Series) -> pl.Series:

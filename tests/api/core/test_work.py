@@ -207,7 +207,7 @@ def test_versions_are_listed_without_their_models_unless_another_release_stored_
     with service.database.write() as session:
         for row in session.scalars(select(Version)):
             row.document = row.document | {"capabilities": {"engine": "another", "offered": {}}}
-    monkeypatch.setattr(versions, "PAGE_SECONDS", 0)
+    monkeypatch.setattr(versions, "_OF_LOADING_A_NODE", 10)
     assert pages_of(client, "/models/m/versions") == [[each] for each in listed]
     assert (pages_of(client, "/models/m/versions"), len(loads)) == ([listed], 3)
 

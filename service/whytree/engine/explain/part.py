@@ -97,7 +97,6 @@ class Batch:
         else:
             self.outputs, self.deciders = subject.model.predict(values)
             self.scores = self.outputs
-        self._focus: Focus | None = None
         self._last_leaves: tuple[int, Ints] | None = None
 
     def leaves(self) -> Iterator[tuple[slice, Ints]]:
@@ -114,11 +113,9 @@ class Batch:
         shown = self._subject.model.features[feature].show(self.values.item(feature, row))
         return self.unseen.get((row, feature)) if shown is None else shown
 
-    @property
+    @Lazy
     def focus(self) -> Focus:
-        if self._focus is None:
-            self._focus = self._subject.additive.focus(self.values, self.scores, self.outputs)
-        return self._focus
+        return self._subject.additive.focus(self.values, self.scores, self.outputs)
 
 
 class Part(ABC):

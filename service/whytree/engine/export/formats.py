@@ -14,10 +14,9 @@ from whytree.engine.export.sql import write_sql
 from whytree.engine.export.sql_card import write_card_sql
 from whytree.engine.kinds import stored
 from whytree.engine.kinds.table import kind_of, views_of
-from whytree.engine.model.arrays import Positions
 from whytree.engine.model.columns import spell
 from whytree.engine.model.models import Model
-from whytree.engine.model.tree import EVERY_BRANCH, Tree
+from whytree.engine.model.tree import Tree
 from whytree.problems import Invalid
 
 APPROXIMATE = (
@@ -131,10 +130,6 @@ def export(model: Model, name: str, options: Options) -> bytes:
 def down_the_heaviest(tree: Tree) -> Tree:
     """The tree in which a row that would be split takes the first branch with most training weight."""
     nodes = tree.nodes.copy()
-    for node in _blending(tree).tolist():
+    for node in np.flatnonzero(tree.is_blending).tolist():
         nodes["missing_branch"][node] = np.argmax(tree.weight[tree.children(node)])
     return replace(tree, nodes=nodes)
-
-
-def _blending(tree: Tree) -> Positions:
-    return np.flatnonzero((tree.nodes["missing_branch"] == EVERY_BRANCH) & ~tree.is_leaf)

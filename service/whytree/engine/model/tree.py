@@ -69,9 +69,15 @@ class Tree:
         is_leaf: Flags = self.nodes["n_children"] == 0
         return is_leaf
 
+    @property
+    def is_blending(self) -> Flags:
+        """The nodes that send a row without their value down every branch."""
+        blending: Flags = (self.nodes["missing_branch"] == EVERY_BRANCH) & ~self.is_leaf
+        return blending
+
     @cached_property
     def splits_rows(self) -> bool:
-        return EVERY_BRANCH in self.nodes["missing_branch"][~self.is_leaf]
+        return bool(self.is_blending.any())
 
     @property
     def n_leaves(self) -> int:

@@ -83,7 +83,7 @@ class Catalog:
         self._loading: WeakValueDictionary[_Identity, _Loading] = WeakValueDictionary()
         self._lock, self._room_to_load = threading.Lock(), threading.Semaphore(_LOADS_AT_ONCE)
         self._most_bytes = service.settings.cache_mb * 2**20
-        self._n_bytes = self._n_bytes_dropped = 0
+        self._n_bytes_dropped = 0
 
     def get(self, model_name: str, ref: str | None) -> LoadedVersion:
         return self.last_known(model_name, ref)[0]
@@ -137,19 +137,18 @@ class Catalog:
 
     def _kept(self, version: LoadedVersion) -> LoadedVersion:
         """Makes room by dropping the versions that have gone unused the longest. The newest always stays."""
-        n_bytes = version.n_bytes
+        room = self._most_bytes - version.n_bytes
         with self._lock:
-            if self._loaded.setdefault((version.id, version.created_at), version) is version:
-                self._n_bytes += n_bytes
-            while len(self._loaded) > 1 and self._n_bytes > self._most_bytes:
-                n_bytes = self._loaded.popitem(last=False)[1].n_bytes
-                self._n_bytes -= n_bytes
-                self._n_bytes_dropped += n_bytes
+            self._loaded.pop(identity := (version.id, version.created_at), None)
+            n_bytes = sum(each.n_bytes for each in self._loaded.values())
+            while self._loaded and n_bytes > room:
+                n_bytes -= (n_dropped := self._loaded.popitem(last=False)[1].n_bytes)
+                self._n_bytes_dropped += n_dropped
+            self._loaded[identity] = version
             if is_due := self._n_bytes_dropped > _MOST_BYTES_LEFT_TO_COLLECT:
                 self._n_bytes_dropped = 0
-        if (
-            is_due
-        ):  # a version's parts refer to each other, and Python counts objects, not their arrays' bytes
+        # A version's parts refer to each other, and Python's collector counts objects, not their bytes.
+        if is_due:
             gc.collect()
         return version
 

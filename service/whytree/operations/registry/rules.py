@@ -173,10 +173,8 @@ def _reader(selection: Selection) -> Callable[[str], dict[str, Any]]:
 
 def _read(service: Service, selection: Selection, positions: Sequence[int]) -> Iterator[str]:
     """No transaction is open between batches, since the client may be slow."""
-    own, remaining = (
-        select(Rule.position, Rule.document).where(Rule.version_id == selection.version.id),
-        iter(positions),
-    )
+    own = select(Rule.position, Rule.document).where(Rule.version_id == selection.version.id)
+    remaining = iter(positions)
 
     def following(n_rules: int) -> list[str]:
         batch = list(islice(remaining, n_rules))

@@ -35,7 +35,7 @@ from whytree.store.base import utc_now
 from whytree.store.decisions import Decision
 from whytree.store.history import note
 from whytree.store.models import Model, next_version_number
-from whytree.store.paging import PAGE_SECONDS, Page, page_of, write_cursor
+from whytree.store.paging import Page, filled, page_of, write_cursor
 from whytree.store.runs import Run
 from whytree.store.versions import Rule, Version
 from whytree.workload import US
@@ -175,13 +175,13 @@ def list_versions(service: Service, name: str, *, limit: int, cursor: str | None
     with service.database.read() as session:
         own = select(Version).where(Version.model_id == find_model(session, name).id)
         page = page_of(session, own, Version.number, limit=limit, cursor=cursor)
-        served, seconds = list[dict[str, Any]](), 0.0
-        for row in page.items:
-            if seconds > PAGE_SECONDS:
-                return Page(served, write_cursor(served[-1]["version"]))
-            seconds += 0 if _known_capabilities(row) else row.document["size"]["nodes"] * _OF_LOADING_A_NODE
-            served.append(served_version(session, row))
-        return Page(served, page.next)
+        rows = filled(((row, _seconds_to_serve(row)) for row in page.items), limit)
+        following = write_cursor(rows[-1].number) if len(rows) < len(page.items) else page.next
+        return Page([served_version(session, row) for row in rows], following)
+
+
+def _seconds_to_serve(row: Version) -> float:
+    return 0.0 if _known_capabilities(row) else float(row.document["size"]["nodes"] * _OF_LOADING_A_NODE)
 
 
 def get_version(service: Service, name: str, ref: str | None) -> dict[str, Any]:

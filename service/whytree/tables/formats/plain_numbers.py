@@ -6,11 +6,13 @@ cell is then held to its column's pattern, and a column with any other cell is r
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import polars as pl
 
 from whytree.tables.formats.header import Row
 from whytree.tables.spelling import MISSING
+from whytree.tables.stacking import converted_together
 from whytree.tables.table import ReadOptions
 
 # No leading zeros, and too few digits to lose any.
@@ -48,20 +50,17 @@ def as_numbers(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.DataFrame:
     """
     if len(patterns) < _MANY_COLUMNS:
         return _converted(text, patterns).collect(engine="streaming")
-    # An expression costs as much as thousands of cells, so many columns are converted as one long one.
     columns = text.collect().to_dict()
-    height = len(next(iter(columns.values())))
-    size = max(_CELLS_AT_ONCE // max(height, 1), 1)
     for pattern in dict.fromkeys(patterns.values()):
-        alike = [key for key in patterns if patterns[key] == pattern]
-        for keys in (alike[start : start + size] for start in range(0, len(alike), size)):
-            joined = pl.concat([columns[key] for key in keys]).to_frame("cell").lazy()
-            numbers, spelt = _converted(joined, {"cell": pattern}).collect(engine="streaming").rechunk()
-            for turn, key in enumerate(keys):
-                columns[key], columns[f"spelt_{key}"] = (
-                    each.slice(turn * height, height) for each in (numbers, spelt)
-                )
+        keys = [key for key in patterns if patterns[key] == pattern]
+        alike, convert = [columns[key] for key in keys], partial(_converted_column, pattern=pattern)
+        for key, both in zip(keys, converted_together(alike, convert, _CELLS_AT_ONCE), strict=True):
+            columns[key], columns[f"spelt_{key}"] = both
     return pl.DataFrame(columns)
+
+
+def _converted_column(cells: pl.Series, pattern: str) -> pl.DataFrame:
+    return _converted(cells.to_frame("cell").lazy(), {"cell": pattern}).collect(engine="streaming").rechunk()
 
 
 def _converted(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.LazyFrame:
