@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 from tests.api.calls import answers_for, rules_of, train
 from tests.engine.samples import labelled_rows, random_sample, real_sample
+from whytree.engine.model.columns import DAY, MINUTE, show_time
 from whytree.operations.registry.catalog import Catalog
 
 NAMES = ["a (b)", "a-b", 'say "x", it\'s', "é\\ <&> %s ? :x;--", "true"]
@@ -44,6 +45,24 @@ def bands():
     return [row | {"y": int(2 * (row["a"] or 0) + 2)} for row in sloped()]
 
 
+def timed():
+    """`y` follows a time of day, and a duration that may be negative or last for days."""
+    draw, rows = Random(2), []
+    for _ in range(300):
+        at, took = draw.randrange(1440) * MINUTE, draw.randrange(-DAY, 3 * DAY)
+        row = {"at": show_time(at), "took": show_time(took), "y": abs(took) / DAY + (at > DAY / 2)}
+        rows.append(row | {draw.choice(["at", "took"]): None, "y": 9} if draw.random() < 0.1 else row)
+    return rows
+
+
+def milliseconds(kind, text):
+    """A date or a time as PMML and ONNX take it."""
+    if kind == "date":
+        return round(datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp() * 1000)
+    parts = zip(text.lstrip("-").split(":"), (3_600_000, 60_000, 1000), strict=False)
+    return sum(round(float(part) * unit) for part, unit in parts) * (-1 if text.startswith("-") else 1)
+
+
 def request(algorithm="cart", fields=None, **params):
     return {"algorithm": algorithm, "params": {"pruning": "none"} | params, **(fields or {})}
 
@@ -52,6 +71,7 @@ def request(algorithm="cart", fields=None, **params):
 CASES = {
     "classes": (lambda: mixed(3), request(), "d5 "),
     "regression": (lambda: mixed(0), request(), "b4 = true"),
+    "times": (timed, request(max_leaves=40), "took <= -"),
     "multiway": (lambda: mixed(2), request("id3"), "c2 = "),
     "costs": (lambda: mixed(3), request(fields={"costs": COSTS}, min_leaf=15), " AND "),
     "cutoff": (sides, request(fields={"cutoff": 0.1}, max_depth=2), " AND "),
@@ -119,7 +139,9 @@ def edges(condition, row):
         return
     (name, weight), *others = condition.get("weights", {condition.get("feature"): 1}).items()
     for bound in condition["value"] if condition["op"] == "between" else [condition["value"]]:
-        if isinstance(bound, str):
+        if isinstance(bound, str) and ":" in bound[:4]:
+            yield from ({name: show_time(milliseconds("time", bound) + step)} for step in (-1, 0, 1))
+        elif isinstance(bound, str):
             moment = datetime.fromisoformat(bound.removesuffix("Z"))
             near = [moment + timedelta(milliseconds=step) for step in (-1, 0, 1)]
             yield from ({name: each.isoformat(timespec="milliseconds") + "Z"} for each in near)

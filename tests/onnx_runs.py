@@ -1,13 +1,13 @@
 """Runs an ONNX export in onnxruntime, knowing only what the file and the manual say."""
 
 import json
-from datetime import UTC, datetime
 
 import numpy as np
 import onnx
 import onnxruntime
 
 from tests.api.calls import answers_for
+from tests.exported import milliseconds
 
 
 def run_onnx(content, rows):
@@ -47,9 +47,6 @@ def _text(value):
 def _column(values, kind):
     if kind in ("categorical", "boolean"):
         return np.array(["" if value is None else _text(value) for value in values], dtype=object)
-    if kind == "date":
-        values = [
-            value and round(datetime.fromisoformat(value).replace(tzinfo=UTC).timestamp() * 1000)
-            for value in values
-        ]
+    if kind in ("date", "time"):
+        values = [value and milliseconds(kind, value) for value in values]
     return np.array(values, dtype=np.float64)

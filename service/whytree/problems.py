@@ -20,18 +20,39 @@ class FieldError(TypedDict):
     row: NotRequired[int]
 
 
+class Choice(TypedDict):
+    """Another way to read a file: send it again with this `option` set to this `value`."""
+
+    label: str
+    option: str
+    value: str
+
+
 class Notice(TypedDict):
     """A warning, as the API shows it."""
 
     code: str
     message: str
     column: NotRequired[str]
+    choices: NotRequired[list[Choice]]
 
 
-def notice(code: str, message: str, column: str | None = None) -> Notice:
-    if column is None:
-        return {"code": code, "message": message}
-    return {"code": code, "message": message, "column": column}
+def choice(label: str, option: str, value: object) -> Choice:
+    return {"label": label, "option": option, "value": str(value)}
+
+
+def notice(code: str, message: str, column: str | None = None, *, choices: Sequence[Choice] = ()) -> Notice:
+    warning: Notice = {"code": code, "message": message}
+    if column is not None:
+        warning["column"] = column
+    if choices:
+        warning["choices"] = list(choices)
+    return warning
+
+
+def without_choices(warning: Notice) -> Notice:
+    """For a warning that is repeated where there is no file to send again."""
+    return notice(warning["code"], warning["message"], warning.get("column"))
 
 
 class Problem(Exception):

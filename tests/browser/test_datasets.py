@@ -45,7 +45,9 @@ def test_a_corrected_type_keeps_the_text_as_written_and_asks_before_losing_zeros
 
     console.allow_refusals()
     page.get_by_label("Type of price").select_option("categorical")
-    page.get_by_label("Original file").set_input_files(as_file(PRICES.replace("19,5", "18,5")))
+    page.locator("#retype").get_by_label("Original file").set_input_files(
+        as_file(PRICES.replace("19,5", "18,5"))
+    )
     page.get_by_role("button", name="Make the new dataset").click()
     expect(page.locator(".field .error")).to_contain_text("does not hold this dataset")
     assert len(console.client.get("/datasets").json()["items"]) == 2
@@ -105,3 +107,35 @@ def test_a_split_keeps_the_rows_of_a_group_in_one_part(console):
     parts = answered.value.json()["datasets"].values()
     rows = [console.client.get(f"/datasets/{part['id']}/rows").json()["items"] for part in parts]
     assert [len({row["zip"] for row in part}) for part in rows] == [2, 1]
+
+
+def test_another_reading_takes_one_click_or_the_file_again(console):
+    page, text = console.page, "zip,day,price\n" + "".join(f"0{n % 3}1,0{n},{n}\n" for n in range(1, 7))
+    console.allow_refusals()
+    upload(page, text)
+    page.get_by_role("button", name="Read it as numbers").click()
+    expect(page.locator("h1")).to_have_text("Praise-list-corrected")
+    page.get_by_role("button", name="Read it as text").click()
+    expect(page.locator("h1")).to_have_text("Praise-list-corrected-2")
+    assert first_row(console, "Praise-list-corrected-2") == {"zip": 11, "day": "01", "price": 1}
+
+    page.goto("/console/datasets/Praise-list")
+    with page.expect_file_chooser() as picker:
+        page.get_by_role("button", name="Read it as text").click()
+    picker.value.set_files(as_file(text))
+    expect(page.locator("h1")).to_have_text("Praise-list-corrected-3")
+    assert first_row(console, "Praise-list-corrected-3") == {"zip": "011", "day": "01", "price": 1}
+
+
+def test_the_form_for_training_starts_with_the_datasets_own_weight(console):
+    page = console.page
+    upload(page, "shift,fate,n\nday,kept,90\nday,left,10\nnight,kept,20\nnight,left,80\n")
+    for version, weight in enumerate(["n", None], 1):
+        page.goto("/console/train?dataset=Praise-list")
+        if weight is None:
+            page.get_by_text("Weights, costs and cutoff").click()
+            page.get_by_label("Row weights").select_option("")
+        page.locator("#start").click()
+        page.wait_for_url(f"**/versions/{version}")
+        trained = console.client.get(f"/models/Praise-list/versions/{version}").json()
+        assert (trained["target"], trained["weight"], len(trained["features"])) == ("fate", weight, 1)

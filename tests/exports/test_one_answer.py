@@ -18,6 +18,7 @@ from tests.exported import export
 from tests.onnx_runs import run_onnx
 from tests.respelt import MARKERS, TYPES, marked_rows, respelt_rows
 from whytree.engine.algorithms import ALGORITHMS
+from whytree.tables.spelling import narrow, widen
 
 LEARNERS = [
     *(
@@ -119,6 +120,7 @@ ALIKE = [
     ["New York", "St. Gall.", "Zürich", "zürich", "Straße", "other"],
     ["12", "1.5", "1.50", "007", "7", "x"],
     ["no", "unknown", "yes"],
+    ["'low'", widen("top"), "k", widen("K")],
 ]
 
 
@@ -132,7 +134,10 @@ def all_respellings(labels):
         [partial(unicodedata.normalize, "NFD")],
     ):
         texts |= {change(text) for text in texts for change in changes}
-    return sorted(texts)
+    widths = (
+        change(label) for label in labels for change in (widen, narrow, lambda text: widen(text.upper()))
+    )
+    return sorted({*texts, *widths, *(label.strip("'") for label in labels)})
 
 
 @pytest.mark.parametrize(("labels", "singled_out"), [(labels, each) for labels in ALIKE for each in labels])

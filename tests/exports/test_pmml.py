@@ -1,14 +1,13 @@
 """Exported PMML is run by pypmml, an independent evaluator that needs Java."""
 
 import json
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from pypmml import Model
 
 from tests.api.calls import train
 from tests.cards import LOAN_TYPES, loans
-from tests.exported import CASES, REAL_CASES, answered, exported, trial
+from tests.exported import CASES, REAL_CASES, answered, exported, milliseconds, trial
 
 EVERY_CASE = CASES | REAL_CASES
 
@@ -19,14 +18,12 @@ def java():
     Model.close()
 
 
-def milliseconds(date):
-    moment = datetime.fromisoformat(date).replace(tzinfo=UTC)
-    return (moment - datetime.fromtimestamp(0, UTC)) / timedelta(milliseconds=1)
-
-
 def evaluated(client, tried):
-    dates = [name for name, kind in tried.types.items() if kind == "date"]
-    rows = [row | {name: milliseconds(row[name]) for name in dates if row[name]} for row in tried.rows]
+    temporal = {name: kind for name, kind in tried.types.items() if kind in ("date", "time")}
+    rows = [
+        row | {name: milliseconds(kind, row[name]) for name, kind in temporal.items() if row[name]}
+        for row in tried.rows
+    ]
     return json.loads(Model.fromString(exported(client, "pmml")).predict(json.dumps(rows)))
 
 

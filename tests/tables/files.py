@@ -7,6 +7,7 @@ from tempfile import NamedTemporaryFile
 import pytest
 import xlsxwriter
 
+from whytree.api.common.uploads import ReadOptionsSchema
 from whytree.problems import Problem
 from whytree.tables.inference.table_typing import type_cells
 from whytree.tables.reading import cells_from_rows, read_table
@@ -50,3 +51,10 @@ def parquet(frame):
     content = io.BytesIO()
     frame.write_parquet(content)
     return content.getvalue()
+
+
+def chosen(warning, place=0):
+    """The options for `read` that one of the warning's choices stands for."""
+    option, value = (warning["choices"][place][key] for key in ("option", "value"))
+    loaded = ReadOptionsSchema().load({option: [value] if option in ("type", "missing") else value})
+    return {"types": dict([value.rsplit(":", 1)])} if option == "type" else loaded

@@ -1,6 +1,6 @@
 """What a column's own cells, its name and the rest of its file say about how to read it."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -186,7 +186,7 @@ def test_a_bare_number_among_percentages_is_not_read_as_hundreds_of_percent():
 def test_a_marker_may_name_its_column():
     content = "income,kids,a:b,at,note\n0.0,0,0,12:00,kids:2\n5,2,1,13:00,x\n"
     table = read(content, missing=["income:0", "a:b:1", "12:00", "kids:2"])
-    assert table.frame.rows() == [(None, 0, 0, None, None), (5, 2, None, "13:00", "x")]
+    assert table.frame.rows() == [(None, 0, 0, None, None), (5, 2, None, timedelta(hours=13), "x")]
     notation = Notation.of(table.read_as)
     assert (notation.of_column("income").missing_numbers(), notation.of_column("kids").missing_numbers()) == (
         [0],

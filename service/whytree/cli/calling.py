@@ -110,9 +110,12 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 # The overrides for how a file is read.
 reading_options = together(
     click.option("--encoding", help="The file's encoding, such as cp1251."),
-    click.option("--delimiter", help="One character, or `tab`."),
+    click.option("--delimiter", help="One character, `tab` or `space`."),
+    click.option("--quote", help="' if single quotes enclose cells too, or else \"."),
     click.option("--decimal", help="The decimal mark."),
     click.option("--header-row", type=int, help="The line with the names, from 1; 0 for none."),
+    click.option("--header-rows", type=int, help="How many rows the header has."),
+    click.option("--keep-all", is_flag=True, default=None, help="Take notes and totals as data."),
     click.option("--sheet", help="A workbook's sheet."),
     click.option("--date-order", help="dmy or mdy."),
     click.option("--last-year", type=int, help="The latest year that two digits stand for."),

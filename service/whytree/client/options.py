@@ -12,7 +12,10 @@ class ReadOptions(TypedDict, total=False):
     format: str
     encoding: str
     delimiter: str
+    quote: str
     header_row: int
+    header_rows: int
+    keep_all: bool
     sheet: str
     decimal: str
     date_order: Literal["dmy", "mdy"]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, time
+from datetime import date, time, timedelta
 from decimal import Decimal
 from math import isinf
 from os import PathLike
@@ -85,7 +85,7 @@ def _plain_row(cells: Iterable[tuple[object, object]]) -> Document:
 
 
 def plain(value: Any, where: str = "The request") -> Any:
-    """The JSON value for a cell. NaN, NaT and pandas' NA are missing, and dates are ISO 8601."""
+    """The JSON value for a cell. NaN, NaT and pandas' NA are missing, and dates and times are ISO 8601."""
     if value is None or isinstance(value, str | int):
         return value
     kind = type(value).__name__
@@ -98,10 +98,12 @@ def plain(value: Any, where: str = "The request") -> Any:
         return str(value) if isinf(value) else value  # JSON has no infinity; the service reads the word
     if isinstance(value, date | time):
         return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"{'-' * (value.days < 0)}PT{abs(value).total_seconds():.3f}S"
     if isinstance(value, Decimal):
         return int(value) if value.is_finite() and value == int(value) else plain(float(value))
     if isinstance(value, UUID) or kind == "datetime64":  # whose item() can be a bare count of nanoseconds
         return str(value)
     if is_numpy_scalar and kind not in ("timedelta64", "longdouble"):
         return plain(value.item(), where)
-    raise WhytreeError(f"{where} holds a {kind}. Make it text, a number, a boolean or a date.")
+    raise WhytreeError(f"{where} holds a {kind}. Make it text, a number, a boolean, a date or a time.")

@@ -47,7 +47,8 @@ def _form() -> dict[str, Any]:
     dataset = storing.get_dataset(service, ref) if ref else next(iter(offered), None)
     if dataset is None:
         return {"dataset": None}
-    asked = request.args.get("target") or dataset.columns[-1]["name"]
+    last = [each["name"] for each in dataset.columns if each["name"] != dataset.read_as.get("weight")][-1]
+    asked = request.args.get("target") or last
     return {
         "dataset": dataset,
         "others": [each for each in offered if each.id != dataset.id],

@@ -15,7 +15,14 @@ from whytree.problems import Notice
 from whytree.tables import spelling
 from whytree.tables.date_spelling import LAST_YEAR, PROOF_OF, DateOrder
 from whytree.tables.notation import NO_NOTATION, Notation
-from whytree.tables.number_spelling import BOUND_SIGN, EITHER_WAY, WITH_COMMA, WITH_POINT, DecimalMark
+from whytree.tables.number_spelling import (
+    BOUND_SIGN,
+    EITHER_WAY,
+    FOOTNOTE,
+    WITH_COMMA,
+    WITH_POINT,
+    DecimalMark,
+)
 from whytree.tables.table import Cells, ReadOptions
 
 Choice = TypeVar("Choice")
@@ -118,7 +125,7 @@ def _marks_among(cells: pl.Series) -> _Marks:
     marked = cells.filter(cells.str.contains("[.,]"))
     if marked.is_empty():
         return _Marks()
-    marked = marked.str.replace(BOUND_SIGN, "")
+    marked = marked.str.replace(BOUND_SIGN, "").str.replace(FOOTNOTE, "$1")
     point, comma = marked.str.contains(WITH_POINT), marked.str.contains(WITH_COMMA)
     proofs: dict[DecimalMark, pl.Series] = {".": point & ~comma, ",": comma & ~point}
     ambiguous_cells = marked.filter(point & marked.str.contains(EITHER_WAY))
@@ -144,5 +151,4 @@ def _guess(cell: str, likely: DecimalMark | None, name: str, context: ParseConte
         return Convention(".")
     else:
         mark = likely or ((decimal or ".") if context.has_semicolons else ".")
-    cure = f"If that is wrong, send `decimal={'.' if mark == ',' else ','}` with the file."
-    return Convention(mark, warning=spelling.ambiguous_number(cell, mark, column=name, cure=cure))
+    return Convention(mark, warning=spelling.ambiguous_number(cell, mark, column=name, is_in_file=True))

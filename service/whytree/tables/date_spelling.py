@@ -1,4 +1,4 @@
-"""How a date may be spelt: a day, then perhaps a time. The patterns mean the same to Python and to Polars."""
+"""How a date may be spelt: a month, or a day and perhaps a time. Python and Polars share the patterns."""
 
 import re
 from datetime import date
@@ -11,9 +11,10 @@ DateOrder = Literal["dmy", "mdy"]
 # The years 1 to 9999, in milliseconds since 1970: what a date can be shown as.
 FIRST_MOMENT, LAST_MOMENT = -62_135_596_800_000, 253_402_300_799_999
 
-CLOCK_START = r"(?:T|,? +)[0-9]{1,2}:"
+# The last digit of the day, and the start of its time. SAS joins them by a colon.
+DAY_END = r"([0-9])(?:T|:|,? +)[0-9]{1,2}:"
 CLOCK = (
-    r"^(?:T|,? +)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
+    r"^(?:T|:|,? +)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
     r"(?::(?P<second>[0-5][0-9])(?:[.,](?P<fraction>[0-9]{1,9}))?)?"
     "(?:[ \u00a0\u202f]?(?P<half>[AaPp])[Mm])?"
     r" ?(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hour>[01][0-9]|2[0-3])(?::?(?P<zone_minute>[0-5][0-9]))?)?$"
@@ -32,6 +33,7 @@ _MONTHS = {"sept": 9} | {
 }
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4}|\d\d)"
+_RECENT_YEAR = r"(?:1[6-9]|2[01])\d\d"  # with no day beside it, any other is more likely part of a code
 _DAYS = [
     re.compile(pattern, re.ASCII | re.IGNORECASE)
     for pattern in (
@@ -40,6 +42,11 @@ _DAYS = [
         rf"(?!\d[-.]\d\d?[-.]\d\d$|\d\d[-.]\d[-.]\d\d$)(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2{_YEAR}",
         rf"{_WEEKDAY}{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
         rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}",
+        # A month stands for its first day.
+        rf"(?P<year>{_RECENT_YEAR})(?:[-/]|-?M| (?=[a-z]))(?P<month>\d\d|[a-z]{{3,9}})",
+        rf"(?P<month>\d\d?)[-/](?P<year>{_RECENT_YEAR})",
+        rf"{_MONTH},?[-/ ]?(?P<year>{_RECENT_YEAR})",
+        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",
     )
 ]
 _EPOCH = date(1970, 1, 1)
@@ -66,7 +73,7 @@ def to_day(text: str, order: DateOrder | None, last_year: int | None = LAST_YEAR
         if order == "mdy" or (order is None and month > 12):
             day, month = month, day
     else:
-        day, named = int(parts["day"]), parts["month"].lower()
+        day, named = int(parts.get("day", 1)), parts["month"].lower()
         month = int(named) if named.isdigit() else _MONTHS.get(named, 0)
     year = int(parts["year"])
     if len(parts["year"]) == 2:
@@ -81,9 +88,9 @@ def to_day(text: str, order: DateOrder | None, last_year: int | None = LAST_YEAR
 
 def to_moment(text: str, order: DateOrder | None = None, last_year: int = LAST_YEAR) -> float | None:
     """Milliseconds since 1970. A time with no zone is in UTC."""
-    start = re.search(CLOCK_START, text)
-    day = to_day(text[: start.start()] if start else text, order, last_year)
-    time = _to_time(text[start.start() :]) if start else 0
+    end = re.search(DAY_END, text)
+    day = to_day(text[: end.end(1)] if end else text, order, last_year)
+    time = _to_time(text[end.end(1) :]) if end else 0
     if day is None or time is None:
         return None
     moment = day * DAY + time

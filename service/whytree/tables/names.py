@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from whytree.tables.spelling import fold
+from whytree.tables.spelling import fold, narrow, unquoted
 
 
 def match_names(wanted: Iterable[str], sent: Iterable[str]) -> dict[str, str]:
-    """The name sent for each one wanted: itself, or else the only one that fits ignoring case and spaces."""
+    """The name sent for each one wanted: itself, or else the only one that differs in spelling alone."""
     ours, theirs = set(wanted), set(sent)
     matches = {name: name for name in ours & theirs}
     if len(matches) < min(len(ours), len(theirs)):
@@ -27,5 +27,5 @@ def words_of(name: str) -> list[str]:
 def _by_fold(names: Iterable[str]) -> dict[str, list[str]]:
     groups = defaultdict(list)
     for name in names:
-        groups[fold(name)].append(name)
+        groups[fold(narrow(unquoted(name)))].append(name)
     return groups

@@ -28,6 +28,8 @@ GROUPING = f"{_GAPS}'\u2019"
 NEGATIVE = rf"^[^0-9]*[-({_MINUS}]|-$"
 EITHER_WAY = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 BOUND_SIGN = "^(<=|>=|=<|=>|[<>≤≥])[ \u00a0\u2009\u202f]*"
+# The end of a number, and a mark that points to a note about it.
+FOOTNOTE = r"([0-9%]) ?(?:\*{1,3}|[†‡§#]|\[[0-9a-z]{1,2}\]|\([a-z]\))$"
 _FINEST_STEP = 1e-9
 
 
@@ -66,6 +68,10 @@ def to_number(text: str, decimal: DecimalMark = ".") -> float | None:
 
 def without_sign(text: str) -> str:
     return re.sub(BOUND_SIGN, "", text)
+
+
+def without_footnote(text: str) -> str:
+    return re.sub(FOOTNOTE, r"\1", text)
 
 
 def beyond_bound(text: str, mark: DecimalMark, step: float, markers: Collection[float] = ()) -> float | None:

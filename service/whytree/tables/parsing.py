@@ -7,17 +7,19 @@ import numpy as np
 import polars as pl
 
 from whytree.engine.model.arrays import Floats
-from whytree.engine.model.columns import DAY, ColumnType
+from whytree.engine.model.columns import DAY, HOUR, MINUTE, SECOND, ColumnType
 from whytree.problems import Invalid
 from whytree.tables import date_spelling, number_spelling, spelling
 from whytree.tables.conventions import STORED, Convention, choose_conventions
 from whytree.tables.number_spelling import BOUND_SIGN, beyond_bound, without_sign
 from whytree.tables.ranges import is_flag, lack_percent_sign
+from whytree.tables.time_spelling import to_time
 
 _N_TRIAL_CELLS = 10_000
 _N_TRIAL_NUMBERS = 256
 _MOST_DECIMALS = 9
 _CELL = "cell"
+_FULL_WIDTH = f"[{''.join(spelling.FULL_WIDTH)}]"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Parsed:
     n_infinite: int = 0
     formatted: pl.Series | None = None
     n_bounds: int = 0
+    has_dashes: bool = False
 
     @property
     def has_percentages(self) -> bool:
@@ -45,6 +48,8 @@ def type_of(series: pl.Series) -> ColumnType:
         return "categorical"
     if series.dtype == pl.Boolean:
         return "boolean"
+    if series.dtype == pl.Duration:
+        return "time"
     return "date" if series.dtype == pl.Datetime else "numeric"
 
 
@@ -64,6 +69,13 @@ def _tidied(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
     return _without(cells, cells.is_in([*spelling.MISSING, *missing]))
 
 
+def narrowed(cells: pl.Series) -> pl.Series:
+    """`spelling.narrow` for a column of any type."""
+    if cells.dtype != pl.String or not cells.str.contains(_FULL_WIDTH).any():
+        return cells
+    return cells.str.replace_many(spelling.FULL_WIDTH)
+
+
 def parse(series: pl.Series, kind: ColumnType, convention: Convention) -> Parsed:
     """A typed or tidy text column as `kind`."""
     n_infinite, formatted, n_bounds = 0, None, 0
@@ -72,10 +84,13 @@ def parse(series: pl.Series, kind: ColumnType, convention: Convention) -> Parsed
         series = _without(series, ~series.is_finite())
     cells = values = series if type_of(series) == kind else to_text(series)
     if type_of(cells) != kind:
+        cells = narrowed(cells)
         if kind == "numeric":
             values, formatted, n_bounds = _parse_quantities(cells, convention)
         elif kind == "date":
             values = _parse_dates(cells, convention)
+        elif kind == "time":
+            values = _by_distinct(cells, _parse_times)
         else:
             values = _by_distinct(cells, _parse_booleans)
     if values.null_count() == cells.null_count():
@@ -84,7 +99,8 @@ def parse(series: pl.Series, kind: ColumnType, convention: Convention) -> Parsed
     lower = cells.gather(lost).str.to_lowercase()
     is_infinite = lower.is_in(spelling.INFINITE if kind == "numeric" else ())
     unread = lost.filter(~is_infinite & ~lower.is_in(spelling.NOT_AVAILABLE))
-    return Parsed(values, unread, int(is_infinite.sum()), formatted, n_bounds)
+    has_dashes = kind == "numeric" and lower.is_in(spelling.DASHES).any()
+    return Parsed(values, unread, int(is_infinite.sum()), formatted, n_bounds, has_dashes)
 
 
 def convert(
@@ -132,6 +148,12 @@ def to_text(series: pl.Series) -> pl.Series:
     if kind == "date":
         text = cell.dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
         return _evaluate(series, text.str.replace(r"\.000Z$", "Z").str.strip_suffix("T00:00:00Z"))
+    if kind == "time":
+        size = cell.dt.total_milliseconds().abs()
+        parts = [(size // HOUR, 2), (size // MINUTE % 60, 2), (size // SECOND % 60, 2), (size % SECOND, 3)]
+        sign = pl.when(cell.dt.total_milliseconds() < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+        text = pl.format("{}{}:{}:{}.{}", sign, *(part.cast(pl.String).str.zfill(n) for part, n in parts))
+        return _evaluate(series, text.str.replace(r"(:00)?\.000$", ""))
     return series.cast(pl.String)
 
 
@@ -200,7 +222,7 @@ def _parse_numbers(
     if values.null_count() > cells.null_count():
         rows = (values.is_null() & cells.is_not_null()).arg_true()
         formatted = cells.gather(rows)
-        numbers = _parse_formatted(formatted, decimal)
+        numbers = _parse_formatted(formatted.str.replace(number_spelling.FOOTNOTE, "$1"), decimal)
         values, formatted = values.scatter(rows, numbers), formatted.filter(numbers.is_not_null())
     return _without(values, ~values.is_finite()), formatted
 
@@ -224,6 +246,10 @@ def _parse_booleans(cells: pl.Series) -> pl.Series:
     return pl.Series([spelling.to_truth(cell) for cell in cells], dtype=pl.Boolean)
 
 
+def _parse_times(cells: pl.Series) -> pl.Series:
+    return pl.Series([*map(to_time, cells)], dtype=pl.Float64).cast(pl.Int64).cast(pl.Duration("ms"))
+
+
 def _parse_dates(cells: pl.Series, convention: Convention) -> pl.Series:
     """Days and times are read apart, because each repeats far more often than the two together."""
 
@@ -231,18 +257,18 @@ def _parse_dates(cells: pl.Series, convention: Convention) -> pl.Series:
         order, last_year = convention.date_order, convention.last_year
         return pl.Series([date_spelling.to_day(day, order, last_year) for day in days], dtype=pl.Int64) * DAY
 
-    start = cells.str.find(date_spelling.CLOCK_START)
+    start = cells.str.find(date_spelling.DAY_END) + 1
     if start.count() == 0:
         return _by_distinct(cells, parse_days).cast(pl.Datetime("ms"))
     # `start` counts bytes and slices count characters, but they differ only after a day that is unreadable.
     days = _by_distinct(cells.str.head(pl.lit(start.fill_null(cells.str.len_bytes()))), parse_days)
-    times = _by_distinct(cells.str.slice(pl.lit(start)), _parse_times).set(start.is_null(), 0)
+    times = _by_distinct(cells.str.slice(pl.lit(start)), _parse_clocks).set(start.is_null(), 0)
     moments = days + times
     in_range = moments.is_between(date_spelling.FIRST_MOMENT, date_spelling.LAST_MOMENT)
     return _without(moments, ~in_range).cast(pl.Datetime("ms"))
 
 
-def _parse_times(clocks: pl.Series) -> pl.Series:
+def _parse_clocks(clocks: pl.Series) -> pl.Series:
     def count(part: str) -> pl.Expr:
         return pl.col(part).cast(pl.Int64).fill_null(0)
 

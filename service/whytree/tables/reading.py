@@ -26,7 +26,8 @@ from whytree.tables.parsing import column_of, tidy_cells, to_text, without_marke
 from whytree.tables.spelling import MISSING, tidy
 from whytree.tables.table import Cells, Format, ReadOptions, Table
 
-_JSON_START = re.compile(rb'\{|\[\s*[\[\]{"0-9]')
+# After a code fence or a comment it is still meant as JSON, whose parser names the fault best.
+_JSON_START = re.compile(rb'(?:(?:```|//|/\*).*+\s*+)*+(?:\{|\[\s*[\[\]{"0-9])')
 _ARFF_START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _UNSUPPORTED_STARTS = {
     "an old or password-protected workbook": rb"\xd0\xcf\x11\xe0",
@@ -121,7 +122,11 @@ def _tidied(cells: Cells, options: ReadOptions) -> Cells:
         cells,
         frame=pl.DataFrame({name: column for name, (column, _) in tidied.items()}),
         marked=frozenset(name for name, (_, is_marked) in tidied.items() if is_marked),
-        read_as={**cells.read_as, **{key: value for key, value in notation.read_as().items() if value}},
+        read_as={
+            **cells.read_as,
+            **({"keep_all": True} if options.keep_all else {}),
+            **{key: value for key, value in notation.read_as().items() if value},
+        },
         sent=sent,
         spellings={names[name]: texts for name, texts in cells.spellings.items()},
         declared={names[name]: kind for name, kind in cells.declared.items()},

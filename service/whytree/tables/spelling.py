@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from math import isfinite
 
 from whytree.engine.model.columns import ColumnType, show_date, show_number, spell
-from whytree.problems import Invalid, Notice, notice
+from whytree.problems import Choice, Invalid, Notice, choice, notice
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.number_spelling import (
     FIRST_INEXACT_INTEGER,
@@ -18,10 +19,13 @@ from whytree.tables.number_spelling import (
 # Listed, because Python and Polars each have their own idea of white space.
 SPACES = " \t\r\n\u00a0\u2009\u202f\u3000"
 MISSING = ("", "?")
+# Each of these may also be an accountant's zero, or a step on a scale from ++ to --.
+DASHES = ("-", "--", "\u2013", "\u2014")
 # Missing only where the column is not text: there, NA may be Namibia. Compared in lower case.
 NOT_AVAILABLE = (
     *("na", "n/a", "n.a.", "<na>", "null", "none", "nan", "-nan", "nat", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"),
+    *(".", "..", "...", "…", "---", "----", *DASHES),
 )
 INFINITE = tuple(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞"))
 BOOLEANS = {"false": False, "true": True}
@@ -37,12 +41,38 @@ TRUTHS = BOOLEANS | {
     "1": True,
 }
 
+# East Asian keyboards type a full-width twin for each character of ASCII.
+FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {"\u3000": " ", "\uffe5": "¥"}
+
+_NARROWED, _WIDENED = str.maketrans(FULL_WIDTH), {ord(narrow): wide for wide, narrow in FULL_WIDTH.items()}
 _BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
-_EXPECTED = {"numeric": "a number", "boolean": "true or false", "date": "a date such as 2024-12-31"}
+_EXPECTED = {
+    "numeric": "a number",
+    "boolean": "true or false",
+    "date": "a date such as 2024-12-31",
+    "time": "a time such as 18:30 or 1:05:30",
+}
 
 
 def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip(SPACES))
+
+
+def narrow(text: str) -> str:
+    return text if text.isascii() else text.translate(_NARROWED)
+
+
+def widen(text: str) -> str:
+    return text.translate(_WIDENED)
+
+
+def by_width(text: str) -> tuple[str, str]:
+    return narrow(text), widen(text)
+
+
+def unquoted(text: str) -> str:
+    """Without single quotes around it. A file that is read with `quote="` keeps them in its cells."""
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
 
 
 def fold(text: str) -> str:
@@ -51,7 +81,7 @@ def fold(text: str) -> str:
 
 
 def loosest(text: str) -> str:
-    """Text with its case, its spaces and a final period ignored."""
+    """Text with its case, its width, its spaces and a final period ignored."""
     return category_key(fold(text))
 
 
@@ -61,8 +91,8 @@ def by_period(text: str) -> tuple[str, str]:
 
 
 def category_key(text: str) -> str:
-    """Text with its case and a final period ignored."""
-    return text.lower().removesuffix(".")
+    """Text with its case, its width and a final period ignored."""
+    return narrow(text).lower().removesuffix(".")
 
 
 def to_truth(text: str) -> bool | None:
@@ -116,11 +146,25 @@ def bare_percentage(number: float, *, column: str, row: int) -> Invalid:
     return _bad_cell(column, row, advice)
 
 
-def ambiguous_number(text: str, mark: DecimalMark, *, column: str, cure: str) -> Notice:
-    taken, other = (show_number(to_number(text, each) or 0) for each in (mark, "." if mark == "," else ","))
+def ambiguous_number(text: str, mark: DecimalMark, *, column: str, is_in_file: bool) -> Notice:
+    other_mark: DecimalMark = "." if mark == "," else ","
+    taken, other = (show_number(to_number(text, each) or 0) for each in (mark, other_mark))
+    message = f"In '{column}', '{text}' was read as {taken}, not {other}."
+    if not is_in_file:
+        return notice("ambiguous_number", f"{message} Send a JSON number to leave no doubt.", column)
+    message += f" If that is wrong, send `decimal={other_mark}` with the file."
     return notice(
-        "ambiguous_number", f"In '{column}', '{text}' was read as {taken}, not {other}. {cure}", column
+        "ambiguous_number", message, column, choices=[choice(f"It is {other}", "decimal", other_mark)]
     )
+
+
+def footnote_mark(text: str, column: str, choices: Sequence[Choice] = ()) -> Notice:
+    message = f"In '{column}', a number with a footnote mark, as in '{text[:40]}', was read as that number."
+    return notice("footnote_marks", message, column, choices=choices)
+
+
+def dashes(column: str) -> Notice:
+    return notice("dashes", f"A dash in '{column}' counts as missing. If it means zero, write 0.", column)
 
 
 def infinite(column: str) -> Notice:

@@ -1,19 +1,21 @@
 """A table at each stage of reading: what was asked, its cells as text, and its typed columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NotRequired, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NotRequired, Self, TypedDict
 
 import polars as pl
 
 from whytree.engine.model.columns import ColumnType, Label
-from whytree.problems import Notice
+from whytree.problems import Notice, listing, notice
 from whytree.tables.chunks import Chunk
 from whytree.tables.date_spelling import DateOrder
 from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import DecimalMark
 
 Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl", "arff"]
+Quote = Literal['"', "'"]
+MOST_HEADER_ROWS = 4
 # With more different values than this, a column of numbers is taken to measure and not to classify.
 MOST_NUMERIC_CLASSES = 20
 
@@ -25,7 +27,10 @@ class ReadOptions:
     format: Format | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    quote: Quote | None = None
     header_row: int | None = None
+    header_rows: int | None = None
+    keep_all: bool = False
     sheet: str | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
@@ -46,6 +51,9 @@ class Cells:
 
     `sent` is the frame before its cells were trimmed and its markers blanked. Where a CSV file's numbers
     came as Float64, `spellings` has the text of those that would be written back in another way.
+
+    `weight` is the column that holds the format's own row weights. The columns in `row_names` only label the
+    rows: an answer repeats them, but a dataset does not have them.
     """
 
     frame: pl.DataFrame
@@ -57,6 +65,17 @@ class Cells:
     has_bare_na: bool = False
     sent: pl.DataFrame = field(default_factory=pl.DataFrame)
     spellings: Mapping[str, pl.Series] = field(default_factory=dict)
+    weight: str | None = None
+    row_names: frozenset[str] = frozenset()
+
+    def without_row_names(self) -> Self:
+        if not (labels := [name for name in self.frame.columns if name in self.row_names]):
+            return self
+        message = f"What only names or numbers the rows was left out: {listing(labels)}."
+        frame = pl.DataFrame(
+            {name: cells for name, cells in self.frame.to_dict().items() if name not in labels}
+        )
+        return replace(self, frame=frame, warnings=[*self.warnings, notice("row_names", message)])
 
 
 class Frequency(TypedDict):
@@ -80,7 +99,7 @@ class Profile(TypedDict):
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` has Float64, String, Boolean and Datetime (ms, UTC) columns, with null for missing.
+    """`frame` has Float64, String, Boolean, Datetime (UTC) and Duration columns in ms, and null for gaps.
 
     The hash and the chunks come ready, so that storing it holds the database's write lock only briefly.
     """

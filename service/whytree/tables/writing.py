@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import LARGEST_EXACT_INTEGER, Label, spell
-from whytree.tables.parsing import column_of, to_text, type_of
+from whytree.tables.parsing import column_of, to_text
 from whytree.tables.stacking import converted_together
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
@@ -57,7 +57,7 @@ def frame_to_rows(frame: pl.DataFrame) -> list[dict[str, Label | None]]:
         cells[:, numeric] = _shown(np.column_stack([columns[place].to_numpy() for place in numeric]))
     for place in set(range(len(names))).difference(numeric):
         series = column_of(frame, names[place])
-        cells[:, place] = (to_text(series) if type_of(series) == "date" else series).to_list()
+        cells[:, place] = (to_text(series) if series.dtype.is_temporal() else series).to_list()
     return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
 
 

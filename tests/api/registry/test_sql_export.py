@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from tests.api.calls import refused, store, train
-from tests.exported import CASES, MODEL_TREE, REAL_CASES, answered, export, exported, trial
+from tests.exported import CASES, MODEL_TREE, REAL_CASES, answered, export, exported, timed, trial
 from tests.respelt import MARKERS, TYPES, marked_rows, respelt_rows
 from whytree.engine.export.formats import export as export_model
 from whytree.engine.export.options import Options
@@ -20,8 +20,18 @@ from whytree.engine.model.columns import Column
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.rule_list import RuleModel
 
-SQL_TYPES = {"numeric": "DOUBLE PRECISION", "categorical": "TEXT", "boolean": "BOOLEAN", "date": "TIMESTAMP"}
-EVERY_CASE = CASES | REAL_CASES | {"model tree": MODEL_TREE}
+SQL_TYPES = {
+    "numeric": "DOUBLE PRECISION",
+    "categorical": "TEXT",
+    "boolean": "BOOLEAN",
+    "date": "TIMESTAMP",
+    "time": "INTERVAL",
+}
+EVERY_CASE = (
+    CASES
+    | REAL_CASES
+    | {"model tree": MODEL_TREE, "timed model tree": (timed, MODEL_TREE[1], "days(took - ")}
+)
 
 
 def identifier(name):
@@ -109,6 +119,16 @@ def test_numbers_held_as_text_are_read_or_stop_the_query(client, database):
     database.connection.execute("DROP TABLE data")
     with pytest.raises((sqlite3.OperationalError, psycopg.errors.InvalidTextRepresentation), match="5,5"):
         database.run(query, as_text, [{"x": "5,5"}])
+
+
+def test_text_that_is_no_plain_time_is_read_as_the_service_does_or_stops_the_query(client, database):
+    train(client, rows=[{"at": f"{hour}:00", "y": "pq"[hour > 17]} for hour in range(24)], algorithm="cart")
+    query, as_text = exported(client, "sql", dialect=database.dialect), {"at": "categorical"}
+    rows = [{"at": cell} for cell in ("9:05", " 17:30:00 ", "17:30:00.001", "-20:00", "100:00", "NA")]
+    assert database.run(query, as_text, rows) == answered(client, as_text, rows).expected
+    database.connection.execute("DROP TABLE data")
+    with pytest.raises((sqlite3.OperationalError, psycopg.errors.InvalidDatetimeFormat), match="noon"):
+        database.run(query, as_text, [{"at": "noon:00"}])
 
 
 def test_every_float_is_read_to_the_last_bit(database):

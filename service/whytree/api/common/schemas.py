@@ -198,10 +198,20 @@ def page_schema(item: type[Schema]) -> type[marshmallow.Schema]:
     )
 
 
+class ChoiceSchema(Schema):
+    label = fields.String(required=True)
+    option = fields.String(required=True)
+    value = fields.String(required=True)
+
+
 class WarningSchema(Schema):
     code = fields.String(required=True)
     message = fields.String(required=True)
     column = fields.String()
+    choices = fields.List(
+        fields.Nested(ChoiceSchema),
+        metadata=about("Other ways to read the file. For one, send it again with that option added."),
+    )
 
 
 class FieldErrorSchema(Schema):

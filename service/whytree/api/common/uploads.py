@@ -20,7 +20,7 @@ from whytree.scratch import scratch_folder
 from whytree.tables.date_spelling import DateOrder
 from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import DecimalMark
-from whytree.tables.table import Format, ReadOptions
+from whytree.tables.table import MOST_HEADER_ROWS, Format, Quote, ReadOptions
 
 _TYPES = get_args(ColumnType)
 FILE_SCHEMA = {"type": "string", "contentMediaType": "application/octet-stream"}
@@ -38,8 +38,10 @@ class _Delimiter(fields.String):
         text = super()._deserialize(value, attr, data, **kwargs)
         if text in ("tab", "\\t", "\t"):
             return "\t"
+        if text == "space":
+            return " "
         if len(text) != 1 or not (text.isascii() and text.isprintable()) or text == '"':
-            raise ValidationError("Must be `tab`, or one ASCII character that is not a quote.")
+            raise ValidationError("Must be `tab`, `space`, or one ASCII character that is not a quote.")
         return text
 
 
@@ -56,12 +58,23 @@ class ReadOptionsSchema(Schema):
         validate=validate.OneOf(get_args(Format)), metadata=about("By default, told from the content.")
     )
     encoding = Text(metadata=about("Such as `cp1251`. UTF-8, UTF-16 and Windows-1252 need none."))
-    delimiter = _Delimiter(metadata=about("One character or `tab`. By default, detected."))
+    delimiter = _Delimiter(metadata=about("One character, `tab` or `space`. By default, detected."))
+    quote = fields.String(
+        validate=validate.OneOf(get_args(Quote)),
+        metadata=about("`'` if single quotes enclose cells too, `\"` if they do not. By default, detected."),
+    )
     header_row = fields.Integer(
         validate=validate.Range(0, 10_000),
         metadata=about("The line with the names, from 1; 0 if there is none. By default, found."),
     )
-    sheet = Text(metadata=about("A workbook's sheet, by name. By default, the first with data."))
+    header_rows = fields.Integer(
+        validate=validate.Range(1, MOST_HEADER_ROWS),
+        metadata=about("How many rows the header has, with any groups and units. By default, found."),
+    )
+    keep_all = fields.Boolean(
+        metadata=about("Leave out nothing beneath or beside the names, such as notes and totals.")
+    )
+    sheet = Text(metadata=about("A workbook's sheet, by name. By default, the first with a table."))
     decimal = fields.String(
         validate=validate.OneOf(get_args(DecimalMark)),
         metadata=about("The decimal mark. By default, told from the numbers."),

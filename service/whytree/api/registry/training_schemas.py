@@ -51,7 +51,10 @@ class LearningSchema(Schema):
     features = fields.List(fields.String(), metadata=about("By default all other columns, except ids."))
     ignore = fields.List(fields.String(), metadata=about("Columns to leave out."))
     weight = fields.String(
-        allow_none=True, metadata=about("A column that says how many rows each counts as.")
+        allow_none=True,
+        metadata=about(
+            "A column that says how many rows each counts as. By default, the dataset's own, if any."
+        ),
     )
     weight_is_count = Boolean(
         allow_none=True,

@@ -35,7 +35,7 @@ from whytree.operations.serving.recording import (
 from whytree.problems import Invalid, Notice, TooLarge
 from whytree.tables.binding.frames import bind_frame
 from whytree.tables.conventions import ParseContext
-from whytree.tables.formats.layout import empty_rows
+from whytree.tables.layout.grid import empty_rows
 from whytree.tables.reading import cells_from_rows, read_cells
 from whytree.tables.table import ReadOptions
 from whytree.tables.writing import frames_to_csv

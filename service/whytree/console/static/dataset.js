@@ -1,11 +1,11 @@
-// One dataset: correcting its types, splitting it and deleting it.
+// One dataset: reading it in another way, splitting it and deleting it.
 import { Problem, api, el, figure, onSubmit } from "./core.js";
-import { choose, datasetPage, openWithFile, upload } from "./upload.js";
+import { choose, datasetPage, upload, uploadAndOpen } from "./upload.js";
 
 const heading = document.getElementById("dataset");
 const { id } = heading.dataset;
 const readAs = JSON.parse(heading.dataset.readAs);
-const [retype, split, deletion] = ["retype", "split", "delete"].map((name) => document.getElementById(name));
+const [choices, retype, split, deletion] = ["choices", "retype", "split", "delete"].map((name) => document.getElementById(name));
 
 const changes = () =>
   [...retype.querySelectorAll("[data-column]")]
@@ -20,11 +20,11 @@ function describe({ column, stored, type }) {
 }
 
 function readingOptions(types) {
-  const { format, encoding, delimiter, header_row, sheet, last_year, column_missing = {} } = readAs;
+  const { format, encoding, delimiter, quote, header_row, header_rows, keep_all, sheet, last_year, column_missing = {} } = readAs;
   const ofColumn = ([column, markers]) => markers.map((marker) => `${column}:${marker}`);
   const missing = Object.entries({ "*": readAs.missing, ...column_missing }).flatMap(ofColumn);
   const type = Object.entries(types).map((pair) => pair.join(":"));
-  return { format, encoding, delimiter, header_row, sheet, last_year, missing, type };
+  return { format, encoding, delimiter, quote, header_row, header_rows, keep_all, sheet, last_year, missing, type };
 }
 
 /** The further options under which the file gives this very dataset. Under its id, nothing is stored. */
@@ -54,7 +54,41 @@ onSubmit(retype, async () => {
   const [file] = retype.elements.file.files;
   const types = { ...readAs.types, ...Object.fromEntries(changes().map(({ column, type }) => [column, type])) };
   const options = { ...readingOptions(types), ...(await conventionsOf(file)), name: retype.elements.name.value };
-  openWithFile(await upload(file, options), file);
+  await uploadAndOpen(file, options);
+});
+
+// What was found in one sheet, or beneath one header, does not hold for another.
+const FOLLOWING = { sheet: ["header_row", "header_rows", "type"], delimiter: ["header_row", "header_rows"], header_row: ["header_rows"] };
+const MOST_NAMES_TRIED = 20;
+
+function withChoice(options, { option, value }) {
+  const kept = Object.fromEntries(Object.entries(options).filter(([name]) => !FOLLOWING[option]?.includes(name)));
+  const columnOf = (type) => type.slice(0, type.lastIndexOf(":"));
+  if (option === "missing") return { ...kept, missing: [...kept.missing, value] };
+  if (option === "type") return { ...kept, type: [...kept.type.filter((each) => columnOf(each) !== columnOf(value)), value] };
+  return { ...kept, [option]: value };
+}
+
+let chosen = null;
+choices.elements.file.addEventListener("change", () => choices.requestSubmit(chosen));
+onSubmit(choices, async ({ submitter }) => {
+  const picker = choices.elements.file;
+  const file = history.state?.file ?? picker.files[0];
+  chosen = submitter;
+  if (!file) {
+    picker.closest(".field").hidden = false;
+    return picker.click();
+  }
+  const stated = history.state?.options ?? { ...readingOptions(readAs.types), ...(await conventionsOf(file)) };
+  const options = withChoice(stated, JSON.parse(chosen.dataset.choice));
+  const stem = heading.dataset.name.replace(/-corrected(-\d+)?$/, "").slice(0, 85);
+  for (let turn = 1; ; turn++) {
+    try {
+      return await uploadAndOpen(file, { ...options, name: stem && `${stem}-corrected${turn > 1 ? `-${turn}` : ""}` });
+    } catch (problem) {
+      if (problem.status !== 409 || turn === MOST_NAMES_TRIED) throw problem;
+    }
+  }
 });
 
 onSubmit(split, async () => {

@@ -1,6 +1,6 @@
 // The list of datasets: adding a table.
 import { onSubmit } from "./core.js";
-import { choose, openWithFile, upload } from "./upload.js";
+import { choose, uploadAndOpen } from "./upload.js";
 
 const form = document.getElementById("upload");
 const { file: picker, name } = form.elements;
@@ -33,5 +33,5 @@ addEventListener("drop", (event) => {
 onSubmit(form, async () => {
   const { file, missing, type, ...options } = Object.fromEntries(new FormData(form));
   const lines = (text) => text.split(/\r?\n/).map((line) => line.trim());
-  openWithFile(await upload(file, { ...options, missing: lines(missing), type: lines(type) }), file);
+  await uploadAndOpen(file, { ...options, missing: lines(missing), type: lines(type) });
 });

@@ -141,7 +141,9 @@ function readOrdered() {
 /** The fields that POST /train and POST /compare both take. */
 export function settings() {
   return {
-    ...texts("dataset", "target", "group", "weight", "class_weights", "positive_class"),
+    ...texts("dataset", "target", "group", "class_weights", "positive_class"),
+    // Without this field, the service would take the dataset's own column of weights.
+    weight: text("weight") ?? (fields.weight.querySelector("[selected]") ? null : undefined),
     // Left to the service where it would choose the same, so that the version has its reason.
     task: task() === suggested().task ? undefined : task(),
     features: usable().some((box) => box.checked !== box.defaultChecked) ? features() : undefined,

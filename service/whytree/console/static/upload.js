@@ -1,4 +1,4 @@
-// Sending a file as a dataset, and keeping it at hand for correcting a type.
+// Sending a file as a dataset, and keeping it at hand for reading it in another way.
 import { api } from "./core.js";
 
 export const datasetPage = (dataset) => `/console/datasets/${dataset.name ?? dataset.id}`;
@@ -13,9 +13,10 @@ export function upload(file, options) {
   return api("POST", "/datasets", body);
 }
 
-/** Opens the dataset's page, where `history.state.file` is the file that it was read from. */
-export function openWithFile(dataset, file) {
-  history.pushState({ file }, "", datasetPage(dataset));
+/** Stores the file and opens the dataset's page, where `history.state` has the file and its options. */
+export async function uploadAndOpen(file, options) {
+  const dataset = await upload(file, options);
+  history.pushState({ file, options }, "", datasetPage(dataset));
   location.reload();
 }
 

@@ -45,7 +45,7 @@ def of_pmml(model: Model) -> float:
     n_listed = _n_in_rules(model) + sum(_n_listed(model, tree).sum() for tree in model.trees)
     n_passed = sum(n_categories[tree.nodes["feature"][tree.parent[1:]]].sum() for tree in model.trees)
     of_shares = model.size()["rules"] * len(model.class_keys) * 8 * US  # each is an element of its own
-    of_categories = n_listed * 25 * US + n_passed * 0.6 * US
+    of_categories = n_listed * 35 * US + n_passed * 0.9 * US
     return float(seconds_to_list(model) + of_shares + of_categories + _of_reading(model))
 
 
@@ -54,7 +54,7 @@ def _of_reading(model: Model) -> float:
     n_categories = _n_categories(model)
     tested = [n_categories[tree.nodes["feature"][~tree.is_leaf]] for tree in model.trees]
     of_tests = sum(np.count_nonzero(each) * 20 * US + each.sum() * 15 * NS for each in tested)
-    return float(of_tests + n_categories[list(model.used_features())].sum() * 150 * US)
+    return float(of_tests + n_categories[list(model.used_features())].sum() * 220 * US)
 
 
 def _n_listed(model: Model, tree: Tree) -> Floats:

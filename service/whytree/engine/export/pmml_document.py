@@ -15,7 +15,10 @@ from whytree.engine.model.conditions import Condition
 from whytree.engine.model.models import Model
 from whytree.engine.model.tree import Terms
 
-_DATES = "Dates are read as milliseconds since 1970 in UTC."
+_UNITS = {
+    "date": "Dates are read as milliseconds since 1970 in UTC.",
+    "time": "Times are read as milliseconds, since midnight for a time of day.",
+}
 
 
 def constant(number: float) -> str:
@@ -40,8 +43,8 @@ class PmmlDocument:
         """The file, for a model element with this `tag`. Call it last, when the predicates are all made."""
         model, description = self._model, self._description
         inputs = [model.features[feature] for feature in sorted(model.used_features())]
-        if any(column.type == "date" for column in inputs):
-            description += f" {_DATES}"
+        types = {column.type for column in inputs}
+        description += "".join(f" {unit}" for kind, unit in _UNITS.items() if kind in types)
         schema = section(
             "MiningSchema",
             *(element("MiningField", name=each.name, invalidValueTreatment="asMissing") for each in inputs),

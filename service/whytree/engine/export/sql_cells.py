@@ -24,7 +24,9 @@ def read_cell(dialect: Dialect, column: Column, reading: Reading) -> str:
     if column.is_ordered:
         whens.append((among(text, reading.markers), "NULL"))
         whens += [(among(f"lower({text})", reading.marker_words), "NULL")] * bool(reading.marker_words)
-        value = dialect.milliseconds(name) if column.type == "date" else dialect.float_of(name)
+        value = {"numeric": dialect.float_of, "date": dialect.date_of, "time": dialect.time_of}[column.type](
+            name
+        )
         if reading.marker_numbers:
             whens.append((f"{value} IN ({', '.join(map(dialect.number, reading.marker_numbers))})", "NULL"))
         return _case("", whens, value)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from fractions import Fraction
 
-from whytree.engine.model.columns import DAY
+from whytree.engine.model.columns import DAY, HOUR
 from whytree.problems import Invalid
 
 _EXACT_DIGITS = 15  # a float holds every whole number this long
@@ -46,8 +46,12 @@ class Dialect(ABC):
         """Stops the query at text that is no plain number."""
 
     @abstractmethod
-    def milliseconds(self, date: str) -> str:
-        """As a float. Stops the query at text that is no date."""
+    def date_of(self, date: str) -> str:
+        """In milliseconds, as a float. Stops the query at text that is no date."""
+
+    @abstractmethod
+    def time_of(self, time: str) -> str:
+        """In milliseconds, as a float. Stops the query at text that is no time of day or duration."""
 
     def finite(self, number: str) -> str:
         """NULL where the arithmetic overflowed, unless the database stops there by itself."""
@@ -86,8 +90,20 @@ class SQLite(Dialect):
         is_number = f"typeof({cell}) <> 'text' OR CAST({cell} AS NUMERIC) = {cell}"
         return f"CASE WHEN {is_number} THEN CAST({cell} AS REAL) ELSE {_stop('number', cell)} END"
 
-    def milliseconds(self, date: str) -> str:
+    def date_of(self, date: str) -> str:
         return f"round((coalesce(julianday({date}), {_stop('date', date)}) - 2440587.5) * {DAY})"
+
+    def time_of(self, time: str) -> str:
+        # SQLite's own clock ends at 24:00, so it gets only what follows the hours.
+        text = f"ltrim({time}, ' -')"
+        colon = f"instr({text}, ':')"
+        hours = f"substr({text}, 1, {colon} - 1)"
+        is_plain = f"{text} GLOB '[0-9]*:*' AND rtrim({text}) NOT GLOB '*[^0-9:.]*'"
+        rest = (
+            f"CASE WHEN {is_plain} THEN julianday('00' || substr({text}, {colon})) - julianday('00:00') END"
+        )
+        size = f"{hours} * {HOUR} + round(coalesce({rest}, {_stop('time', time)}) * {DAY})"
+        return f"(({size}) * CASE WHEN ltrim({time}) GLOB '-*' THEN -1 ELSE 1 END)"
 
     def finite(self, number: str) -> str:
         return f"NULLIF(NULLIF({number}, 9e999), -9e999)"
@@ -111,8 +127,11 @@ class PostgreSQL(Dialect):
     def float_of(self, cell: str) -> str:
         return f"CAST({cell} AS DOUBLE PRECISION)"
 
-    def milliseconds(self, date: str) -> str:
+    def date_of(self, date: str) -> str:
         return self.float_of(f"floor(extract(epoch FROM {date}) * 1000)")
+
+    def time_of(self, time: str) -> str:
+        return self.float_of(f"trunc(extract(epoch FROM CAST({time} AS interval)) * 1000)")
 
     def text(self, text: str) -> str:
         # In a plain literal, what a backslash means depends on a setting of the session.

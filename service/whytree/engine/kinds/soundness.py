@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from whytree.engine.kinds.documents import read_array, read_tree
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.codes import MOST_SPELT
-from whytree.engine.model.columns import DAY, Column, spell
+from whytree.engine.model.columns import LONGEST_TIME, TEMPORAL_STEPS, Column, spell
 from whytree.engine.model.rules import Document
 from whytree.engine.model.tree import EVERY_BRANCH, MEAN, SQUARED_ERROR, WEIGHT, Test, Tree
 from whytree.problems import Invalid, TooLarge
@@ -33,6 +33,7 @@ _MOST_RULE_PARTS = 50_000_000
 _LABEL_TYPES: dict[str, set[type]] = {
     "categorical": {str},
     "date": {str},
+    "time": {str},
     "boolean": {bool},
     "numeric": {int, float},
 }
@@ -100,17 +101,18 @@ def _check_columns(features: Sequence[Column], target: Column) -> None:
                 field,
                 "may have no categories",
             )
-            require(are_cells(column, [column.low, column.high]), field, "must range over real dates")
-            steps = (
-                (0, 1, 1000, DAY) if column.type == "date" else (0, *(float(f"1e-{n}") for n in range(10)))
+            require(
+                are_cells(column, [column.low, column.high]), field, "must range over real dates or times"
             )
-            require(column.step in steps, field, "has an unknown step")
+            steps = TEMPORAL_STEPS.get(column.type) or [float(f"1e-{n}") for n in range(10)]
+            require(column.step in (0, *steps), field, "has an unknown step")
     require(target.categories or target.type == "numeric", "target", "must have classes, or be numeric")
 
 
 def are_cells(column: Column, numbers: Sequence[float]) -> bool:
     """Whether a rule can print them as the column's values."""
-    return column.type != "date" or all(_FIRST_MOMENT <= n <= _LAST_MOMENT and n % 1 == 0 for n in numbers)
+    low, high = (_FIRST_MOMENT, _LAST_MOMENT) if column.type == "date" else (-LONGEST_TIME, LONGEST_TIME)
+    return not column.is_temporal or all(low <= n <= high and n % 1 == 0 for n in numbers)
 
 
 def are_codes(column: Column, numbers: Sequence[float]) -> bool:

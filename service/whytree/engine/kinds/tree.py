@@ -43,7 +43,7 @@ def _check_formulas(formulas: Sequence[Document], tree: Tree, features: Sequence
         for read in (term["input"] for term in formula["terms"]):
             require(read["feature"] < len(features), f"formulas.{node}", "must name features")
             column, origin, codes = features[read["feature"]], read["origin"], read["categories"]
-            fits = (origin is None) == (column.type != "date") and (codes is None) == column.is_ordered
+            fits = (origin is not None) == column.is_temporal and (codes is None) == column.is_ordered
             fits = fits and are_cells(column, [origin]) and are_codes(column, codes or ())
             require(fits, f"formulas.{node}", "must read each feature as its type allows")
 

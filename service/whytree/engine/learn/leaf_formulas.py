@@ -47,11 +47,11 @@ def with_formulas(
 
 
 def _inputs(sample: Sample, weights: Floats, max_terms: int) -> list[Input]:
-    """Numbers and dates, and sets of categories with similar residuals from a fit to those."""
+    """Numbers, dates and times, and sets of categories with similar residuals from a fit to those."""
     rows, inputs = np.flatnonzero(weights), []
     for feature, column in enumerate(sample.features):
         if column.is_ordered and max(-column.low, column.high) <= _LARGEST_INPUT:
-            inputs.append(Input(feature, float(column.low // DAY * DAY) if column.type == "date" else None))
+            inputs.append(Input(feature, float(column.low // DAY * DAY) if column.is_temporal else None))
     fitter = _Fitter(sample, weights, rows, inputs, max_terms)
     residuals = fitter.targets - fitter.formula(fitter.targets).apply(sample.values, rows)
     for feature, column in enumerate(sample.features):

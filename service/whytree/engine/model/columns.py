@@ -1,7 +1,8 @@
 """Columns as a model knows them, and tables as the engine takes them.
 
-Every cell is one float64: a number as it is, a date as milliseconds since 1970 in UTC, a category as its
-position in `Column.categories`. NaN is a missing value, or a category that training never saw.
+Every cell is one float64: a number as it is, a date as milliseconds since 1970 in UTC, a time as
+milliseconds since midnight or in all, a category as its position in `Column.categories`. NaN is a missing
+value, or a category that training never saw.
 """
 
 from dataclasses import dataclass
@@ -15,12 +16,16 @@ from numpy.typing import NDArray
 from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Floats
 
-ColumnType = Literal["numeric", "categorical", "boolean", "date"]
+ColumnType = Literal["numeric", "categorical", "boolean", "date", "time"]
 Label = str | int | float | bool
 
 NO_AND_YES = {("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
 
-DAY = 86_400_000
+SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
+LONGEST_TIME = 10**15
+# The types that count milliseconds, each with the steps that it may be recorded in, coarsest first.
+TEMPORAL_STEPS = {"date": (DAY, SECOND, 1), "time": (DAY, MINUTE, SECOND, 1)}
+ORDERED_TYPES = ("numeric", *TEMPORAL_STEPS)
 _EPOCH = datetime(1970, 1, 1)
 LARGEST_EXACT_INTEGER = 2**53
 
@@ -31,8 +36,8 @@ class Column:
 
     `categories` are sorted: text by code point, `(False, True)` for a boolean, and numbers where a numeric
     column serves as the classes. Those of an *ordinal* column are its levels instead, from low to high.
-    `step` is the precision that a number or a date was recorded with: a power of ten up to 1 for numbers (0
-    where there is none), and a day, a second or a millisecond for dates. `spread` is the standard deviation.
+    `step` is the precision that the values were recorded with: a power of ten up to 1 for numbers (0 where
+    there is none), or else one of `TEMPORAL_STEPS`. `spread` is the standard deviation.
     Columns with the same `one_hot_group`, from 1, stand for one category; if *optional*, all may be 0.
     """
 
@@ -51,11 +56,15 @@ class Column:
     @property
     def grid(self) -> float:
         """What a threshold must be a multiple of, or 0."""
-        return self.step if self.type == "date" else 0.0
+        return self.step if self.is_temporal else 0.0
+
+    @property
+    def is_temporal(self) -> bool:
+        return self.type in TEMPORAL_STEPS
 
     @property
     def is_ordered(self) -> bool:
-        return self.type in ("numeric", "date") and not self.categories
+        return self.type in ORDERED_TYPES and not self.categories
 
     @property
     def is_nominal(self) -> bool:
@@ -74,7 +83,9 @@ class Column:
             return None
         if self.categories:
             return self.categories[int(cell)]
-        return show_date(cell, whole_days=self.step == DAY) if self.type == "date" else show_number(cell)
+        if self.type == "numeric":
+            return show_number(cell)
+        return (show_date if self.type == "date" else show_time)(cell, whole_days=self.step == DAY)
 
 
 @dataclass(frozen=True)
@@ -96,6 +107,16 @@ def show_date(milliseconds: float, *, whole_days: bool) -> str:
     if whole_days and milliseconds % DAY == 0:
         return moment.date().isoformat()
     return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds") + "Z"
+
+
+def show_time(milliseconds: float, *, whole_days: bool = False) -> str:
+    """`18:30`, `18:30:15` or `18:30:15.250`. A duration's hours may pass 24."""
+    if whole_days and milliseconds % DAY == 0:
+        return f"{(n_days := int(milliseconds // DAY))} day{'s' * (abs(n_days) != 1)}"
+    sign = "-" if milliseconds < 0 else ""
+    minutes, rest = divmod(abs(int(milliseconds)), MINUTE)
+    text = f"{sign}{minutes // 60:02}:{minutes % 60:02}:{rest // 1000:02}.{rest % 1000:03}"
+    return text.removesuffix(":00.000").removesuffix(".000")
 
 
 def spell(label: Label) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whytree.engine.model.arrays import Floats, Positions
-from whytree.engine.model.columns import DAY, Column, show_date, show_number
+from whytree.engine.model.columns import DAY, Column, show_date, show_number, show_time
 from whytree.engine.model.conditions import as_text
 
 
@@ -90,7 +90,7 @@ def _describe_term(term: Term, column: Column) -> dict[str, Any]:
         test = f"= {listed}" if len(labels) == 1 else f"in {{{listed}}}"
         return document | {"categories": labels, "text": f"[{name} {test}]"}
     if term.input.origin is not None:
-        since = show_date(term.input.origin, whole_days=True)
+        since = (show_date if column.type == "date" else show_time)(term.input.origin, whole_days=True)
         return document | {"since": since, "text": f"days({name} - {since})"}
     return document | {"text": name}
 

@@ -20,7 +20,15 @@ from whytree.tables.spelling import NOT_AVAILABLE, plain_spelling
 from whytree.tables.table import Profile, blanked_cells
 
 # Warnings of the upload that bear on the values that are scored.
-_ABOUT_VALUES = {"ambiguous_number", "infinite_values", "mixed_currencies", "percentages", "unreadable_cells"}
+_ABOUT_VALUES = {
+    "ambiguous_number",
+    "dashes",
+    "footnote_marks",
+    "infinite_values",
+    "mixed_currencies",
+    "percentages",
+    "unreadable_cells",
+}
 
 
 def profiles_as(dataset: Dataset, names: Sequence[str]) -> dict[str, Profile]:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.measure.shuffle import random_bits, shuffled
 from whytree.engine.model.arrays import Positions
+from whytree.engine.model.columns import ORDERED_TYPES
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
 from whytree.operations.datasets.groups import group_numbers
@@ -22,7 +23,7 @@ from whytree.operations.datasets.storing import (
     n_cells,
     store_table,
 )
-from whytree.problems import Conflict, Invalid, Notice, listing, notice
+from whytree.problems import Conflict, Invalid, Notice, listing, notice, without_choices
 from whytree.store.datasets import Dataset
 from whytree.tables.chunks import to_chunks
 from whytree.tables.inference.ids import looks_like_id
@@ -96,7 +97,7 @@ def part_table(frame: pl.DataFrame, dataset: Dataset, originals: pl.DataFrame) -
     for column in profiles:
         column["looks_like_id"] = column["name"] in ids
     names = set(frame.columns)
-    warnings = [each for each in dataset.warnings if each.get("column") in names]
+    warnings = [without_choices(each) for each in dataset.warnings if each.get("column") in names]
     return Table(frame, content_hash(frame), to_chunks(frame, originals), profiles, dataset.read_as, warnings)
 
 
@@ -205,7 +206,7 @@ def _ends(n_rows: int, fractions: Sequence[float]) -> Positions:
 
 def _strata(cells: pl.Series) -> Positions:
     """For each cell, the place of the first one in its stratum."""
-    if type_of(cells) in ("numeric", "date") and cells.drop_nulls().n_unique() > MOST_NUMERIC_CLASSES:
+    if type_of(cells) in ORDERED_TYPES and cells.drop_nulls().n_unique() > MOST_NUMERIC_CLASSES:
         cells = (cells.rank("min").cast(pl.Int64) - 1) * _N_BANDS // cells.count()
     first_seen = cells.to_frame("stratum").with_row_index().select(pl.col("index").min().over("stratum"))
     return first_seen.to_series().to_numpy().astype(np.intp)
@@ -213,7 +214,7 @@ def _strata(cells: pl.Series) -> Positions:
 
 def _check_order(dataset: Dataset, name: str) -> None:
     column = find_column(dataset, name, field="order_by")
-    if column["type"] not in ("date", "numeric"):
+    if column["type"] not in ORDERED_TYPES:
         detail = f"'{name}' is {column['type']}. Order by numbers, or by dates written as 2024-12-31."
         raise Invalid("unordered_column", detail, field="order_by")
     if column["missing"]:

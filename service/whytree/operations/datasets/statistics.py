@@ -1,7 +1,7 @@
 """Looking into a dataset before training: what each column gains, and how columns occur together."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,18 @@ from whytree.tables.date_spelling import to_moment
 from whytree.tables.number_spelling import to_number
 from whytree.tables.parsing import column_of
 from whytree.tables.table import MOST_NUMERIC_CLASSES, Profile
+from whytree.tables.time_spelling import to_time
 from whytree.tables.writing import frame_to_rows
 from whytree.workload import MS, NS, US, admit
 
 _MOST_GAIN_CELLS = 20_000_000
 _GAIN_OF_COLUMN, _GAIN_OF_CELL = 1.2 * MS, 0.15 * US
 # Longer signs come first, so that `<=` is not taken for `<`.
+_READERS: dict[str, Callable[[str], float | None]] = {
+    "numeric": to_number,
+    "date": to_moment,
+    "time": to_time,
+}
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt, "": operator.eq}
 
 
@@ -144,7 +150,7 @@ def _meeting(frame: pl.DataFrame, condition: str) -> Flags:
 
 def _cell(column: Column, text: str, condition: str) -> float:
     if column.is_ordered:
-        cell = to_moment(text) if column.type == "date" else to_number(text)
+        cell = _READERS[column.type](text)
         hint = f"Write it like '{column.name}:<={column.show(column.high)}'."
     else:
         codes = CategoryCodes(column)

@@ -13,7 +13,7 @@ from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
 from whytree.operations.core.names import did_you_mean
 from whytree.operations.datasets.traces import erase_traces
-from whytree.problems import Conflict, Invalid, NotFound, listing, notice, suggestion
+from whytree.problems import Conflict, Invalid, NotFound, Notice, listing, notice, suggestion
 from whytree.store.datasets import Dataset, DatasetChunk
 from whytree.store.jobs import active_jobs_using
 from whytree.store.models import Model
@@ -47,7 +47,7 @@ def add_dataset(
     if is_new:
         return stored, True
     # These are for this answer only: the stored dataset does not change.
-    stored.warnings = [*stored.warnings, *(each for each in table.warnings if each not in stored.warnings)]
+    stored.warnings = [*stored.warnings, *_new_warnings(table, stored)]
     if not is_stored_as(table, stored):
         message = (
             f"Dataset '{name}' already held these values, and keeps its own `read_as`. "
@@ -256,11 +256,16 @@ def _lookup(session: Session, ref: str) -> Dataset | None:
     return session.scalar(select(Dataset).where(or_(Dataset.id == ref, Dataset.name == ref)))
 
 
+def _new_warnings(table: Table, dataset: Dataset) -> list[Notice]:
+    known = {each["message"] for each in dataset.warnings}
+    return [each for each in table.warnings if each["message"] not in known]
+
+
 def _already_stored(session: Session, table: Table, name: str | None) -> Dataset | None:
     if name is None:
         alike = select(Dataset).where(Dataset.name.is_(None), Dataset.sha256 == table.sha256)
         # Training repeats a dataset's warnings, so reuse only one that has all of this file's.
-        warned = [each for each in session.scalars(alike) if all(w in each.warnings for w in table.warnings)]
+        warned = [each for each in session.scalars(alike) if not _new_warnings(table, each)]
         return next((each for each in warned if is_stored_as(table, each)), None)
     dataset = _lookup(session, name)
     if dataset is not None and dataset.sha256 != table.sha256:

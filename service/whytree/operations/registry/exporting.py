@@ -76,7 +76,12 @@ def _reading(notation: Notation, column: Column, codes: Collection[int]) -> Read
     found = {spelling.fold(text): find(_INEXACT + text) for text in (*others, *labels)}
     loose = {form: code for text, code in found.items() if code is not None for form in _forms(text)}
     # `A.` is `A`, though `A` does not matter and `a.` is a spelling of a category that does.
-    others += [text for label in labels for text in spelling.by_period(label) if spelling.fold(text) in loose]
+    others += [
+        text
+        for label in labels
+        for text in (*spelling.by_period(label), *spelling.by_width(label))
+        if spelling.fold(text) in loose
+    ]
     strict = {
         form: code
         for text in (*labels, *others, *notation.missing)
@@ -90,7 +95,10 @@ def _respellings(label: str) -> list[str]:
     """What a program or a person may make of a category, beyond its case and its spaces."""
     whole, _, decimals = label.partition(".")
     padded = [f"{whole}.{decimals.ljust(n_places, '0')}" for n_places in (1, 2)]
-    return [*spelling.by_period(label), *padded, spelling.plain_spelling(label) or label]
+    others = (*spelling.by_width(label), spelling.unquoted(label))
+    return list(
+        dict.fromkeys([*spelling.by_period(label), *padded, *others, spelling.plain_spelling(label) or label])
+    )
 
 
 def _forms(text: str) -> list[str]:

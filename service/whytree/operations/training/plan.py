@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.constraints import Constraints
-from whytree.engine.model.columns import ColumnType, spell
+from whytree.engine.model.columns import ORDERED_TYPES, ColumnType, spell
 from whytree.engine.parameters import Params
 from whytree.engine.train import LearnerConfig
 from whytree.operations.datasets.column_checks import check_magnitude, check_scorable, check_weight
@@ -16,7 +16,7 @@ from whytree.operations.datasets.groups import repeated_ids
 from whytree.operations.datasets.storing import find_column, find_dataset, notation_of
 from whytree.operations.registry.documents import VersionDocument, fields_of
 from whytree.operations.training.tasks import choose_task
-from whytree.problems import Invalid, Notice, listing, notice
+from whytree.problems import Invalid, Notice, listing, notice, without_choices
 from whytree.store.datasets import Dataset
 from whytree.tables.inference.ids import looks_like_id
 from whytree.tables.notation import Notation
@@ -92,6 +92,7 @@ def plan_training(
 ) -> TrainingPlan:
     """`like` is the document of the version whose settings fill in what the request leaves out."""
     settings = _reused(request, like) | request
+    settings.setdefault("weight", _own_weight(settings, dataset))
     target = find_column(dataset, settings["target"], field="target")
     types = column_types(like) if like else {}
     types = {name: kind for name, kind in types.items() if name not in dataset.read_as["types"]}
@@ -166,6 +167,18 @@ def plan_training(
     _check_constraints(plan, dataset, target)
     plan.config.check(has_validation=validation is not None or plan.validation_fraction is not None)
     return plan
+
+
+def _own_weight(settings: Request, dataset: Dataset) -> str | None:
+    """The dataset's column of counts or weights, unless the request has another use for it."""
+    named = {
+        settings["target"],
+        settings.get("group"),
+        *settings.get("features", ()),
+        *settings.get("ignore", ()),
+    }
+    weight: str | None = dataset.read_as.get("weight")
+    return None if weight in named else weight
 
 
 def _check_group(group: Profile, taken: tuple[str | None, ...]) -> None:
@@ -267,7 +280,7 @@ def _check_constraints(plan: TrainingPlan, dataset: Dataset, target: Profile) ->
     """As far as the profiles tell. The job checks the names of the classes where there are many."""
     constraints = plan.config.constraints
     types = {column["name"]: column["type"] for column in dataset.columns} | plan.types
-    ordered = [name for name in plan.features if types[name] in ("numeric", "date") or name in plan.ordered]
+    ordered = [name for name in plan.features if types[name] in ORDERED_TYPES or name in plan.ordered]
     constraints.check_features(ordered, list(set(plan.features).difference(ordered)))
     n_classes = target["distinct"] if plan.task == "classification" else 0
     ALGORITHMS[plan.algorithm].check_classes(n_classes)
@@ -294,7 +307,7 @@ def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Noti
     if "features" in settings:
         chosen = set(settings["features"])
     else:
-        left_out = {*taken, *settings.get("ignore", ())}
+        left_out = {*taken, *settings.get("ignore", ()), dataset.read_as.get("weight")}
         offered = [column for column in dataset.columns if column["name"] not in left_out]
         ids = [column["name"] for column in offered if looks_like_id(column, dataset.n_rows)]
         ids = [name for name in ids if name not in (settings.get("ordered") or ())]
@@ -314,16 +327,22 @@ def _features(settings: Request, dataset: Dataset) -> tuple[list[str], list[Noti
     ]
     # How the file was read matters to whoever trains on it, who may never look at the dataset.
     warnings += [
-        warning
+        without_choices(warning)
         for warning in dataset.warnings
         if warning.get("column") in {*chosen, settings["target"], settings.get("weight"), None}
-        and not _was_asked_for(warning, dataset)
+        and not _is_settled(warning, settings, dataset)
     ]
     return [column["name"] for column in dataset.columns if column["name"] in chosen], warnings
 
 
-def _was_asked_for(warning: Notice, dataset: Dataset) -> bool:
-    """An id that is left out by default is in use only because the request named it."""
+def _is_settled(warning: Notice, settings: Request, dataset: Dataset) -> bool:
+    """Whether the request has answered what the warning asks about a column in use."""
+    name, is_weight = warning.get("column", ""), bool(warning.get("column") == settings["weight"])
+    if warning["code"] == "weight_column":
+        return not is_weight
+    if warning["code"] == "possible_weight":
+        return is_weight or name == settings["target"]
+    # An id that is left out by default is in use only because the request named it.
     return warning["code"] == "id_column" and looks_like_id(
-        find_column(dataset, warning["column"], field="features"), dataset.n_rows
+        find_column(dataset, name, field="features"), dataset.n_rows
     )

@@ -5,7 +5,6 @@ survey's weight of 40 is one case, and copies of it on both sides of a fold woul
 In a leaf, both weigh 40.
 """
 
-import re
 from collections.abc import Sequence
 from math import prod
 
@@ -15,10 +14,9 @@ import polars as pl
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.problems import Invalid, Notice, notice
 from whytree.tables.binding.encoding import as_floats
+from whytree.tables.inference.counts import COUNT_NAME, MOST_CELLS_PER_ROW
 from whytree.tables.parsing import column_of
 
-_COUNT_NAME = re.compile(r"(^|[\W_])(n|cnt|counts?|freq|frequency|rows|cases)($|[\W_])", re.IGNORECASE)
-_MOST_CELLS_PER_ROW = 10  # of a cross-tabulation, whose empty cells may have been left out
 _MOST_COPIES = 200_000
 _MOST_COPIED_CELLS = 20_000_000
 
@@ -36,7 +34,7 @@ def settle_counts(
         raise Invalid("invalid_weight", detail, field="weight_is_count")
     if asked or not are_whole or weights.max() == 1:
         return asked if are_whole else False, []
-    if _COUNT_NAME.search(weight) or _look_like_counts(frame.filter(weights > 0), features, target, weight):
+    if COUNT_NAME.search(weight) or _look_like_counts(frame.filter(weights > 0), features, target, weight):
         return True, []
     message = (
         f"'{weight}' was taken to say how much each row matters, so folds and samples keep every row whole. "
@@ -49,7 +47,7 @@ def _look_like_counts(frame: pl.DataFrame, features: Sequence[str], target: str,
     """Counted cases fill a cross-tabulation, or else are so varied that some occur just once."""
     cells = pl.DataFrame({str(at): column_of(frame, name) for at, name in enumerate([target, *features])})
     n_cells = prod(column.n_unique() for column in cells.get_columns()[1:])
-    if n_cells <= _MOST_CELLS_PER_ROW * cells.height and cells.n_unique() == cells.height:
+    if n_cells <= MOST_CELLS_PER_ROW * cells.height and cells.n_unique() == cells.height:
         return True
     # One weight for each class makes up for how the classes were sampled.
     by_class = cells.select("0", weight=column_of(frame, weight))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from whytree.engine.model.arrays import Floats
-from whytree.engine.model.columns import DAY, Column, Matrix, show_number
+from whytree.engine.model.columns import TEMPORAL_STEPS, Column, Matrix, show_number
 from whytree.engine.threads import in_threads
 from whytree.problems import Invalid, listing, nearest
 from whytree.tables.parsing import column_of, number_step, to_text, type_of
@@ -32,11 +32,11 @@ def encode_column(frame: pl.DataFrame, name: str) -> tuple[Column, Floats]:
 
 
 def encode_classes(series: pl.Series) -> tuple[Column, Floats]:
-    """Any column as classes, under the series' name. Labels keep their type, except dates, which are text."""
+    """Any column as classes, under the series' name. Labels keep their type, but dates and times are text."""
     name, series = series.name, series.alias("")
     codes = np.empty(len(series))
     if type_of(series) != "numeric":
-        return _encode(to_text(series) if type_of(series) == "date" else series, name, codes), codes
+        return _encode(to_text(series) if series.dtype.is_temporal() else series, name, codes), codes
     column = _encode(series, name, codes)
     known = ~np.isnan(codes)
     labels, codes[known] = np.unique(codes[known], return_inverse=True)
@@ -44,7 +44,7 @@ def encode_classes(series: pl.Series) -> tuple[Column, Floats]:
 
 
 def as_floats(series: pl.Series) -> Floats:
-    """Numbers, dates, booleans or category codes as the engine's cells."""
+    """Numbers, dates, times, booleans or category codes as the engine's cells."""
     return series.to_physical().cast(pl.Float64).to_numpy()
 
 
@@ -72,13 +72,13 @@ def _encode(series: pl.Series, name: str, out: Floats) -> Column:
     if known.size == 0:
         return Column(name, kind, has_gaps=has_gaps)
     low, high = float(known.min()), float(known.max())
-    step = _date_step(known) if kind == "date" else number_step(known)
+    step = _coarsest(TEMPORAL_STEPS[kind], known) if kind in TEMPORAL_STEPS else number_step(known)
     return Column(name, kind, (), has_gaps, low, high, step, _spread(known, max(-low, high)))
 
 
-def _date_step(moments: Floats) -> float:
-    whole = moments.astype(np.int64)
-    return float(next(step for step in (DAY, 1000, 1) if not (whole % step).any()))
+def _coarsest(steps: Sequence[int], milliseconds: Floats) -> float:
+    whole = milliseconds.astype(np.int64)
+    return float(next(step for step in steps if not (whole % step).any()))
 
 
 def _spread(numbers: Floats, largest: float) -> float:

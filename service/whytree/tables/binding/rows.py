@@ -17,8 +17,9 @@ from whytree.tables import spelling
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.names import match_names
 from whytree.tables.notation import NO_NOTATION, Notation
-from whytree.tables.number_spelling import EITHER_WAY, beyond_bound, to_number, without_sign
+from whytree.tables.number_spelling import EITHER_WAY, beyond_bound, to_number, without_footnote, without_sign
 from whytree.tables.ranges import is_flag, lack_percent_sign
+from whytree.tables.time_spelling import to_time
 
 _MOST_YES_NO_CATEGORIES = 5
 _CELLS_PER_BLOCK = 200_000  # each that needs reading takes a hundred bytes until it is read
@@ -70,7 +71,7 @@ class CategoryCodes:
             return nan
         codes = (
             self._respelt.get(plain),
-            *map(self.exact.get, spelling.by_period(text)),
+            *map(self.exact.get, (*spelling.by_period(text), *spelling.by_width(text), f"'{text}'")),
             self._keyed.get(spelling.category_key(folded)),
             self._truths.get(spelling.to_truth(plain or folded)),
         )
@@ -167,9 +168,15 @@ class RowBinder:
         text = spelling.tidy(spelling.as_text(value, column=column.name, row=row))
         if codes is not None:
             return codes.find(text)
-        if text in notation.missing or text.lower() in spelling.NOT_AVAILABLE:
+        if text in notation.missing:
             return nan
-        if column.type == "date":
+        if (text := spelling.narrow(text)).lower() in spelling.NOT_AVAILABLE:
+            if column.type == "numeric" and text in spelling.DASHES:
+                cell_warnings.append((row, spelling.dashes(column.name)))
+            return nan
+        if column.type == "time":
+            cell = to_time(text)
+        elif column.type == "date":
             last_year = notation.last_year(column.name)
             cell = to_moment(text, None, last_year)
             cell = to_moment(text, notation.date_order, last_year) if cell is None else cell
@@ -187,9 +194,13 @@ class RowBinder:
             return nan, [spelling.infinite(name)]
         mark = (decimal or ".") if "," in text else "."
         cell_warnings = [spelling.percentages(name)] if "%" in text else []
+        if (bare := without_footnote(text)) != text and to_number(bare) is not None:
+            cell_warnings.append(spelling.footnote_mark(text, name))
+            text = bare
         if is_text and ("," in text or decimal == ",") and re.match(EITHER_WAY, text):
-            cure = "Send a JSON number to leave no doubt."
-            cell_warnings.append(spelling.ambiguous_number(without_sign(text), mark, column=name, cure=cure))
+            cell_warnings.append(
+                spelling.ambiguous_number(without_sign(text), mark, column=name, is_in_file=False)
+            )
         if (number := to_number(text, mark)) is not None:
             return number, cell_warnings
         if is_flag(column) and (truth := spelling.to_truth(text)) is not None:

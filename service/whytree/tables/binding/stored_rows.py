@@ -58,8 +58,8 @@ class StoredRows:
     def read_by(self, columns: Sequence[Column], notation: Notation) -> pl.DataFrame:
         """The typed frame, for binding to a version's `columns`.
 
-        Typing settled spellings, centuries and bounds by the dataset's own cells. Here the version settles
-        them, as it does in `/predict`, and refuses a bare number among percentages.
+        Typing settled types, spellings, centuries and bounds by the dataset's own cells. Here the version
+        settles them, as it does in `/predict`, and refuses a bare number among percentages.
         """
         names, changed = self.frame.columns, {}
         stored_as = match_names((column.name for column in columns), names)
@@ -67,7 +67,8 @@ class StoredRows:
             if (name := stored_as.get(column.name)) is None:
                 continue
             is_settled = self.read_as["columns"].get(name, {}).keys() & _SETTLED_BY_CELLS
-            if is_settled and keys_of_originals(self.positions[name])[0] in self.kept:
+            is_retyped = column.type == "categorical" and self.frame.get_column(name).dtype != pl.String
+            if (is_settled or is_retyped) and keys_of_originals(self.positions[name])[0] in self.kept:
                 changed[name] = self._read_again(name, column, notation.of_column(column.name))
             is_bare = name not in self.read_as.get("percentages", ())
             if column.is_ordered and column.name in notation.percentages and is_bare:
@@ -81,7 +82,7 @@ class StoredRows:
         return self.originals[key].fill_null(to_text(values)) if key in self.kept else values
 
     def _read_again(self, name: str, column: Column, notation: Notation) -> pl.Series:
-        values, decisions = column_of(self.frame, name), self.read_as["columns"][name]
+        values, decisions = column_of(self.frame, name), self.read_as["columns"].get(name, {})
         sent = tidy_cells(self._sent(name))
         if not column.is_ordered:
             known = [

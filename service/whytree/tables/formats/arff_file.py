@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import arff
@@ -17,6 +17,7 @@ from whytree.tables.table import Cells
 _N_BATCH_CELLS = 200_000
 _KEYWORD = re.compile(r"\s*(@relation|@attribute)\s+", re.IGNORECASE)
 _NAME_AND_TYPE = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s{]+)\s*(\w*)(.*)""")
+_WEIGHT = re.compile(r"\{\s*([-+.0-9eE]+)\s*\}")
 _TYPES: dict[str, ColumnType] = {
     "numeric": "numeric",
     "real": "numeric",
@@ -38,10 +39,12 @@ _JAVA_DATE = {
 
 def read_arff(path: Path, limits: Limits) -> Cells:
     stated: list[tuple[ColumnType, str]] = []
+    weights: list[str | None] = []
     decoder = arff.ArffDecoder()
     try:
         with path.open(encoding="utf-8-sig") as file:
-            document = decoder.decode(_as_strings(file, stated, limits), return_type=arff.DENSE_GEN)
+            lines = _without_weights(_as_strings(file, stated, limits), weights)
+            document = decoder.decode(lines, return_type=arff.DENSE_GEN)
             attributes = dict(document["attributes"])
             frame = _frame(document["data"], len(attributes), limits)
     except (arff.ArffException, ValueError, IndexError) as error:
@@ -54,7 +57,24 @@ def read_arff(path: Path, limits: Limits) -> Cells:
         is_boolean = isinstance(labels, list) and {str(label).lower() for label in labels} == set(BOOLEANS)
         declared[name] = "boolean" if is_boolean else kind
         columns[name] = _dates(cells, pattern) if kind == "date" and pattern else cells
-    return Cells(pl.DataFrame(columns), {"format": "arff"}, [], declared, frozenset(columns))
+    weight = None
+    if any(weights):
+        weight = next(name for n in count() if (name := "row_weight" + "_" * n) not in columns)
+        columns[weight], declared[weight] = pl.Series(weights, dtype=pl.String).fill_null("1"), "numeric"
+    return Cells(pl.DataFrame(columns), {"format": "arff"}, [], declared, frozenset(columns), weight=weight)
+
+
+def _without_weights(lines: Iterable[str], weights: list[str | None]) -> Iterator[str]:
+    """Takes the weight off the end of each row, where the library would refuse it."""
+    is_data = False
+    for line in lines:
+        if is_data and line and not line.startswith("%"):
+            cells, brace, rest = line.rpartition("{")
+            weight = _WEIGHT.fullmatch(brace + rest) if cells.endswith((",", " ", "\t", "}")) else None
+            weights.append(weight and weight[1])
+            line = cells.rstrip().removesuffix(",") if weight else line
+        is_data = is_data or line.lower().startswith("@data")
+        yield line
 
 
 def _as_strings(lines: Iterable[str], stated: list[tuple[ColumnType, str]], limits: Limits) -> Iterator[str]:

@@ -8,25 +8,29 @@ end a line at a lone carriage return, and names no line in its errors.
 import csv
 import mmap
 import re
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import clevercsv
+import numpy as np
 
-from whytree.problems import Invalid, Notice, listing, notice
-from whytree.tables.formats.header import N_HEAD_ROWS, Row, find_header, is_value
-from whytree.tables.formats.layout import table_of_grid
+from whytree.problems import Invalid
+from whytree.tables.formats.dialect import DELIMITERS, Dialect, first_lines, in_single_quotes
 from whytree.tables.formats.plain_numbers import plain_columns
 from whytree.tables.formats.regular_csv import RegularCsv
+from whytree.tables.layout.body import table_of_grid
+from whytree.tables.layout.evidence import N_HEAD_ROWS, Row, is_value
+from whytree.tables.layout.grid import Lines
+from whytree.tables.layout.header import find_header
+from whytree.tables.layout.row_names import ROW_NAME, short_header
 from whytree.tables.limits import Limits
 from whytree.tables.table import Cells, ReadOptions
 
-_DELIMITERS = [",", ";", "\t", "|"]
-_N_SNIFFED_LINES = 100
-_MOST_SNIFFED_CHARACTERS = 65_536
 _MOST_HEAD_CHARACTERS = 2**20
 _LONGEST_LINE = 2**24
+_MOST_APOSTROPHES_TRIED = 1000
 _SEP_LINE = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*\s*', re.IGNORECASE)
 
 
@@ -36,32 +40,69 @@ def read_delimited(
     """`with_numbers` lets columns of plain numbers come as Float64."""
     stated = _SEP_LINE.fullmatch(next(_lines(path, 1), ""))
     first_line = max(options.header_row or 1, 2 if stated else 1)
-    lines = _first(_lines(path, first_line), N_HEAD_ROWS, _MOST_HEAD_CHARACTERS)
-    delimiter = options.delimiter or (stated[1] if stated else _sniff(lines))
-    head = list(_rows(lines, delimiter, first_line, strict=False))
-    header = find_header(head, options.header_row)
-    width = len(head[header.place][1])
+    lines = first_lines(_lines(path, first_line), N_HEAD_ROWS, _MOST_HEAD_CHARACTERS)
+    options = replace(options, delimiter=options.delimiter or (stated[1] if stated else None))
+    dialect = _dialect(path, lines, first_line, options)
+    head = list(dialect.rows(lines, first_line, strict=False))
+    short = None if options.header_row == 0 else short_header(head, lines, dialect.delimiter)
+    if short is not None:
+        head[short] = head[short][0], [ROW_NAME, *head[short][1]]
+    header = find_header(head, options)
+    width = max(len(row) for _, row in head[header.place : max(header.body, header.place + 1)])
     options.limits.check_columns(width)
-    n_names = 1 if header.cells else 0
-    n_header_lines = head[header.place + 1][0] - header.line if header.place + 1 < len(head) else 1
-    sample = [row for _, row in head[header.place + n_names :]]
-    numbers = (
-        plain_columns(sample, header.names(width), options)
-        if with_numbers and delimiter in _DELIMITERS
-        else {}
-    )
-    faults: list[Notice] = []
-    source = RegularCsv(path, delimiter, width, header.line - 1, n_header_lines * n_names)
-    grid = source.read_if_regular(numbers, options.limits) if len(sample) else None
+    sample = [row for _, row in head[header.body :]]
+    is_numeric = with_numbers and dialect.delimiter in (*DELIMITERS, " ")
+    numbers = plain_columns(sample, header.names(width), options) if is_numeric else {}
+    grid = None
+    if sample and dialect.is_plain:
+        body_line = head[header.body][0]
+        grid = RegularCsv(path, dialect.delimiter, width, body_line - 1).read_if_regular(
+            numbers, options.limits
+        )
     if grid is None:
-        source = RegularCsv(scratch / "regular", delimiter, width)
-        rows = _rows(_lines(path, header.line), delimiter, header.line, strict=True)
-        faults = _rewrite(islice(rows, n_names, None), source, options.limits, keep_empty_rows)
+        rows = dialect.rows(_lines(path, header.line), header.line, strict=True)
+        rows = dialect.whole(islice(rows, header.body - header.place, None))
+        source = RegularCsv(scratch / "regular", ",", width)
+        numbered = _rewrite(rows, source, dialect.delimiter, options.limits, keep_empty_rows)
         grid = source.read(numbers)
-    (frame, spellings), warnings = table_of_grid(grid, header, keep_empty_rows=keep_empty_rows)
-    read_as = {"format": "csv", "delimiter": delimiter, "header_row": header.row_number}
-    has_bare_na = _quotes_text(lines[header.line - first_line :], delimiter) and not _holds(path, b'"NA"')
-    return Cells(frame, read_as, [*faults, *warnings], has_bare_na=has_bare_na, spellings=spellings)
+    else:
+        numbered = Lines.in_a_run(body_line, grid.frame.height)
+    (frame, spellings), warnings = table_of_grid(
+        grid, numbered, header, keep_all=options.keep_all, keep_empty_rows=keep_empty_rows
+    )
+    quote = {"quote": dialect.quote} if options.quote or dialect.quote == "'" else {}
+    is_from_r = _quotes_text(lines[header.line - first_line :], dialect.delimiter)
+    return Cells(
+        frame,
+        {"format": "csv", "delimiter": dialect.delimiter, **quote, **header.read_as()},
+        [*dialect.warnings(options), *warnings],
+        has_bare_na=is_from_r and not _holds(path, b'"NA"'),
+        spellings=spellings,
+        row_names=frozenset([ROW_NAME] if short == header.place else []),
+    )
+
+
+def _dialect(path: Path, head: Sequence[str], first_line: int, options: ReadOptions) -> Dialect:
+    """Single quotes may first appear far down, where only a cell with a space or a comma gets them."""
+    if options.quote:
+        return Dialect.of(head, first_line, options, options.quote)
+    if quoting := _lines_with_apostrophes(path):
+        single = Dialect.of(head, first_line, options, "'")
+        pattern = in_single_quotes(" \t" if single.spacing else single.delimiter)
+        if any(cell["text"] is not None for cell in pattern.finditer(quoting)):
+            return single
+    return Dialect.of(head, first_line, options, '"')
+
+
+def _lines_with_apostrophes(path: Path) -> str:
+    found, end = list[bytes](), 0
+    if path.stat().st_size:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            while len(found) < _MOST_APOSTROPHES_TRIED and (place := content.find(b"'", end)) >= 0:
+                content.seek(content.rfind(b"\n", 0, place) + 1)
+                found.append(content.readline()[: _MOST_HEAD_CHARACTERS // 16])
+                end = content.tell()
+    return b"".join(found).decode("utf-8-sig", errors="ignore")
 
 
 def _quotes_text(lines: list[str], delimiter: str) -> bool:
@@ -85,61 +126,15 @@ def _lines(path: Path, first_line: int) -> Iterator[str]:
                 yield line
 
 
-def _first(lines: Iterable[str], n_lines: int, n_characters: int) -> list[str]:
-    """The first lines, not counting blank ones at the start."""
-    taken: list[str] = []
-    has_begun = False
-    for line in lines:
-        taken.append(line)
-        has_begun = has_begun or not line.isspace()
-        n_lines -= has_begun
-        n_characters -= len(line)
-        if n_lines == 0 or n_characters < 0:
-            break
-    return taken
-
-
-def _sniff(head: list[str]) -> str:
-    """The delimiter: a mark that is on every line, or else on half of them, or else on the first.
-
-    CleverCSV only breaks ties. Given all marks, it splits a file of one column at a `;` in a single cell.
-    """
-    lines = _first(filter(str.strip, head), _N_SNIFFED_LINES, _MOST_SNIFFED_CHARACTERS)
-    sample = "".join(lines)[:_MOST_SNIFFED_CHARACTERS]
-    unquoted = [line for line in re.split(r"[\r\n]+", re.sub(r'"[^"]*"', "x", sample)) if line] or [""]
-    candidates = (
-        [mark for mark in _DELIMITERS if all(mark in line for line in unquoted)]
-        or [mark for mark in _DELIMITERS if sum(mark in line for line in unquoted) * 2 >= len(unquoted)]
-        or [mark for mark in _DELIMITERS if mark in unquoted[0]]
-        or [","]  # a single column
-    )
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates) if len(candidates) > 1 else None
-    return (dialect and dialect.delimiter) or candidates[0]
-
-
-def _rows(
-    lines: Iterable[str], delimiter: str, first_line: int, *, strict: bool
-) -> Iterator[tuple[int, Row]]:
-    """Each row, with the line on which it starts."""
-    mark = re.escape(delimiter)
-    padded = re.compile(rf'((?:^|{mark}) *+"(?:[^"]|"")*+") *(?={mark}|[\r\n]|$)')
-    unpadded = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
-    reader = csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for row in reader:
-            yield line, row
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        detail = f"The row on line {line} cannot be read ({error}). Check that its quotes are closed."
-        raise Invalid("malformed_csv", detail) from error
-
-
 def _rewrite(
-    rows: Iterable[tuple[int, Row]], target: RegularCsv, limits: Limits, keep_blank_lines: bool
-) -> list[Notice]:
+    rows: Iterable[tuple[int, Row]],
+    target: RegularCsv,
+    delimiter: str,
+    limits: Limits,
+    keep_blank_lines: bool,
+) -> Lines:
     """Writes the rows with standard quoting and one width."""
-    width, short_lines, n_rows, n_added, n_blank = target.width, [], 0, 0, 0
+    width, numbers, short_rows, n_added, n_blank = target.width, array("q"), [], 0, 0
     with target.path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=target.delimiter)
         for line, row in rows:
@@ -147,24 +142,21 @@ def _rewrite(
                 raise Invalid(
                     "row_too_long",
                     f"Line {line} has {len(row)} cells, but the first row has {width}. Quote cells that hold "
-                    f"{target.delimiter!r}, or set `delimiter`, "
-                    "or `header_row` if the names are on a later line.",
+                    f"{delimiter!r}, or set `delimiter`, or `header_row` if the names are on a later line.",
                 )
             if len(row) < width:
                 if not "".join(row).strip():
                     n_blank += keep_blank_lines
                     continue
-                short_lines.append(line)
+                short_rows.append(len(numbers) + n_blank)
             if n_blank or len(row) < width:
                 n_added += n_blank * width + max(width - len(row), 0)
                 limits.check_unpacked(n_cells=n_added)
-            n_rows += n_blank + 1
-            limits.check_rows(n_rows)
+            limits.check_rows(len(numbers) + n_blank + 1)
             if n_blank:
                 writer.writerows([[""] * width] * n_blank)
+                numbers.extend(range(line - n_blank, line))
                 n_blank = 0
             writer.writerow([*row[:width], *[""] * (width - len(row))])
-    if not short_lines:
-        return []
-    message = f"Some lines have fewer than {width} cells; the rest count as missing: {listing(short_lines)}."
-    return [notice("short_rows", message)]
+            numbers.append(line)
+    return Lines(np.asarray(numbers), short_rows)

@@ -1,7 +1,9 @@
 """A Parquet file, as cells."""
 
+import re
 from pathlib import Path
 
+import orjson
 import polars as pl
 
 from whytree.engine.model.columns import ColumnType
@@ -11,26 +13,59 @@ from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import FIRST_INEXACT_INTEGER, INTEGER
 from whytree.tables.table import Cells
 
+_UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__|__null_dask_index__")
+
 
 def read_parquet(path: Path, limits: Limits) -> Cells:
     try:
         names, frame = _load(path, limits)
+        categoricals = _categoricals(pl.read_parquet_metadata(path).get("pandas", ""))
         columns = {name: _cells(column, name) for name, column in zip(names, frame, strict=True)}
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0].replace(str(path), "the file")
         raise Invalid("malformed_file", f"The file cannot be read as Parquet ({cause}).") from error
     stored = dict(zip(names, frame, strict=True))
     declared: dict[str, ColumnType] = {
-        name: "categorical" for name in names if _is_meant_as_text(stored[name])
+        name: "categorical"
+        for name in names
+        if _is_meant_as_text(stored[name]) or (name in categoricals and stored[name].dtype.is_numeric())
     }
     machine_written = frozenset(name for name in names if not _is_text(stored[name].dtype))
-    return Cells(pl.DataFrame(columns), {"format": "parquet"}, [], declared, machine_written)
+    index = frozenset(filter(_UNNAMED_INDEX.fullmatch, names))
+    row_names = index if len(index) < len(names) else frozenset()
+    return Cells(
+        pl.DataFrame(columns), {"format": "parquet"}, [], declared, machine_written, row_names=row_names
+    )
+
+
+def _categoricals(metadata: str) -> list[str]:
+    """Parquet's own types can say so of text only. For numbers, pandas leaves a note."""
+    try:
+        return [
+            each["field_name"]
+            for each in orjson.loads(metadata)["columns"]
+            if each["pandas_type"] == "categorical"
+        ]
+    except (ValueError, LookupError, TypeError):
+        return []
 
 
 def _load(path: Path, limits: Limits) -> tuple[list[str], pl.DataFrame]:
-    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    schema = scan.collect_schema()
+    schema = pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema()
     limits.check_columns(len(schema))
+    # Unless asked for a coarser unit, Polars reads INT96 as nanoseconds, which stop at the year 2262.
+    coarser = {
+        name: pl.Datetime("ms", dtype.time_zone)
+        for name, dtype in schema.items()
+        if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns"
+    }
+    scan = pl.scan_parquet(
+        path,
+        glob=False,
+        hive_partitioning=False,
+        schema={**schema, **coarser},
+        cast_options=pl.ScanCastOptions(datetime_cast="nanosecond-downcast"),
+    )
     for name, dtype in schema.items():
         if dtype.is_nested():
             detail = f"Column '{name}' holds lists or records. Give each value a column of its own."
@@ -82,6 +117,8 @@ def _cells(column: pl.Series, name: str) -> pl.Series:
                 "invalid_value", f"Column '{name}' has a date outside the years 1 to 9999.", field=name
             )
         return since_1970.cast(pl.Datetime("ms"))
+    if dtype == pl.Time:
+        return column.dt.to_string("%T%.f")
     if dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
     if dtype == pl.Float64 or dtype.is_integer():

@@ -10,7 +10,7 @@ from functools import partial
 
 import polars as pl
 
-from whytree.tables.formats.header import Row
+from whytree.tables.layout.evidence import Row
 from whytree.tables.spelling import MISSING
 from whytree.tables.stacking import converted_together
 from whytree.tables.table import ReadOptions

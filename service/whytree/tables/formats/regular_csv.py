@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from whytree.tables.formats.layout import Grid, empty_rows
 from whytree.tables.formats.plain_numbers import as_numbers
 from whytree.tables.formats.unpacking import BLOCK_BYTES
+from whytree.tables.layout.grid import Grid, empty_rows
 from whytree.tables.limits import Limits
 
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
@@ -26,8 +26,7 @@ class RegularCsv:
     path: Path
     delimiter: str
     width: int
-    n_title_lines: int = 0
-    n_header_lines: int = 0
+    n_lines_above: int = 0
 
     def read_if_regular(self, numbers: Mapping[int, str], limits: Limits) -> Grid | None:
         n_rows = self._count_regular_rows(limits)
@@ -40,7 +39,7 @@ class RegularCsv:
             self.path,
             separator=self.delimiter,
             has_header=False,
-            skip_lines=self.n_title_lines + self.n_header_lines,
+            skip_lines=self.n_lines_above,
             schema=dict.fromkeys(keys, pl.String),
             n_rows=n_rows,
             raise_if_empty=False,
@@ -57,9 +56,9 @@ class RegularCsv:
 
     def _count_regular_rows(self, limits: Limits) -> int | None:
         """The rows beneath the header, less blank lines at the end; None if the file is not regular."""
-        n_rows = -1 if self.n_header_lines else 0
+        n_rows = 0
         with self.path.open("rb") as file:
-            if any(_LONE_RETURN.search(file.readline(BLOCK_BYTES)) for _ in range(self.n_title_lines)):
+            if any(_LONE_RETURN.search(file.readline(BLOCK_BYTES)) for _ in range(self.n_lines_above)):
                 return None
             if file.tell() == 0 and file.read(3) != b"\xef\xbb\xbf":
                 file.seek(0)

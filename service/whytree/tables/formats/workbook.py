@@ -2,23 +2,34 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from datetime import date, time, timedelta
 from pathlib import Path
-from typing import IO
+from typing import Any
 from xml.parsers import expat
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from whytree.problems import Invalid, listing, notice, suggestion
-from whytree.tables.formats.header import N_HEAD_ROWS, find_header
-from whytree.tables.formats.layout import Grid, table_of_grid
+from whytree.problems import Invalid, choice, listing, notice, suggestion
+from whytree.tables.formats.workbook_size import check_size
+from whytree.tables.layout.body import table_of_grid
+from whytree.tables.layout.evidence import N_HEAD_ROWS, Row, column, n_filled, value_columns
+from whytree.tables.layout.grid import Grid, Lines
+from whytree.tables.layout.header import find_header
 from whytree.tables.limits import Limits
 from whytree.tables.spelling import as_text
 from whytree.tables.table import Cells, ReadOptions
 
-_REFERENCE = re.compile(r"([A-Z]{1,7})([0-9]+)")
+Corner = tuple[int, int]
+
+_MOST_SHEETS_OFFERED = 10
+_NOTES_NAME = re.compile(
+    r"(read ?me|cover( ?(sheet|page|note))?|notes?|info(rmation)?|about|(table of )?contents|instructions"
+    r"|metadata|(data )?dictionary|codebook|legend)",
+    re.IGNORECASE,
+)
 _DAMAGE = (
     CalamineError,
     BadZipFile,
@@ -34,20 +45,21 @@ _DAMAGE = (
 
 def read_workbook(path: Path, options: ReadOptions, *, keep_empty_rows: bool) -> Cells:
     try:
-        _check_size(path, options.limits)
+        check_size(path, options.limits)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheet, others = _choose_sheet(workbook, options.sheet)
-            rows = sheet.to_python()
+            rows, merged = sheet.to_python(), sheet.merged_cell_ranges or []
     except _DAMAGE as error:
         detail = f"The file cannot be read as an xlsx workbook ({error}). Save it again, or send CSV."
         raise Invalid("malformed_file", detail) from error
-    top = (sheet.start or (0, 0))[0] + 1
-    first_line = max(options.header_row or 0, top)
-    rows = rows[first_line - top :]
+    top, left = sheet.start or (0, 0)
+    first_line = max(options.header_row or 0, top + 1)
+    rows = rows[first_line - top - 1 :]
     head = [(line, [*map(_text, row)]) for line, row in enumerate(rows[:N_HEAD_ROWS], first_line)]
-    header = find_header(head, options.header_row)
-    body = rows[header.place + bool(header.cells) :]
+    header = find_header(head, options)
+    body, body_line = rows[header.body :], first_line + header.body
     options.limits.check_rows(len(body))
+    _fill_merged(body, (body_line - 1, left), merged, options.limits)
     names = header.names(sheet.width)
     columns, machine_written = {}, set()
     for place, name in enumerate(names):
@@ -55,11 +67,18 @@ def read_workbook(path: Path, options: ReadOptions, *, keep_empty_rows: bool) ->
         columns[f"cell_{place}"] = pl.Series([*map(_text, values)], dtype=pl.String)
         if not all(isinstance(value, str) for value in values):
             machine_written.add(name)
-    (frame, _), warnings = table_of_grid(Grid(pl.DataFrame(columns)), header, keep_empty_rows=keep_empty_rows)
+    (frame, _), warnings = table_of_grid(
+        Grid(pl.DataFrame(columns)),
+        Lines.in_a_run(body_line, len(body)),
+        header,
+        keep_all=options.keep_all,
+        keep_empty_rows=keep_empty_rows,
+    )
     if others:
         message = f"Sheet '{sheet.name}' was read. To read {listing(others)} instead, send `sheet`."
-        warnings.append(notice("other_sheets", message))
-    read_as = {"format": "xlsx", "sheet": sheet.name, "header_row": header.row_number}
+        choices = [choice(f"Read '{name}'", "sheet", name) for name in others[:_MOST_SHEETS_OFFERED]]
+        warnings.append(notice("other_sheets", message, choices=choices))
+    read_as = {"format": "xlsx", "sheet": sheet.name, **header.read_as()}
     return Cells(frame, read_as, warnings, machine_written=frozenset(machine_written))
 
 
@@ -72,15 +91,46 @@ def _choose_sheet(workbook: CalamineWorkbook, asked: str | None) -> tuple[Calami
             raise Invalid("unknown_sheet", detail, field="sheet")
         return workbook.get_sheet_by_name(asked), []
     visible = (workbook.get_sheet_by_name(s.name) for s in sheets if s.visible == SheetVisibleEnum.Visible)
-    chosen, others = None, []
+    chosen, names, is_note = None, [], True
     for sheet in visible:
-        if chosen is None and sheet.height > 1:
+        names += [sheet.name] * (sheet.height > 1)
+        if sheet.height > 1 and is_note and (not (is_note := _is_note(sheet)) or chosen is None):
             chosen = sheet
-        elif sheet.height > 1:
-            others.append(sheet.name)
     if chosen is None:
         raise Invalid("no_rows", "The workbook has no rows of data on any visible sheet.")
-    return chosen, others
+    return chosen, [name for name in names if name != chosen.name]
+
+
+def _is_note(sheet: CalamineSheet) -> bool:
+    """A cover has no column of values, and its cells are scattered, or a list of headings and their texts."""
+    if _NOTES_NAME.fullmatch(sheet.name.strip().replace("_", " ")):
+        return True
+    written = ([*map(_text, row)] for row in sheet.to_python(nrows=N_HEAD_ROWS))
+    rows: list[Row] = [row for row in written if any(row)]
+    if any(len(column(rows, place)) * 2 > len(rows) for place in value_columns(rows[1:])):
+        return False
+    firsts = [next(filter(None, row)) for row in rows]
+    is_list = max(map(n_filled, rows), default=0) <= 3 and len(set(firsts)) == len(firsts)
+    return is_list or sum(map(n_filled, rows)) * 2 < len(rows) * sheet.width
+
+
+def _fill_merged(
+    body: list[list[Any]], corner: Corner, merged: Sequence[tuple[Corner, Corner]], limits: Limits
+) -> None:
+    """Gives a merged cell's value to all that it spans, in place. `corner` is the body's in the sheet."""
+    n_cells = n_bytes = 0
+    for (top, left), (bottom, right) in merged:
+        top, bottom, left, right = top - corner[0], bottom - corner[0], left - corner[1], right - corner[1]
+        if not (0 <= top < len(body) and 0 <= left < len(body[top])):
+            continue
+        rows, value = body[top : bottom + 1], body[top][left]
+        width = len(body[top][left : right + 1])
+        n_cells, n_bytes = n_cells + len(rows) * width, n_bytes + len(rows) * width * len(str(value))
+        limits.check_unpacked(n_cells=n_cells, n_bytes=n_bytes)
+        # What stands alone in its row is a title or a note, and must still look like one.
+        if width == 1 or body[top].count("") < len(body[top]) - 1:
+            for row in rows:
+                row[left : left + width] = [value] * width
 
 
 def _text(value: object) -> str:
@@ -89,57 +139,3 @@ def _text(value: object) -> str:
     if isinstance(value, timedelta):
         return str(value)
     return as_text(value, column="", row=0)
-
-
-def _check_size(path: Path, limits: Limits) -> None:
-    """Calamine lays a sheet out in full, so one far cell or one much used text can fill the memory."""
-    with ZipFile(path) as archive:
-        limits.check_unpacked(n_bytes=sum(part.file_size for part in archive.infolist()))
-        text_lengths: list[int] = []
-        for name in sorted(archive.namelist(), key=lambda name: "sharedstrings" not in name.lower()):
-            if name.lower().endswith((".xml", ".rels")):
-                with archive.open(name) as part:
-                    _Measure(text_lengths, limits).run(part)
-            elif name.lower().endswith("workbook.bin"):
-                raise ValueError("it is a binary workbook")
-
-
-class _Measure:
-    """Follows one XML part. `si` is a shared text, `c` a cell, and `v` or `is` the cell's content."""
-
-    def __init__(self, text_lengths: list[int], limits: Limits) -> None:
-        self._text_lengths, self._limits = text_lengths, limits
-        self._row = self._column = self._height = self._width = self._n_text_bytes = 0
-        self._within, self._is_shared = "", False
-
-    def run(self, part: IO[bytes]) -> None:
-        parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler, parser.CharacterDataHandler = self._start, self._characters
-        parser.ParseFile(part)
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._within = tag = tag.rpartition(":")[2]
-        if tag == "si":
-            self._text_lengths.append(0)
-        elif tag == "row":
-            self._row, self._column = int(attributes.get("r", self._row + 1)), 0
-        elif tag == "c":
-            self._is_shared = attributes.get("t") == "s"
-            self._column += 1
-            if reference := _REFERENCE.fullmatch(attributes.get("r", "").upper()):
-                self._row, self._column = int(reference[2]), 0
-                for letter in reference[1]:
-                    self._column = self._column * 26 + ord(letter) - ord("A") + 1
-        elif tag in ("v", "is") and (self._row > self._height or self._column > self._width):
-            self._height, self._width = max(self._height, self._row), max(self._width, self._column)
-            self._limits.check_columns(self._width)
-            self._limits.check_rows(self._height - N_HEAD_ROWS)
-            self._limits.check_unpacked(n_cells=self._height * self._width)
-
-    def _characters(self, text: str) -> None:
-        if self._within == "t" and self._text_lengths and not self._row:
-            self._text_lengths[-1] += len(text)
-        elif self._within == "v" and self._is_shared and text.strip():
-            self._n_text_bytes += self._text_lengths[int(text)]
-            self._limits.check_unpacked(n_bytes=self._n_text_bytes)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from whytree.tables.spelling import category_key, to_truth
+from whytree.tables.parsing import narrowed
+from whytree.tables.spelling import category_key, narrow, to_truth
 
 _SHORT_WORDS = ("no", "ok", "on", "up", "ja", "si", "sí", "da")
 # A code in another case is a typo if the usual one is this many times as common.
@@ -19,7 +20,9 @@ def merged_spellings(cells: pl.Series) -> dict[str, str]:
     truths = [to_truth(text) for text in distinct] if len(distinct) <= _MOST_TRUTH_SPELLINGS else []
     is_yes_or_no = len(truths) > 2 and set(truths) == {False, True}
     if not is_yes_or_no:
-        distinct = distinct.filter(distinct.str.to_lowercase().str.strip_suffix(".").is_duplicated())
+        distinct = distinct.filter(
+            narrowed(distinct).str.to_lowercase().str.strip_suffix(".").is_duplicated()
+        )
     if distinct.is_empty():
         return {}
     counts = Counter(dict(cells.filter(cells.is_in(distinct.implode())).value_counts().iter_rows()))
@@ -30,8 +33,13 @@ def merged_spellings(cells: pl.Series) -> dict[str, str]:
     # One pair of codes that are both in use shows that case has a meaning throughout the column.
     if not all(_are_typos(groups[key], counts) for key in codes):
         for text in [text for key in codes for text in groups.pop(key)]:
-            groups[text.removesuffix(".")].append(text)
+            groups[_cased(text)].append(text)
     return {text: usual for usual, *others in groups.values() for text in others}
+
+
+def _cased(text: str) -> str:
+    """Text with all that `category_key` ignores left out, but for its case."""
+    return narrow(text).removesuffix(".")
 
 
 def _is_word(spellings: list[str]) -> bool:
@@ -46,6 +54,6 @@ def _is_word(spellings: list[str]) -> bool:
 def _are_typos(spellings: Iterable[str], counts: Counter[str]) -> bool:
     by_case: Counter[str] = Counter()
     for text in spellings:
-        by_case[text.removesuffix(".")] += counts[text]
+        by_case[_cased(text)] += counts[text]
     usual, *others = sorted(by_case.values(), reverse=True)
     return all(count * _TYPO_RATIO <= usual for count in others)

@@ -11,7 +11,7 @@ from statistics import mean
 
 import polars as pl
 
-from whytree.tables.date_spelling import CLOCK_START, LAST_YEAR, full_year, written_year
+from whytree.tables.date_spelling import DAY_END, LAST_YEAR, full_year, written_year
 from whytree.tables.names import words_of
 
 _PAST = re.compile(r"birth|geburt|naissance|nacimiento|\b(dob|bday|born|death|died|hired?|joined|founded)\b")
@@ -26,7 +26,7 @@ def years_in(cells: pl.Series) -> tuple[set[int], set[int]]:
     """The years that are written with two digits, and those that end a date with four."""
     if cells.dtype != pl.String:
         return set(), set()
-    days = cells.filter(~cells.str.contains("^[0-9]{4}")).str.replace(f"{CLOCK_START}.*", "").unique()
+    days = cells.filter(~cells.str.contains("^[0-9]{4}")).str.replace(f"{DAY_END}.*", "$1").unique()
     years = {year for day in days if (year := written_year(day))}
     return {int(year) for year in years if len(year) == 2}, {int(year) for year in years if len(year) == 4}
 

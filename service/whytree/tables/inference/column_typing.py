@@ -10,10 +10,11 @@ from whytree.problems import Invalid, Notice, notice
 from whytree.tables import number_spelling, spelling
 from whytree.tables.conventions import Convention, ParseContext, trial_cells
 from whytree.tables.date_spelling import to_moment
-from whytree.tables.inference import read_warnings
+from whytree.tables.inference import codes, read_warnings
 from whytree.tables.inference.centuries import choose_last_year, years_in
-from whytree.tables.number_spelling import BOUND_SIGN, without_sign
-from whytree.tables.parsing import Parsed, convert, first_unreadable, parse, type_of
+from whytree.tables.number_spelling import BOUND_SIGN, without_footnote, without_sign
+from whytree.tables.parsing import Parsed, convert, first_unreadable, narrowed, parse, type_of
+from whytree.tables.time_spelling import TWO_PARTS, WITH_SECONDS, is_surely_time
 
 # With up to this many values, a column may be a scale whose text cells are levels, as in 0, 1, 2, 3+.
 _MOST_LEVELS = 20
@@ -21,6 +22,7 @@ _MOST_LEVELS = 20
 _MOST_PLACEHOLDERS = 3
 # Up to this many whole numbers in a row, with a bound, are the steps of a scale: 0, 1, 2, >2.
 _MOST_STEPS = 5
+_MOST_HOURS_OF_RACE = 5
 _BAND = r"^[^0-9]?[0-9][0-9.,]*\s*(?:[-\u2013<]+|to)\s*[^0-9]?[0-9]"
 
 
@@ -42,14 +44,17 @@ def guess_type(series: pl.Series) -> ColumnType:
     trial = trial_cells(series)
     if trial.str.to_lowercase().is_in(spelling.NOT_AVAILABLE).all():
         trial = trial_cells(series.filter(~series.str.to_lowercase().is_in(spelling.NOT_AVAILABLE)))
-    texts = [text for text in trial.to_list() if text.lower() not in spelling.NOT_AVAILABLE]
-    n_numbers = sum(number_spelling.to_number(without_sign(text)) is not None for text in texts)
+    texts = [text for text in narrowed(trial).to_list() if text.lower() not in spelling.NOT_AVAILABLE]
+    n_numbers = sum(
+        number_spelling.to_number(without_sign(without_footnote(text))) is not None for text in texts
+    )
     if n_numbers * 2 > len(texts):
         return "numeric"
     counts: dict[ColumnType, int] = {
         "numeric": n_numbers,
         "boolean": sum(text.lower() in spelling.BOOLEANS for text in texts),
         "date": sum((to_moment(text, "dmy"), to_moment(text, "mdy")) != (None, None) for text in texts),
+        "time": sum(map(is_surely_time, texts)),
     }
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] * 5 > len(texts) else "categorical"
@@ -82,7 +87,7 @@ def type_dates(
         question = read_warnings.ambiguous_century(max(short), this_year, name)
         if is_given:
             raise Invalid("ambiguous_century", question, field="last_year")
-        return Typed(cells, [notice("ambiguous_century", f"'{name}' was read as text. {question}", name)])
+        return Typed(cells, [read_warnings.unknown_century(question, this_year, name)])
     warnings = [*typed.warnings, read_warnings.two_digit_years(chosen, name)]
     return replace(typed, warnings=warnings, decisions={**typed.decisions, "two_digit_years": True})
 
@@ -91,6 +96,7 @@ def type_column(
     cells: pl.Series, kind: ColumnType, convention: Convention, name: str, *, is_given: bool, is_strict: bool
 ) -> Typed:
     """A column whose type `is_given` takes it or is refused; with `is_strict`, even for one dirty cell."""
+    warnings = [*filter(None, [convention.warning])]
     if is_strict or cells.dtype != pl.String:
         parsed = convert(cells, kind, convention, name=name)
     elif is_given:
@@ -105,13 +111,15 @@ def type_column(
         parsed = parse(cells, kind, convention)
         if (objections := _objections(cells, parsed, kind, convention, name)) is not None:
             return Typed(cells, objections)
+        if kind == "numeric" and codes.has_zeros(cells, parsed.values):
+            warnings.append(read_warnings.padded_numbers(name))
     decisions = {
         "decimal": convention.decimal,
         "date_order": convention.date_order if kind == "date" else None,
         "blanked": len(parsed.unread) + parsed.n_infinite,
         "bounds": parsed.n_bounds,
     }
-    warnings = [*filter(None, [convention.warning]), *read_warnings.of_values(cells, parsed, kind, name)]
+    warnings += read_warnings.of_values(cells, parsed, kind, name)
     made = {key: value for key, value in decisions.items() if value}
     return Typed(parsed.values, warnings, made, parsed.unread, parsed.has_percentages)
 
@@ -120,8 +128,12 @@ def _objections(
     cells: pl.Series, parsed: Parsed, kind: ColumnType, convention: Convention, name: str
 ) -> list[Notice] | None:
     """None if the column can be `kind`. Otherwise it stays text, with these warnings."""
-    if kind == "numeric" and _has_codes(cells, parsed.values):
+    if kind == "numeric" and _has_codes(cells, parsed.values, name):
         return [read_warnings.codes_as_text(name)] if len(parsed.unread) < parsed.values.count() else []
+    if kind == "date" and codes.are_fiscal_years(cells):
+        return [read_warnings.fiscal_years(cells.drop_nulls()[0], name)]
+    if kind == "time" and (cell := _may_lack_hours(cells)):
+        return [read_warnings.ambiguous_times(cell, name)]
     if parsed.n_bounds and _is_scale(cells, parsed):
         return []
     if parsed.unread.is_empty():
@@ -160,9 +172,19 @@ def _are_dirty_cells(unread: pl.Series, values: pl.Series) -> bool:
     return n_unread * 10 <= n_cells or unread.n_unique() <= _MOST_PLACEHOLDERS
 
 
-def _has_codes(cells: pl.Series, numbers: pl.Series) -> bool:
-    """Whether reading these as numbers would lose leading zeros or digits."""
-    large = cells.filter(numbers.abs() >= number_spelling.FIRST_INEXACT_INTEGER)
-    # The range holds what starts with a zero and a digit, and is far quicker to test than a pattern.
-    has_zeros = ((cells >= "00") & (cells < "0:") & numbers.is_not_null()).any()
-    return has_zeros or large.str.contains(number_spelling.INTEGER).any()
+def _has_codes(cells: pl.Series, numbers: pl.Series, name: str) -> bool:
+    """Whether reading these as numbers would lose digits, or leading zeros that matter."""
+    if codes.has_zeros(cells, numbers):
+        return not codes.is_calendar_part(cells, numbers, name)
+    return codes.has_long_integers(cells, numbers)
+
+
+def _may_lack_hours(cells: pl.Series) -> str | None:
+    """A cell such as `58:30`, if it stands among those of an hour or two, such as `1:02:10`."""
+    distinct = cells.unique().drop_nulls()
+    with_seconds = distinct.filter(distinct.str.contains(WITH_SECONDS))
+    firsts = distinct.str.extract(TWO_PARTS).cast(pl.Int64, strict=False)
+    if with_seconds.is_empty() or (place := firsts.arg_max()) is None:
+        return None
+    hours = max(with_seconds.str.extract(WITH_SECONDS).cast(pl.Int64, strict=False).fill_null(0))
+    return distinct[place] if hours <= _MOST_HOURS_OF_RACE and 3 * hours < firsts[place] < 60 else None

@@ -67,7 +67,11 @@ def looks_like_id(column: Profile, n_rows: int) -> bool:
     words = " ".join(words_of(column["name"]))
     n_in_range = float(column["max"] or 0) - float(column["min"] or 0) + 1
     is_serial = _are_codes(column) and _SHORTEST_RUN <= n_in_range <= 1.25 * column["distinct"]
-    return bool(_NUMBERING_NAME.search(words) or (is_serial and not _AMOUNT_NAME.search(words)))
+    return bool(_NUMBERING_NAME.search(words) or (is_serial and not is_named_as_amount(column["name"])))
+
+
+def is_named_as_amount(name: str) -> bool:
+    return _AMOUNT_NAME.search(name.lower()) is not None
 
 
 def is_named_as_id(name: str) -> bool:

@@ -11,7 +11,7 @@ from whytree.problems import Invalid, listing, nearest, suggestion
 from whytree.tables.notation import Notation
 from whytree.tables.number_spelling import to_number
 from whytree.tables.parsing import column_of, without_markers
-from whytree.tables.spelling import MISSING, NOT_AVAILABLE, tidy
+from whytree.tables.spelling import DASHES, MISSING, NOT_AVAILABLE, tidy
 
 _EVERY_COLUMN = "*:"
 _NINES = re.compile(r"-?9{3,}(\.9+)?")
@@ -73,11 +73,12 @@ def check_shared_number(marker: float, columns: Mapping[str, pl.Series]) -> None
 
 
 def markers_shown(cells: pl.Series, values: pl.Series) -> set[str]:
-    """Words such as NA that stand for a gap among numbers, dates or booleans. `none` is often an answer."""
+    """Words such as NA that stand for a gap in a typed column. `none` and a dash are often answers."""
     if cells.dtype != pl.String or values.null_count() == cells.null_count():
         return set()
     words = cells.filter(values.is_null()).drop_nulls().unique()
-    return set(words.filter(words.str.to_lowercase().is_in([w for w in NOT_AVAILABLE if w != "none"])))
+    markers = [word for word in NOT_AVAILABLE if word not in ("none", *DASHES)]
+    return set(words.filter(words.str.to_lowercase().is_in(markers)))
 
 
 def holds_places(cells: pl.Series) -> bool:

@@ -1,18 +1,24 @@
 """What a typed table holds: a profile of each column, and a hash of the whole."""
 
 import hashlib
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import orjson
 import polars as pl
 
-from whytree.engine.model.columns import show_date, show_number
+from whytree.engine.model.columns import Label, show_date, show_number, show_time
 from whytree.engine.threads import in_threads
 from whytree.tables.parsing import column_of, type_of
 from whytree.tables.table import Profile
 
 _N_TOP_VALUES = 10
+_SHOWN_BY: dict[str, Callable[[float], Label]] = {
+    "numeric": show_number,
+    "date": partial(show_date, whole_days=True),
+    "time": show_time,
+}
 
 
 def profile(frame: pl.DataFrame, name: str) -> Profile:
@@ -36,7 +42,7 @@ def profile(frame: pl.DataFrame, name: str) -> Profile:
     values = series.to_physical().unique().drop_nulls().to_numpy()
     found["distinct"] = len(values)
     found["whole"] = kind == "numeric" and bool((values == np.floor(values)).all())
-    show = partial(show_date, whole_days=True) if kind == "date" else show_number
+    show = _SHOWN_BY[kind]
     found["min"], found["max"] = (show(values.min()), show(values.max())) if len(values) else (None, None)
     return found
 

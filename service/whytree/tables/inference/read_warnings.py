@@ -4,18 +4,32 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from whytree.engine.model.columns import ColumnType
-from whytree.problems import Notice, listing, notice
+from whytree.engine.model.columns import DAY, ColumnType, show_date
+from whytree.problems import Choice, Notice, choice, listing, notice
 from whytree.tables import spelling
 from whytree.tables.conventions import trial_cells
 from whytree.tables.date_spelling import full_year
-from whytree.tables.number_spelling import CURRENCY
+from whytree.tables.inference.ids import is_named_as_amount
+from whytree.tables.number_spelling import CURRENCY, FOOTNOTE
 from whytree.tables.parsing import Parsed
+from whytree.tables.table import Profile
 
 _LIKE_A_NUMBER = r"^[-+(\p{Sc}\s]*[0-9][0-9.,'\s]*(?:[%)\p{Sc}\s]*| [\p{L}/]{1,4})$"
 _LIKE_A_DATE = r"^[0-9]{1,4}[-/. ](?:[0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{1,4}(?:$|[T ])"
-_NOUNS = {"numeric": "numbers", "date": "dates", "boolean": "true or false"}
-_N_EXAMPLES = 5
+_NOUNS = {
+    "numeric": "numbers",
+    "date": "dates",
+    "time": "times",
+    "boolean": "true or false",
+    "categorical": "text",
+}
+_N_EXAMPLES = _FEWEST_DAYS = 5
+_DAY_NUMBER_OF_1970 = 25_569
+_DAY_NUMBERS = range(32_874, 51_136)  # the years 1990 to 2039
+
+
+def as_type(name: str, kind: ColumnType) -> Choice:
+    return choice(f"Read it as {_NOUNS[kind]}", "type", f"{name}:{kind}")
 
 
 def of_values(cells: pl.Series, parsed: Parsed, kind: ColumnType, name: str) -> Iterator[Notice]:
@@ -26,12 +40,16 @@ def of_values(cells: pl.Series, parsed: Parsed, kind: ColumnType, name: str) -> 
             f"({len(parsed.unread):,} in all): {_examples(cells, parsed.unread)}, counting rows from 0. "
             f"Correct them, name them in `missing`, or send `type={name}:categorical`."
         )
-        yield notice("unreadable_cells", message, name)
+        yield notice("unreadable_cells", message, name, choices=[as_type(name, "categorical")])
+    if parsed.has_dashes:
+        yield spelling.dashes(name)
     if parsed.n_infinite:
         yield spelling.infinite(name)
     if parsed.formatted is not None:
         if parsed.has_percentages:
             yield spelling.percentages(name)
+        if len(marked := parsed.formatted.filter(parsed.formatted.str.contains(FOOTNOTE))):
+            yield spelling.footnote_mark(marked[0], name, [as_type(name, "categorical")])
         priced = parsed.formatted.filter(parsed.formatted.str.contains(CURRENCY))
         signs = priced.str.extract(CURRENCY, 0).unique().sort()
         if len(signs) > 1:
@@ -44,7 +62,17 @@ def two_digit_years(last_year: int, name: str) -> Notice:
         f"Two-digit years in '{name}' were read as {last_year - 99} to {last_year}. "
         "For others, send `last_year` with the file, or write all four digits."
     )
-    return notice("two_digit_years", message, name)
+    choices = [_up_to(year) for year in (last_year - 50, last_year + 50) if 100 <= year <= 9999]
+    return notice("two_digit_years", message, name, choices=choices)
+
+
+def unknown_century(question: str, this_year: int, name: str) -> Notice:
+    choices = [_up_to(this_year), _up_to(this_year + 50)]
+    return notice("ambiguous_century", f"'{name}' was read as text. {question}", name, choices=choices)
+
+
+def _up_to(last_year: int) -> Choice:
+    return choice(f"They are {last_year - 99} to {last_year}", "last_year", last_year)
 
 
 def ambiguous_century(year: int, this_year: int, name: str) -> str:
@@ -62,7 +90,9 @@ def merged_categories(merged: Mapping[str, str], name: str) -> Notice:
         f"In '{name}', other spellings of a category were read as its commonest ({len(merged):,} in all): "
         f"{shown}. To keep them apart, send `type={name}:categorical`."
     )
-    return notice("merged_categories", message, name)
+    return notice(
+        "merged_categories", message, name, choices=[choice("Keep them apart", "type", f"{name}:categorical")]
+    )
 
 
 def codes_as_text(name: str) -> Notice:
@@ -70,7 +100,31 @@ def codes_as_text(name: str) -> Notice:
         f"'{name}' was read as text, because it holds codes with leading zeros or very many digits. "
         f"If they are quantities, send `type={name}:numeric`."
     )
-    return notice("codes_as_text", message, name)
+    return notice("codes_as_text", message, name, choices=[as_type(name, "numeric")])
+
+
+def padded_numbers(name: str) -> Notice:
+    message = (
+        f"'{name}' looks like days, months or hours, so its leading zeros were dropped. "
+        f"If it holds codes, send `type={name}:categorical`."
+    )
+    return notice("padded_numbers", message, name, choices=[as_type(name, "categorical")])
+
+
+def fiscal_years(cell: str, name: str) -> Notice:
+    message = (
+        f"'{name}' was read as text, because '{cell}' and its like seem to span two years. "
+        f"If they are months, send `type={name}:date`."
+    )
+    return notice("dates_as_text", message, name, choices=[as_type(name, "date")])
+
+
+def ambiguous_times(cell: str, name: str) -> Notice:
+    message = (
+        f"'{name}' was read as text, because '{cell}' stands among times with seconds, and may lack its "
+        f"hours. If so, write '0:{cell.zfill(5)}'. If it is hours and minutes, send `type={name}:time`."
+    )
+    return notice("ambiguous_times", message, name, choices=[as_type(name, "time")])
 
 
 def shared_marker(names: Sequence[str]) -> Notice:
@@ -86,17 +140,21 @@ def ambiguous_dates(cell: str, name: str) -> Notice:
         f"'{name}' was read as text, because nothing shows whether the day or the month comes first in "
         f"'{cell}'. Send `date_order=dmy` or `date_order=mdy` to read it as dates."
     )
-    return notice("ambiguous_dates", message, name)
+    choices = [
+        choice("The day is first", "date_order", "dmy"),
+        choice("The month is first", "date_order", "mdy"),
+    ]
+    return notice("ambiguous_dates", message, name, choices=choices)
 
 
 def left_as_text(examples: pl.Series, kind: ColumnType, name: str) -> Notice:
     shown = [cell[:40] for cell in examples.head(1000).unique(maintain_order=True).head(3)]
-    cure = "Write 2024-12-31" if kind == "date" else "Write numbers as 1234.5"
+    cure = {"date": "Write 2024-12-31", "time": "Write 18:30"}.get(kind, "Write numbers as 1234.5")
     message = (
         f"'{name}' looks like {_NOUNS[kind]} but was read as text, because of {listing(shown)}. "
         f"{cure}, and name any marker for a missing value in `missing`."
     )
-    return notice("dates_as_text" if kind == "date" else "numbers_as_text", message, name)
+    return notice(f"{_NOUNS[kind]}_as_text", message, name)
 
 
 def of_lookalikes(cells: pl.Series, name: str) -> Iterator[Notice]:
@@ -108,6 +166,20 @@ def of_lookalikes(cells: pl.Series, name: str) -> Iterator[Notice]:
         if len(alike) * 2 > len(trial):
             yield left_as_text(alike, kind, name)
             return
+
+
+def of_day_numbers(profiles: Sequence[Profile]) -> Iterator[Notice]:
+    """Dates that a spreadsheet saved without their format. Few amounts keep to so narrow a range."""
+    for column in profiles:
+        if column["whole"] and column["distinct"] >= _FEWEST_DAYS and not column["looks_like_id"]:
+            name, low, high = column["name"], int(column["min"] or 0), int(column["max"] or 0)
+            if low in _DAY_NUMBERS and high in _DAY_NUMBERS and not is_named_as_amount(name):
+                day = show_date((low - _DAY_NUMBER_OF_1970) * DAY, whole_days=True)
+                message = (
+                    f"'{name}' was read as numbers, but may be a spreadsheet's dates: {low} would be {day}. "
+                    "If so, format the column as dates and save it again."
+                )
+                yield notice("day_numbers", message, name)
 
 
 def of_categories(cells: pl.Series, name: str) -> Iterator[Notice]:
@@ -127,7 +199,12 @@ def of_categories(cells: pl.Series, name: str) -> Iterator[Notice]:
             f"In '{name}', {listing(markers)} was kept as a category. "
             f"If it marks a missing value, send `missing={name}:{markers[0]}`."
         )
-        yield notice("possible_missing_marker", message, name)
+        yield notice(
+            "possible_missing_marker",
+            message,
+            name,
+            choices=[choice("It means missing", "missing", f"{name}:{markers[0]}")],
+        )
 
 
 def _examples(cells: pl.Series, rows: pl.Series) -> str:

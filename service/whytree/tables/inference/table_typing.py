@@ -16,13 +16,15 @@ from whytree.tables.date_spelling import LAST_YEAR
 from whytree.tables.inference import read_warnings
 from whytree.tables.inference.categories import merged_spellings
 from whytree.tables.inference.centuries import last_year_around
+from whytree.tables.inference.codes import check_final_zeros
 from whytree.tables.inference.column_typing import Typed, guess_type, type_column, type_dates
+from whytree.tables.inference.counts import find_counts, taken_as_weight
 from whytree.tables.inference.ids import mark_ids
 from whytree.tables.inference.markers import check_shared_number, holds_places, markers_shown, unmarked
 from whytree.tables.inference.profiles import content_hash, profiles_of
 from whytree.tables.notation import NO_NOTATION, Notation
 from whytree.tables.originals import originals_of
-from whytree.tables.parsing import column_of, parse, tidy_cells, to_text, type_of, without_markers
+from whytree.tables.parsing import column_of, narrowed, parse, tidy_cells, to_text, type_of, without_markers
 from whytree.tables.table import Cells, ReadOptions, Table
 
 
@@ -39,6 +41,7 @@ def type_cells(
     unreadable cells count as missing.
     """
     this_year = datetime.now(UTC).year
+    cells = cells.without_row_names()
     context = ParseContext.of(cells, options, notation)
     typed, marked = _type_columns(cells, context, expected or {}, this_year)
     warnings = list(cells.warnings)
@@ -49,6 +52,11 @@ def type_cells(
     frame = pl.DataFrame({name: column.values for name, column in typed.items()})
     profiles, originals = profiles_of(frame), _originals(cells, typed)
     warnings += mark_ids(frame, profiles)
+    warnings += read_warnings.of_day_numbers(profiles)
+    weight, of_counts = find_counts(frame, profiles)
+    if cells.weight:
+        weight, of_counts = cells.weight, [taken_as_weight(cells.weight, "The file gives its rows weights.")]
+    warnings += of_counts
     decisions = {name: column.decisions for name, column in typed.items() if column.decisions}
     found = replace(
         context.notation.with_markers_of(inferred),
@@ -61,6 +69,7 @@ def type_cells(
         **cells.read_as,
         **found.read_as(),
         **({"last_year": options.last_year} if options.last_year else {}),
+        **({"weight": weight} if weight else {}),
         "types": dict(options.types),
         "columns": decisions,
         **({"originals_sha256": content_hash(originals)} if originals.width else {}),
@@ -83,7 +92,8 @@ def _type_columns(
     columns = {}
     for name in names:
         series = unmarked(column_of(cells.frame, name), notation.of_column(name))
-        columns[name] = (series, given.get(name) or guess_type(series))
+        kind = given.get(name) or guess_type(series)
+        columns[name] = (series if kind == "categorical" else narrowed(series), kind)
     conventions = choose_conventions(columns, context)
     if "delimiter" in cells.read_as:  # the reader has typed some columns, and only those with decimal points
         for name, (series, _) in columns.items():
@@ -98,11 +108,20 @@ def _type_columns(
             found = type_dates(series, convention, name, context, this_year, **strictness)
         else:
             found = type_column(series, kind, convention, name, **strictness)
+        if name not in given and type_of(found.values) == "numeric":
+            found = _unless_codes(found, series, cells.spellings.get(name), name)
         values = without_markers(found.values, (), numbers)
         return replace(found, values=values), name in cells.marked or values.count() < found.values.count()
 
     both = dict(zip(names, in_threads(typed_and_marked, names), strict=True))
     return {name: typed for name, (typed, _) in both.items()}, [name for name in names if both[name][1]]
+
+
+def _unless_codes(numbers: Typed, cells: pl.Series, spelt: pl.Series | None, name: str) -> Typed:
+    texts, warnings = check_final_zeros(cells, spelt, name)
+    if texts is None:
+        return replace(numbers, warnings=[*numbers.warnings, *warnings])
+    return Typed(texts.set(cells.is_null(), None), warnings)
 
 
 def _check_shared_numbers(cells: Cells, options: ReadOptions, marked: Mapping[str, Typed]) -> list[str]:

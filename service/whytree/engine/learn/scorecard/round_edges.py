@@ -8,9 +8,10 @@ import numpy as np
 
 from whytree.engine.learn.binning import BinnedTable
 from whytree.engine.model.arrays import Floats
-from whytree.engine.model.columns import DAY, Column
+from whytree.engine.model.columns import DAY, HOUR, MINUTE, SECOND, Column
 
 _DATE_UNITS = ("Y", "M", "D", "h", "m", "s", "ms")
+_TIME_UNITS = (DAY, 6 * HOUR, HOUR, 30 * MINUTE, 15 * MINUTE, 5 * MINUTE, MINUTE, 15 * SECOND, SECOND, 100, 1)
 
 
 class RoundBins(BinnedTable):
@@ -30,15 +31,16 @@ class RoundBins(BinnedTable):
 
 def coarseness(column: Column, threshold: float) -> int:
     """Higher is rounder."""
-    return roundest(column, threshold, threshold + 1 if column.type == "date" else nextafter(threshold, inf))[
-        1
-    ]
+    following = threshold + 1 if column.is_temporal else nextafter(threshold, inf)
+    return roundest(column, threshold, following)[1]
 
 
 def roundest(column: Column, low: float, high: float) -> tuple[float, int]:
     """The roundest threshold from `low` up to but not `high`, and its coarseness."""
     if column.type == "date":
         return _roundest_date(int(low), int(high), DAY if column.step == DAY else 0)
+    if column.type == "time":
+        return _roundest_time(int(low), int(high))
     if low <= 0 < high:
         return 0.0, 1000
     least, limit = Decimal(repr(low)), Decimal(repr(min(high, float_info.max)))
@@ -60,3 +62,9 @@ def _roundest_date(low: int, high: int, lead: int) -> tuple[float, int]:
         if (threshold := int(turn.astype(np.int64)) - lead) >= low:
             return float(threshold), -fineness
     return float(low), -len(_DATE_UNITS)
+
+
+def _roundest_time(low: int, high: int) -> tuple[float, int]:
+    turns = ((high - 1) // unit * unit for unit in _TIME_UNITS)
+    fitting = ((float(turn), -fineness) for fineness, turn in enumerate(turns) if turn >= low)
+    return next(fitting, (float(low), -len(_TIME_UNITS)))

@@ -1,0 +1,1 @@
+"""Where the table lies among the cells of a sheet or a CSV file."""
