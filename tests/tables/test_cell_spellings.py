@@ -85,6 +85,7 @@ def test_a_spelling_is_read_alike_at_every_door(cells, values, warnings):
     ("name", "cells", "warning", "kind"),
     [
         ("season", ["2009-10", "2010-11", "2011-12"], "dates_as_text", "date"),
+        ("day", ["Mar-01", "Mar-02", "Mar-03", "Apr-01"], "dates_as_text", "date"),
         ("finish", ["58:30", "1:02:10", "47:05"], "ambiguous_times", "time"),
         ("branch", ["01", "02", "07", "15"], "codes_as_text", "numeric"),
         ("birthday", ["0105", "1231"], "codes_as_text", "numeric"),
@@ -98,7 +99,15 @@ def test_what_may_be_a_code_stays_text_unless_chosen_otherwise(name, cells, warn
 
 
 @pytest.mark.parametrize(
-    "cells", [["20s", "30s", "40s"], ["5 m", "7 m"], ["1234-05", "4711-11"], ["+", "-", "--"], ["1:1", "2:1"]]
+    "cells",
+    [
+        ["20s", "30s", "40s"],
+        ["5 m", "7 m"],
+        ["1234-05", "4711-11"],
+        ["+", "-", "--"],
+        ["1:1", "2:1"],
+        ["1:20", "1:40"] * 9 + ["1:80"],
+    ],
 )
 def test_text_that_resembles_a_time_or_a_month_stays_text(cells):
     assert read(csv(cells), header_row=1).frame["a"].to_list() == cells
@@ -123,7 +132,9 @@ def test_codes_with_final_zeros_stay_apart_where_the_reader_made_numbers_of_them
     ("cells", "warnings"),
     [
         (["4.5", "4.50", "3.99"] * 2, ["final_zeros"]),
-        (["4.1", "4.10", "4.2", "4.2"], []),
+        (["4.1", "4.10", "4.2"], ["final_zeros"]),
+        (["3.9", "3.10", "3.11"], ["final_zeros"]),
+        (["4.5", "4.50", "3.99"], []),
         (["4.10", "4.20"] * 2, []),
     ],
 )
@@ -137,6 +148,12 @@ def test_a_spreadsheets_day_numbers_draw_a_warning():
     (warning,) = read(csv(cells, "joined")).warnings
     assert (warning["code"], "2023-09-19" in warning["message"]) == ("day_numbers", True)
     assert codes(read(csv(cells, "salary"))) == codes(read(csv([*cells, "900"], "joined"))) == []
+
+
+def test_what_may_be_a_score_is_a_time_unless_chosen_otherwise():
+    table = read(content := csv(["28:25", "19:31"]))
+    assert (table.columns[0]["type"], codes(table)) == ("time", ["times"])
+    assert read(content, **chosen(table.warnings[0])).frame["a"].to_list() == ["28:25", "19:31"]
 
 
 def test_a_dot_among_numbers_shows_that_it_is_missing_in_text_but_a_dash_does_not():
@@ -170,6 +187,13 @@ def test_an_index_of_pandas_is_a_column_only_if_it_has_a_name():
     frame = pd.DataFrame({"a": [1, 2, 3]}, index=[9, 4, 7])
     assert (saved_by_pandas(frame).frame.columns, codes(saved_by_pandas(frame))) == (["a"], ["row_names"])
     assert saved_by_pandas(frame.rename_axis("week")).frame.columns == ["a", "week"]
+    years = pd.DataFrame({"a": [1, 2]}, index=pd.RangeIndex(1990, 2000, 5, name="year"))
+    assert saved_by_pandas(years).frame.rows() == [(1990, 1), (1995, 2)]
+
+
+def test_pandas_months_are_dates():
+    frame = pd.DataFrame({"a": pd.period_range("2021-03", periods=2, freq="M")})
+    assert saved_by_pandas(frame).frame["a"].to_list() == [MARCH, datetime(2021, 4, 1)]
 
 
 def test_numbers_that_pandas_calls_categories_are_categories():

@@ -42,6 +42,8 @@ CLEAN = HEADER + BODY
             2,
             ["title_rows", "units_row", "joined_blocks"],
         ),
+        (CLEAN + "(4 rows)\n", 1, ["footnote_rows"]),
+        (CLEAN.replace(",", "\uff0c"), 1, []),
         (CLEAN + "Total,12.5,9\n", 1, ["totals_row"]),
         (CLEAN + ",12.5,9\n", 1, ["totals_row"]),
         (f"```csv\n{CLEAN}```\n", 2, ["title_rows", "footnote_rows"]),
@@ -80,6 +82,9 @@ def test_years_and_positions_are_names_with_a_warning(names):
         CLEAN + "Le Mans,,\n",
         CLEAN + "?,?,?\n",
         HEADER + "Lyon,-,-\n" + BODY,
+        HEADER + "Lyon,unknown,refused\n" + BODY,
+        HEADER + "Paris,dear,many\n" + BODY,
+        "text,label\n" + "It came on time and works,good\n" * 3 + "I have not tried it yet,\n",
         "fate,town\nResponse,Lyon\nNone,Nice\n",
         "dose,fate\n" + "<5,kept\n" * 12 + "8,left\n",
         ",b\nx,y\nz,w\n",
@@ -122,7 +127,14 @@ def test_text_in_another_alphabet_asks_for_its_encoding():
 
 
 @pytest.mark.parametrize(
-    "last", ["Le Mans,,", "Paris,unknown,unknown", "Lyon,unknown,2", "Lyon,unknown,unknown\nLille,3,1"]
+    "last",
+    [
+        "Le Mans,,",
+        "Paris,unknown,unknown",
+        "Lyon,unknown,2",
+        "Lyon,unknown,refused\nLille,3,1",
+        "Lyon,dear,many\nParis,3,1",
+    ],
 )
 def test_a_blank_line_does_not_turn_data_into_notes(last):
     assert read(f"{CLEAN}\n{last}\n").frame.height == 4 + len(last.splitlines())
@@ -143,6 +155,11 @@ def test_the_last_row_of_a_block_is_not_taken_for_the_title_of_the_next():
 )
 def test_the_choice_that_a_warning_offers_keeps_what_was_left_out(content, n_rows):
     assert read(content, **chosen(read(content).warnings[0])).frame.height == n_rows
+
+
+def test_rows_that_only_may_be_another_table_are_kept_with_a_warning():
+    table = read("a,b\n1,2\n3,4\n5,6\n\nlow,high\n7,8\n")
+    assert (table.frame.height, codes(table)[0]) == (5, "second_table")
 
 
 def test_another_table_can_be_read_instead():
@@ -198,6 +215,7 @@ FIGURES = "n1,1,5,2,6\nn2,2,6,3,7\nn3,3,7,4,8\n"
             FIGURES,
             ["site", "2023 in", "2023 out", "2024 in", "2024 out"],
         ),
+        ("Price,a,b,c,d\nTicker,X,X,X,X\nDate,,,,\n", FIGURES.replace("n", "2024-01-0"), ["Date", *"abcd"]),
         (
             "site,2024-01,2024-02,2024-03,2024-04\n",
             FIGURES,

@@ -40,6 +40,10 @@ def test_a_merged_cell_holds_across_columns_unless_it_is_a_note():
     )
 
 
+def test_a_heading_across_the_table_draws_a_warning():
+    assert codes(read(merged([*ROWS[:5], ["The west"], *ROWS[5:]], (5, 0, 5, 2)))) == ["section_headings"]
+
+
 def test_merged_groups_name_their_columns():
     rows = [
         ["yard", "In", "", "Out", ""],
@@ -78,8 +82,9 @@ def test_notes_beside_a_table_are_left_out_unless_chosen_otherwise(rows):
     assert read(content, **chosen(table.warnings[0])).frame.width > 3
 
 
-def test_an_empty_column_may_part_the_tables_own():
-    assert read(xlsx(data=beside({0: ["age"], 2: [4], 7: [5]}))).frame.columns == [*ROWS[0], "age"]
+@pytest.mark.parametrize("cells", [{2: ["old"], 7: ["new"]}, {1: [4], 2: [5]}])
+def test_an_empty_column_may_part_the_tables_own(cells):
+    assert read(xlsx(data=beside({0: ["age"], **cells}))).frame.columns == [*ROWS[0], "age"]
 
 
 @pytest.mark.parametrize(
@@ -97,6 +102,13 @@ def test_a_cover_sheet_is_passed_over_unless_chosen(covers):
     assert read(content, **chosen(table.warnings[0])).read_as["sheet"] == next(iter(covers))
 
 
-@pytest.mark.parametrize("first", [[["a"], [1], [2]], [["sky", "play"], ["sun", "no"], ["sun", "yes"]]])
-def test_a_small_table_is_no_cover(first):
+@pytest.mark.parametrize(
+    "first",
+    [
+        [["a"], [1], [2]],
+        [[f"review {n}"] for n in range(99)],
+        [["sky", "play"], ["sun", "no"], ["sun", "yes"]],
+    ],
+)
+def test_a_plain_table_is_no_cover(first):
     assert read(xlsx(first=first, data=ROWS)).read_as["sheet"] == "first"

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from datetime import datetime, timedelta
 
 import pandas as pd
 import pytest
@@ -61,12 +62,54 @@ def test_what_pandas_prints_reads_back(seed):
         "amount": lambda: round(draw.uniform(-500, 5000), 2),
         "n": lambda: draw.randrange(5),
         "a_rather_long_name": lambda: draw.randrange(10**6),
-        "fate": lambda: draw.choice(["kept", "left"]),
+        "sex": lambda: draw.choice(["female", "male"]),
+        "to": lambda: draw.choice(["New York", "Rome", "Rio de Janeiro", "Lima"]),
+        "at": lambda: datetime(2024, 1, 1) + timedelta(seconds=draw.randrange(10**7)),
     }
-    names = draw.sample(list(makers), draw.randint(2, 4))
-    frame = pd.DataFrame({name: [makers[name]() for _ in range(n_rows)] for name in names})
-    printed = draw.choice([frame.to_string(index=False), frame.to_csv(sep=" ", index=False)])
-    assert read(printed).frame.to_dict(as_series=False) == frame.to_dict("list")
+    names = draw.sample(list(makers)[1:], draw.randint(2, 4))
+    frame = pd.DataFrame({name: [makers[name]() for _ in range(n_rows)] for name in ["amount", *names]})
+    for printed in (frame.to_string(), frame.to_string(index=False), frame.to_csv(sep=" ", index=False)):
+        found = read(printed).frame.drop("column_1", strict=False)
+        assert found.to_dict(as_series=False) == frame.to_dict("list"), printed
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "last"),
+    [
+        ('"a" "b"\n"1" 5.1 "x y"\n"2" 49 "z"\n', ["a", "b"], (49, "z")),
+        ('"a"\n"1" 5.1\n"2" 49\n', ["a"], (49,)),
+        (
+            "             mpg cyl\nFord Pinto  21.0   6\nFiat X1 9 S 22.8  12\n",
+            ["column_1", "mpg", "cyl"],
+            ("Fiat X1 9 S", 22.8, 12),
+        ),
+        ("# made by a script\n# x y z\n0.5 1 2\n1.5 3 4\n", ["x", "y", "z"], (1.5, 3, 4)),
+        (
+            "#YY  WIND  GUST\n#yr  m/s   m/s\n2024  5.1   6.0\n2024 12.0  14.5\n",
+            ["YY", "WIND", "GUST"],
+            (2024, 12, 14.5),
+        ),
+        (
+            "first name  age\nAnn          31\nBo            4\n\n(2 rows affected)\n",
+            ["first name", "age"],
+            ("Bo", 4),
+        ),
+        (
+            "year  rain  sun\n" + "2020   1.5    3\n" * 300 + "2021   2.5    4  draft\n",
+            ["year", "rain", "sun", "column_4"],
+            (2021, 2.5, 4, "draft"),
+        ),
+        (
+            "year  rain  sun\n2020   1.5    3\n2021   2.5    4\nSite closed\n",
+            ["year", "rain", "sun"],
+            (2021, 2.5, 4),
+        ),
+        ("1.5\t2\t3\n4\t\t5\t6\n7\t8\t9\n", ["column_1", "column_2", "column_3"], (7, 8, 9)),
+    ],
+)
+def test_what_other_programs_print(content, names, last):
+    table = read(content)
+    assert (table.frame.columns, table.frame.row(-1)) == (names, last)
 
 
 def test_a_tab_before_the_last_of_aligned_columns_is_a_space():
@@ -82,6 +125,11 @@ def test_a_cell_that_outgrows_its_column_far_down_keeps_its_place():
 def test_a_row_whose_missing_cell_has_no_place_is_refused():
     problem = refusal("a b c\n1 2 3\n4 5 6\n7 8 9\n1 2 3\n4 6\n")
     assert (problem.code, "Line 6" in problem.detail) == ("row_too_short", True)
+    assert refusal("a b c\n" + "x y 1\n" * 9 + "x y z 2\nx y 3\n").code == "row_too_long"
+
+
+def test_a_cell_past_the_readers_limit_is_refused():
+    assert refusal(f"a b\n1 {'x' * 200_000}\n2 y\n").code == "malformed_csv"
 
 
 @pytest.mark.parametrize(
@@ -95,6 +143,12 @@ def test_a_row_whose_missing_cell_has_no_place_is_refused():
 )
 def test_one_column_with_spaces_stays_one(content):
     assert read(content).frame.shape == (content.count("\n") - 1, 1)
+
+
+def test_wide_gaps_that_make_no_columns_draw_a_warning():
+    assert "spaces" in codes(
+        read("a  b\none two  three\nfour  five six seven eight\nn  1 2 3 4 5 6 7\nz y x  w\n")
+    )
 
 
 def test_two_words_on_every_line_are_two_columns_unless_chosen_otherwise():
@@ -116,6 +170,13 @@ def test_an_apostrophe_need_not_be_doubled():
     table = read(content := "name,n\n'O'Brien',1\n\"it's, 'so', then\",2\n'D\\'Arcy',3\n")
     assert table.frame["name"].to_list() == ["O'Brien", "it's, 'so', then", "D'Arcy"]
     assert read(content, **chosen(table.warnings[0])).frame["name"][0] == "'O'Brien'"
+
+
+def test_apostrophes_in_two_cells_do_not_join_them():
+    assert read("title,artist,year\n'Til Dawn,The Lovin',1985\nHelp,Us,1965\n").frame["year"].to_list() == [
+        1985,
+        1965,
+    ]
 
 
 def test_other_apostrophes_are_text():

@@ -84,7 +84,6 @@ def parse(series: pl.Series, kind: ColumnType, convention: Convention) -> Parsed
         series = _without(series, ~series.is_finite())
     cells = values = series if type_of(series) == kind else to_text(series)
     if type_of(cells) != kind:
-        cells = narrowed(cells)
         if kind == "numeric":
             values, formatted, n_bounds = _parse_quantities(cells, convention)
         elif kind == "date":
@@ -97,6 +96,8 @@ def parse(series: pl.Series, kind: ColumnType, convention: Convention) -> Parsed
         return Parsed(values, pl.Series(dtype=pl.UInt32), n_infinite, formatted, n_bounds)
     lost = (values.is_null() & cells.is_not_null()).arg_true()
     lower = cells.gather(lost).str.to_lowercase()
+    if lower.str.contains(_FULL_WIDTH).any():
+        return parse(narrowed(cells), kind, convention)
     is_infinite = lower.is_in(spelling.INFINITE if kind == "numeric" else ())
     unread = lost.filter(~is_infinite & ~lower.is_in(spelling.NOT_AVAILABLE))
     has_dashes = kind == "numeric" and lower.is_in(spelling.DASHES).any()

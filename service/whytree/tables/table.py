@@ -7,7 +7,7 @@ from typing import Any, Literal, NotRequired, Self, TypedDict
 import polars as pl
 
 from whytree.engine.model.columns import ColumnType, Label
-from whytree.problems import Notice, listing, notice
+from whytree.problems import Notice, choice, listing, notice
 from whytree.tables.chunks import Chunk
 from whytree.tables.date_spelling import DateOrder
 from whytree.tables.limits import Limits
@@ -71,11 +71,16 @@ class Cells:
     def without_row_names(self) -> Self:
         if not (labels := [name for name in self.frame.columns if name in self.row_names]):
             return self
-        message = f"What only names or numbers the rows was left out: {listing(labels)}."
+        message = (
+            f"The rows' names or index, {listing(labels)}, were left out. To keep them, send `keep_all=true`."
+        )
+        keep = choice("Keep them", "keep_all", "true")
         frame = pl.DataFrame(
             {name: cells for name, cells in self.frame.to_dict().items() if name not in labels}
         )
-        return replace(self, frame=frame, warnings=[*self.warnings, notice("row_names", message)])
+        return replace(
+            self, frame=frame, warnings=[*self.warnings, notice("row_names", message, choices=[keep])]
+        )
 
 
 class Frequency(TypedDict):

@@ -76,7 +76,7 @@ def test_stored_datasets_are_read_in_the_version_s_terms(trained):
 def test_categories_that_were_stored_as_numbers_are_refused_where_they_blur(client, levels):
     content = "k,y\n" + f"{levels[0]},low\n{levels[1]},high\n" * 10
     upload(client, content, name="text", type="k:categorical")
-    upload(client, content, name="numbers")
+    upload(client, content, name="numbers", type="k:numeric")
     train(client, dataset="text")
     assert (
         refused(client.post("/evaluate", json={"model": "m", "dataset": "numbers"}))["code"]

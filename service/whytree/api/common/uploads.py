@@ -18,6 +18,7 @@ from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, listing
 from whytree.scratch import scratch_folder
 from whytree.tables.date_spelling import DateOrder
+from whytree.tables.formats.dialect import WIDE_COMMA
 from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import DecimalMark
 from whytree.tables.table import MOST_HEADER_ROWS, Format, Quote, ReadOptions
@@ -40,7 +41,11 @@ class _Delimiter(fields.String):
             return "\t"
         if text == "space":
             return " "
-        if len(text) != 1 or not (text.isascii() and text.isprintable()) or text == '"':
+        if (
+            len(text) != 1
+            or not ((text.isascii() and text.isprintable()) or text == WIDE_COMMA)
+            or text == '"'
+        ):
             raise ValidationError("Must be `tab`, `space`, or one ASCII character that is not a quote.")
         return text
 

@@ -75,7 +75,7 @@ def read_delimited(
     return Cells(
         frame,
         {"format": "csv", "delimiter": dialect.delimiter, **quote, **header.read_as()},
-        [*dialect.warnings(options), *warnings],
+        [*dialect.warnings(lines, options), *warnings],
         has_bare_na=is_from_r and not _holds(path, b'"NA"'),
         spellings=spellings,
         row_names=frozenset([ROW_NAME] if short == header.place else []),
@@ -84,14 +84,17 @@ def read_delimited(
 
 def _dialect(path: Path, head: Sequence[str], first_line: int, options: ReadOptions) -> Dialect:
     """Single quotes may first appear far down, where only a cell with a space or a comma gets them."""
-    if options.quote:
-        return Dialect.of(head, first_line, options, options.quote)
-    if quoting := _lines_with_apostrophes(path):
-        single = Dialect.of(head, first_line, options, "'")
-        pattern = in_single_quotes(" \t" if single.spacing else single.delimiter)
-        if any(cell["text"] is not None for cell in pattern.finditer(quoting)):
-            return single
-    return Dialect.of(head, first_line, options, '"')
+    usual = Dialect.of(head, first_line, options, options.quote or '"')
+    if options.quote or not (quoting := _lines_with_apostrophes(path)):
+        return usual
+    single = Dialect.of(head, first_line, options, "'")
+    pattern = in_single_quotes(" \t" if single.spacing else single.delimiter)
+    if not any(cell["text"] is not None for cell in pattern.finditer(quoting)):
+        return usual
+    # One apostrophe may start a cell, and another end a later one.
+    lines = [*head, *quoting.splitlines()]
+    widths = [{len(row) for _, row in each.rows(lines, first_line, strict=False)} for each in (usual, single)]
+    return usual if len(widths[0]) < len(widths[1]) and usual.delimiter == single.delimiter else single
 
 
 def _lines_with_apostrophes(path: Path) -> str:

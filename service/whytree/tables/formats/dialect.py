@@ -13,6 +13,7 @@ from whytree.tables.layout.evidence import Row, is_value
 from whytree.tables.table import Quote, ReadOptions
 
 DELIMITERS = [",", ";", "\t", "|"]
+WIDE_COMMA = "\uff0c"
 _N_SNIFFED_LINES = 100
 _MOST_SNIFFED_CHARACTERS = 65_536
 _ALIGNED_NUMBERS = re.compile(r"[0-9.] {2,}-?[0-9]")
@@ -20,7 +21,7 @@ _ALIGNED_NUMBERS = re.compile(r"[0-9.] {2,}-?[0-9]")
 
 @dataclass(frozen=True)
 class Dialect:
-    """`spacing` is there where spaces are the delimiter. Its prose is counted from `first_line`."""
+    """`spacing` is there where spaces are the delimiter. It counts lines from `first_line`."""
 
     delimiter: str
     quote: Quote
@@ -37,9 +38,8 @@ class Dialect:
         delimiter, is_settled = options.delimiter, options.delimiter != " "
         if delimiter is None:
             delimiter, is_settled = _sniff(cut_at("".join(DELIMITERS)))
-            if delimiter == "\t":  # one may stand before the last of many aligned columns, such as a name
-                is_settled = sum(map(bool, map(_ALIGNED_NUMBERS.search, head))) * 2 <= len(head)
-        if not is_settled:
+            is_settled = not _are_tabs_spaces(head) if delimiter == "\t" else is_settled
+        if not is_settled and any(map(str.strip, head)):
             spacing = Spacing.of(lines := cut_at(" \t"), may_have_prose=options.header_row is None)
             if delimiter == " " or spacing.fits(lines):
                 return cls(" ", quote, spacing, first_line)
@@ -48,14 +48,15 @@ class Dialect:
     @property
     def is_plain(self) -> bool:
         """Whether Polars would cut its lines as `rows` does."""
-        return self.quote == '"' and not (self.spacing and self.spacing.spans)
+        return self.quote == '"' and not (self.spacing and self.spacing.columns) and self.delimiter.isascii()
 
     def rows(self, lines: Iterable[str], first_line: int, *, strict: bool) -> Iterator[tuple[int, Row]]:
         """Each row, with the line on which it starts."""
         if self.quote == "'":
             lines = _requoted(lines, " \t" if self.spacing else self.delimiter)
         if self.spacing:
-            return self._spaced_rows(self.spacing, lines, first_line)
+            cut, numbered = self.spacing.row, enumerate(lines, first_line)
+            return ((number, cut(line, number - self.first_line)) for number, line in numbered)
         return self._delimited_rows(lines, first_line, strict)
 
     def _delimited_rows(
@@ -74,12 +75,6 @@ class Dialect:
             detail = f"The row on line {line} cannot be read ({error}). Check that its quotes are closed."
             raise Invalid("malformed_csv", detail) from error
 
-    def _spaced_rows(
-        self, spacing: Spacing, lines: Iterable[str], first_line: int
-    ) -> Iterator[tuple[int, Row]]:
-        for number, line in enumerate(lines, first_line):
-            yield number, [line.strip()] if number < self.first_line + spacing.n_prose else spacing.row(line)
-
     def whole(self, body: Iterator[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
         """Refuses a row whose cells might have moved to the left."""
         for line, row in body:
@@ -91,10 +86,17 @@ class Dialect:
                 raise Invalid("row_too_short", detail)
             yield line, row
 
-    def warnings(self, options: ReadOptions) -> Iterator[Notice]:
-        if self.spacing and not (self.spacing.is_sure or options.delimiter):
+    def warnings(self, head: Sequence[str], options: ReadOptions) -> Iterator[Notice]:
+        if self.spacing and not (self.spacing.is_sure(head) or options.delimiter):
             message = "Spaces were taken to separate the columns. If there is only one, send `delimiter=,`."
             yield notice("spaces", message, choices=[choice("There is one column", "delimiter", ",")])
+        is_one_column = not options.delimiter and not any(self.delimiter in line for line in head)
+        if is_one_column and sum("  " in line.strip() for line in head) * 2 > len(head):
+            message = (
+                "The file was read as one column, since its spaces do not line up as columns would. "
+                "Save it as CSV, or send `delimiter=space` to see which line is at fault."
+            )
+            yield notice("spaces", message, choices=[choice("Spaces separate columns", "delimiter", "space")])
         if self.quote == "'" and not options.quote:
             message = 'Single quotes around a cell were taken off. If they are part of it, send `quote="`.'
             yield notice("single_quotes", message, choices=[choice("Keep them", "quote", '"')])
@@ -127,10 +129,19 @@ def _sniff(head: Sequence[str]) -> tuple[str, bool]:
         on_all
         or [mark for mark in DELIMITERS if sum(mark in line for line in unquoted) * 2 >= len(unquoted)]
         or [mark for mark in DELIMITERS if mark in unquoted[0]]
+        or [WIDE_COMMA] * all(WIDE_COMMA in line for line in unquoted)
         or [","]  # a single column
     )
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates) if len(candidates) > 1 else None
     return (dialect and dialect.delimiter) or candidates[0], bool(on_all)
+
+
+def _are_tabs_spaces(head: Sequence[str]) -> bool:
+    """One may stand before the last of many aligned columns, or be doubled here and there to line them up."""
+    lines = [line.strip() for line in head if line.strip()]
+    is_padded = len({line.count("\t") for line in lines}) > 1 == len({len(line.split()) for line in lines})
+    is_aligned = sum(map(bool, map(_ALIGNED_NUMBERS.search, lines))) * 2 > len(lines)
+    return is_aligned or (is_padded and not any(" " in line for line in lines))
 
 
 def in_single_quotes(marks: str) -> re.Pattern[str]:

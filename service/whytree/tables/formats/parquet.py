@@ -13,24 +13,26 @@ from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import FIRST_INEXACT_INTEGER, INTEGER
 from whytree.tables.table import Cells
 
+_PERIODS = {'{"freq": "M"}': "mo", '{"freq": "D"}': "d", '{"freq": "Q-DEC"}': "q", '{"freq": "Y-DEC"}': "y"}
 _UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__|__null_dask_index__")
 
 
 def read_parquet(path: Path, limits: Limits) -> Cells:
     try:
         names, frame = _load(path, limits)
-        categoricals = _categoricals(pl.read_parquet_metadata(path).get("pandas", ""))
-        columns = {name: _cells(column, name) for name, column in zip(names, frame, strict=True)}
+        note = pl.read_parquet_metadata(path).get("pandas", "")
+        stored = {**_range_index(note, frame.height), **dict(zip(names, frame, strict=True))}
+        columns = {name: _cells(column, name) for name, column in stored.items()}
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0].replace(str(path), "the file")
         raise Invalid("malformed_file", f"The file cannot be read as Parquet ({cause}).") from error
-    stored = dict(zip(names, frame, strict=True))
+    categoricals = _categoricals(note)
     declared: dict[str, ColumnType] = {
         name: "categorical"
         for name in names
         if _is_meant_as_text(stored[name]) or (name in categoricals and stored[name].dtype.is_numeric())
     }
-    machine_written = frozenset(name for name in names if not _is_text(stored[name].dtype))
+    machine_written = frozenset(name for name in stored if not _is_text(stored[name].dtype))
     index = frozenset(filter(_UNNAMED_INDEX.fullmatch, names))
     row_names = index if len(index) < len(names) else frozenset()
     return Cells(
@@ -38,12 +40,22 @@ def read_parquet(path: Path, limits: Limits) -> Cells:
     )
 
 
-def _categoricals(metadata: str) -> list[str]:
+def _range_index(note: str, height: int) -> dict[str, pl.Series]:
+    """pandas stores an index of evenly spaced integers, such as years, only in its note."""
+    try:
+        (index,) = orjson.loads(note)["index_columns"]
+        steps = pl.int_range(height, eager=True) * int(index["step"]) + int(index["start"])
+        return {} if index["name"] is None else {str(index["name"]): steps}
+    except (ValueError, LookupError, TypeError, OverflowError):
+        return {}
+
+
+def _categoricals(note: str) -> list[str]:
     """Parquet's own types can say so of text only. For numbers, pandas leaves a note."""
     try:
         return [
             each["field_name"]
-            for each in orjson.loads(metadata)["columns"]
+            for each in orjson.loads(note)["columns"]
             if each["pandas_type"] == "categorical"
         ]
     except (ValueError, LookupError, TypeError):
@@ -107,6 +119,12 @@ def _is_meant_as_text(column: pl.Series) -> bool:
 def _cells(column: pl.Series, name: str) -> pl.Series:
     """Typed where nothing is lost or in doubt; else text, for the typing step to judge."""
     dtype = column.dtype
+    if isinstance(dtype, pl.BaseExtension):
+        if dtype.ext_name() == "pandas.period" and (unit := _PERIODS.get(dtype.ext_metadata() or "")):
+            since_1970 = column.ext.storage().cast(pl.String) + unit
+            return _cells(pl.select(pl.date(1970, 1, 1).dt.offset_by(pl.lit(since_1970))).to_series(), name)
+        detail = f"Column '{name}' has the type {dtype.ext_name()}. Save it as text, a number or a date."
+        raise Invalid("invalid_value", detail, field=name)
     if dtype == pl.Boolean:
         return column
     if dtype in (pl.Date, pl.Datetime):

@@ -1,165 +1,183 @@
-"""Columns that spaces separate, either as words do, or lined up so that a cell may hold a space or nothing.
-
-Nothing marks where such a table starts, so prose is told from rows by how they fit the columns.
-"""
+"""Columns that spaces separate. Nothing marks where such a table starts, so rows are told by their values."""
 
 import csv
 import re
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import mode
+from statistics import median_low, mode
 from typing import Self
 
+from whytree.problems import Invalid
 from whytree.tables.date_spelling import to_moment
-from whytree.tables.layout.evidence import Row, is_value, is_word, value_columns
+from whytree.tables.formats.alignment import Span, cells_under, columns_of
+from whytree.tables.layout.evidence import ROW_COUNT, Row, holds_values, is_label, is_value, is_word, n_filled
 from whytree.tables.layout.header_rows import is_filler, is_unit
 from whytree.tables.number_spelling import to_number
+from whytree.tables.table import MOST_HEADER_ROWS
 
-Span = tuple[int, int]
-
-_CELL = re.compile(r'"[^"]*"|\S+(?: \S+)*')  # where two spaces or more stand between the columns
+_MOST_MORE_WORDS = 3
 _MARK = re.compile(r"[,;|]")
-_LONGEST_ALIGNED_LINE = 2**16
+_COMMENT_SIGN = re.compile(r"^( *)#")
 
 
 @dataclass(frozen=True)
 class Spacing:
-    """`spans` are the columns' ranges of characters, if they are lined up. `n_prose` lines stand above."""
+    """`columns` are there if the cells are lined up; then they may hold spaces, as with `has_phrases`.
+
+    `header` is the range of the lines that stand between any prose and the first row.
+    """
 
     width: int
-    spans: Sequence[Span] = ()
-    n_prose: int = 0
-    has_values: bool = False
+    columns: Sequence[Span] = ()
+    has_phrases: bool = False
+    header: range = range(0)
+    starts_with_values: bool = False
 
     @classmethod
     def of(cls, lines: Sequence[str], *, may_have_prose: bool) -> Self:
         """From a file's first lines."""
-        middle = _middle(lines)
-        spans, cells = _spans(middle), (cell for line in middle for cell in _CELL.findall(line))
-        if len(spans) > 1 and not any(map(_is_several_values, cells)):
-            spacing = cls(len(spans), spans)
-        else:
-            spacing = cls(mode(len(_words(line)) for line in middle))
-        valued = value_columns([row for line in middle if (row := spacing.cells(line))])
-        n_prose = spacing._count_prose(lines, valued) if may_have_prose else 0
-        # Names may be wider than their cells, or stand above a column that is empty in the middle.
-        wider = _spans([line for line in lines[n_prose:] if spacing._keeps_gaps(line)])
-        if spacing.spans and len(wider) >= len(spans):
-            spacing = cls(len(wider), wider)
-        return replace(spacing, n_prose=n_prose, has_values=bool(valued))
+        places = _places_of_rows(lines)
+        rows, start = [lines[place] for place in places], places[0]
+        above = [place for place in range(start) if lines[place].strip()]
+        found, top = None, start
+        for place in reversed(above[-MOST_HEADER_ROWS:] if may_have_prose else above[:1]):
+            names = _uncommented(lines[place])
+            if found is None and not (may_have_prose and _is_beneath_names(names)):
+                if (found := cls._under(names, rows)) is None:
+                    break
+            elif found and not found._heads_columns(names):
+                break
+            top = place
+        found = found or cls._under("", rows) or cls(mode(len(_words(row)) for row in rows))
+        starts_with_values = holds_values([found.cells(row) or () for row in rows], 0)
+        return replace(
+            found, header=range(top if may_have_prose else 0, start), starts_with_values=starts_with_values
+        )
+
+    @classmethod
+    def _under(cls, names: str, rows: Sequence[str]) -> Self | None:
+        """None if these cannot be the names of those rows."""
+        as_words = cls(len(_words(names)) or mode(len(_words(row)) for row in rows))
+        is_regular = all(len(_words(row)) == as_words.width for row in rows)
+        if any("  " in line.rstrip() for line in [names, *rows]):
+            columns = columns_of(names, rows)
+            placed = [cells for line in [names, *rows] if (cells := cells_under(columns, line))]
+            phrases = {cell for cells in placed[1:] for cell in cells if " " in cell}
+            is_sound = len(placed) > len(rows) and not any(map(_is_several_values, phrases))
+            if is_sound and len(columns) > 1 and (len(columns) == as_words.width or not is_regular):
+                return cls(len(columns), columns, bool(phrases) or any(" " in cell for cell in placed[0]))
+        # R's header is one name short.
+        widths = [as_words.width, as_words.width + 1] if as_words.width > 1 or '"' in names else []
+        return next((each for each in map(cls, widths) if each._fits_most(rows)), None)
 
     def fits(self, lines: Sequence[str]) -> bool:
         """Whether these first lines are better read so than by another delimiter, or as one column."""
-        first, middle = next(filter(str.strip, lines[self.n_prose :]), ""), _middle(lines)
-        # Otherwise the prose may be the name of a single column.
-        has_names = self.spans or '"' in first or (self.has_values and not any(map(is_value, _words(first))))
+        first, middle = _uncommented(next(filter(str.strip, lines[self.header.start :]), "")), _middle(lines)
+        # Otherwise the one line of prose may be the name of a single column.
+        has_names = (
+            bool(self.header or self.columns)
+            or self.width > 2
+            or not any(map(str.strip, lines[: self.header.start]))
+        )
         return (
             self.width > 1
-            and bool(has_names or not self.n_prose)
-            and (self.cells(first) is not None or len(_words(first)) == self.width - 1 > 1)
+            and has_names
             and not _has_marks(first)
-            and sum(self.cells(line) is not None for line in middle) * 3 >= len(middle) * 2
+            and self._fits_most(middle)
             and not any(map(_is_date, middle))
         )
 
-    @property
-    def is_sure(self) -> bool:
-        """Two words on every line may be one column, such as a first and a last name."""
-        return self.has_values or bool(self.spans) or self.width > 2
+    def is_sure(self, lines: Sequence[str]) -> bool:
+        """Two words on every line may be one column, such as a full name or `5 kg`."""
+        return bool(self.columns) or self.width > 2 or any('"' in line for line in lines)
+
+    def row(self, line: str, place: int) -> Row:
+        """The cells of the line at this place among the first. Prose is one cell, and a misfit its words."""
+        if place < self.header.start or not line.strip() or ROW_COUNT.match(line):
+            return [line.strip()]
+        if place in self.header:
+            return self.cells(_uncommented(line)) or _words(_uncommented(line))
+        cells, words = self.cells(line), _words(line) or [""]
+        starts_oddly = self.starts_with_values and is_word(words[0])
+        if cells and not (starts_oddly and cells[0] and not all(cells[: self.width])):
+            return cells
+        is_prose = starts_oddly or is_label(words[0]) or not any(map(is_value, words))
+        return [line.strip()] if is_prose else words
 
     def cells(self, line: str) -> Row | None:
         """None if the line does not fit the columns."""
-        if placed := self._placed(line):
-            return placed
-        if len(words := _words(line)) == self.width:
-            return words
-        # An empty cell between single spaces, as pandas writes one.
-        singly = next(csv.reader([line], delimiter=" "), [])
-        return singly if len(singly) == self.width and not self.spans and not line.startswith(" ") else None
-
-    def row(self, line: str) -> Row:
-        """Prose beneath the table comes as one cell, and any other misfit as its words."""
-        if (cells := self.cells(line)) is not None:
-            return cells
         words = _words(line)
-        is_prose = sum(map(is_value, words)) * 3 <= len(words) != self.width - 1
-        return [line.strip()] if is_prose else words
+        if self.columns:
+            is_whole = len(words) == self.width
+            placed = cells_under(self.columns, line) if self.has_phrases or not is_whole else None
+            return placed or ([*words, ""] if is_whole else None)
+        # pandas writes an empty cell between single spaces.
+        ways = (words, [] if line.startswith(" ") else _cut(line, at_runs=False))
+        return next((cells for cells in ways if len(cells) == self.width), None)
 
-    def _placed(self, line: str) -> Row | None:
-        """Each cell goes to the column that it overlaps, or else to the nearest."""
-        if not self.spans or len(line) > _LONGEST_ALIGNED_LINE:
-            return None
-        cells = [""] * self.width
-        for cell in _CELL.finditer(line.expandtabs()):
-            start, end = cell.span()
-            first, last = self._overlapped((start, end))
-            if first < last:
-                return None
-            near = [place for place in {first, last} if 0 <= place < self.width]
-            place = min(near, key=lambda at: max(self.spans[at][0] - end, start - self.spans[at][1]))
-            if cells[place]:
-                return None
-            cells[place] = cell[0].strip('"')
-        return cells if any(cells) else None
+    def _heads_columns(self, line: str) -> bool:
+        """For a line above the names: whether it is more of the header, and no title."""
+        cells = self.cells(line) or ()
+        return (
+            "  " in line.strip() and n_filled(cells) * 2 > self.width and not any(map(is_value, _words(line)))
+        )
 
-    def _keeps_gaps(self, line: str) -> bool:
-        """Whether it has several cells, none of which joins two columns."""
-        cells = [cell.span() for cell in _CELL.finditer(line.expandtabs())]
-        return len(cells) > 1 and all(first >= last for first, last in map(self._overlapped, cells))
+    def _fits_most(self, lines: Sequence[str]) -> bool:
+        return sum(self.cells(line) is not None for line in lines) * 3 >= len(lines) * 2
 
-    def _overlapped(self, cell: Span) -> Span:
-        """The first and last column under a cell. In a gap, they are the columns after it and before it."""
-        first = bisect_right(self.spans, cell[0], key=lambda span: span[1])
-        return first, bisect_right(self.spans, cell[1] - 1, key=lambda span: span[0]) - 1
 
-    def _count_prose(self, lines: Sequence[str], valued: Sequence[int]) -> int:
-        """The names stand above the first row of values, perhaps with units or a rule between."""
-        rows = {place: self.cells(line) for place, line in enumerate(lines) if line.strip()}
+def _places_of_rows(lines: Sequence[str]) -> list[int]:
+    """Those of the lines that have about as many words and values as the middle ones."""
 
-        def is_row(row: Row | None) -> bool:
-            cells = [row[place] for place in valued] if row else []
-            return (
-                row is not None and not any(map(is_word, cells)) and (not valued or any(map(is_value, cells)))
-            )
+    def n_values(line: str) -> int:
+        return sum(not is_word(word) and not is_filler(word) for word in _words(line))
 
-        start = next((place for place, row in rows.items() if is_row(row)), 0)
-        for place in reversed([place for place in rows if place < start]):
-            words = _words(lines[place])
-            is_between = all(map(is_filler, words)) or sum(map(is_unit, words)) * 2 >= len(words)
-            is_short_of_one = len(words) == self.width - 1 > 1 and (valued or lines[place].startswith('"'))
-            if rows[place] is None and not is_between and not is_short_of_one:
-                break
-            start = place
-            if not is_between:
-                break
-        return start
+    middle = _middle(lines)
+    width, usual = mode(len(_words(line)) for line in middle), median_low(map(n_values, middle))
+
+    is_regular = sum(len(_words(line)) == width for line in middle) * 5 >= len(middle) * 4
+
+    def is_row(line: str) -> bool:
+        n_more = len(_words(line)) - width
+        is_cut = n_more == 0 or ("  " in line.strip() and not (is_regular and n_more > _MOST_MORE_WORDS))
+        return is_cut and n_values(line) * 2 >= usual and not _COMMENT_SIGN.match(line) and bool(line.strip())
+
+    return [place for place, line in enumerate(lines) if is_row(line)] or [0]
 
 
 def _middle(lines: Sequence[str]) -> list[str]:
     """Those that are most likely to be rows."""
-    filled = [line for line in lines if line.strip()] or [""]
-    return filled[max(len(filled) // 3, 1) : len(filled) * 5 // 6 + 1] or filled
+    filled = [
+        line for line in lines if line.strip() and not (_COMMENT_SIGN.match(line) or ROW_COUNT.match(line))
+    ] or [""]
+    return filled[len(filled) // 2 : len(filled) * 5 // 6 + 1]
 
 
 def _words(line: str) -> list[str]:
-    return next(csv.reader([line.replace("\t", " ").strip()], delimiter=" ", skipinitialspace=True), [])
+    return _cut(line.replace("\t", " ").strip(), at_runs=True)
 
 
-def _spans(lines: Sequence[str]) -> list[Span]:
-    """The ranges of characters that the lines' cells cover."""
-    cells = sorted({cell.span() for line in lines for cell in _CELL.finditer(line.expandtabs())})
-    spans: list[Span] = []
-    for start, end in cells:
-        if spans and start <= spans[-1][1]:
-            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
-        else:
-            spans.append((start, end))
-    return spans
+def _cut(line: str, *, at_runs: bool) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=" ", skipinitialspace=at_runs), [])
+    except csv.Error as error:
+        raise Invalid(
+            "malformed_csv", f"The line that starts '{line[:40]}' cannot be read ({error})."
+        ) from error
+
+
+def _uncommented(line: str) -> str:
+    return _COMMENT_SIGN.sub(r"\1 ", line)
+
+
+def _is_beneath_names(line: str) -> bool:
+    """Whether it is a rule, or holds units."""
+    words = _words(line)
+    return sum(is_unit(word) or is_filler(word) for word in words) * 2 > len(words)
 
 
 def _is_several_values(cell: str) -> bool:
-    return " " in cell and all(map(is_value, cell.split())) and not _is_date(cell)
+    return all(map(is_value, cell.split())) and not _is_date(cell)
 
 
 def _is_date(text: str) -> bool:

@@ -19,12 +19,13 @@ from whytree.tables.layout.evidence import N_HEAD_ROWS, Row, column, n_filled, v
 from whytree.tables.layout.grid import Grid, Lines
 from whytree.tables.layout.header import find_header
 from whytree.tables.limits import Limits
+from whytree.tables.parsing import column_of
 from whytree.tables.spelling import as_text
 from whytree.tables.table import Cells, ReadOptions
 
 Corner = tuple[int, int]
 
-_MOST_SHEETS_OFFERED = 10
+_MOST_SHEETS_OFFERED, _LONGEST_COVER = 10, 60
 _NOTES_NAME = re.compile(
     r"(read ?me|cover( ?(sheet|page|note))?|notes?|info(rmation)?|about|(table of )?contents|instructions"
     r"|metadata|(data )?dictionary|codebook|legend)",
@@ -59,7 +60,7 @@ def read_workbook(path: Path, options: ReadOptions, *, keep_empty_rows: bool) ->
     header = find_header(head, options)
     body, body_line = rows[header.body :], first_line + header.body
     options.limits.check_rows(len(body))
-    _fill_merged(body, (body_line - 1, left), merged, options.limits)
+    headings = _fill_merged(body, (body_line - 1, left), merged, options.limits)
     names = header.names(sheet.width)
     columns, machine_written = {}, set()
     for place, name in enumerate(names):
@@ -74,6 +75,14 @@ def read_workbook(path: Path, options: ReadOptions, *, keep_empty_rows: bool) ->
         keep_all=options.keep_all,
         keep_empty_rows=keep_empty_rows,
     )
+    if kept := [
+        text for text in headings[:N_HEAD_ROWS] if frame.width and text in column_of(frame, frame.columns[0])
+    ]:
+        message = (
+            f"Headings that span the table were taken as rows: {listing(kept)}. "
+            "Remove them, or put each in a column beside its rows."
+        )
+        warnings.append(notice("section_headings", message))
     if others:
         message = f"Sheet '{sheet.name}' was read. To read {listing(others)} instead, send `sheet`."
         choices = [choice(f"Read '{name}'", "sheet", name) for name in others[:_MOST_SHEETS_OFFERED]]
@@ -105,7 +114,9 @@ def _is_note(sheet: CalamineSheet) -> bool:
     """A cover has no column of values, and its cells are scattered, or a list of headings and their texts."""
     if _NOTES_NAME.fullmatch(sheet.name.strip().replace("_", " ")):
         return True
-    written = ([*map(_text, row)] for row in sheet.to_python(nrows=N_HEAD_ROWS))
+    if sheet.height > _LONGEST_COVER:
+        return False
+    written = ([*map(_text, row)] for row in sheet.to_python())
     rows: list[Row] = [row for row in written if any(row)]
     if any(len(column(rows, place)) * 2 > len(rows) for place in value_columns(rows[1:])):
         return False
@@ -116,9 +127,12 @@ def _is_note(sheet: CalamineSheet) -> bool:
 
 def _fill_merged(
     body: list[list[Any]], corner: Corner, merged: Sequence[tuple[Corner, Corner]], limits: Limits
-) -> None:
-    """Gives a merged cell's value to all that it spans, in place. `corner` is the body's in the sheet."""
-    n_cells = n_bytes = 0
+) -> list[str]:
+    """Gives a merged cell's value to all that it spans, in place. `corner` is the body's in the sheet.
+
+    What stands alone in its row is a heading or a note, and must still look like one. Those are returned.
+    """
+    n_cells, n_bytes, headings = 0, 0, []
     for (top, left), (bottom, right) in merged:
         top, bottom, left, right = top - corner[0], bottom - corner[0], left - corner[1], right - corner[1]
         if not (0 <= top < len(body) and 0 <= left < len(body[top])):
@@ -127,10 +141,12 @@ def _fill_merged(
         width = len(body[top][left : right + 1])
         n_cells, n_bytes = n_cells + len(rows) * width, n_bytes + len(rows) * width * len(str(value))
         limits.check_unpacked(n_cells=n_cells, n_bytes=n_bytes)
-        # What stands alone in its row is a title or a note, and must still look like one.
-        if width == 1 or body[top].count("") < len(body[top]) - 1:
+        if width > 1 and body[top].count("") == len(body[top]) - 1:
+            headings.append(_text(value))
+        else:
             for row in rows:
                 row[left : left + width] = [value] * width
+    return headings
 
 
 def _text(value: object) -> str:

@@ -21,6 +21,7 @@ _LAST_DAY_OF_YEAR = 366
 _ZERO_AT_END = r"\.[0-9]+0$"
 # Sections are numbered 1, 2, 3 after the point, and rarely this far. Cents go on to 99.
 _MOST_SUBSECTIONS = 40
+_MONTH_AND_NUMBER = r"^([A-Za-z]{3})-([0-9]{2})$"
 _FISCAL_YEAR = r"^[0-9]{2}([0-9]{2})[-/]([0-9]{2})$"
 
 
@@ -52,12 +53,20 @@ def are_fiscal_years(cells: pl.Series) -> bool:
     return first.count() > 0 and ((first + 1) % 100 == second).all()
 
 
+def are_days_of_months(cells: pl.Series) -> bool:
+    """`Mar-21` is no month of 2021 where it stands beside `Mar-22` and `Mar-23` alone."""
+    if not cells.drop_nulls().head(1).str.contains(_MONTH_AND_NUMBER).all():
+        return False
+    months, numbers = (cells.unique().str.extract(_MONTH_AND_NUMBER, part).drop_nulls() for part in (1, 2))
+    return numbers.cast(pl.Int32).is_between(1, 31).all() and numbers.n_unique() > months.n_unique()
+
+
 def check_final_zeros(
     cells: pl.Series, spelt: pl.Series | None, name: str
 ) -> tuple[pl.Series | None, list[Notice]]:
-    """Looks for a number that is often written in two ways, as `4.1` and `4.10`, and warns of it.
+    """Warns where a final zero may matter, as in `4.10` beside `4.1` or `4.9`.
 
-    Also returns the column as text, if it holds such codes. `spelt` is its entry in `Cells.spellings`.
+    Also returns the column as text, if it surely does. `spelt` is its entry in `Cells.spellings`.
     """
 
     def texts(step: int) -> pl.Series:
@@ -65,27 +74,30 @@ def check_final_zeros(
         return written if spelt is None else spelt.gather_every(step).fill_null(written)
 
     step, unusual = len(cells) // _N_SAMPLED_CELLS + 1, cells if cells.dtype == pl.String else spelt
-    if unusual is None or not unusual.gather_every(step).str.contains(_ZERO_AT_END).any():
+    if (
+        unusual is None
+        or not (unusual.gather_every(step) if step > 1 else unusual).str.contains(_ZERO_AT_END).any()
+    ):
         return None, []
     sample = texts(step)
     counts = dict(sample.filter(sample.str.contains(r"^[0-9]+\.[0-9]+$")).value_counts().iter_rows())
-    twins = [
-        (text[:-1], text)
-        for text, count in counts.items()
-        if text.endswith("0") and min(count, counts.get(text[:-1], 0)) > 1
-    ]
-    if not twins:
-        return None, []
-    short, long = min(twins)
-    subsections = [text.partition(".")[2] for text in counts]
-    if all(part == str(int(part)) and int(part) < _MOST_SUBSECTIONS for part in subsections):
+    zeros = sorted(text for text in counts if re.search(_ZERO_AT_END, text))
+    parts = [text.partition(".")[2] for text in counts]
+    are_sections = all(
+        len(part) < 3 and part == str(int(part)) and int(part) < _MOST_SUBSECTIONS for part in parts
+    )
+    twin = next((text for text in zeros if min(counts[text], counts.get(text[:-1], 0)) > 1), None)
+    if twin and are_sections:
         message = (
-            f"'{name}' was read as text, because '{short}' and '{long}' both occur often, as codes would. "
-            f"If they are one number, send `type={name}:numeric`."
+            f"'{name}' was read as text, because '{twin[:-1]}' and '{twin}' both occur often. "
+            f"If they are no codes but one number, send `type={name}:numeric`."
         )
         return texts(1), [notice("codes_as_text", message, name, choices=[as_type(name, "numeric")])]
+    if not twin and not (zeros and are_sections and 1 in map(len, parts)):
+        return None, []
+    cell = twin or zeros[0]
     message = (
-        f"In '{name}', '{short}' and '{long}' were read as one number. "
-        f"If they are different codes, send `type={name}:categorical`."
+        f"In '{name}', '{cell}' was read as the number {cell[:-1]}. "
+        f"If it is a code, such as a section or a version, send `type={name}:categorical`."
     )
     return None, [notice("final_zeros", message, name, choices=[as_type(name, "categorical")])]

@@ -1,5 +1,7 @@
 """Choosing one column's type, and giving its cells that type."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,13 +9,13 @@ import polars as pl
 
 from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, Notice, notice
-from whytree.tables import number_spelling, spelling
+from whytree.tables import spelling
 from whytree.tables.conventions import Convention, ParseContext, trial_cells
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.inference import codes, read_warnings
 from whytree.tables.inference.centuries import choose_last_year, years_in
-from whytree.tables.number_spelling import BOUND_SIGN, without_footnote, without_sign
-from whytree.tables.parsing import Parsed, convert, first_unreadable, narrowed, parse, type_of
+from whytree.tables.number_spelling import BOUND_SIGN, to_number, without_footnote, without_sign
+from whytree.tables.parsing import Parsed, convert, first_unreadable, parse, type_of
 from whytree.tables.time_spelling import TWO_PARTS, WITH_SECONDS, is_surely_time
 
 # With up to this many values, a column may be a scale whose text cells are levels, as in 0, 1, 2, 3+.
@@ -23,6 +25,7 @@ _MOST_PLACEHOLDERS = 3
 # Up to this many whole numbers in a row, with a bound, are the steps of a scale: 0, 1, 2, >2.
 _MOST_STEPS = 5
 _MOST_HOURS_OF_RACE = 5
+_RATIO = r"^[1-9][0-9]*:[0-9]+$"
 _BAND = r"^[^0-9]?[0-9][0-9.,]*\s*(?:[-\u2013<]+|to)\s*[^0-9]?[0-9]"
 
 
@@ -44,20 +47,24 @@ def guess_type(series: pl.Series) -> ColumnType:
     trial = trial_cells(series)
     if trial.str.to_lowercase().is_in(spelling.NOT_AVAILABLE).all():
         trial = trial_cells(series.filter(~series.str.to_lowercase().is_in(spelling.NOT_AVAILABLE)))
-    texts = [text for text in narrowed(trial).to_list() if text.lower() not in spelling.NOT_AVAILABLE]
-    n_numbers = sum(
-        number_spelling.to_number(without_sign(without_footnote(text))) is not None for text in texts
-    )
-    if n_numbers * 2 > len(texts):
+    texts = Counter(map(spelling.narrow, trial.to_list()))
+    known = {text: count for text, count in texts.items() if text.lower() not in spelling.NOT_AVAILABLE}
+    with_digits = [text for text in known if any(map(str.isdigit, text))]
+
+    def n_cells(fits: Callable[[str], object]) -> int:
+        return sum(known[text] for text in with_digits if fits(text))
+
+    n_numbers = n_cells(lambda text: to_number(without_sign(without_footnote(text))) is not None)
+    if n_numbers * 2 > (n_known := sum(known.values())):
         return "numeric"
     counts: dict[ColumnType, int] = {
         "numeric": n_numbers,
-        "boolean": sum(text.lower() in spelling.BOOLEANS for text in texts),
-        "date": sum((to_moment(text, "dmy"), to_moment(text, "mdy")) != (None, None) for text in texts),
-        "time": sum(map(is_surely_time, texts)),
+        "boolean": sum(count for text, count in known.items() if text.lower() in spelling.BOOLEANS),
+        "date": n_cells(lambda text: (to_moment(text, "dmy"), to_moment(text, "mdy")) != (None, None)),
+        "time": n_cells(is_surely_time),
     }
     best = max(counts, key=counts.__getitem__)
-    return best if counts[best] * 5 > len(texts) else "categorical"
+    return best if counts[best] * 5 > n_known else "categorical"
 
 
 def type_dates(
@@ -113,6 +120,8 @@ def type_column(
             return Typed(cells, objections)
         if kind == "numeric" and codes.has_zeros(cells, parsed.values):
             warnings.append(read_warnings.padded_numbers(name))
+        if kind == "time" and (known := cells.filter(parsed.values.is_not_null())).str.contains(_RATIO).all():
+            warnings.append(read_warnings.bare_times(known[0], name))
     decisions = {
         "decimal": convention.decimal,
         "date_order": convention.date_order if kind == "date" else None,
@@ -131,7 +140,11 @@ def _objections(
     if kind == "numeric" and _has_codes(cells, parsed.values, name):
         return [read_warnings.codes_as_text(name)] if len(parsed.unread) < parsed.values.count() else []
     if kind == "date" and codes.are_fiscal_years(cells):
-        return [read_warnings.fiscal_years(cells.drop_nulls()[0], name)]
+        return [read_warnings.doubtful_months(cells.drop_nulls()[0], "a span of two years", name)]
+    if kind == "date" and codes.are_days_of_months(cells):
+        return [read_warnings.doubtful_months(cells.drop_nulls()[0], "a month and a day", name)]
+    if kind == "time" and cells.gather(parsed.unread).str.contains(_RATIO).any():
+        return []
     if kind == "time" and (cell := _may_lack_hours(cells)):
         return [read_warnings.ambiguous_times(cell, name)]
     if parsed.n_bounds and _is_scale(cells, parsed):

@@ -111,12 +111,20 @@ def padded_numbers(name: str) -> Notice:
     return notice("padded_numbers", message, name, choices=[as_type(name, "categorical")])
 
 
-def fiscal_years(cell: str, name: str) -> Notice:
+def doubtful_months(cell: str, other_reading: str, name: str) -> Notice:
     message = (
-        f"'{name}' was read as text, because '{cell}' and its like seem to span two years. "
-        f"If they are months, send `type={name}:date`."
+        f"'{name}' was read as text, because '{cell}' may be {other_reading}. "
+        f"If it is a month and a year, send `type={name}:date`."
     )
     return notice("dates_as_text", message, name, choices=[as_type(name, "date")])
+
+
+def bare_times(cell: str, name: str) -> Notice:
+    message = (
+        f"In '{name}', '{cell}' was read as hours and minutes. "
+        f"If it is a ratio or a score, send `type={name}:categorical`."
+    )
+    return notice("times", message, name, choices=[as_type(name, "categorical")])
 
 
 def ambiguous_times(cell: str, name: str) -> Notice:

@@ -41,7 +41,7 @@ def type_cells(
     unreadable cells count as missing.
     """
     this_year = datetime.now(UTC).year
-    cells = cells.without_row_names()
+    cells = cells if options.keep_all else cells.without_row_names()
     context = ParseContext.of(cells, options, notation)
     typed, marked = _type_columns(cells, context, expected or {}, this_year)
     warnings = list(cells.warnings)

@@ -10,7 +10,10 @@ from whytree.tables.layout.evidence import (
     N_HEAD_ROWS,
     Row,
     column,
+    holds_values,
+    is_label,
     is_phrase,
+    is_placeholder,
     is_value,
     is_word,
     n_filled,
@@ -39,8 +42,11 @@ def table_height(
                 height = gap
                 break
         elif (place := sample.other_names(strays, names)) is not None:
-            warnings.append(_of_second_table(strays[place], int(lines.numbers[gap + place])))
-            return gap
+            beneath = texts(judged.slice(gap + place + 1, _MOST_NOTES))
+            is_sure = place > 0 or bool({*names} & {*strays[place]} - {""}) or sample.differs_from(beneath)
+            warnings.append(_of_second_table(strays[place], int(lines.numbers[gap + place]), is_sure=is_sure))
+            if is_sure:
+                return gap
     height -= _count_footnotes(grid.head(height))
     if notes := [next(filter(None, row))[:60] for row in texts(grid.slice(height)) if any(row)]:
         message = f"Notes beneath the table were left out: {listing(notes)}. {KEEP_ALL_CURE}"
@@ -77,26 +83,50 @@ class _Sample:
         place = next((place for place, row in enumerate(strays) if n_filled(row) > 1), None)
         if place is None or any(map(is_value, row := strays[place])) or not (words := {*self._words(row)}):
             return None
-        return place if len(words) > 1 or place > 0 or {*names} & {*row} - {""} else None
+        is_heading = len(words) > 1 or place > 0 or {*names} & {*row} - {""}
+        return place if is_heading and not any(map(is_placeholder, words)) else None
+
+    def differs_from(self, rows: Sequence[Row]) -> bool:
+        """Whether those have their values in other columns, or none of the categories that recur here."""
+        rows = [row for row in rows if any(row)]
+        has_categories = any(any(map(is_word, recurring(row, self.rows))) for row in self.rows[:_MOST_NOTES])
+        shares_one = any(any(map(is_word, recurring(row, self.rows))) for row in rows)
+        return value_columns(rows) != self._valued or (has_categories and not shares_one)
 
     def _words(self, row: Row) -> list[str]:
         """Those that stand where values should."""
         return [row[place] for place in self._valued if is_word(row[place])]
 
 
-def _of_second_table(names: Row, line: int) -> Notice:
+def _of_second_table(names: Row, line: int, *, is_sure: bool) -> Notice:
+    other, shown = choice("Read that table", "header_row", line), listing([*filter(None, names)])
+    if not is_sure:
+        message = (
+            f"Line {line} was taken as data, but may hold the names of another table: {shown}. "
+            f"If so, remove that table, or send `header_row={line}` to read it instead."
+        )
+        return notice("second_table", message, choices=[other])
     message = (
-        f"Another table begins on line {line}, with the names {listing([*filter(None, names)])}, and was "
-        f"left out. To read it instead, send `header_row={line}`. If it is data, send `keep_all=true`."
+        f"Another table begins on line {line}, with the names {shown}, and was left out. "
+        f"To read it instead, send `header_row={line}`. If it is data, send `keep_all=true`."
     )
-    choices = [choice("Read that table", "header_row", line), choice("It is data", "keep_all", "true")]
-    return notice("second_table", message, choices=choices)
+    return notice("second_table", message, choices=[other, choice("It is data", "keep_all", "true")])
 
 
 def _count_footnotes(grid: pl.DataFrame) -> int:
-    """With no empty row above them, notes are phrases that stand alone in the first column."""
+    """With no empty row above them, notes stand alone in the first column, and are unlike its other cells."""
+    last_rows = reversed(texts(grid.slice(1).tail(_MOST_FOOTNOTES)))
+    cells = [row[0] for row in takewhile(lambda row: len(row) > 1 and not any(row[1:]), last_rows)]
+    if not any(cells):
+        return len(cells)
+    above = texts(grid[:, :1].head(-len(cells)).tail(N_HEAD_ROWS))
+    others, are_values = column(above, 0), holds_values(above, 0)
+    most_spaces = max((cell.count(" ") for cell in others), default=0)
+    has_labels = any(map(is_label, others))
 
-    def is_footnote(row: Row) -> bool:
-        return len(row) > 1 and not any(row[1:]) and (not row[0] or is_phrase(row[0]))
+    def is_footnote(cell: str) -> bool:
+        if are_values:
+            return is_label(cell) or (" " in cell and is_word(cell))
+        return (is_label(cell) and not has_labels) or cell.count(" ") > 2 * most_spaces + 2
 
-    return len(list(takewhile(is_footnote, reversed(texts(grid.slice(1).tail(_MOST_FOOTNOTES))))))
+    return len(list(takewhile(lambda cell: not cell or is_footnote(cell), cells)))

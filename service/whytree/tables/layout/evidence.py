@@ -13,6 +13,7 @@ from whytree.tables.spelling import MISSING, NOT_AVAILABLE, narrow
 
 N_HEAD_ROWS = 200
 Row = Sequence[str]
+ROW_COUNT = re.compile(r"[(\[]\d+ rows?\b")  # as databases and pandas print one beneath a table
 
 _N_JUDGED_ROWS = 30
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -23,6 +24,22 @@ _VALUE = re.compile(
 )
 # What names a column in a table that has one for each year or month.
 _PERIOD = re.compile(rf"(?:19|20)\d\d(?:[-/]\d\d){{0,2}}|{_MONTH}[a-z]*[- ]\d{{4}}", re.IGNORECASE)
+_PLACEHOLDERS = {
+    *(
+        "unknown",
+        "missing",
+        "refused",
+        "declined",
+        "absent",
+        "pending",
+        "tbd",
+        "tba",
+        "tbc",
+        "asap",
+        "varies",
+    ),
+    *("custom", "unlimited", "free", "trace", "bdl", "nd", "n.d.", "dnf", "don't know", "not applicable"),
+}
 
 
 def is_value(cell: str) -> bool:
@@ -38,8 +55,18 @@ def is_word(cell: str) -> bool:
     return is_known(cell) and not is_value(cell)
 
 
+def is_placeholder(cell: str) -> bool:
+    """Whether it is what people write where they have no number, and so no unit or name."""
+    return cell.lower() in _PLACEHOLDERS
+
+
+def is_label(cell: str) -> bool:
+    """Whether it starts as a note does, as in `Source: …` or `* estimate`, or counts the rows."""
+    return cell.startswith(("#", "*", "```")) or ": " in f"{cell} " or bool(ROW_COUNT.match(cell))
+
+
 def is_phrase(cell: str) -> bool:
-    return cell.startswith(("#", "*", "```")) or cell.endswith(":") or ": " in cell or cell.count(" ") > 2
+    return is_label(cell) or cell.count(" ") > 2
 
 
 def n_filled(row: Row) -> int:

@@ -35,7 +35,8 @@ class Lines(NamedTuple):
 
 def empty_rows(grid: pl.DataFrame) -> pl.Series:
     """The places of the rows that hold nothing."""
-    places = (~filled(grid.to_series())).arg_true()
+    numbers = (column for column in grid.iter_columns() if column.dtype != pl.String)  # quicker to look over
+    places = (~filled(next(numbers, grid.to_series()))).arg_true()
     for column in grid.iter_columns():
         if len(places):
             places = places.filter(~filled(column.gather(places)))

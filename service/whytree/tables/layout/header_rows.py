@@ -12,12 +12,15 @@ from whytree.tables.layout.evidence import (
     heads_values,
     holds_values,
     is_data,
+    is_placeholder,
     is_value,
     n_filled,
     recurring,
 )
 
-_UNIT = re.compile(r"[(\[].*[)\]]|[%$€£]|°.?|deg[CF]|[kmc]?[gm]|m?[sl]|h|min|days|years|EUR|USD|GBP|\w+/\w+")
+_UNIT = re.compile(
+    r"[(\[<].*[)\]>]|[%$€£]|°.?|deg[CF]|[kmc]?[gm]|m?[sl]|h|min|days|years|EUR|USD|GBP|\w+/\w+"
+)
 _IMPORT_ID = '{"ImportId"'  # Qualtrics ends its header with a row of these
 _RULE = re.compile(r"[-=_+:\u2013\u2014]+")
 _SURVEY_WORDS = ("Response", "Open-Ended Response")  # SurveyMonkey's, beneath a question with no options
@@ -44,9 +47,9 @@ def continues_header(header: Sequence[Row], row: Row, below: Sequence[Row]) -> b
     if any(map(is_value, row)):  # which only years beneath their groups may be
         return _completes(names, row) and not is_data(row, below)
     words, repeated = heads_values(row, below), set(recurring(row, below))
-    if words and repeated.isdisjoint(words):
+    if words and not repeated and not any(map(is_placeholder, words)):
         are_units = len(set(words)) > 1 or is_unit(words[0]) or any(map(is_filler, row))
-        if are_units or _completes(names, row):
+        if are_units or _completes(names, row) or (len(header) > 1 and _names_index(row)):
             return True
     # A box that is ticked holds its own name.
     ticks = {cell for place, cell in enumerate(row) if cell in repeated and {*column(below, place)} == {cell}}
@@ -71,6 +74,8 @@ def joined_names(upper: Row, lower: Row) -> list[str]:
 
     A group's cell reaches to the right, up to the next group.
     """
+    if _names_index(lower):
+        return [lower[0], *upper[1:]]
     pairs = [
         (group, "" if name in (group, *_SURVEY_WORDS) or is_filler(name) else name)
         for group, name in zip_longest(upper, lower, fillvalue="")
@@ -90,6 +95,13 @@ def joined_names(upper: Row, lower: Row) -> list[str]:
         return f"{group} {name}".strip() if name and not (own and spans[own] == 1) else own
 
     return [joined(group, *pair) for group, pair in zip(groups, pairs, strict=True)]
+
+
+def _names_index(row: Row) -> bool:
+    """pandas gives the first column's name a row of its own, beneath a header of several."""
+    return (
+        len(row) > 2 and bool(row[0]) and not any(row[1:]) and not is_unit(row[0]) and not is_filler(row[0])
+    )
 
 
 def _later_group(earlier: str, cell: str) -> str:

@@ -14,15 +14,16 @@ def short_header(head: Sequence[tuple[int, Row]], lines: Sequence[str], delimite
     width = len(next(reversed(rows.values()), ()))
     body = [row for row in rows.values() if len(row) == width]
     place = next((earlier for earlier, later in pairwise(rows) if len(rows[later]) == width), None)
-    if place is None or len(names := rows[place]) != width - 1 or width < 3 or not all(names):
+    if place is None or len(names := rows[place]) != width - 1 or not all(names):
         return None
     labels = [row[0] for row in body]
     is_whole = len(body) == sum(each > place for each in rows) and any(row[-1] for row in body)
     if not is_whole or not all(labels) or len(set(labels)) < len(labels) or heads_values(body[0], body[1:]):
         return None
-    if lines[head[place][0] - head[0][0]].lstrip().startswith('"'):
+    own, *later = (line.lstrip() for line in lines[head[place][0] - head[0][0] :])
+    if own.startswith('"') and (width > 2 or later[0].startswith('"')):
         return place
-    if any(map(is_value, names)) or not heads_values(["", *names], body):
+    if width < 3 or any(map(is_value, names)) or not heads_values(["", *names], body):
         return None
     return place if delimiter != "," or _count_rows(labels, names[0]) or not _may_hold_commas(body) else None
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import median_high
 
-from whytree.tables.layout.evidence import Row, heads_values, is_data, is_value, n_filled
+from whytree.tables.layout.evidence import Row, heads_values, is_data, is_value, n_filled, value_columns
 from whytree.tables.layout.header_rows import is_unit
 
 _MOST_NOTES = 15
@@ -48,6 +48,10 @@ def _count_notes(rows: Sequence[Row], is_after_gap: Sequence[bool]) -> int:
         words = heads_values(row, below)
         if are_slight and (words or (is_after_gap[place] and not is_data(row, below))):
             return place
-        if words and not any(map(is_unit, words)) and row not in above and len(below) > len(above):
+        valued = value_columns(below)
+        has_data = any(
+            all(is_value(cell) for at in valued for cell in each[at : at + 1] or [""]) for each in above[1:]
+        )
+        if words and not has_data and not any(map(is_unit, words)) and row not in above:
             return place
     return 0
