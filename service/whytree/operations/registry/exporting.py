@@ -95,7 +95,7 @@ def _respellings(label: str) -> list[str]:
     """What a program or a person may make of a category, beyond its case and its spaces."""
     whole, _, decimals = label.partition(".")
     padded = [f"{whole}.{decimals.ljust(n_places, '0')}" for n_places in (1, 2)]
-    others = (*spelling.by_width(label), spelling.unquoted(label))
+    others = (*spelling.by_width(label), spelling.widen(label.casefold()), spelling.unquoted(label))
     return list(
         dict.fromkeys([*spelling.by_period(label), *padded, *others, spelling.plain_spelling(label) or label])
     )
