@@ -5,12 +5,16 @@ import io
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
 from tests.api.calls import codes, evaluate, predict, rules_of, succeeded, train, upload
 from tests.engine.samples import data_folder
 from tests.exported import export
+from whytree import tables
+from whytree.operations.core.keys import create_key
+from whytree.operations.core.withholding import QUOTING_CELLS
 
 COUNTS = "shift,line,y,Freq\n" + "".join(
     f"{shift},{line},{y},{(90 if (y == 'no') == (shift == 'day') else 10) + len(line)}\n"
@@ -186,3 +190,24 @@ def test_a_choice_is_an_option_of_the_upload_and_of_predict_but_is_not_repeated_
     ]
     assert by_file(client, content)["warnings"] == dataset["warnings"]
     assert len(by_file(client, content, **other)["predictions"]) == 4
+
+
+def test_a_key_that_only_predicts_reads_no_cell_in_a_versions_warnings(client, service):
+    rows = "".join(f"{n}.5*,4.1{'0' * (n % 2)},{n + 30}:25,{45188 + n},{'pq'[n % 2]},,\n" for n in range(12))
+    content = f"a,b,c,d,y,,Note: secret\n{rows}\nThe secret block\na,b,c,d,y,,\n{rows}\nsecret,words\nx,y\n"
+    version = train(client, dataset=upload(client, content).json()["id"], algorithm="cart")
+    assert {"footnote_marks", "codes_as_text", "times", "day_numbers", "side_notes"} <= {*codes(version)}
+    key = create_key(service, "reader", "predict")["key"]
+    seen = client.get("/models/m/versions/1", headers={"Authorization": f"Bearer {key}"}).json()
+    assert codes(seen) == codes(version)
+    assert not re.search(r"secret|0\.5\*|4\.10|30:25|45188", json.dumps(seen["warnings"]))
+
+
+def test_every_warning_of_the_reader_is_known_to_quote_cells_or_not():
+    """Add a new one to QUOTING_CELLS, unless it names only columns, lines and options."""
+    harmless = """absent_key dashes empty_column empty_rows id_column infinite_values mixed_currencies
+        no_header other_sheets out_of_range padded_numbers percentages possible_weight repeated_column row_names
+        shared_missing_marker short_rows single_quotes spaces two_digit_years unnamed_column weight_column"""
+    sources = (path.read_text() for path in Path(tables.__file__).parent.rglob("*.py"))
+    given = {code for source in sources for code in re.findall(r'notice\(\s*"(\w+)"', source)}
+    assert given - QUOTING_CELLS == {*harmless.split()}

@@ -6,10 +6,12 @@ from typing import Any
 may_see_data: ContextVar[bool] = ContextVar("may_see_data", default=True)
 
 _WITHHELD = "This warning quotes cells of a dataset. It takes the role 'train' to read it."
-_QUOTING_CELLS = frozenset(
-    """ambiguous_dates ambiguous_number dates_as_text footnote_rows merged_categories numbers_as_text
-    possible_missing_marker similar_categories title_rows totals_row units_row unreadable_cells
-    unseen_class""".split()  # noqa: SIM905
+QUOTING_CELLS = frozenset(
+    """ambiguous_century ambiguous_dates ambiguous_number ambiguous_times codes_as_text
+    dates_as_text day_numbers final_zeros footnote_marks footnote_rows header_looks_like_data
+    header_rows joined_blocks merged_categories numbers_as_text possible_missing_marker
+    second_table section_headings side_notes similar_categories times times_as_text title_rows
+    totals_row units_row unreadable_cells unseen_class""".split()  # noqa: SIM905
 )
 
 
@@ -18,7 +20,7 @@ def for_caller(document: dict[str, Any]) -> dict[str, Any]:
     if may_see_data.get():
         return document
     warnings = [
-        each | {"message": _WITHHELD} if each["code"] in _QUOTING_CELLS else each
+        each | {"message": _WITHHELD} if each["code"] in QUOTING_CELLS else each
         for each in document["warnings"]
     ]
     return document | {"warnings": warnings}
