@@ -16,6 +16,7 @@ PACKAGE := .venv/.package
 KERNELS := .venv/.kernels
 DEV := .venv/.dev
 BENCH := .venv/.bench
+AXE := .venv/node_modules/axe-core/axe.min.js
 
 .PHONY: run test test-thorough test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
 .NOTPARALLEL:
@@ -39,7 +40,7 @@ test-postgres: $(KERNELS) $(DEV)
 test-faults: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses 2 -rP --show-capture stdout tests/faults $(ARGS)
 
-test-browser: $(KERNELS) $(DEV)
+test-browser: $(KERNELS) $(DEV) $(AXE)
 	$(BIN)/pytest --numprocesses 2 tests/browser $(ARGS)
 
 test-openapi: $(KERNELS) $(DEV)
@@ -94,6 +95,9 @@ prerequisites:
 	@test -f "$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" || { \
 		echo "Whytree compiles its engine, and needs Python's C headers (on Debian and Ubuntu, python3-dev)."; \
 		exit 1; } >&2
+
+$(AXE): | $(BIN)/pip
+	npm install --silent --no-save --prefix .venv axe-core@4
 
 $(BIN)/pip:
 	@$(MAKE) --no-print-directory prerequisites

@@ -47,7 +47,7 @@ class Server:
     """`whytree serve` on a free port. `client` and `url` change with every start."""
 
     def __init__(self, home, command=WHYTREE, **settings):
-        self._command = command
+        self.home, self._command = home, command
         self._environment = environment(home=home, **settings)
         self.start()
 

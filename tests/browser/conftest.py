@@ -1,13 +1,16 @@
-"""The console in the system's Chromium, against a real service: once open, and once behind a key."""
+"""The console in the system's Chromium, against a real service: behind a key, or open if a test asks."""
 
 import shutil
+import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import Page, expect, sync_playwright
 
 KEY = "browser-test-admin-key-0123456789"
+AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")  # `make test-browser` installs it
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=30_000)
@@ -17,12 +20,33 @@ expect.set_options(timeout=30_000)
 class Console:
     page: Page
     client: httpx.Client
+    home: Path
     faults: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
     expects_refusals: bool = False
 
     def allow_refusals(self):
         """The browser logs every 4xx answer as an error."""
         self.expects_refusals = True
+
+    def accept(self):
+        """Says yes to the next question, and keeps its words."""
+        self.page.once("dialog", lambda dialog: (self.questions.append(dialog.message), dialog.accept()))
+
+    def check_page(self):
+        """It has no serious fault by axe's rules, and nothing that makes it wider than the window."""
+        self.page.wait_for_load_state("networkidle")
+        self.page.evaluate(AXE.read_text())
+        found = self.page.evaluate(
+            "axe.run({ resultTypes: ['violations'] }).then((found) => found.violations)"
+        )
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        assert [(each["id"], each["nodes"][0]["html"], self.page.url) for each in serious] == []
+        assert self.page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0, self.page.url
+        off_screen = """(parts) => parts.filter((part) => part.getBoundingClientRect().right > innerWidth)"""
+        assert self.page.locator(".stacked :is(td, a, button, select)").evaluate_all(off_screen) == [], (
+            self.page.url
+        )
 
     def sign_in(self, key):
         self.page.goto("/console/sign-in")
@@ -39,16 +63,19 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
-@pytest.fixture(params=["open", "keyed"])
+@pytest.fixture
 def console(request, browser, start_server):
-    is_keyed = request.param == "keyed"
+    is_keyed = getattr(request, "param", "keyed") == "keyed"
     server = start_server(workers=1, job_workers=1, **({"admin_key": KEY} if is_keyed else {}))
     context = browser.new_context(base_url=server.url, viewport={"width": 1400, "height": 900})
-    console = Console(context.new_page(), server.client)
+    console = Console(context.new_page(), server.client, server.home)
     console.page.on("console", lambda said: said.type == "error" and console.faults.append(said.text))
     console.page.on("pageerror", lambda error: console.faults.append(str(error)))
     console.page.on(
-        "request", lambda sent: sent.url.startswith(f"{server.url}/") or console.faults.append(sent.url)
+        "request",
+        lambda sent: (
+            sent.url.removeprefix("blob:").startswith(f"{server.url}/") or console.faults.append(sent.url)
+        ),
     )
     with context:
         if is_keyed:

@@ -57,7 +57,8 @@ def test_the_smallest_good_candidate_is_advised_and_trained_as_it_was_compared(c
     assert cells == [figure(worst["score"]), "1 leaf", f"{mean}\n{low} to {high}"]
     assert console.client.get("/models").json()["items"] == []
 
-    page.locator(".features").get_by_label("size").check()
+    page.reload()
+    expect(page.locator("#ranking tbody th")).to_have_text(["bagging", "cart", "cart (max_depth 1)"])
     page.get_by_role("button", name="Train cart (max_depth 1)").click()
     page.wait_for_url("/console/models/shop/versions/1")
     version = console.client.get("/models/shop/versions/1").json()

@@ -44,13 +44,16 @@ def test_a_corrected_type_keeps_the_text_as_written_and_asks_before_losing_zeros
     expect(page.locator("h1")).to_have_text("Praise-list")
 
     console.allow_refusals()
-    page.get_by_label("Type of price").select_option("categorical")
-    page.locator("#retype").get_by_label("Original file").set_input_files(
-        as_file(PRICES.replace("19,5", "18,5"))
-    )
+    console.client.post("/datasets/Praise-list/split", json={"fractions": {"train": 0.5, "test": 0.5}})
+    page.goto("/console/datasets/Praise-list-test")
+    page.get_by_label("Type of sold").select_option("date")
     page.get_by_role("button", name="Make the new dataset").click()
-    expect(page.locator(".field .error")).to_contain_text("does not hold this dataset")
-    assert len(console.client.get("/datasets").json()["items"]) == 2
+    expect(page.locator(".profiles .error")).to_contain_text("Type of sold: ")
+    page.get_by_label("Type of sold").select_option("categorical")
+    page.get_by_label("Type of price").select_option("categorical")
+    page.get_by_role("button", name="Make the new dataset").click()
+    expect(page.locator("h1")).to_have_text("Praise-list-test-corrected")
+    assert first_row(console, "Praise-list-test-corrected")["price"].endswith(",5")
 
 
 def test_a_dropped_file_is_read_with_the_options_then_split_and_deleted(console):
@@ -120,11 +123,19 @@ def test_another_reading_takes_one_click_or_the_file_again(console):
     assert first_row(console, "Praise-list-corrected-2") == {"zip": 11, "day": "01", "price": 1}
 
     page.goto("/console/datasets/Praise-list")
-    with page.expect_file_chooser() as picker:
-        page.get_by_role("button", name="Read it as text").click()
-    picker.value.set_files(as_file(text))
+    expect(page.locator("#choices")).to_contain_text(
+        "If they are quantities, set the type of “zip” to numeric."
+    )
+    page.get_by_role("button", name="Read it as text").click()
     expect(page.locator("h1")).to_have_text("Praise-list-corrected-3")
     assert first_row(console, "Praise-list-corrected-3") == {"zip": "011", "day": "01", "price": 1}
+
+    console.client.post("/datasets?name=noted", content=(text := text + "\nSource: the shop,,\n"))
+    page.goto("/console/datasets/noted")
+    with page.expect_file_chooser() as picker:
+        page.get_by_role("button", name="Keep them").click()
+    picker.value.set_files(as_file(text))
+    expect(page.locator("h1 + p")).to_contain_text("7 rows")
 
 
 def test_the_form_for_training_starts_with_the_datasets_own_weight(console):

@@ -1,10 +1,13 @@
 """A model's pages and pruning, as an analyst uses them."""
 
 import itertools
+import sqlite3
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.api.calls import predict, prune
 from whytree.console.pages import figure
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -89,6 +92,13 @@ def test_promoting_and_rolling_back_keep_reasons_and_never_overwrite_an_unseen_m
         move("Roll back", "too blunt")
     expect(page.locator("#history li").first).to_contain_text("from version 2 to version 1")
 
+    expect(page.get_by_role("button", name="Roll back to")).to_have_count(0)
+    expect(page.locator("#promote output")).to_have_text("production is version 1 already.")
+    page.locator("[name=version]").select_option("2")
+    expect(page.locator("#promote output")).to_have_text(
+        "Version 2 goes live at once, in place of version 1."
+    )
+
     console.client.delete("/models/m/aliases/production").raise_for_status()
     move("Promote", "unaware")
     expect(page.get_by_role("alert")).to_contain_text("Nothing was changed")
@@ -126,7 +136,7 @@ def test_a_recorded_decision_is_found_by_reference_or_id_replayed_and_erased(con
         with page.expect_navigation():
             page.get_by_role("button", name="Find").click()
 
-    for text, answer in ((f"a&{MARKUP}", YES), (other["id"], NO)):
+    for text, answer in ((f"a&{MARKUP} ", YES), (other["id"], NO)):
         find(text)
         expect(page.locator(".input dt")).to_have_text([MARKUP])
         page.get_by_role("button", name="Replay").click()
@@ -136,12 +146,12 @@ def test_a_recorded_decision_is_found_by_reference_or_id_replayed_and_erased(con
     find("b")
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Erase").click()
+    expect(page.locator("#decisions h2")).to_contain_text("Found: 0")
+    expect(page.get_by_label("Id or reference")).to_have_value("b")
+    find(other["id"])
     expect(page.locator(".decision")).to_contain_text("were erased")
-    find("b")
-    expect(page.locator("#decisions")).to_contain_text("No decision")
 
 
-@pytest.mark.parametrize("console", ["keyed"], indirect=True)
 def test_a_key_that_only_predicts_sees_the_versions_and_nothing_to_change(console, page):
     console.allow_refusals()
     issued = console.client.post("/keys", json={"name": "reader", "role": "predict"}).json()
@@ -149,8 +159,13 @@ def test_a_key_that_only_predicts_sees_the_versions_and_nothing_to_change(consol
     console.sign_in(issued["key"])
     page.goto("/console/models/m")
     expect(page.locator("#versions tbody tr")).to_have_count(2)
-    expect(page.locator("main form")).to_have_count(0)
-    for path in ("diff", "decisions", "versions/1/prune"):
+    expect(page.locator("main form[data-operation]")).to_have_count(0)
+    page.get_by_role("link", name="Compare").click()
+    expect(page.locator("#regions")).to_be_visible()
+    expect(page.locator("[name=dataset]")).to_have_count(0)
+    page.goto("/console/models/m/diff?dataset=noisy")
+    expect(page.get_by_role("alert")).to_contain_text("needs the role 'train'")
+    for path in ("decisions", "versions/1/prune"):
         assert page.goto(f"/console/models/m/{path}").status == 403
 
 
@@ -160,19 +175,95 @@ def test_distilling_leads_to_the_tree_with_its_fidelity_and_both_scores(console,
     assert console.client.post("/train", json=asked).status_code == 201
     page.goto("/console/models/m/versions/3")
     page.get_by_role("link", name="Distil").click()
-    page.get_by_label("Into the model").fill("two words")
+    page.locator("[name=into]:enabled").fill("two words")
     page.get_by_role("button", name="Distil").click()
-    expect(page.locator(".field .error")).to_be_visible()
-    page.get_by_label("Into the model").fill("small")
+    expect(page.locator(".field .error")).to_contain_text("Into the model: Not a valid name.")
+    page.locator("[name=into]:enabled").fill("small")
+    expect(page.locator("[name=validation]")).to_have_value("clean")
+    page.locator("[name=validation]").select_option("")
     page.get_by_label("Most leaves").fill("2")
     page.get_by_role("button", name="Distil").click()
     page.wait_for_url("**/small/versions/1*")
 
     student = console.client.get("/models/small/versions/1").json()
     teacher = student["distillation"]["teacher"]
+    assert student["distillation"]["scored_on"] == "cross_validation"
     expect(page.locator("#distillation")).to_contain_text(f"Fidelity {figure(student['fidelity'])}")
     expect(page.locator("#distillation tbody td.num").nth(3)).to_have_text(figure(teacher["score"]))
     expect(page.locator("#distillation tbody th").nth(1)).to_have_text("AUC")
     expect(page.locator("#distillation")).to_contain_text("the share of rows that get the ensemble's")
     page.get_by_role("link", name="m version 3").click()
     page.wait_for_url("**/m/versions/3")
+
+
+def test_what_is_in_use_is_refused_and_what_is_deleted_leaves_no_dead_link(console, page):
+    console.allow_refusals()
+    prune(console.client, version=1)
+    console.client.put("/models/m/aliases/production", json={"version": 1}).raise_for_status()
+    page.goto("/console/models/m/diff")
+    expect(page.locator("#compare option:checked")).to_contain_text(
+        ["Version 1, cart, production", "Version 3"]
+    )
+
+    def delete(button):
+        console.accept()
+        page.get_by_role("button", name=button, exact=True).click()
+
+    page.goto("/console/models/m/versions/1")
+    delete("Delete")
+    expect(page.get_by_role("alert")).to_contain_text("Move or delete the alias first.")
+    page.goto("/console/models/m")
+    page.get_by_label("Reason").fill("typo")
+    page.locator("#promote [name=alias]").fill("Production")
+    page.get_by_role("button", name="Promote").click()
+    expect(page.locator("#promote .error")).to_contain_text(
+        "Alias: 'Production' differs from 'production' only in case"
+    )
+    delete("Delete the model")
+    expect(page.locator("#settings .error")).to_contain_text("still has the aliases")
+    with page.expect_navigation():
+        delete("Remove production")
+    assert "Version 3, the latest, is then live." in console.questions[-1]
+
+    page.goto("/console/models/m/versions/1")
+    delete("Delete")
+    page.get_by_role("link", name="Version 3", exact=True).click()
+    page.get_by_role("link", name="version 1").click()
+    expect(page.locator("main")).to_contain_text("This version was deleted")
+    page.goto("/console/models/m/versions/3")
+    delete("Delete")
+    page.wait_for_url("/console/models/m")
+    assert "Version 2 is then live." in console.questions[-1]
+    delete("Delete the model")
+    expect(page.locator("h1")).to_have_text("m deleted")
+    page.goto("/")
+    page.locator("#deleted").get_by_role("link", name="m").click()
+    expect(page.locator("#history li").first).to_contain_text("Deleted the model")
+
+
+def test_a_replay_whose_answer_differs_says_so(console, page):
+    console.client.patch("/models/m", json={"record_decisions": True}).raise_for_status()
+    decision = predict(console.client, row={MARKUP: 1})
+    with closing(sqlite3.connect(console.home / "whytree.db")) as database, database:
+        database.execute("UPDATE decisions SET answer = json_set(answer, '$.prediction', ?)", [NO])
+    page.goto(f"/console/models/m/decisions?find={decision['decision_id']}")
+    page.get_by_role("button", name="Replay").click()
+    said = f"Not the same: version 2 now answers {YES}. It differs in: prediction."
+    expect(page.locator("output")).to_have_text(said, use_inner_text=True)
+
+
+def test_an_export_is_imported_and_a_file_is_answered(console, page):
+    page.goto("/console/models/m/versions/2")
+    with page.expect_download() as exported:
+        page.get_by_role("button", name="JSON").click()
+    page.goto("/")
+    page.get_by_label("Exported file").set_input_files(exported.value.path())
+    page.get_by_label("Into the model").fill("copy")
+    page.get_by_role("button", name="Import").click()
+    page.get_by_role("link", name="Score a table").click()
+    page.get_by_label("File").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": f"{MARKUP},x\n1,\n".encode()}
+    )
+    with page.expect_download() as answers:
+        page.get_by_role("button", name="Download the answers").click()
+    assert answers.value.path().read_text().splitlines()[1].startswith(f"1,,{YES},")

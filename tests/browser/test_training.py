@@ -141,3 +141,20 @@ def test_the_form_suggests_the_services_task_and_asks_about_a_toss_up(console):
     page.locator("[name=algorithm]").select_option("stump")
     trained(console, 1)
     expect(page.locator("#task")).to_have_text("Task: regression. 'price' is named like an amount.")
+
+
+def test_a_job_is_found_again_after_a_reload_and_in_the_list(console):
+    page = open_form(console, n_rows=5000)
+    page.locator("[name=algorithm]").select_option("bagging")
+    page.locator("[name='params.n_trees']").fill("1000")
+    page.locator("[name=folds]").fill("50")
+    page.locator("#start").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Train shop on shop")
+    expect(page.get_by_role("status")).to_contain_text("%")
+    page.get_by_label("Main").get_by_role("link", name="Jobs").click()
+    page.get_by_role("link", name="Running").click()
+    page.get_by_role("link", name="Train shop on shop").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("main")).to_contain_text("It was cancelled")

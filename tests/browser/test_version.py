@@ -1,3 +1,4 @@
+import csv
 import random
 import re
 
@@ -5,7 +6,8 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.calls import PENGUINS, WEATHER, graded_rows, postcode_rows
+from tests.api.calls import PENGUINS, WEATHER, graded_rows, postcode_rows, rules_of
+from whytree.console import pages
 
 GENTOO = {"flipper_length_mm": "220", "bill_length_mm": "48", "bill_depth_mm": "15", "body_mass_g": "5000"}
 
@@ -150,8 +152,8 @@ def test_every_kind_of_model_shows_the_answer_and_marks_its_rule(console, target
     page = open_version(console, PENGUINS, target, **options)
     answer = try_row(page, GENTOO)
     rule = answer["explanation"]["rule"]
-    expect(page.locator(".answer")).to_contain_text(f"{target} = {answer['prediction']}".removesuffix(".0"))
-    expect(page.locator(".rule-text")).to_have_text(rule["text"])
+    expect(page.locator(".answer")).to_have_text(f"{target} = {pages.answer(answer['prediction'])}")
+    expect(page.locator(".rule-text")).to_have_text(pages.rule_text(rule["text"]))
     expect(page.locator("#rules .chosen")).to_have_attribute("data-rule", rule["id"])
 
 
@@ -175,7 +177,7 @@ def test_recording_is_announced_and_a_refused_row_clears_the_answer(console):
     answer = try_row(page, GENTOO)
     expect(page.locator("#verdict")).to_contain_text(answer["decision_id"])
     try_row(page, {"flipper_length_mm": "long"})
-    expect(page.locator("#try .error")).to_contain_text("long")
+    expect(page.locator("#try .field .error")).to_contain_text("flipper_length_mm: 'long' is not a number.")
     expect(page.locator(".answer, .node.lit")).to_have_count(0)
 
 
@@ -183,7 +185,7 @@ def test_an_export_that_cannot_be_exact_says_so_and_needs_consent(console):
     console.allow_refusals()
     page = open_version(console, WEATHER, "Play", algorithm="c45")
     page.get_by_role("button", name="PMML").click()
-    expect(page.locator("#export .notice")).to_contain_text("cannot do exactly")
+    expect(page.locator("#export .error")).to_contain_text("cannot do exactly")
     page.get_by_label("Approximate").check()
     with page.expect_download() as download:
         page.get_by_role("button", name="PMML").click()
@@ -209,3 +211,84 @@ def test_a_row_that_is_split_widely_shows_the_weight_of_the_rest(console):
     rest = try_row(page, {})["explanation"]["other_branches"]
     expect(page.locator("#branches tr")).to_have_count(21)
     expect(page.locator("#branches tr").last).to_contain_text(f"{rest['count']} more")
+
+
+def test_the_download_has_the_rules_that_the_page_shows_in_their_order(console):
+    params = '{"pruning": "none", "max_leaves": 14}'
+    page = open_version(console, PENGUINS, "body_mass_g", algorithm="cart", params=params)
+    rules = rules_of(console.client, "shown")
+    page.get_by_label("Search the rules").fill("sex = male")
+    male = [rule["id"] for rule in rules if "sex = male" in rule["text"]]
+    assert 1 < len(male) < sum("male" in rule["text"] for rule in rules)
+    expect(page.locator("#rules tbody th")).to_have_text(male)
+    page.get_by_label("Search the rules").fill("")
+    page.get_by_label("Tests").select_option("bill_depth_mm")
+    page.get_by_label("Least rows").fill("10")
+    page.get_by_role("button", name="RMSE").click()
+    wanted = [rule for rule in rules if "bill_depth_mm" in rule["text"] and rule["support"] >= 10]
+    wanted.sort(key=lambda rule: -rule["rmse"])
+    assert 1 < len(wanted) < len(rules)
+    expect(page.locator("#rules tbody th")).to_have_text([rule["id"] for rule in wanted])
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download these").click()
+    lines = csv.DictReader(download.value.path().read_text().splitlines())
+    assert [(line["id"], float(line["rmse"])) for line in lines] == [
+        (rule["id"], rule["rmse"]) for rule in wanted
+    ]
+
+
+def test_an_answer_names_its_cutoff_and_goes_when_a_field_changes(console):
+    page = open_version(console, PENGUINS, "sex", algorithm="cart", cutoff="0.2", positive_class="male")
+    page.get_by_label("Answer").select_option("female")
+    expect(page.locator("#rules [data-label=Then]", has_text=re.compile("^male"))).to_have_count(0)
+    page.locator("#goal summary").click()
+    page.get_by_label("Aim for").select_option(try_row(page, GENTOO)["prediction"])
+    expect(page.locator(".answer, .node.lit, #explanation > *")).to_have_count(0)
+    try_row(page, GENTOO)
+    expect(page.locator("#verdict")).to_contain_text("The cutoff decides: male from 20% up.")
+    expect(page.locator("#counterfactuals")).to_contain_text("Nothing needs to change")
+
+
+def test_a_boosted_tree_says_where_it_pushes_and_a_contribution_has_the_colour_of_its_class(console):
+    page = open_version(console, PENGUINS, "sex", algorithm="gradient_boosting")
+    expect(page.locator("#direction")).to_have_text(
+        "A leaf above 0 pushes toward male, and one below 0 toward female."
+    )
+    for mass, sex, colour in (("3000", "female", "class-0"), ("4700", "male", "class-1")):
+        assert try_row(page, {"body_mass_g": mass, "bill_depth_mm": "18"})["prediction"] == sex
+        expect(page.locator("#contributions tr", has_text="+").first.locator("rect")).to_have_class(colour)
+
+
+def test_a_tree_of_a_hundred_leaves_fits_and_a_chosen_rule_shows_its_whole_path(console):
+    draw, grades = random.Random(0), [f"grade number {n}" for n in range(12)]
+    rows = [f"{draw.choice(grades)},{draw.random():.3f},{draw.random():.3f}" for _ in range(3000)]
+    params = '{"pruning": "none", "max_leaves": 100}'
+    page = open_version(console, "\n".join(["g,a,y", *rows]), "y", algorithm="cart", params=params)
+    rule = max(rules_of(console.client, "shown"), key=lambda rule: len(rule["text"]))
+    page.get_by_label("Search the rules").fill(rule["id"])
+    page.get_by_role("button", name=rule["id"]).click()
+    nodes = console.client.get("/models/shown/versions/1/tree").json()["nodes"]
+    depth = next(node["depth"] for node in nodes if node["rule"] == rule["id"])
+    expect(page.locator("#node-path li")).to_have_count(depth)
+    for node in page.locator(".node text.strong").all_text_contents():
+        assert not node.endswith("…")
+    (merged,) = [each["text"] for each in rule["conditions"] if each["feature"] == "g"]
+
+    def named(text):
+        return {grade for grade in grades if re.search(rf"{grade}\b", text)}
+
+    def admitted(text):
+        return {*grades} - named(text) if "not in" in text else named(text)
+
+    reaching = {*grades}
+    steps = [step for step in page.locator("#node-path li").all_inner_texts() if step.startswith("g ")]
+    for step in steps:
+        assert named(step) <= reaching
+        reaching &= admitted(step)
+    assert (len(steps) > 1, reaching) == (True, admitted(merged))
+    for button in ("Unfold all", "Fit"):
+        page.get_by_role("button", name=button).click()
+    expect(page.locator(".node")).to_have_count(199)
+    expect(page.locator(".node.on-way")).to_have_count(depth + 1)
+    frame, drawing = (page.locator(part).bounding_box() for part in (".tree", ".boxes"))
+    assert frame["y"] <= drawing["y"] < drawing["y"] + drawing["height"] <= frame["y"] + frame["height"]

@@ -212,6 +212,12 @@ def test_an_upload_shows_how_it_was_read():
     assert "birds" in run("datasets").stdout
 
 
+def test_a_stored_column_can_be_given_another_type():
+    run("upload", PENGUINS, "--name", "as-read")
+    assert "year               categorical" in run("retype", "as-read", "year:categorical").stdout
+    assert "Did you mean 'year'" in run("retype", "as-read", "yaer:categorical", exit_code=1).stderr
+
+
 def test_exit_codes_tell_the_failures_apart(closed_url, monkeypatch):
     assert (
         "Did you mean 'Play'" in run("train", WEATHER, "--target", "Pay", "--model", "m", exit_code=1).stderr

@@ -24,6 +24,7 @@ from whytree.cli import answering, learning, managing, reading, service
         managing.models,
         managing.datasets,
         managing.upload,
+        managing.retype,
         managing.jobs,
     ]
 )

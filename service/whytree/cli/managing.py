@@ -86,7 +86,25 @@ def _score(version: Document) -> str | None:
 @calling.calls_service
 def upload(client: Client, file: Path, as_json: bool, **options: Any) -> None:
     """Store FILE as a dataset, and show how it was read."""
-    dataset = client.datasets.add(file, **options)
+    _show_dataset(client.datasets.add(file, **options), as_json)
+
+
+@click.command()
+@click.argument("dataset")
+@click.argument("types", nargs=-1, required=True, metavar="COLUMN:TYPE...")
+@click.option("--name", help="The new dataset's name.")
+@click.option("--decimal", help="The decimal mark.")
+@click.option("--date-order", help="dmy or mdy.")
+@click.option("--last-year", type=int, help="The latest year that two digits stand for.")
+@calling.as_json
+@calling.calls_service
+def retype(client: Client, dataset: str, types: Iterable[str], as_json: bool, **options: Any) -> None:
+    """Make a new dataset from DATASET, with other types for some columns."""
+    asked = {column: kind for column, _, kind in (each.rpartition(":") for each in types)}
+    _show_dataset(client.datasets.retype(dataset, asked, **options), as_json)
+
+
+def _show_dataset(dataset: Document, as_json: bool) -> None:
     if as_json:
         print_json(dataset)
         return

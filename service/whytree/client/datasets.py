@@ -37,6 +37,22 @@ class Datasets(Routes):
             "GET", path("datasets", dataset, "rows"), query={"format": "csv"}, into=Path(file)
         )
 
+    def retype(
+        self,
+        dataset: str,
+        types: Mapping[str, str],
+        name: str | None = None,
+        *,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        last_year: int | None = None,
+    ) -> Document:
+        """A new dataset, in which these columns are read again as these types."""
+        fields = given(
+            types=dict(types), name=name, decimal=decimal, date_order=date_order, last_year=last_year
+        )
+        return self._connection.call("POST", path("datasets", dataset, "retype"), fields)
+
     def split(
         self,
         dataset: str,

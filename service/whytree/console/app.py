@@ -10,12 +10,36 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
 from whytree.api.common.bodies import WholeRequest
-from whytree.console import cards, charts, datasets, home, models, scores, sign_in, training, versions
-from whytree.console.pages import figure, may, percent, render, when
+from whytree.console import (
+    cards,
+    charts,
+    datasets,
+    decisions,
+    home,
+    jobs,
+    keys,
+    models,
+    pages,
+    scores,
+    sign_in,
+    training,
+    versions,
+)
 from whytree.operations.core.context import Service
 from whytree.problems import Problem, Unauthorized
 
-PAGES = [home.pages, sign_in.pages, datasets.pages, training.pages, versions.pages, cards.pages, models.pages]
+PAGES = [
+    each.pages for each in (home, sign_in, datasets, training, versions, cards, models, decisions, jobs, keys)
+]
+_FILTERS = (
+    pages.answer,
+    pages.as_json,
+    pages.figure,
+    pages.percent,
+    pages.rule_text,
+    pages.title_of,
+    pages.when,
+)
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -34,11 +58,11 @@ def create_console(service: Service) -> Flask:
     app.request_class = WholeRequest
     app.extensions["whytree"] = service
     app.config["MAX_CONTENT_LENGTH"] = 4096  # only a key is ever posted here
-    app.jinja_env.globals |= {"may": may, "charts": charts, "scores": scores}
-    app.jinja_env.filters |= {"figure": figure, "percent": percent, "when": when}
+    app.jinja_env.globals |= {"may": pages.may, "call_of": pages.call_of, "charts": charts, "scores": scores}
+    app.jinja_env.filters |= {each.__name__: each for each in _FILTERS}
     app.jinja_env.policies["json.dumps_kwargs"] = {"sort_keys": False}
-    for pages in PAGES:
-        app.register_blueprint(pages)
+    for each in PAGES:
+        app.register_blueprint(each)
     app.register_error_handler(Exception, _error_page)
     app.before_request(_await_body)
     app.after_request(_protected)
@@ -76,4 +100,4 @@ def _error_page(error: Exception) -> AnyResponse | tuple[str, int]:
     else:
         log.error("page failed", route=str(request.url_rule), exc_info=error)
         status, detail = 500, "The page met a fault in Whytree. The service's log has it."
-    return render("error.html", status=status, detail=detail), status
+    return pages.render("error.html", status=status, detail=detail), status

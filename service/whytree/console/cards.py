@@ -34,7 +34,7 @@ def shown_card(version: LoadedVersion) -> dict[str, Any] | None:
     }
 
 
-@pages.page("/models/<name>/versions/<ref>/card", role="predict")
+@pages.page("/models/<name>/versions/<ref>/card", "get_rules")
 def card(name: str, ref: str) -> str:
     version = current_service().part(Catalog).get(name, ref)
     if (shown := shown_card(version)) is None:

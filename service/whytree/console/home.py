@@ -7,7 +7,7 @@ from flask import Response, redirect, request, send_from_directory
 from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, may, render
 from whytree.operations.datasets import storing
-from whytree.operations.registry import models, versions
+from whytree.operations.registry import history, models, versions
 
 pages = Pages("home")
 
@@ -19,7 +19,7 @@ SAMPLES = {
 }
 
 
-@pages.page("/", role="predict")
+@pages.page("/", "list_models")
 def overview() -> str:
     service = current_service()
     page = models.list_models(service, limit=50, cursor=request.args.get("cursor"))
@@ -27,14 +27,21 @@ def overview() -> str:
         (model, model["latest"] and versions.get_version(service, model["name"], None))
         for model in page.items
     ]
-    recent = storing.list_datasets(service, limit=8, cursor=None).items if may("train") else []
-    return render("home.html", rows=rows, following=page.next, datasets=recent, samples=SAMPLES)
+    recent = storing.list_datasets(service, limit=8, cursor=None).items if may("list_datasets") else []
+    return render(
+        "home.html",
+        rows=rows,
+        following=page.next,
+        datasets=recent,
+        deleted=history.deleted_models(service),
+        samples=SAMPLES,
+    )
 
 
 for path in ("/console", "/console/", "/console/models"):
     pages.add_url_rule(path, path.replace("/", "_"), lambda: redirect("/"))
 
 
-@pages.page("/samples/<name>.csv", role="train")
+@pages.page("/samples/<name>.csv", "add_dataset")
 def sample(name: str) -> Response:
     return send_from_directory(Path(__file__).parent / "samples", f"{name}.csv")

@@ -14,13 +14,13 @@ from whytree.problems import Unauthorized
 pages = Pages("sign_in")
 
 
-@pages.page("/sign-in", role="anyone")
+@pages.page("/sign-in")
 def form() -> str:
     wanted = request.args.get("next", "")
     return render("sign_in.html", onward=wanted if re.fullmatch(r"/console/[!-~]*", wanted) else "/")
 
 
-@pages.page("/sign-in", role="anyone", method="POST")
+@pages.page("/sign-in", method="POST")
 def sign_in() -> Response:
     require_console(request.environ)
     try:
@@ -34,7 +34,7 @@ def sign_in() -> Response:
     return response
 
 
-@pages.page("/sign-out", role="anyone", method="POST")
+@pages.page("/sign-out", method="POST")
 def sign_out() -> Response:
     require_console(request.environ)
     end_session(current_service(), session_token(request.environ))

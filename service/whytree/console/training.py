@@ -9,10 +9,11 @@ from whytree.api.common.routing import current_service
 from whytree.console.listing import versions_of
 from whytree.console.pages import Pages, render
 from whytree.console.scores import METRIC_NAMES
-from whytree.engine.algorithms import DEFAULT_ALGORITHM
+from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.compare import metrics_for
 from whytree.engine.prune.methods import TASKS
-from whytree.operations.analysis.comparing import DEFAULT_CANDIDATES
+from whytree.operations.analysis.comparing import DEFAULT_CANDIDATES, request_of
+from whytree.operations.core.jobs import get_job
 from whytree.operations.datasets import storing
 from whytree.operations.training.tasks import default_tasks
 from whytree.problems import NotFound
@@ -23,7 +24,7 @@ pages = Pages("training")
 _N_OFFERED = 200
 
 
-@pages.page("/train", role="train")
+@pages.page("/train", "train", "list_algorithms")
 def train() -> str:
     form, versions = _form(), {}
     with suppress(NotFound):
@@ -31,13 +32,32 @@ def train() -> str:
     return render("train.html", **form, versions=versions.values(), algorithm=DEFAULT_ALGORITHM)
 
 
-@pages.page("/compare", role="train")
+@pages.page("/compare", "compare_learners", "list_algorithms")
 def compare() -> str:
     metrics = {
         kind: {metric: METRIC_NAMES[metric] for metric in metrics_for(n_classes, has_costs=True)}
         for kind, n_classes in {"number": 0, "two": 2, "many": 3}.items()
     }
-    return render("compare.html", **_form(), candidates=DEFAULT_CANDIDATES, metrics=metrics)
+    return render(
+        "compare.html", **_form(), candidates=DEFAULT_CANDIDATES, metrics=metrics, earlier=_comparison()
+    )
+
+
+def _comparison() -> dict[str, Any] | None:
+    """The one that the address names, with the request that trains a candidate."""
+    job = get_job(current_service(), request.args["job"]) if "job" in request.args else None
+    if job is None or job.kind != "compare" or job.result is None:
+        return None
+    usual = [
+        ALGORITHMS[each["algorithm"]].resolve(job.result["task"], {}) for each in job.payload["candidates"]
+    ]
+    asked = [
+        each
+        | {"params": {name: value for name, value in each["params"].items() if value != defaults.get(name)}}
+        for each, defaults in zip(job.payload["candidates"], usual, strict=True)
+    ]
+    metric = METRIC_NAMES[job.result["metric"]]
+    return {"result": job.result, "shared": request_of(job.payload), "asked": asked, "metric": metric}
 
 
 def _form() -> dict[str, Any]:

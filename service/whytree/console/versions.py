@@ -1,10 +1,10 @@
-"""The pages of one version: the one that shows it, and the forms that prune and distil it."""
+"""The pages of one version: the one that shows it, and those that put it to work or make another from it."""
 
-from functools import partial
+from flask import request
 
 from whytree.api.common.routing import current_service
 from whytree.console.cards import shown_card
-from whytree.console.listing import everything
+from whytree.console.listing import datasets_on_offer, history_of
 from whytree.console.pages import Pages, render
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.capabilities import capabilities
@@ -13,40 +13,84 @@ from whytree.engine.export.formats import FORMATS
 from whytree.engine.export.sql_dialects import DIALECTS
 from whytree.engine.model.codes import MOST_SPELT
 from whytree.engine.prune.methods import METHODS, default_method
-from whytree.operations.datasets import storing
+from whytree.operations.analysis.evaluation import list_evaluations
 from whytree.operations.registry.catalog import Catalog
+from whytree.operations.registry.lookup import DEFAULT_ALIAS
 from whytree.operations.registry.models import get_model
 from whytree.operations.registry.versions import get_version, learner_config
 from whytree.operations.training.distilling import why_not_distillable
+from whytree.problems import NotFound
 
 pages = Pages("versions")
 
+_N_EVALUATIONS = 10
 _SHOWN_PARTS = ("paths", "reason", "counterfactuals")
 
 
-@pages.page("/models/<name>/versions/<ref>", role="predict")
+@pages.page("/models/<name>/versions/<ref>", "get_version", "get_tree", "get_rules", "get_set")
 def version(name: str, ref: str) -> str:
     service = current_service()
-    document = get_version(service, name, ref)
+    try:
+        document = get_version(service, name, ref)
+    except NotFound:
+        # Children, decisions and jobs go on naming a version after it has been deleted.
+        for event in history_of(name):
+            if event.event == "version_deleted" and str(event.version) == ref:
+                return render("version_deleted.html", name=name, event=event)
+        raise
     loaded = service.part(Catalog).get(name, str(document["version"]))
-    model = loaded.model
+    model, parent = loaded.model, get_model(service, name)
     return render(
         "version.html",
         version=document,
-        model=get_model(service, name),
+        model=parent,
         card=shown_card(loaded),
         features=loaded.tested,
         has_long_sets=any(len(column.categories) > MOST_SPELT for column in loaded.tested),
         class_keys=model.class_keys,
         event=model.class_keys[model.positive_class] if len(model.class_keys) == 2 else None,
-        parts=[part for part in _SHOWN_PARTS if part in document["capabilities"]["explain"]],
+        shown_parts=[part for part in _SHOWN_PARTS if part in document["capabilities"]["explain"]],
         # Also those that need `approximate`, which the form offers.
         formats=[key for key, each in FORMATS.items() if each.writer_for(model)],
         dialects=list(DIALECTS),
+        successor=None
+        if DEFAULT_ALIAS in parent["aliases"] or parent["latest"] != loaded.number
+        else _runner_up(name),
     )
 
 
-@pages.page("/models/<name>/versions/<ref>/prune", role="train")
+def _runner_up(name: str) -> int | None:
+    """The version that is the latest once the present one is deleted."""
+    events = history_of(name)
+    deleted = {event.version for event in events if event.event == "version_deleted"}
+    kept = [
+        event.version for event in events if event.event == "version_added" and event.version not in deleted
+    ]
+    return kept[-2] if len(kept) > 1 else None
+
+
+@pages.page("/models/<name>/versions/<ref>/evaluations", "list_evaluations")
+def evaluations(name: str, ref: str) -> str:
+    service = current_service()
+    page = list_evaluations(service, name, ref, limit=_N_EVALUATIONS, cursor=request.args.get("cursor"))
+    loaded = service.part(Catalog).get(name, ref)
+    return render(
+        "evaluations.html",
+        version=get_version(service, name, ref),
+        class_keys=loaded.model.class_keys,
+        page=page,
+        datasets=datasets_on_offer(),
+    )
+
+
+@pages.page("/models/<name>/versions/<ref>/score", "predict")
+def score(name: str, ref: str) -> str:
+    service = current_service()
+    version, model = get_version(service, name, ref), get_model(service, name)
+    return render("score.html", version=version, model=model, datasets=datasets_on_offer())
+
+
+@pages.page("/models/<name>/versions/<ref>/prune", "prune", "list_algorithms")
 def prune(name: str, ref: str) -> str:
     service = current_service()
     loaded = service.part(Catalog).get(name, ref)
@@ -58,16 +102,17 @@ def prune(name: str, ref: str) -> str:
         version=version,
         methods=[METHODS[method] for method in offered["prune"]],
         suggested=default_method(loaded.model),
-        datasets=everything(partial(storing.list_datasets, service)),
+        datasets=datasets_on_offer(),
     )
 
 
-@pages.page("/models/<name>/versions/<ref>/distill", role="train")
+@pages.page("/models/<name>/versions/<ref>/distill", "distill")
 def distill(name: str, ref: str) -> str:
     version = current_service().part(Catalog).get(name, ref)
     return render(
         "distill.html",
         version=version.document,
+        datasets=datasets_on_offer(),
         refusal=why_not_distillable(version),
         has_choice=all(ALGORITHMS[each].takes_classes(len(version.model.class_keys)) for each in STUDENTS),
     )

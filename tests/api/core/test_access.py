@@ -41,6 +41,7 @@ ROUTES = {
         "GET /datasets/{ref}/contingency",
         "GET /datasets/{ref}/gains",
         "GET /datasets/{ref}/rows",
+        "POST /datasets/{ref}/retype",
         "POST /datasets/{ref}/split",
         "POST /train",
         "POST /compare",

@@ -1,5 +1,6 @@
 """The console's pages obey the roles, and its sign-in cannot be used from another site."""
 
+import html
 import re
 from dataclasses import replace
 from datetime import timedelta
@@ -8,18 +9,32 @@ import httpx
 import pytest
 from sqlalchemy import select
 
-from tests.api.calls import SUNNY, refused, train_tennis
+from tests.api.calls import SUNNY, predict, refused, succeeded, train_tennis
 from whytree.api.common.access import SESSION_COOKIE
-from whytree.console.app import beside, create_console
+from whytree.console.app import PAGES, beside, create_console
+from whytree.console.pages import ROUTES
 from whytree.operations.core.keys import create_key, provide_first_key, revoke_key
 from whytree.store.base import utc_now
+from whytree.store.jobs import Job
 from whytree.store.keys import ConsoleSession
 
 OWN = {"X-Whytree-Console": "1"}
 OPEN = {"/console", "/console/", "/console/models", "/console/sign-in", "/console/sign-out"}
 VERSION = "/console/models/<name>/versions/<ref>"
-FOR_READERS = {"/", "/console/models/<name>", VERSION, f"{VERSION}/card"}
-FOR_ADMINS = {"/console/models/<name>/decisions"}
+FOR_READERS = {
+    "/",
+    "/console/models/<name>",
+    "/console/models/<name>/diff",
+    *(VERSION + page for page in ("", "/card", "/evaluations", "/score")),
+}
+FOR_ADMINS = {"/console/models/<name>/decisions", "/console/keys"}
+NOT_FOR_PEOPLE = {
+    "health": "A probe for whatever restarts the process.",
+    "ready": "A probe for a load balancer.",
+    "metrics": "For Prometheus to scrape.",
+    "openapi": "For generating clients. The console links to the reference, which says the same.",
+    "get_default_rules": "Short for the live version's rules, which that version's page shows.",
+}
 
 
 @pytest.fixture
@@ -46,6 +61,39 @@ def test_every_page_needs_its_role(visitor, service):
     assert {rule for rule, path in paths.items() if visitor.get(path).status_code == 403} == FOR_ADMINS
     sign_in(visitor, service, "admin")
     assert {visitor.get(path).status_code for path in paths.values()} == {200, 404}
+
+
+def test_every_operation_of_the_api_has_a_place_in_the_console_or_a_reason(visitor, app):
+    """One that changes something needs a form that links lead to. For one that reads, a page will do."""
+    train_tennis(visitor)
+    train_tennis(visitor, algorithm="bagging")
+    visitor.patch("/models/tennis", json={"record_decisions": True}).raise_for_status()
+    predict(visitor, "tennis", row=SUNNY)
+    succeeded(visitor.post("/score", json={"model": "tennis", "dataset": "weather"}))
+    with app.extensions["whytree"].database.write() as session:
+        session.add(
+            Job(kind="train", payload={}, state="running", lease_ends_at=utc_now() + timedelta(hours=1))
+        )
+    visitor.headers["Authorization"] = (
+        f"Bearer {create_key(app.extensions['whytree'], 'ann', 'admin')['key']}"
+    )
+    seen, waiting, placed = set(), {"/"}, set()
+    while waiting:
+        seen.add(path := waiting.pop())
+        page = visitor.get(path)
+        assert page.status_code == 200, path
+        placed |= {*re.findall(r'data-operation="(\w+)"', page.text)}
+        waiting |= {
+            html.unescape(each) for each in re.findall(r'<a [^>]*href="(/console/[^"#]*)', page.text)
+        } - seen
+    placed |= {each for pages in PAGES for each in pages.operations if ROUTES[each].method == "GET"}
+    operations = {
+        each["operationId"]
+        for path in visitor.get("/openapi.json").json()["paths"].values()
+        for method, each in path.items()
+        if method != "parameters"
+    }
+    assert operations - placed == NOT_FOR_PEOPLE.keys()
 
 
 def test_the_cookie_writes_only_from_the_consoles_own_pages_and_ends_with_its_key(visitor, service):

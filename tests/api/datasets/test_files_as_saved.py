@@ -206,8 +206,9 @@ def test_a_key_that_only_predicts_reads_no_cell_in_a_versions_warnings(client, s
 def test_every_warning_of_the_reader_is_known_to_quote_cells_or_not():
     """Add a new one to QUOTING_CELLS, unless it names only columns, lines and options."""
     harmless = """absent_key dashes empty_column empty_rows id_column infinite_values mixed_currencies
-        no_header other_sheets out_of_range padded_numbers percentages possible_weight repeated_column row_names
-        shared_missing_marker short_rows single_quotes spaces two_digit_years unnamed_column weight_column"""
+        no_header other_sheets out_of_range padded_numbers percentages possible_weight repeated_column
+        row_names shared_missing_marker short_rows single_quotes spaces two_digit_years unnamed_column
+        weight_column"""
     sources = (path.read_text() for path in Path(tables.__file__).parent.rglob("*.py"))
     given = {code for source in sources for code in re.findall(r'notice\(\s*"(\w+)"', source)}
     assert given - QUOTING_CELLS == {*harmless.split()}

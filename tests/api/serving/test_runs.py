@@ -75,7 +75,7 @@ def test_the_console_lists_runs_and_finds_their_rows(client, service, version):
     run = score(client, reference="id")["run"]
     page = create_console(service).test_client().get("/console/models/m/decisions?find=A2").text
     assert "second" in page
-    assert f'data-erase-run="{run}"' in page
+    assert f'data-call="DELETE /runs/{run}"' in page
 
 
 def test_a_model_that_does_not_record_has_no_runs_and_a_reference_must_be_a_column(client, version):

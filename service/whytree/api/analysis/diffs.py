@@ -103,6 +103,10 @@ def get_diff(query: dict[str, Any], name: str) -> Response:
     rule by rule. Any two versions can be compared on the rows of a `dataset`, which needs the
     role `train`.
     """
+    return json_response(diff_for_caller(name, **query))
+
+
+def diff_for_caller(name: str, **query: Any) -> dict[str, Any]:
     if query["dataset"] is not None:
         admit(current_service(), request.environ, "train")
-    return json_response(diffs.diff(current_service(), name, **query))
+    return diffs.diff(current_service(), name, **query)

@@ -29,7 +29,7 @@ _FORWARDING = re.compile(r"FORWARDED|^VIA$|(REAL|CLIENT|CONNECTING|REMOTE)-(IP|A
 
 def guard(app: Flask, service: Service, blueprints: Iterable[Blueprint]) -> None:
     """Enforce the roles that the routes declare. Call it once all of them are registered."""
-    roles = {f"{each.name}.{endpoint}": role for each in blueprints for endpoint, role in each.roles.items()}
+    roles = {f"{each.name}.{name}": route.role for each in blueprints for name, route in each.routes.items()}
     if undeclared := [rule.rule for rule in app.url_map.iter_rules() if rule.endpoint not in roles]:
         raise TypeError(f"These routes declare no role: {', '.join(undeclared)}")
 

@@ -1,7 +1,7 @@
 """The blueprint that every group of routes is built on."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, NoReturn, TypeVar
 
 import flask_smorest
 import marshmallow
@@ -14,6 +14,14 @@ from whytree.operations.core.context import Service
 
 View = TypeVar("View", bound=Callable[..., Any])
 Role = Literal["anyone", "predict", "train", "admin"]
+
+
+class Route(NamedTuple):
+    """`rule` is the path as Flask writes it, and `role` the least that may call it."""
+
+    method: str
+    rule: str
+    role: Role
 
 
 def current_service() -> Service:
@@ -53,16 +61,16 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
 
     def __init__(self, name: str, description: str) -> None:
         super().__init__(name, __name__, description=description)
-        self.roles: dict[str, Role] = {}
+        self.routes: dict[str, Route] = {}
 
-    def add_url_rule(self, *args: Any, role: Role | None = None, **options: Any) -> None:
+    def add_url_rule(self, rule: str, *args: Any, role: Role | None = None, **options: Any) -> None:
         """Note the least role that may call the route. `access.guard` refuses a route without one."""
-        super().add_url_rule(*args, **options)
+        super().add_url_rule(rule, *args, **options)
         if role is None:
             return
         endpoint = self._endpoints[-1]
-        self.roles[endpoint] = role
         for method in options.get("methods", ["GET"]):
+            self.routes[endpoint] = Route(method, rule, role)
             described = self._docs[endpoint][method.lower()].setdefault("manual_doc", {})
             described["operationId"] = endpoint
             described["security"] = [] if role == "anyone" else [{"key": [role]}]

@@ -17,7 +17,7 @@ from whytree.problems import FieldError, Invalid, suggestion
 
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 MAX_PAGE = 10_000
-_NAME_RULE = "Use up to 100 letters, digits, dots, hyphens and underscores, starting with a letter or digit."
+NAME_RULE = "Use up to 100 letters, digits, dots, hyphens and underscores, starting with a letter or digit."
 _UNKNOWN = "Unknown field."
 _MOST_ERRORS = 20
 
@@ -88,7 +88,7 @@ class Name(fields.String):
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
         name = super()._deserialize(value, attr, data, **kwargs)
         if not re.fullmatch(NAME_PATTERN, name):
-            raise ValidationError(f"Not a valid name. {_NAME_RULE}")
+            raise ValidationError(f"Not a valid name. {NAME_RULE}")
         return name
 
 

@@ -10,10 +10,11 @@ from whytree.api.common.routing import Blueprint, also_answers, current_service
 from whytree.api.common.schemas import PageQuery, page_schema
 from whytree.api.common.uploads import TABLE_CONTENT, load_query_and_form, read_options, uploaded_file
 from whytree.api.datasets import schemas
-from whytree.operations.datasets import splitting, statistics, storing
+from whytree.operations.datasets import retyping, splitting, statistics, storing
 from whytree.store.datasets import Dataset
 from whytree.store.paging import Page
 from whytree.tables.reading import read_table
+from whytree.tables.table import ReadOptions
 
 blueprint = Blueprint("Datasets", "Stored tables. A dataset never changes, and `ref` is its id or its name.")
 
@@ -40,8 +41,7 @@ def add_dataset() -> tuple[Dataset, int, dict[str, str]]:
     options = load_query_and_form(schemas.UploadQuery())
     with uploaded_file() as path:
         table = read_table(path, read_options(options))
-    dataset, is_new = storing.add_dataset(current_service(), table, options.get("name"), sent_idempotency())
-    return dataset, 201 if is_new else 200, {"Location": f"/datasets/{dataset.id}"}
+    return _stored(*storing.add_dataset(current_service(), table, options.get("name"), sent_idempotency()))
 
 
 @blueprint.get("/datasets", role="train")
@@ -91,6 +91,26 @@ def split_dataset(asked: dict[str, Any], ref: str) -> dict[str, Any]:
     """Divide the rows among new datasets, at random or by time"""
     parts = splitting.split_dataset(current_service(), ref, **asked, idempotency=sent_idempotency())
     return {"datasets": parts, "warnings": splitting.split_warnings(parts)}
+
+
+@blueprint.post("/datasets/<ref>/retype", role="train")
+@takes_key(blueprint)
+@blueprint.arguments(schemas.RetypeSchema)
+@blueprint.response(201, schemas.DatasetSchema)
+@blueprint.alt_response(200, schema=schemas.DatasetSchema, description="This content was already stored.")
+def retype_dataset(asked: dict[str, Any], ref: str) -> tuple[Dataset, int, dict[str, str]]:
+    """Make a new dataset in which some columns have other types
+
+    They are read again from their cells as those were sent, so the file is not needed.
+    """
+    name = asked.pop("name", None)
+    return _stored(
+        *retyping.retype_dataset(current_service(), ref, ReadOptions(**asked), name, sent_idempotency())
+    )
+
+
+def _stored(dataset: Dataset, is_new: bool) -> tuple[Dataset, int, dict[str, str]]:
+    return dataset, 201 if is_new else 200, {"Location": f"/datasets/{dataset.id}"}
 
 
 @blueprint.get("/datasets/<ref>/gains", role="train")

@@ -7,9 +7,12 @@ from marshmallow import ValidationError, fields, validate, validates_schema
 from whytree.api.common.schemas import Integer, Name, Number, PageQuery, Schema, Time, WarningSchema, about
 from whytree.api.common.uploads import ReadOptionsSchema
 from whytree.engine.model.columns import ColumnType
+from whytree.tables.date_spelling import DateOrder
+from whytree.tables.number_spelling import DecimalMark
 
 _MOST_COLUMNS = 32
 _MOST_PARTS = 20
+_AS_IN_UPLOAD = "As in an upload, for the columns in `types`."
 
 
 def _figure(meaning: str, **options: Any) -> fields.Float:
@@ -18,6 +21,20 @@ def _figure(meaning: str, **options: Any) -> fields.Float:
 
 class UploadQuery(ReadOptionsSchema):
     name = Name(metadata=about("A name to use in place of the id."))
+
+
+class RetypeSchema(Schema):
+    types = fields.Dict(
+        keys=fields.String(),
+        values=fields.String(validate=validate.OneOf(get_args(ColumnType))),
+        required=True,
+        validate=validate.Length(min=1),
+        metadata=about("The new type of each column that is to change."),
+    )
+    name = Name(metadata=about("The new dataset's."))
+    decimal = fields.String(validate=validate.OneOf(get_args(DecimalMark)), metadata=about(_AS_IN_UPLOAD))
+    date_order = fields.String(validate=validate.OneOf(get_args(DateOrder)), metadata=about(_AS_IN_UPLOAD))
+    last_year = Integer(validate=validate.Range(100, 9999), metadata=about(_AS_IN_UPLOAD))
 
 
 class RowsQuery(PageQuery):

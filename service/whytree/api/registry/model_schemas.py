@@ -113,6 +113,7 @@ class OfVersionSchema(Schema):
 class OfTreeSchema(OfVersionSchema):
     tree = fields.Integer(metadata=about("Of an ensemble, the tree that is shown, from 0."))
     trees = fields.Integer(metadata=about("How many trees the ensemble has."))
+    raises = fields.String(metadata=about("Of boosted classes, the one that a positive leaf makes likelier."))
 
 
 class ScaleSchema(Schema):

@@ -11,6 +11,7 @@ from whytree.api.common.idempotency import sent_idempotency, takes_key
 from whytree.api.common.routing import Blueprint, current_service
 from whytree.api.common.schemas import (
     NAME_PATTERN,
+    NAME_RULE,
     Boolean,
     Integer,
     Moment,
@@ -175,7 +176,7 @@ def move_alias(move: dict[str, Any], name: str, alias: str) -> dict[str, Any]:
     version use the alias `production`. Moving that to another target, task or classes is a 409.
     """
     if not re.fullmatch(NAME_PATTERN, alias) or alias == LATEST or alias.isdigit():
-        detail = f"An alias matches {NAME_PATTERN}, and is neither '{LATEST}' nor all digits. Choose another."
+        detail = f"An alias is neither '{LATEST}' nor all digits. {NAME_RULE}"
         raise Invalid("invalid_alias", detail, field="alias")
     return models.move_alias(current_service(), name, alias, idempotency=sent_idempotency(), **move)
 

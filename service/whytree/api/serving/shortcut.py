@@ -21,7 +21,7 @@ class Shortcut:
         self._app = app
         self._dispatch = app.wsgi_app
         self._service = service
-        self._role = blueprint.roles["predict"]
+        self._role = blueprint.routes["predict"].role
         self._most_bytes = most_json_bytes(service.settings)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -1,19 +1,19 @@
-// Promoting and rolling back. A move is refused if the alias no longer points where this page shows it.
-import { api, onSubmit, Problem } from "./core.js";
+// Says what moving an alias would do. The move is refused if the alias no longer points where this page shows it.
 
 const form = document.querySelector("#promote");
-const { alias, version, reason, force } = form.elements;
+const { alias, version, reason, expected } = form.elements;
 const shown = new Map(Object.entries(JSON.parse(form.dataset.aliases)));
 
 function describeMove() {
-  const [now, next] = [shown.get(alias.value), Number(version.value)];
+  const [name, next] = [alias.value.trim(), Number(version.value)];
+  const now = shown.get(name);
   const button = form.querySelector("button");
+  expected.value = JSON.stringify(now ?? null);
   button.textContent = next < now ? "Roll back" : "Promote";
   button.disabled = next === now;
-  form.querySelector("output").value =
-    next === now
-      ? `${alias.value} is version ${now} already.`
-      : `Moves ${alias.value} ${now ? `from version ${now} ` : ""}to version ${next}, at once.`;
+  const live = `Version ${next} goes live at once${next === Number(form.dataset.live) ? "" : `, in place of version ${form.dataset.live}`}.`;
+  const other = `Only callers who ask for ${name} get version ${next}. Version ${form.dataset.live} stays live.`;
+  form.querySelector("output").value = next === now ? `${name} is version ${now} already.` : name === "production" ? live : other;
 }
 
 for (const button of document.querySelectorAll("[data-back]")) {
@@ -26,15 +26,3 @@ for (const button of document.querySelectorAll("[data-back]")) {
 }
 form.addEventListener("input", describeMove);
 describeMove();
-
-onSubmit(form, async () => {
-  const move = { version: Number(version.value), expected: shown.get(alias.value) ?? null, reason: reason.value };
-  if (force.checked) move.force = true;
-  await api("PUT", `/models/${form.dataset.model}/aliases/${alias.value}`, move).catch((problem) => {
-    force.closest("label").hidden = problem.code !== "incompatible_version";
-    if (problem.code !== "alias_moved") throw problem;
-    const detail = `Nothing was changed: ${alias.value} has been moved since this page was loaded. Reload to see where.`;
-    throw new Problem({ detail });
-  });
-  location.reload();
-});

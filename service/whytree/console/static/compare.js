@@ -1,6 +1,7 @@
 // Comparing learners: the list of candidates, and their ranking in words.
-import { el, figure, onSubmit, runJob } from "./core.js";
-import { fields, form, hasClasses, hasTwoClasses, number, offerAlgorithms, offeredAlgorithms, offerOf, part, readCosts, settings, start, trainAndOpen } from "./learning.js";
+import { el, figure } from "./core.js";
+import { notice, onSubmit, runAndOpen, runJob } from "./forms.js";
+import { fields, form, hasClasses, hasTwoClasses, number, offerAlgorithms, offeredAlgorithms, offerOf, part, readCosts, settings, start } from "./learning.js";
 import { paramFields, readParams } from "./params.js";
 
 const usual = JSON.parse(fields.candidates.dataset.usual);
@@ -115,11 +116,7 @@ function row(standing, place, metric) {
   );
 }
 
-onSubmit(form, async () => {
-  const asked = candidates().map((each) => ({ algorithm: each.querySelector("select").value, params: readParams(each) }));
-  const [shared, metric] = [settings(), fields.metric.selectedOptions[0].text];
-  ranking.hidden = true;
-  const result = await runJob("/compare", { ...shared, candidates: asked, metric: fields.metric.value, folds: number("folds") }, form);
+function showRanking({ result, shared, asked, metric }) {
   const standings = result.candidates.map((each) => ({ ...each, asked: asked[each.index], name: nameOf(asked[each.index]) }));
   const folds = standings[0].folds.length;
   compared = { shared, standings, folds };
@@ -127,16 +124,26 @@ onSubmit(form, async () => {
   part("compared-task").textContent = `Task: ${result.task}. ${result.task_reason}`;
   part("metric").textContent = metric;
   part("advice").textContent = advice(standings, metric);
-  part("warnings").replaceChildren(...result.warnings.map(({ message }) => el("p", { class: "notice" }, message)));
+  part("warnings").replaceChildren(...result.warnings.map(({ message }) => notice(message)));
   ranking.querySelector("tbody").replaceChildren(...standings.map((each, place) => row(each, place, metric)));
   ranking.hidden = false;
   ranking.focus();
+}
+
+onSubmit(form, async () => {
+  const asked = candidates().map((each) => ({ algorithm: each.querySelector("select").value, params: readParams(each) }));
+  const [shared, metric] = [settings(), fields.metric.selectedOptions[0].text];
+  ranking.hidden = true;
+  const job = await runJob("/compare", { ...shared, candidates: asked, metric: fields.metric.value, folds: number("folds") }, form);
+  const kept = { ...Object.fromEntries(new URLSearchParams(location.search)), dataset: shared.dataset, job: job.id };
+  history.replaceState(null, "", `?${new URLSearchParams(kept)}`);
+  showRanking({ result: job.result, shared, asked, metric });
 });
 
 onSubmit(ranking, (event) => {
   const { shared, standings, folds } = compared;
   const { asked } = standings[event.submitter.value];
-  return trainAndOpen({ ...shared, ...asked, folds, model: ranking.elements.model.value }, ranking);
+  return runAndOpen("/train", { ...shared, ...asked, folds, model: ranking.elements.model.value }, ranking);
 });
 
 // Enter would press the first row's button, which need not be the one advised.
@@ -145,3 +152,4 @@ part("add").addEventListener("click", () => addCandidate());
 start(showCandidates);
 form.addEventListener("change", showMetrics);
 showMetrics();
+if (ranking.dataset.earlier) showRanking(JSON.parse(ranking.dataset.earlier));

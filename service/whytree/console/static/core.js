@@ -10,16 +10,40 @@ export class Problem extends Error {
   }
 }
 
+/** Goes to sign in, and from there back to this page. */
+export function signInAgain() {
+  document.body.hidden = true;
+  location.replace(`/console/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
+}
+
+const unreachable = () => {
+  throw new Problem({ detail: "The service cannot be reached. Try again shortly." });
+};
+
 /** Calls the service. Text, a file or a form is sent as it is, and anything else as JSON. */
-export async function api(method, path, body) {
+export async function send(method, path, body, headers = {}) {
   const isRaw = body === undefined || typeof body === "string" || body instanceof Blob || body instanceof FormData;
-  const request = { method, body: isRaw ? body : JSON.stringify(body), headers: { "X-Whytree-Console": "1" } };
-  const response = await fetch(path, request).catch(() => {
-    throw new Problem({ detail: "The service cannot be reached. Try again shortly." });
-  });
+  const request = { method, body: isRaw ? body : JSON.stringify(body), headers: { "X-Whytree-Console": "1", ...headers } };
+  const response = await fetch(path, request).catch(unreachable);
+  if (response.ok) return response;
+  if (response.status === 401 && path !== "/console/sign-in") signInAgain();
+  const detail = `The service could not answer (status ${response.status}). Try again shortly.`;
+  throw new Problem(await response.json().catch(() => ({ status: response.status, detail })));
+}
+
+/** `send`, for the answer's JSON or text. */
+export async function api(method, path, body) {
+  const response = await send(method, path, body);
   const isJson = response.status !== 204 && response.headers.get("Content-Type")?.includes("json");
-  if (response.ok) return isJson ? response.json() : response.text();
-  throw new Problem(isJson ? await response.json() : { detail: `The service answered ${response.status}.` });
+  return (isJson ? response.json() : response.text()).catch(unreachable);
+}
+
+/** Saves an answer, or a Blob, as a file. */
+export async function save(source, name) {
+  const href = URL.createObjectURL(source instanceof Blob ? source : await source.blob().catch(unreachable));
+  const named = source.headers?.get("Content-Disposition")?.match(/filename="?([^";]+)/)?.[1];
+  el("a", { href, download: named ?? name }).click();
+  URL.revokeObjectURL(href);
 }
 
 function filled(node, attributes, children) {
@@ -47,63 +71,11 @@ export function figure(value) {
   return size >= 0.01 && size < 10 ? value.toFixed(3) : String(Number(value.toPrecision(4)));
 }
 
-function showErrors(form, problem) {
-  let first = null;
-  for (const { field, message } of problem.errors ?? []) {
-    const named = (name) => form.querySelector(`[name="${CSS.escape(name)}"]`);
-    const input = named(field) ?? named(field.split(".")[0]);
-    const holder = input?.closest(".field");
-    if (!holder || holder.closest("[hidden]")) continue;
-    input.closest("details")?.setAttribute("open", "");
-    input.setAttribute("aria-invalid", "true");
-    holder.append(el("span", { class: "error", role: "alert" }, message));
-    first ??= input;
-  }
-  if (first) return first.focus();
-  const notice = el("p", { class: "notice error", role: "alert" }, problem.message);
-  form.prepend(notice);
-  notice.scrollIntoView({ block: "nearest" });
+/** A class as it is, and a predicted number to six digits, as the template filter of this name writes it. */
+export function answer(value) {
+  if (typeof value !== "number" || Number.isInteger(value)) return String(value);
+  return String(Math.abs(value) < 1e5 ? Number(value.toPrecision(6)) : Math.round(value));
 }
 
-/** Runs `handler(event)` in place of submitting, once at a time, and shows what it throws. */
-export function onSubmit(form, handler) {
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = "true";
-    form.querySelectorAll(".error[role=alert]").forEach((old) => old.remove());
-    form.querySelectorAll("[aria-invalid]").forEach((input) => input.removeAttribute("aria-invalid"));
-    try {
-      await handler(event);
-    } catch (problem) {
-      showErrors(form, problem);
-      if (problem instanceof TypeError || problem instanceof ReferenceError) throw problem;
-    } finally {
-      form.ariaBusy = null;
-    }
-  });
-}
-
-/** Starts a job and follows it, with a bar and a way to cancel inside `form`. Resolves to its result. */
-export async function runJob(path, body, form) {
-  let job = await api("POST", `${path}?wait=0`, body);
-  const bar = el("progress", { value: 0, "aria-label": "Progress" });
-  const state = el("span", { class: "muted", role: "status" });
-  // A 409 here means that the job has just ended, which the loop below finds out.
-  const cancel = () => api("POST", `/jobs/${job.id}/cancel`).catch(() => {});
-  const row = el("div", { class: "job" }, bar, state, el("button", { type: "button", onclick: cancel }, "Cancel"));
-  form.append(row);
-  row.scrollIntoView({ block: "nearest" });
-  try {
-    while (job.state === "queued" || job.state === "running") {
-      bar.value = job.progress;
-      state.textContent = job.state === "queued" ? "Waiting for a worker" : `${Math.round(100 * job.progress)}%`;
-      await new Promise((resume) => setTimeout(resume, 100));
-      job = await api("GET", `/jobs/${job.id}?wait=0.3`);
-    }
-  } finally {
-    row.remove();
-  }
-  if (job.state !== "succeeded") throw new Problem(job.error ?? { detail: "Cancelled. Nothing was stored." });
-  return job.result;
-}
+/** With a predicted number rounded. Thresholds stay whole, or a row could seem to go the other way. */
+export const ruleText = (text) => text.replace(/(?<= = )-?\d+\.\d{7,}(e-?\d+)?$/, (number) => answer(Number(number)));

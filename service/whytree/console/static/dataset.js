@@ -1,11 +1,12 @@
-// One dataset: reading it in another way, splitting it and deleting it.
-import { Problem, api, el, figure, onSubmit } from "./core.js";
-import { choose, datasetPage, upload, uploadAndOpen } from "./upload.js";
+// One dataset: reading it in another way, and splitting it.
+import { Problem, api, el, figure } from "./core.js";
+import { notice, onSubmit } from "./forms.js";
+import { datasetPage, uploadAndOpen } from "./upload.js";
 
 const heading = document.getElementById("dataset");
 const { id } = heading.dataset;
 const readAs = JSON.parse(heading.dataset.readAs);
-const [choices, retype, split, deletion] = ["choices", "retype", "split", "delete"].map((name) => document.getElementById(name));
+const [choices, retype, split] = ["choices", "retype", "split"].map((name) => document.getElementById(name));
 
 const changes = () =>
   [...retype.querySelectorAll("[data-column]")]
@@ -19,43 +20,35 @@ function describe({ column, stored, type }) {
   return el("label", { class: "notice consent" }, el("input", { type: "checkbox", required: true }), `${change} ${loss} I accept that.`);
 }
 
-function readingOptions(types) {
+retype.querySelector("table").addEventListener("change", () => {
+  const types = new Set(changes().map(({ type }) => type));
+  document.getElementById("correction").hidden = !types.size;
+  document.getElementById("changes").replaceChildren(...changes().map(describe));
+  for (const field of retype.querySelectorAll("[data-for-type]")) field.hidden = !types.has(field.dataset.forType);
+  document.getElementById("correction").scrollIntoView({ block: "nearest" });
+});
+
+async function retypeAndOpen(fields) {
+  location.assign(datasetPage(await api("POST", `/datasets/${id}/retype`, fields)));
+}
+
+onSubmit(retype, () => {
+  const given = (name) => retype.elements[name].value.trim() || undefined;
+  return retypeAndOpen({
+    types: Object.fromEntries(changes().map(({ column, type }) => [column, type])),
+    ...Object.fromEntries(["name", "decimal", "date_order"].map((name) => [name, given(name)])),
+    last_year: given("last_year") && Number(given("last_year")),
+  });
+});
+
+/** The options under which the file was read, as far as the dataset tells. */
+function readingOptions() {
   const { format, encoding, delimiter, quote, header_row, header_rows, keep_all, sheet, last_year, column_missing = {} } = readAs;
   const ofColumn = ([column, markers]) => markers.map((marker) => `${column}:${marker}`);
   const missing = Object.entries({ "*": readAs.missing, ...column_missing }).flatMap(ofColumn);
-  const type = Object.entries(types).map((pair) => pair.join(":"));
+  const type = Object.entries(readAs.types).map((pair) => pair.join(":"));
   return { format, encoding, delimiter, quote, header_row, header_rows, keep_all, sheet, last_year, missing, type };
 }
-
-/** The further options under which the file gives this very dataset. Under its id, nothing is stored. */
-async function conventionsOf(file) {
-  // `read_as` does not say whether these two were stated or detected, and stating them reaches every column.
-  const { decimal, date_order } = readAs;
-  for (const stated of [{ decimal, date_order }, { decimal }, { date_order }, {}]) {
-    try {
-      await upload(file, { ...readingOptions(readAs.types), ...stated, name: id });
-      return stated;
-    } catch (problem) {
-      if (![400, 409, 422].includes(problem.status)) throw problem;
-    }
-  }
-  const detail = "This file does not hold this dataset. For a part of a split, correct the whole table and split it again.";
-  throw new Problem({ detail, errors: [{ field: "file", message: detail }] });
-}
-
-retype.querySelector("table").addEventListener("change", () => {
-  document.getElementById("correction").hidden = !changes().length;
-  document.getElementById("changes").replaceChildren(...changes().map(describe));
-  document.getElementById("correction").scrollIntoView({ block: "nearest" });
-});
-if (history.state?.file) choose(retype.elements.file, history.state.file);
-
-onSubmit(retype, async () => {
-  const [file] = retype.elements.file.files;
-  const types = { ...readAs.types, ...Object.fromEntries(changes().map(({ column, type }) => [column, type])) };
-  const options = { ...readingOptions(types), ...(await conventionsOf(file)), name: retype.elements.name.value };
-  await uploadAndOpen(file, options);
-});
 
 // What was found in one sheet, or beneath one header, does not hold for another.
 const FOLLOWING = { sheet: ["header_row", "header_rows", "type"], delimiter: ["header_row", "header_rows"], header_row: ["header_rows"] };
@@ -69,22 +62,28 @@ function withChoice(options, { option, value }) {
   return { ...kept, [option]: value };
 }
 
+/** The fields that make a choice about one column without the file, if it is such a choice. */
+function asRetyping({ option, value }, column) {
+  const type = { type: value.slice(value.lastIndexOf(":") + 1), decimal: "numeric", date_order: "date", last_year: "date" }[option];
+  const setting = option === "type" ? {} : { [option]: option === "last_year" ? Number(value) : value };
+  return type && { types: { [column]: type }, ...setting };
+}
+
 let chosen = null;
 choices.elements.file.addEventListener("change", () => choices.requestSubmit(chosen));
 onSubmit(choices, async ({ submitter }) => {
-  const picker = choices.elements.file;
-  const file = history.state?.file ?? picker.files[0];
-  chosen = submitter;
-  if (!file) {
+  const [picker, { choice, column }] = [choices.elements.file, JSON.parse((chosen = submitter).value)];
+  const [file, retyping] = [history.state?.file ?? picker.files[0], asRetyping(choice, column)];
+  if (!file && !retyping) {
     picker.closest(".field").hidden = false;
     return picker.click();
   }
-  const stated = history.state?.options ?? { ...readingOptions(readAs.types), ...(await conventionsOf(file)) };
-  const options = withChoice(stated, JSON.parse(chosen.dataset.choice));
   const stem = heading.dataset.name.replace(/-corrected(-\d+)?$/, "").slice(0, 85);
   for (let turn = 1; ; turn++) {
+    const name = stem ? `${stem}-corrected${turn > 1 ? `-${turn}` : ""}` : undefined;
     try {
-      return await uploadAndOpen(file, { ...options, name: stem && `${stem}-corrected${turn > 1 ? `-${turn}` : ""}` });
+      if (!file) return await retypeAndOpen({ ...retyping, name });
+      return await uploadAndOpen(file, { ...withChoice(history.state?.options ?? readingOptions(), choice), name });
     } catch (problem) {
       if (problem.status !== 409 || turn === MOST_NAMES_TRIED) throw problem;
     }
@@ -103,13 +102,7 @@ onSubmit(split, async () => {
     group: group.value || null,
     seed: seed.valueAsNumber,
   });
-  const item = (part) => el("li", {}, el("a", { href: datasetPage(part) }, part.name ?? part.id), `: ${figure(part.rows)} rows`);
-  const notices = warnings.map(({ message }) => el("li", { class: "notice" }, message));
-  document.getElementById("parts").replaceChildren(...Object.values(datasets).map(item), ...notices);
-});
-
-onSubmit(deletion, async () => {
-  if (!confirm(`Delete the dataset “${heading.textContent}”? This cannot be undone.`)) return;
-  await api("DELETE", `/datasets/${id}`);
-  location.assign("/console/datasets");
+  const item = ([label, part]) => el("li", {}, el("a", { href: datasetPage(part) }, part.name ?? label), `: ${figure(part.rows)} rows`);
+  const notices = warnings.map(({ message }) => el("li", {}, notice(message)));
+  document.getElementById("parts").replaceChildren(...Object.entries(datasets).map(item), ...notices);
 });

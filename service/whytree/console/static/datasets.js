@@ -1,6 +1,6 @@
 // The list of datasets: adding a table.
-import { onSubmit } from "./core.js";
-import { choose, uploadAndOpen } from "./upload.js";
+import { onSubmit } from "./forms.js";
+import { uploadAndOpen } from "./upload.js";
 
 const form = document.getElementById("upload");
 const { file: picker, name } = form.elements;
@@ -25,8 +25,10 @@ addEventListener("drop", (event) => {
   if (!files.length) return;
   event.preventDefault();
   form.classList.remove("dropping");
-  if (files.length === 1) choose(picker, files[0]);
-  else picker.setCustomValidity("Drop one file at a time.");
+  if (files.length === 1) {
+    picker.files = files;
+    picker.dispatchEvent(new Event("change"));
+  } else picker.setCustomValidity("Drop one file at a time.");
   if (picker.reportValidity()) name.focus();
 });
 

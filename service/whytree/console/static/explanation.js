@@ -1,6 +1,7 @@
 // The answer for a tried row, and the parts of its explanation.
 
-import { el, figure, svg } from "./core.js";
+import { answer, el, figure, ruleText, svg } from "./core.js";
+import { notice } from "./forms.js";
 import { withSets } from "./sets.js";
 import { brief, classColour, percent, rowCount } from "./tree_shapes.js";
 
@@ -20,9 +21,23 @@ function barRow(label, colour, from, to, value) {
   return el("tr", {}, el("th", { scope: "row" }, label), el("td", {}, bar), el("td", { class: "num" }, value));
 }
 
-export function verdict(answer, about) {
-  const { prediction, probabilities, explanation, warnings } = answer;
-  const shown = el("strong", {}, String(prediction));
+/** Why the class need not be the likeliest. */
+function decidedBy({ probabilities }, { cutoff, event, weighs }) {
+  if (cutoff === null) return weighs ? muted(`The ${weighs} choose the class, so it need not be the likeliest.`) : "";
+  // Rounded alike, a probability just under the cutoff would seem to reach it.
+  const share = probabilities[event];
+  const shown = percent(share) === percent(cutoff) ? `${Number((100 * share).toPrecision(10))}%` : percent(share);
+  return muted(`The cutoff decides: ${event} from ${Number((100 * cutoff).toPrecision(10))}% up. This row has ${shown}.`);
+}
+
+function recorded(id, { model, mayFind }) {
+  const href = `/console/models/${model}/decisions?find=${id}`;
+  return el("p", {}, "Recorded as decision ", mayFind ? el("a", { href }, id) : el("code", {}, id));
+}
+
+export function verdict(found, about) {
+  const { prediction, probabilities, explanation, warnings } = found;
+  const shown = el("strong", {}, probabilities ? String(prediction) : answer(prediction));
   const likeliest = about.classKeys
     .map((key, place) => ({ key, place, share: probabilities[key] }))
     .sort((a, b) => b.share - a.share)
@@ -31,21 +46,28 @@ export function verdict(answer, about) {
   const votes = Object.entries(explanation.votes ?? {}).filter(([, count]) => count);
   return [
     el("p", { class: "answer" }, muted(`${about.target} = `, "span"), shown),
-    probabilities && "score" in answer ? el("p", {}, "Score ", el("strong", {}, String(answer.score))) : "",
+    probabilities && "score" in found ? el("p", {}, "Score ", el("strong", {}, String(found.score))) : "",
     bars.length ? scrolled(bars, "bars") : "",
+    decidedBy(found, about),
     votes.length ? muted(`Trees that choose ${votes.map(([key, count]) => `${key}: ${count}`).join(", ")}`) : "",
-    ...warnings.map(({ message }) => el("p", { class: "notice" }, message)),
-    answer.decision_id ? el("p", {}, "Recorded as decision ", el("code", {}, answer.decision_id)) : "",
+    ...warnings.map(({ message }) => notice(message)),
+    found.decision_id ? recorded(found.decision_id, about) : "",
   ];
 }
 
+/** An oblique test's sum has many digits. It keeps them only where fewer would put it across a bound. */
+function sumOf({ observed, value }) {
+  const rounded = Number(answer(observed));
+  return [value].flat().every((bound) => rounded > bound === observed > bound) ? rounded : observed;
+}
+
 function steps(path, source) {
-  const seen = (step) => (step.observed == null ? `missing, ${step.assumed ? "so assumed" : "which goes this way"}` : String(step.observed));
+  const seen = (step) => (step.observed == null ? `missing, ${step.assumed ? "so assumed" : "which goes this way"}` : String(step.weights ? sumOf(step) : step.observed));
   return scrolled(path.map((step) => el("tr", {}, el("td", {}, ...withSets(step.text, source)), el("td", { class: "num" }, seen(step)))));
 }
 
 function ruleCard({ rule, leading_rule, path, tree, branches }, source) {
-  const text = el("p", { class: "rule-text" }, ...withSets(rule.text, source));
+  const text = el("p", { class: "rule-text" }, ...withSets(ruleText(rule.text), source));
   if (leading_rule) {
     const toward = muted(`The path to ${leading_rule.id}, which adds most to it:`);
     return card("rule", "A blend of rules", text, toward, steps(path, source));
@@ -61,7 +83,7 @@ function itemsCard({ base, items, rule }, score, source) {
   const lines = items.map(({ id, conditions, points }) =>
     line([muted(`${id} `, "span"), ...withSets(conditions.map(({ text }) => text).join(" and "), source)], `${points > 0 ? "+" : ""}${points}`),
   );
-  const sum = line(el("b", {}, "Score"), el("b", {}, String(score)));
+  const sum = line(el("b", {}, "Score"), el("b", {}, answer(score)));
   const strongest = rule.id === "base" ? "No rule pushes toward this answer." : `${rule.id} pushes hardest toward this answer.`;
   return card("items", "Rules that hold", scrolled([line("Base", String(base)), ...lines, sum]), muted(strongest));
 }
@@ -69,8 +91,8 @@ function itemsCard({ base, items, rule }, score, source) {
 function branchesCard(branches, rest) {
   const rows = branches
     .toSorted((a, b) => b.weight - a.weight)
-    .map((branch) => barRow(`${branch.rule.id}: ${brief(branch)}`, "class-0", 0, branch.weight, percent(branch.weight)));
-  if (rest) rows.push(barRow(`${rowCount(rest.count)} more: ${brief(rest)}`, "class-0", 0, rest.weight, percent(rest.weight)));
+    .map((branch) => barRow(`${branch.rule.id}: ${brief(branch)}`, "rising", 0, branch.weight, percent(branch.weight)));
+  if (rest) rows.push(barRow(`${rowCount(rest.count)} more: ${brief(rest)}`, "rising", 0, rest.weight, percent(rest.weight)));
   const why = muted("A missing value split the row. The answer is the blend of these leaves.");
   return card("branches", "Branches", why, scrolled(rows, "bars"));
 }
@@ -81,6 +103,9 @@ function reasonCard(reason, source) {
 }
 
 function counterfactualsCard(counterfactuals, row) {
+  if (counterfactuals.some(({ changes }) => !Object.keys(changes).length)) {
+    return card("counterfactuals", "What would change it", muted("Nothing needs to change: this row gets that class already."));
+  }
   const rows = counterfactuals.map(({ changes, prediction, rule, score }) => {
     const lines = Object.entries(changes).map(([name, value]) =>
       el("div", {}, `${name}: ${observed(row[name])} → `, el("strong", {}, String(value))),
@@ -92,7 +117,7 @@ function counterfactualsCard(counterfactuals, row) {
 }
 
 /** A waterfall from the average over the training rows to this row's output. */
-function contributionsCard({ base, output, scale, values }, prediction, row) {
+function contributionsCard({ base, output, scale, values }, prediction, row, classes) {
   const moves = Object.entries(values)
     .filter(([, value]) => value)
     .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
@@ -100,21 +125,24 @@ function contributionsCard({ base, output, scale, values }, prediction, row) {
   for (const [, value] of moves) levels.push(levels.at(-1) + value);
   const [low, high] = [Math.min(...levels), Math.max(...levels)];
   const at = (step) => (levels[step] - low) / (high - low);
+  // A move has the colour of the class that it favours. With many, one against the answer favours none.
+  const place = classes?.indexOf(prediction);
+  const colours = !classes ? ["rising", "falling"] : [classColour(place), classes.length === 2 ? classColour(1 - place) : "falling"];
   const rows = moves.map(([name, value], step) => {
-    const [colour, sign] = value > 0 ? [0, "+"] : [1, "−"];
+    const [colour, sign] = value > 0 ? [colours[0], "+"] : [colours[1], "−"];
     const label = `${name} = ${observed(row[name])}`;
-    return barRow(label, classColour(colour), at(step), at(step + 1), sign + figure(Math.abs(value)));
+    return barRow(label, colour, at(step), at(step + 1), sign + figure(Math.abs(value)));
   });
   const subject = scale === "value" ? "value" : scale === "points" ? "score" : `${SCALES[scale]} ${prediction}`;
   const why = muted(`How the ${subject} moves from its base of ${figure(base)} to ${figure(output)}.`);
   return card("contributions", "Contributions", why, scrolled(rows, "bars"));
 }
 
-export function explanationCards({ explanation, prediction, score }, row, address) {
+export function explanationCards({ explanation, prediction, score }, row, { address, classes }) {
   const { contributions, branches, other_branches, reason, counterfactuals, tree } = explanation;
   const source = { address, tree };
   return [
-    contributions && contributionsCard(contributions, prediction, row),
+    contributions && contributionsCard(contributions, prediction, row, classes),
     explanation.items ? itemsCard(explanation, score, source) : ruleCard(explanation, source),
     branches && branchesCard(branches, other_branches),
     reason && reasonCard(reason, source),

@@ -1,4 +1,5 @@
-import { api, onSubmit, runJob } from "./core.js";
+import { api } from "./core.js";
+import { onSubmit, runAndOpen } from "./forms.js";
 
 for (const form of document.querySelectorAll("[data-sample]")) {
   onSubmit(form, async () => {
@@ -6,7 +7,6 @@ for (const form of document.querySelectorAll("[data-sample]")) {
     // The prefix keeps a sample from becoming the latest version of somebody's own model.
     const name = `sample-${sample}`;
     await api("POST", `/datasets?name=${name}`, await api("GET", `/console/samples/${sample}.csv`));
-    const version = await runJob("/train", { model: name, dataset: name, target }, form);
-    location.assign(`/console/models/${name}/versions/${version.version}`);
+    await runAndOpen("/train", { model: name, dataset: name, target }, form);
   });
 }

@@ -1,5 +1,5 @@
 // The part of a form that training and comparing share. What it offers follows from the dataset's columns.
-import { WORDS, api, el, runJob } from "./core.js";
+import { WORDS, api, el } from "./core.js";
 
 const MOST_CLASSES_WITH_COSTS = 12;
 
@@ -154,12 +154,6 @@ export function settings() {
     ordered: readOrdered(),
     monotone: readMonotone(),
   };
-}
-
-/** Follows the job inside `within`, a form, and opens the new version. */
-export async function trainAndOpen(request, within) {
-  const { model, version } = await runJob("/train", request, within);
-  location.assign(`/console/models/${model}/versions/${version}`);
 }
 
 /** A name that was only suggested by the dataset does not carry over to another. */

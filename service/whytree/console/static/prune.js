@@ -1,4 +1,5 @@
-import { api, onSubmit, runJob } from "./core.js";
+import { api } from "./core.js";
+import { onSubmit, runAndOpen } from "./forms.js";
 import { paramFields, readParams } from "./params.js";
 
 const form = document.querySelector("#prune");
@@ -14,8 +15,7 @@ onSubmit(form, async () => {
     params: readParams(params),
     description: description.value.trim() || null,
   };
-  const child = await runJob("/prune", request, form);
-  location.assign(`/console/models/${child.model}/versions/${child.version}#pruning-report`);
+  await runAndOpen("/prune", request, form);
 });
 
 const { pruning } = await api("GET", "/algorithms");

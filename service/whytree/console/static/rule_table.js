@@ -1,6 +1,8 @@
-// A version's rules, a page at a time, to sort and search.
+// A version's rules, a page at a time, to sort, filter and download.
 
-import { WORDS, el, figure } from "./core.js";
+import { searchFor } from "./conditions.js";
+import { WORDS, api, el, figure, save } from "./core.js";
+import { onSubmit } from "./forms.js";
 import { withSets } from "./sets.js";
 import { brief, classColour, conclusion, percent, rowCount } from "./tree_shapes.js";
 
@@ -30,8 +32,11 @@ export class RuleTable {
   constructor(card, about, onRule) {
     Object.assign(this, { card, about, onRule, rules: [], total: null, lit: new Set(), page: 0 });
     this.sort = { key: "id", sign: 1 };
-    this.search = card.querySelector("input");
-    this.search.addEventListener("input", () => this.refresh(0));
+    this.filters = card.querySelector("form");
+    this.filters.addEventListener("input", () => this.refresh(0));
+    // Enter in a filter would press the button that downloads.
+    this.filters.addEventListener("keydown", (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault());
+    onSubmit(this.filters, () => this.download());
     for (const button of card.querySelectorAll("[data-step]")) {
       button.addEventListener("click", () => this.draw(this.page + Number(button.dataset.step)));
     }
@@ -61,6 +66,7 @@ export class RuleTable {
 
   head(figures) {
     this.figures = figures;
+    this.filters.elements.prediction.closest(".field").hidden = figures.includes("rmse");
     this.card.querySelector("#rates-help").hidden = !figures.includes("rate");
     const sortable = (key, label) => {
       const heading = el("th", { scope: "col", class: key in FIGURES ? "num" : "" }, el("button", { type: "button" }, label));
@@ -77,15 +83,29 @@ export class RuleTable {
   }
 
   refresh(page) {
-    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const { key, sign } = this.sort;
-    this.found = this.rules.filter((rule) => {
-      const text = words.length ? `${rule.id} ${rule.text}`.toLowerCase() : "";
-      return words.every((word) => text.includes(word));
-    });
+    const { search, prediction, feature, least } = this.filters.elements;
+    const [{ key, sign }, matches] = [this.sort, searchFor(search.value)];
+    const tests = (each) => each.feature === feature.value || Object.hasOwn(each.weights ?? {}, feature.value);
+    this.found = this.rules.filter(
+      (rule) =>
+        (!prediction.value || rule.prediction === this.about.classes[prediction.value]) &&
+        (!feature.value || [...rule.conditions, ...(rule.formula?.terms ?? [])].some(tests)) &&
+        rule.support >= Number(least.value) &&
+        matches(rule),
+    );
     const order = (a, b) => (typeof a === "string" ? WORDS.compare(a, b) : a - b);
     this.found.sort((a, b) => (a[key] === null) - (b[key] === null) || sign * order(a[key], b[key]));
     this.draw(page);
+  }
+
+  /** The service's file, with only the rules that were found, in their order here. */
+  async download() {
+    const { address, tree } = this.source;
+    const table = await api("GET", `${address}/rules?format=csv${tree === undefined ? "" : `&tree=${tree}`}`);
+    const [header, ...lines] = table.match(/[^"\n]*(?:"[^"]*"[^"\n]*)*\n/g);
+    const byId = new Map(lines.map((line) => [line.split(",", 2)[tree === undefined ? 0 : 1], line]));
+    const file = new Blob([header, ...this.found.map(({ id }) => byId.get(id))], { type: "text/csv" });
+    await save(file, `${this.about.model}-${this.about.version}-rules.csv`);
   }
 
   draw(page) {
@@ -98,6 +118,7 @@ export class RuleTable {
     let status = count ? `${start + 1} to ${start + shown.length} of ${rowCount(count)}` : "No rule matches";
     if (this.rules.length !== this.total) status = `Loading… ${rowCount(this.rules.length)} so far`;
     this.card.querySelector("[role=status]").textContent = status;
+    this.filters.querySelector("button").disabled = this.rules.length !== this.total;
     const [previous, next] = this.card.querySelectorAll("[data-step]");
     [previous.disabled, next.disabled, previous.parentElement.hidden] = [!this.page, this.page === last, !last];
   }

@@ -1,6 +1,6 @@
 // The training form: one algorithm with its parameters, or the settings of an earlier version.
-import { onSubmit } from "./core.js";
-import { fields, form, number, offerAlgorithms, offerOf, offers, part, settings, start, texts, trainAndOpen } from "./learning.js";
+import { onSubmit, runAndOpen } from "./forms.js";
+import { fields, form, number, offerAlgorithms, offerOf, offers, part, settings, start, texts } from "./learning.js";
 import { paramFields, readParams } from "./params.js";
 
 function showPruning() {
@@ -48,7 +48,7 @@ function request() {
 const reactions = { like: showLike, algorithm: showAlgorithm, "params.pruning": showPruning };
 form.addEventListener("change", (event) => reactions[event.target.name]?.());
 fields.model.addEventListener("input", showLike);
-onSubmit(form, () => trainAndOpen(request(), form));
+onSubmit(form, () => runAndOpen("/train", request(), form));
 
 showLike();
 start(() => {

@@ -1,8 +1,8 @@
 // Where the nodes of a tree go. It grows from left to right, and each end has a line of its own.
 
-export const BOX = { width: 148, height: 52 };
-export const COLUMN = 180;
-export const LINE = 62;
+export const BOX = { width: 184, height: 66 };
+export const COLUMN = 214;
+export const LINE = 74;
 export const END_LABEL = 118;
 
 /** The nodes to open so that about `mostEnds` ends show, those with most rows first. */

@@ -1,10 +1,12 @@
 // How one node of a tree, and the branch that leads to it, are drawn and put into words.
 
-import { figure, svg } from "./core.js";
-import { BOX, COLUMN } from "./tree_layout.js";
+import { narrowed } from "./conditions.js";
+import { answer, figure, svg } from "./core.js";
+import { BOX, COLUMN, lineage } from "./tree_layout.js";
 
 const PAD = 8;
-const BAR = 88;
+const BAR = 120;
+const LETTERS_ON_LINE = 24;
 const WIDEST_BRANCH = 20;
 
 /** With more decimals near 0% and 100%, so that a rare event does not read as none. */
@@ -17,20 +19,31 @@ export const classColour = (place) => `class-${place % 8}`;
 export const rowCount = (support) => (+support.toFixed(support < 100 ? 1 : 0)).toLocaleString("en");
 export const brief = (outcome) =>
   outcome.probabilities ? String(outcome.prediction) : figure(outcome.prediction ?? (outcome.rule?.formula ?? outcome.formula).text);
-export const conclusion = (outcome) => outcome.formula?.text ?? String(outcome.prediction);
+export const conclusion = (outcome) => outcome.formula?.text ?? answer(outcome.prediction);
 
 function cut(text, most) {
   const letters = [...text];
   return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
 }
 
-/** A condition's text on two lines: what is tested, and the test. */
-function twoLines(condition) {
+/** The text on one or two lines, or null if it needs more. */
+function wrapped(text) {
+  if (text.length <= LETTERS_ON_LINE) return [text];
+  const end = text.lastIndexOf(" ", LETTERS_ON_LINE);
+  return end > 0 && text.length - end - 1 <= LETTERS_ON_LINE ? [text.slice(0, end), text.slice(end + 1)] : null;
+}
+
+/** What is tested, and the test's lines. A test that does not fit is summed up, since half of one would mislead. */
+function lines(condition) {
   if (!condition) return ["", "All rows"];
-  const { feature, weights, text } = condition;
-  if (weights) return [Object.keys(weights).join(", "), `sum ${condition.op} ${condition.value}`];
-  if (text.startsWith(`${feature} `)) return [feature, text.slice(feature.length + 1)];
-  return [feature, text.replace(` ${feature} <=`, " … <=")];
+  const { feature, weights, text, op, value } = condition;
+  const subject = weights ? Object.keys(weights).join(", ") : feature;
+  const plain = text.startsWith(`${feature} `) ? text.slice(feature.length + 1) : text.replace(` ${feature} <=`, " … <=");
+  const test = (weights ? `sum ${op} ${value}` : plain).replace(/ \(or missing\)$/, " or ?").replace("<=", "≤");
+  const gaps = test.endsWith(" or ?") ? " or ?" : "";
+  const count = ["in", "not in"].includes(op) && (value?.length ?? text.match(/\(([\d,]+) categories\)/)?.[1]);
+  const summary = count ? `${op === "in" ? "one" : "none"} of ${count} categories${gaps}` : "choose it to see its test";
+  return [subject, ...(wrapped(test) ?? wrapped(summary) ?? [summary])];
 }
 
 export class Shapes {
@@ -50,10 +63,20 @@ export class Shapes {
     return this.event !== null && node.probabilities ? `${percent(node.probabilities[this.event])} ${this.event}` : "";
   }
 
+  /** The conditions from the root down to the node. */
+  path(node) {
+    return [...lineage(this.nodes, node.id)].toReversed().slice(1).map((each) => this.condition(each));
+  }
+
+  condition(node) {
+    const [own, ...above] = [...lineage(this.nodes, node.id)].map(({ condition }) => condition).filter(Boolean);
+    return own && narrowed(own, above);
+  }
+
   describe(node) {
     const counted = node.counts ? this.classKeys.filter((key) => node.counts[key]) : [];
     return [
-      node.condition?.text ?? "All rows",
+      this.condition(node)?.text ?? "All rows",
       `${node.rule ? `${node.rule} answers` : "as a leaf it would answer"} ${conclusion(node)}`,
       ...(this.risk(node) ? [`probability ${this.risk(node)}`] : []),
       `${rowCount(node.support)} rows`,
@@ -86,7 +109,7 @@ export class Shapes {
       },
       svg("title", {}, this.describe(node) + (share ? " · on the row's path" : "")),
       svg("rect", { class: "box", rx: 6, ...BOX }),
-      ...(isFar ? this.bar(node, PAD, BOX.width - 2 * PAD, BOX.height - 2 * PAD) : this.bar(node, 38, BAR, 7)),
+      ...(isFar ? this.bar(node, PAD, BOX.width - 2 * PAD, BOX.height - 2 * PAD) : this.bar(node, 52, BAR, 7)),
     );
     if (node.children.length) group.setAttribute("aria-expanded", isOpen);
     if (!isFar) group.append(...this.words(node, isOpen, share));
@@ -112,20 +135,20 @@ export class Shapes {
 
   words(node, isOpen, share) {
     const text = (name, x, y, words) => svg("text", { class: name, x, y }, words);
-    const [subject, test] = twoLines(node.condition);
+    const [subject, ...test] = lines(this.condition(node));
     const parts = [
-      text("quiet", PAD, 15, cut(subject, 22)),
-      text("strong", PAD, 31, cut(test.replace(/ \(or missing\)$/, " or ?").replace("<=", "≤"), 17)),
-      text("quiet count", BOX.width - PAD, 45, rowCount(node.support)),
+      text("quiet", PAD, 15, cut(subject, 28)),
+      ...test.map((line, place) => text("strong", PAD, 31 + 14 * place, line)),
+      text("quiet count", BOX.width - PAD, 59, rowCount(node.support)),
     ];
     const outside = BOX.width + 13;
     const risk = this.risk(node);
-    const label = (lead, note) => [text("strong", outside, 24, cut(lead, 15)), text("quiet", outside, 39, cut(note, 22))];
+    const label = (lead, note) => [text("strong", outside, 31, cut(lead, 15)), text("quiet", outside, 46, cut(note, 22))];
     if (node.children.length) {
       const place = { class: "fold", transform: `translate(${BOX.width} ${BOX.height / 2})` };
       parts.push(svg("g", place, svg("circle", { r: 8 }), svg("path", { d: isOpen ? "M-4 0h8" : "M-4 0h8M0-4v8" })));
       const leaves = `${rowCount(this.leaves[node.id])} leaves`;
-      if (!isOpen) parts.push(...(risk ? label(risk, leaves) : [text("quiet", outside, 30, leaves)]));
+      if (!isOpen) parts.push(...(risk ? label(risk, leaves) : [text("quiet", outside, 37, leaves)]));
       return parts;
     }
     let note = node.confidence === null ? "" : ` · ${percent(node.confidence)}`;

@@ -1,9 +1,11 @@
 // A tree to pan, zoom and fold. Only what is in sight is in the document, so its size hardly matters.
 
+import { el } from "./core.js";
+import { withSets } from "./sets.js";
 import { BOX, COLUMN, END_LABEL, LINE, layOut, lineage, opening } from "./tree_layout.js";
 import { Shapes } from "./tree_shapes.js";
 
-const ZOOM = { least: 0.12, far: 0.35, readable: 0.7, fitted: 1.1, most: 2.5, step: 1.3 };
+const ZOOM = { least: 0.008, far: 0.35, readable: 0.7, fitted: 1.1, most: 2.5, step: 1.3 };
 const ENDS_AT_FIRST = 8;
 const MARGIN = 14;
 const DRAG_FROM = 4;
@@ -16,6 +18,7 @@ export class TreeView {
   constructor(card, about, onLeaf) {
     this.canvas = card.querySelector(".tree");
     this.caption = card.querySelector("#node-caption");
+    this.steps = card.querySelector("#node-path");
     this.about = about;
     this.onLeaf = onLeaf;
     this.card = card;
@@ -23,9 +26,10 @@ export class TreeView {
     this.drawn = { branches: new Map(), boxes: new Map() };
   }
 
-  show(nodes) {
+  show(nodes, tree) {
     if (!this.nodes) this.listen();
     this.nodes = nodes;
+    this.source = { address: this.about.address, tree };
     this.leafOf = new Map(nodes.filter((node) => node.rule).map((node) => [node.rule, node.id]));
     this.shapes = new Shapes(nodes, this.about);
     this.shares = new Map();
@@ -66,8 +70,9 @@ export class TreeView {
 
   select(node) {
     this.selected = node;
+    this.way = new Set(node.id ? lineage(this.nodes, node.id) : []);
     this.caption.textContent = this.shapes.describe(node);
-    this.canvas.setAttribute("aria-activedescendant", `node-${node.id}`);
+    this.steps.replaceChildren(...this.shapes.path(node).map(({ text }) => el("li", {}, ...withSets(text, this.source))));
     this.redraw();
   }
 
@@ -105,6 +110,17 @@ export class TreeView {
     const y = spare > 0 ? spare / 2 : clamp(height / 2 - middle * zoom, spare, 0);
     this.view = { zoom, x: Math.max(MARGIN, (width - this.layout.width * zoom) / 2), y };
     this.redraw();
+  }
+
+  /** Shows all of the tree. One of many hundred ends is first folded to those with most rows. */
+  fit() {
+    const mostEnds = Math.floor((this.canvas.getBoundingClientRect().height - 2 * MARGIN) / (LINE * ZOOM.least));
+    if (this.layout.height > mostEnds * LINE) {
+      this.open = opening(this.nodes, mostEnds / 2);
+      for (const { id } of this.way) this.open.add(id);
+      this.arrange();
+    }
+    this.frame(this.selected, ZOOM.least);
   }
 
   bringIntoSight(node) {
@@ -149,6 +165,7 @@ export class TreeView {
     const crosses = (a, b) => Math.max(heights[a], heights[b]) > top && Math.min(heights[a], heights[b]) < bottom;
     const isFar = zoom < ZOOM.far;
     if (isFar !== this.isFar) this.isStale = true;
+    this.canvas.classList.toggle("is-far", isFar);
     this.fill(
       "branches",
       columns.filter(({ id, parent }) => id && crosses(id, parent)),
@@ -162,6 +179,8 @@ export class TreeView {
     [this.isStale, this.isFar] = [false, isFar];
     this.canvas.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
     this.drawn.boxes.get(this.selected)?.setAttribute("aria-selected", true);
+    if (this.drawn.boxes.has(this.selected)) this.canvas.setAttribute("aria-activedescendant", `node-${this.selected.id}`);
+    else this.canvas.removeAttribute("aria-activedescendant");
     this.canvas.firstElementChild.setAttribute("transform", `translate(${x} ${y}) scale(${zoom})`);
   }
 
@@ -174,9 +193,9 @@ export class TreeView {
       drawn.delete(node);
     }
     for (const node of nodes) {
-      if (drawn.has(node)) continue;
-      drawn.set(node, layer.appendChild(shapeOf(node)));
+      if (!drawn.has(node)) drawn.set(node, layer.appendChild(shapeOf(node)));
       drawn.get(node).classList.toggle("lit", this.shares.has(node.id));
+      drawn.get(node).classList.toggle("on-way", this.way.has(node));
     }
   }
 
@@ -184,7 +203,7 @@ export class TreeView {
     const tools = {
       "+": () => this.zoomBy(ZOOM.step),
       "-": () => this.zoomBy(1 / ZOOM.step),
-      0: () => this.frame(this.selected, ZOOM.least),
+      0: () => this.fit(),
       "*": () => {
         this.open = new Set(this.nodes.keys());
         this.arrangeAround(this.selected);

@@ -4,7 +4,7 @@ import { api } from "./core.js";
 export const datasetPage = (dataset) => `/console/datasets/${dataset.name ?? dataset.id}`;
 
 /** Stores the file. An option that is a list is repeated, and an empty one is left out. */
-export function upload(file, options) {
+function upload(file, options) {
   const body = new FormData();
   for (const [name, values] of Object.entries(options)) {
     for (const value of [values].flat()) if (value != null && value !== "") body.append(name, value);
@@ -23,10 +23,3 @@ export async function uploadAndOpen(file, options) {
 // The browser takes both sides of a pushed entry for one page, and would only change the address.
 const shown = location.pathname;
 addEventListener("popstate", () => location.pathname !== shown && location.reload());
-
-export function choose(input, file) {
-  const transfer = new DataTransfer();
-  transfer.items.add(file);
-  input.files = transfer.files;
-  input.dispatchEvent(new Event("change"));
-}

@@ -1,10 +1,12 @@
 // The page of a version: it joins the tree and the rule table, or the card, with the form that tries a row.
 
 import { markRules } from "./card_rows.js";
-import { api, figure, onSubmit } from "./core.js";
+import { api, figure } from "./core.js";
 import { explanationCards, verdict } from "./explanation.js";
+import { onSubmit } from "./forms.js";
 import { RuleTable } from "./rule_table.js";
 import { TreeView } from "./tree_view.js";
+import { reworded } from "./wording.js";
 
 const RULES_PER_CALL = 2000;
 
@@ -19,7 +21,7 @@ let loading = null;
 let shownTree = null;
 
 function tell(notice, message) {
-  notice.textContent = message;
+  notice.textContent = reworded(message);
   notice.hidden = !message;
 }
 
@@ -42,10 +44,13 @@ function light() {
 
 function showTree(drawn) {
   shownTree = drawn.tree;
-  tree.show(drawn.nodes);
+  tree.show(drawn.nodes, drawn.tree);
   const { low, high } = tree.shapes;
   const hasClasses = "counts" in drawn.nodes[0];
   const subject = about.classes ? "change in the score" : "value";
+  const other = about.classKeys.length === 2 ? `toward ${about.classKeys.find((key) => key !== drawn.raises)}` : "away from it";
+  const direction = `A leaf above 0 pushes toward ${drawn.raises}, and one below 0 ${other}.`;
+  tell(find("#direction"), "raises" in drawn ? direction : "");
   find("#class-legend").hidden = !hasClasses;
   tell(find("#value-legend"), !hasClasses && high > low ? `Bar: the ${subject}, from ${figure(low)} to ${figure(high)}` : "");
 }
@@ -88,46 +93,34 @@ function goal() {
   return { desired: about.classKeys[find("[name=desired]").value], fixed };
 }
 
-onSubmit(find("#try form"), async () => {
-  const controls = [...document.querySelectorAll("#try [data-feature]")];
+function showAnswer(answer, row) {
+  explanation = answer?.explanation;
+  find("#verdict").replaceChildren(...(answer ? verdict(answer, about) : []));
+  find("#explanation").replaceChildren(...(answer ? explanationCards(answer, row, about) : []));
+  find("#explanation").hidden = !answer;
+  light();
+}
+
+// An answer must never stand beside other values than those that it was given for.
+const trying = find("#try form");
+let nEdits = 0;
+trying.addEventListener("input", () => {
+  nEdits++;
+  if (explanation) showAnswer(null);
+});
+
+onSubmit(trying, async () => {
+  const controls = [...trying.querySelectorAll("[data-feature]")];
   const row = Object.fromEntries(controls.map((control) => [JSON.parse(control.dataset.feature), cell(control)]));
   const asked = { model: about.model, version: about.version, row, explain: about.parts.length ? about.parts : true };
-  let answer = null;
-  try {
-    answer = await api("POST", "/predict", { ...asked, ...goal() });
-  } finally {
-    // A refused row must not be left standing beside the answer to the one before.
-    explanation = answer?.explanation;
-    find("#verdict").replaceChildren(...(answer ? verdict(answer, about) : []));
-    find("#explanation").replaceChildren(...(answer ? explanationCards(answer, row, about.address) : []));
-    find("#explanation").hidden = !answer;
-    light();
-  }
+  const [reference, nEditsBefore] = [trying.elements.reference?.value.trim() || undefined, nEdits];
+  showAnswer(null);
+  const answer = await api("POST", "/predict", { ...asked, ...goal(), reference });
+  if (nEdits !== nEditsBefore) return;
+  showAnswer(answer, row);
   if (member && member.valueAsNumber !== explanation.tree) {
     member.value = explanation.tree;
     await load();
-  }
-});
-
-find("#export form").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const { approximate } = event.target.elements;
-  const notice = find("#export .notice");
-  tell(notice, "");
-  try {
-    const response = await fetch(`${about.address}/${event.submitter.value}&approximate=${approximate.checked}`);
-    if (!response.ok) {
-      const problem = await response.json();
-      if (problem.code === "fractional_missing") approximate.parentElement.hidden = false;
-      throw new Error(problem.detail);
-    }
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(await response.blob());
-    [, link.download] = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/);
-    link.click();
-    URL.revokeObjectURL(link.href);
-  } catch (problem) {
-    tell(notice, problem.message);
   }
 });
 

@@ -26,6 +26,7 @@ class RuleListing:
         """The header, and the rows."""
         header = ["id", "conditions", *_OUTCOME, *(["formula"] if self._model.formulas else [])]
         header += [*(f"probability_{key}" for key in self._model.class_keys), "text"]
+        header += ["rmse"] * self._model.is_regression
         return header + ([] if self._event is None else _RATE_COLUMNS), map(_row, rules)
 
 
@@ -44,6 +45,7 @@ def _row(rule: Document) -> list[Any]:
         *([rule["formula"]["text"]] if "formula" in rule else []),
         *rule.get("probabilities", {}).values(),
         rule["text"],
+        *([] if "probabilities" in rule else [rule.get("rmse")]),
         *(_rate_cells(rule) if "rate" in rule else ()),
     ]
 

@@ -115,14 +115,19 @@ class EnsembleModel(Model):
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
         return self.outputs_of(self.scores(values)), np.full(values.shape[1], -1, dtype=np.int32)
 
+    def raised_class(self, tree: int) -> str | None:
+        """Of boosted classes, the one that a positive leaf of this tree makes more likely."""
+        if self.combine != "sum" or self.is_regression:
+            return None
+        return self.class_keys[1 if self.scale == "log_odds" else self.first_column(tree)]
+
     def member(self, tree: int) -> TreeModel:
         """One tree as a model of its own, whose rules say what it votes for or adds."""
         common = self.common()
         common["decision_rule"] = DecisionRule()
         if self.combine == "sum":
             subject = self.target.name
-            if not self.is_regression:
-                key = self.class_keys[1 if self.scale == "log_odds" else self.first_column(tree)]
+            if (key := self.raised_class(tree)) is not None:
                 subject = f"the {self.scale.replace('_', '-')} of {key}"
             common |= {"target": Column(f"change in {subject}", "numeric"), "priors": ()}
         return TreeModel(**common, tree=self.trees[tree], impurity=self.impurity)

@@ -51,6 +51,16 @@ def prepare(service: Service, request: Request) -> Prepare:
     return add
 
 
+def request_of(payload: Payload) -> dict[str, Any]:
+    """The fields that train a version as a comparison's candidates were trained, but for the learner."""
+    plan = payload["plan"]
+    shared = ("dataset", "target", "task", "features", "weight_is_count", "group", "ordered", "seed")
+    asked = {name: plan[name] for name in shared} | plan["steering"]
+    return {name: value for name, value in asked.items() if value not in (None, {})} | {
+        "weight": plan["weight"]
+    }
+
+
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     plan = TrainingPlan(**payload["plan"])
     assert plan.folds is not None

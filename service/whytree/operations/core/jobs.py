@@ -1,7 +1,7 @@
 """Starting, listing, waiting for and cancelling jobs."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
 import structlog
@@ -18,7 +18,9 @@ from whytree.problems import Conflict, NotFound, TooMany
 from whytree.store.backend.database import database_time
 from whytree.store.history import acting_key
 from whytree.store.jobs import ACTIVE_STATES, STATES, Job, JobDataset
+from whytree.store.models import Model
 from whytree.store.paging import Page, page_of
+from whytree.store.versions import Version
 
 # Checks a request and stores what it brings. Returns the job's payload and the ids of the datasets it reads.
 Prepare = Callable[[Session], tuple[Payload, Iterable[str]]]
@@ -81,6 +83,17 @@ def list_jobs(
         now = database_time(session)
     _settle(service, page.items, now)
     return page
+
+
+def subjects_of(service: Service, jobs: Sequence[Job]) -> dict[str, tuple[str, int]]:
+    """By job, the model and number of the version that it works on, if there is one and it still exists."""
+    pinned = {job.id: job.payload["version_id"] for job in jobs if "version_id" in job.payload}
+    versions = (
+        select(Version.id, Model.name, Version.number).join(Model).where(Version.id.in_(pinned.values()))
+    )
+    with service.database.read() as session:
+        found = {key: (name, number) for key, name, number in session.execute(versions)}
+    return {job: found[version] for job, version in pinned.items() if version in found}
 
 
 def count_jobs(service: Service) -> dict[tuple[str, str], int]:

@@ -121,7 +121,7 @@ def delete_dataset(service: Service, ref: str) -> None:
         users += [f"recorded run {run_id}" for run_id in runs_using(session, dataset.id)]
         if users:
             detail = (
-                f"Dataset '{ref}' is used by {listing(users, most=20)}. "
+                f"Dataset '{dataset.name or dataset.id}' is used by {listing(users, most=20)}. "
                 "Delete such versions, cancel such jobs and erase such runs first."
             )
             raise Conflict("dataset_in_use", detail)

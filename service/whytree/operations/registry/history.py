@@ -10,6 +10,7 @@ from whytree.operations.core.context import Service
 from whytree.operations.registry.lookup import find_model
 from whytree.problems import NotFound
 from whytree.store.history import Event
+from whytree.store.models import Model
 from whytree.store.paging import Page, page_of
 
 
@@ -17,6 +18,13 @@ def list_history(service: Service, name: str, *, limit: int, cursor: str | None)
     """Oldest first."""
     with service.database.read() as session:
         return page_of(session, _events(session, name), Event.id, limit=limit, cursor=cursor)
+
+
+def deleted_models(service: Service) -> list[str]:
+    """The names that have only a history left."""
+    deleted = select(Event.model_name).where(Event.event == "model_deleted").except_(select(Model.name))
+    with service.database.read() as session:
+        return sorted(session.scalars(deleted))
 
 
 def alias_at(service: Service, name: str, alias: str, at: datetime) -> dict[str, Any]:

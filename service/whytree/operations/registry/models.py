@@ -1,5 +1,6 @@
 """Models, and the aliases that point at their versions."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import func, select
@@ -9,9 +10,9 @@ from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
 from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.live import check_successor, keep_live, latest_version, live_version
-from whytree.operations.registry.lookup import DEFAULT_ALIAS, aliases_of, find_model, find_version
+from whytree.operations.registry.lookup import DEFAULT_ALIAS, LATEST, aliases_of, find_model, find_version
 from whytree.operations.registry.versions import refuse_if_decided
-from whytree.problems import Conflict, NotFound, listing, suggestion
+from whytree.problems import Conflict, Invalid, NotFound, listing, suggestion
 from whytree.store.history import note
 from whytree.store.models import Model
 from whytree.store.paging import Page, page_of
@@ -84,7 +85,8 @@ def move_alias(
     def move(session: Session) -> dict[str, Any]:
         model = find_model(session, name)
         target = find_version(session, name, version)
-        previous = aliases_of(session, model).get(alias)
+        if (previous := (aliases := aliases_of(session, model)).get(alias)) is None:
+            _check_new_alias(alias, aliases)
         if guard.get("expected", previous) != previous:
             state = "is not set" if previous is None else f"points at version {previous}"
             detail = f"Alias '{alias}' {state}, which is not what 'expected' says. Look again, then retry."
@@ -103,6 +105,16 @@ def move_alias(
         moved: dict[str, Any] = once(session, idempotency, lambda: move(session))
     service.settle()
     return moved
+
+
+def _check_new_alias(alias: str, aliases: Iterable[str]) -> None:
+    """`Production` would look live, and serve nobody. The true one may always be set."""
+    twins = [each for each in (DEFAULT_ALIAS, LATEST, *aliases) if each.lower() == alias.lower()]
+    if twins and alias != DEFAULT_ALIAS:
+        detail = (
+            f"'{alias}' differs from '{twins[0]}' only in case. Use that name, or a clearly different one."
+        )
+        raise Invalid("invalid_alias", detail, field="alias")
 
 
 def delete_alias(service: Service, name: str, alias: str) -> None:

@@ -22,10 +22,12 @@ class Selection:
     model: Model
     tree: int | None = None
     n_trees: int = 1
+    raises: str | None = None
 
     def heading(self) -> dict[str, Any]:
         heading = {"model": self.version.model_name, "version": self.version.number}
-        return heading if self.tree is None else heading | {"tree": self.tree, "trees": self.n_trees}
+        of_member = {} if self.tree is None else {"tree": self.tree, "trees": self.n_trees}
+        return heading | of_member | ({} if self.raises is None else {"raises": self.raises})
 
     def title(self) -> str:
         member = "" if self.tree is None else f", tree {self.tree} of 0 to {self.n_trees - 1}"
@@ -61,7 +63,9 @@ def select_tree(version: LoadedVersion, tree: int | None) -> Selection:
     if views.ensemble:
         tree, n_trees = tree or 0, len(model.trees)
         if tree < n_trees:
-            return Selection(version, views.ensemble.member(tree), tree, n_trees)
+            return Selection(
+                version, views.ensemble.member(tree), tree, n_trees, views.ensemble.raised_class(tree)
+            )
         detail = f"Version {version.number} has the trees 0 to {n_trees - 1}. Choose one of those."
     elif tree is None or (tree == 0 and views.tree):
         return Selection(version, model)

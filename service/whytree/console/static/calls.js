@@ -1,0 +1,69 @@
+// A form that is one call of the API needs no script of its own. templates/forms.html describes its markup.
+import { api, save, send } from "./core.js";
+import { onSubmit, runAndOpen } from "./forms.js";
+
+const PLACEHOLDER = /\{(\w+)\}/g;
+
+function valueOf(control) {
+  if (control.type === "checkbox") return control.checked || undefined;
+  if (control.type === "file") return control.files[0];
+  const text = control.value.trim();
+  if (!text) return control.hasAttribute("data-null") ? null : undefined;
+  return control.type === "number" ? Number(text) : control.hasAttribute("data-json") ? JSON.parse(text) : text;
+}
+
+function fieldsOf(form, submitter) {
+  const fields = submitter?.value ? JSON.parse(submitter.value) : {};
+  for (const control of form.querySelectorAll("[name]:is(input, select, textarea)")) {
+    const [value, [name, inner]] = [valueOf(control), control.name.split(".")];
+    if (value !== undefined && !control.closest("[hidden]")) fields[name] = inner ? { ...fields[name], [inner]: value } : value;
+  }
+  return fields;
+}
+
+function bodyOf(fields) {
+  if (fields.body) return fields.body;
+  if (!fields.file) return Object.keys(fields).length ? fields : undefined;
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) body.append(name, value);
+  return body;
+}
+
+function show(output, result) {
+  for (const part of output.querySelectorAll("[data-shows]")) part.textContent = [result[part.dataset.shows]].flat().join(", ");
+  for (const part of output.querySelectorAll("[data-if]")) part.hidden = !result[part.dataset.if];
+  for (const part of output.querySelectorAll("[data-unless]")) part.hidden = Boolean(result[part.dataset.unless]);
+  output.hidden = false;
+}
+
+async function call(form, submitter) {
+  // A field named "dataset" hides `form.dataset`.
+  const [call, then, file] = ["call", "then", "file"].map((name) => form.getAttribute(`data-${name}`));
+  const [[method, rule], fields] = [call.split(" "), fieldsOf(form, submitter)];
+  const path = rule.replace(PLACEHOLDER, (_, name) => {
+    const value = fields[name];
+    delete fields[name];
+    return encodeURIComponent(value);
+  });
+  if (then === "job") return runAndOpen(path, fields, form);
+  const [address, body] = method === "GET" ? [`${path}?${new URLSearchParams(fields)}`] : [path, bodyOf(fields)];
+  if (then === "save") return save(await send(method, address, body, file ? { Accept: "text/csv" } : {}), file);
+  form.querySelector("output[data-result]")?.setAttribute("hidden", "");
+  const result = await api(method, address, body);
+  if (then === "show") show(form.querySelector("output[data-result]"), result);
+  else if (then === "reload") location.reload();
+  else location.assign(then.replace(PLACEHOLDER, (_, name) => result[name]));
+}
+
+export function connect(form) {
+  const showChosen = () => {
+    for (const part of form.querySelectorAll("[data-when]")) {
+      const [name, value] = part.dataset.when.split("=");
+      part.hidden = form.elements[name].value !== value;
+      for (const control of part.querySelectorAll("input")) control.disabled = part.hidden;
+    }
+  };
+  form.addEventListener("change", showChosen);
+  showChosen();
+  onSubmit(form, ({ submitter }) => call(form, submitter));
+}
