@@ -35,7 +35,7 @@ def run(n_rounds: int) -> list[Target]:
         def first_answer() -> None:
             with database.read() as session:
                 version = LoadedVersion(session, session.scalars(select(Version.id)).one())
-            bound = version.binder.bind(table.head(1).to_dicts())
+            bound = version.inputs.binder.bind(table.head(1).to_dicts())
             version.answerer.answers(bound.values, bound.unseen, explain=True).documents()
 
         rounds = race({"forest": first_answer}, n_rounds)["forest"]

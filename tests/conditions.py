@@ -9,6 +9,9 @@ OPERATIONS = {
     "<=": lambda cell, value: cell <= value,
     ">": lambda cell, value: cell > value,
     "between": lambda cell, value: value[0] < cell <= value[1],
+    "not between": lambda cell, value: not value[0] < cell <= value[1],
+    "<": lambda cell, value: cell < value,
+    ">=": lambda cell, value: cell >= value,
     "missing": lambda cell, value: False,
     "present": lambda cell, value: True,
 }

@@ -6,6 +6,7 @@ import httpx
 import hypothesis
 import pytest
 
+from tests.databases import database_at
 from tests.postgres import Postgres
 from tests.servers import WHYTREE, Server, empty_tables, environment
 from whytree.api.app import create_app
@@ -101,3 +102,10 @@ def start_server(new_storage):
     yield start
     for server in servers:
         server.stop()
+
+
+@pytest.fixture
+def database(new_storage):
+    """An empty one, for exported SQL."""
+    with database_at(new_storage().get("database_url")) as opened:
+        yield opened

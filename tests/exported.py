@@ -45,6 +45,11 @@ def bands():
     return [row | {"y": int(2 * (row["a"] or 0) + 2)} for row in sloped()]
 
 
+def ringed():
+    """`y` is true near the middle of `a`, and near that of `b`."""
+    return [row | {"y": abs(row["a"] or 1) < 0.3 or abs(row["b"] or 0) < 0.2} for row in sloped()]
+
+
 def timed():
     """`y` follows a time of day, and a duration that may be negative or last for days."""
     draw, rows = Random(2), []
@@ -76,6 +81,8 @@ CASES = {
     "costs": (lambda: mixed(3), request(fields={"costs": COSTS}, min_leaf=15), " AND "),
     "cutoff": (sides, request(fields={"cutoff": 0.1}, max_depth=2), " AND "),
     "intervals": (bands, request(numeric="intervals", max_depth=1), " < "),
+    "ranges": (ringed, request(numeric="range", max_leaves=12), " or a > "),
+    "range rule list": (ringed, request("c45", numeric="range", pruning="rule"), " or "),
     "oblique": (sides, request("oblique"), " * "),
     "awkward": (awkward, request(), "DROP"),
     "awkward rule list": (awkward, request("c45", pruning="rule"), "IF TRUE"),
@@ -135,10 +142,10 @@ def answered(client, types, rows):
 
 def edges(condition, row):
     """Changes to a row that put it on a condition's bounds, and as near as can be on either side."""
-    if condition["op"] not in ("<=", ">", "between"):
+    if condition["op"] not in ("<=", ">", "between", "not between"):
         return
     (name, weight), *others = condition.get("weights", {condition.get("feature"): 1}).items()
-    for bound in condition["value"] if condition["op"] == "between" else [condition["value"]]:
+    for bound in condition["value"] if condition["op"].endswith("between") else [condition["value"]]:
         if isinstance(bound, str) and ":" in bound[:4]:
             yield from ({name: show_time(milliseconds("time", bound) + step)} for step in (-1, 0, 1))
         elif isinstance(bound, str):

@@ -17,12 +17,13 @@ from benchmarks.tables import numeric_frame
 
 BARE, THEIRS, TREE = "Bare Flask route", "Hand-written, one row", "One row"
 FOREST, BOOSTED = "One row, random forest", "One row, boosting"
-CARD = "One row, scorecard"
+CARD, POLICY = "One row, scorecard", "One row with a policy"
 THEIR_BATCH, THEIR_PLAIN = "Hand-written, 1,000 rows", "Hand-written, 1,000 rows without paths"
 BATCH, PLAIN = "1,000 rows", "1,000 rows with `explain: false`"
 # Whose rate is divided by whose, and the least that the ratio may be.
 GOALS = [
     (TREE, BARE, 0.75),
+    (POLICY, BARE, 0.8),
     (TREE, THEIRS, 5),
     (CARD, TREE, 0.95),
     (FOREST, TREE, 0.5),
@@ -42,6 +43,15 @@ def _handwritten(table: pl.DataFrame, n_leaves: int) -> Iterator[Server]:
             yield server
 
 
+def _policy(columns: list[str]) -> dict[str, object]:
+    """Three rules that few rows meet, so that most go through them all, and three bands."""
+    rules = [
+        {"when": [{"feature": name, "op": "<", "value": -2}], "action": "decline"} for name in columns[:3]
+    ]
+    bands = [{"action": "approve", "below": 0.1}, {"action": "refer", "below": 0.3}, {"action": "decline"}]
+    return {"rules": rules, "bands": bands}
+
+
 def _measure(n_rounds: int) -> dict[str, list[Load]]:
     table = numeric_frame(20_000)
     singles = one_by_one("tree", table)
@@ -53,11 +63,14 @@ def _measure(n_rounds: int) -> dict[str, list[Load]]:
         for algorithm in ("random_forest", "gradient_boosting"):
             ours.train(algorithm, "table", algorithm=algorithm, params={"n_trees": 100})
         ours.train("card", "table", algorithm="scorecard")
+        ours.train("decided", "table", algorithm="cart")
+        ours.post("/policy", json={"model": "decided", **_policy(table.columns)}).raise_for_status()
         with _handwritten(table, n_leaves) as theirs:
             loads = {
                 BARE: (bare, singles),
                 THEIRS: (theirs, singles),
                 TREE: (ours, singles),
+                POLICY: (ours, one_by_one("decided", table)),
                 CARD: (ours, one_by_one("card", table)),
                 FOREST: (ours, one_by_one("random_forest", table)),
                 BOOSTED: (ours, one_by_one("gradient_boosting", table)),

@@ -1,5 +1,7 @@
 """The calls that most tests of the service begin with."""
 
+import csv
+import io
 from pathlib import Path
 from random import Random
 
@@ -101,3 +103,17 @@ def pages_of(client, path):
     while pages[-1]["next"]:
         pages.append(client.get(path, params={"limit": 1000, "cursor": pages[-1]["next"]}).json())
     return [page["items"] for page in pages]
+
+
+def set_policy(client, model="m", **fields):
+    return succeeded(client.post("/policy", json={"model": model, **fields}))
+
+
+def edit(client, *edits, model="m", **fields):
+    return succeeded(client.post("/edit", json={"model": model, "edits": edits, **fields}))
+
+
+def scores_of(client, dataset, model="m", **fields):
+    """The rows of the table that /score makes, as text."""
+    url = succeeded(client.post("/score", json={"model": model, "dataset": dataset, **fields}))["url"]
+    return list(csv.DictReader(io.StringIO(client.get(url).text)))

@@ -129,7 +129,7 @@ def test_an_oblique_test_credits_its_features_evenly():
     (answer,) = Answerer(model).answers(np.array([[0.9], [0.6]]), {}, explain=["contributions"]).documents()
     earned = answer["explanation"]["contributions"]["values"]
     assert earned["a"] == earned["b"] > 0.2
-    with pytest.raises(Invalid, match=r"oblique.*offers 'path', 'rule', 'contributions'\.$"):
+    with pytest.raises(Invalid, match=r"oblique.*offers 'path', 'rule', 'contributions', 'reason_codes'\.$"):
         Answerer(model).answers(np.zeros((2, 1)), {}, explain=["shap"]).documents()
 
 

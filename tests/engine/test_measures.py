@@ -43,7 +43,7 @@ def test_classification_metrics_equal_scikit_learns(n_classes):
 def test_each_cutoff_reports_the_rows_that_reach_it():
     model, sample, outputs = held_out(2)
     actual, cutoffs = sample.labels == model.positive_class, evaluate(model, sample)["cutoffs"]
-    assert len(cutoffs) == 19
+    assert {step / 20 for step in range(1, 20)} < {line["cutoff"] for line in cutoffs}
     for line in cutoffs:
         flagged = outputs[:, model.positive_class] >= line["cutoff"]
         assert line["flagged"] == pytest.approx(np.average(flagged, weights=sample.weights))

@@ -20,7 +20,7 @@ TREE_LEARNERS = ("id3", "c45", "cart", "stump")
         ("id3", "classification", {"confidence": 0.1}, "goes with pruning 'rule', 'pessimistic'"),
         ("c45", "classification", {"max_dept": 3}, "Did you mean 'max_depth'"),
         ("c45", "classification", {"missing": "fractionl"}, "Did you mean 'fractional'"),
-        ("c45", "classification", {"numeric": "three"}, r"must be one of 'binary', 'intervals'\.$"),
+        ("c45", "classification", {"numeric": "three"}, r"must be one of 'binary', 'range', 'intervals'\.$"),
         ("c45", "classification", {"confidence": 0.6}, "at most 0.5"),
         ("c45", "classification", {"subtree_raising": 1}, "true or false"),
         ("stump", "classification", {"max_depth": 2}, "always has 'max_depth' 1"),

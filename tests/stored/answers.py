@@ -19,6 +19,8 @@ def answer_breaks(old, new, where, key=""):
                 yield f"{where} > {name}: removed"
             elif not (key in _NOTICES and name in _PROSE and _is_reworded(value, new[name])):
                 yield from answer_breaks(value, new[name], f"{where} > {name}", name)
+    elif isinstance(old, list) and isinstance(new, list) and where.endswith(f"capabilities > {key}"):
+        yield from (f"{where} > {each}: removed" for each in old if each not in new)
     elif isinstance(old, list) and isinstance(new, list):
         yield from (_warning_breaks if key == "warnings" else _list_breaks)(old, new, where, key)
     elif key.startswith("/scores/"):

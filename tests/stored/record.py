@@ -14,7 +14,19 @@ from tempfile import TemporaryDirectory
 
 import orjson
 
-from tests.api.calls import PENGUINS, SUNNY, predict, store, succeeded, train, train_tennis, upload
+from tests.api.calls import (
+    PENGUINS,
+    SUNNY,
+    edit,
+    predict,
+    prune,
+    set_policy,
+    store,
+    succeeded,
+    train,
+    train_tennis,
+    upload,
+)
 from tests.servers import Server
 from tests.stored import interfaces
 
@@ -27,6 +39,7 @@ MODELS = {
     "regression": {"algorithm": "cart", "target": "body_mass_g", "params": {"max_leaves": 8}},
     "rule-list": {"algorithm": "c45", "params": {"pruning": "rule"}},
     "intervals": {"algorithm": "id3", "params": {"numeric": "intervals", "max_depth": 2}},
+    "ranges": {"algorithm": "cart", "params": {"numeric": "range", "max_leaves": 6, "pruning": "none"}},
     "oblique": {"algorithm": "oblique", "target": "sex", "costs": {"male": {"female": 3}}},
     "model-tree": {"algorithm": "model_tree", "target": "body_mass_g"},
     "compact": {"algorithm": "compact", "target": "body_mass_g"},
@@ -83,6 +96,16 @@ MODELS = {
         "folds": 3,
     },
 }
+POLICY = {
+    "rules": [
+        {"name": "far", "when": [{"feature": "island", "op": "=", "value": "Anvers"}], "action": "refer"},
+        {"name": "late", "when": [{"feature": "day", "op": ">=", "value": "2024-03-20"}], "action": "refer"},
+        {"rule": "R1", "action": "ring"},
+    ],
+    "bands": [{"action": "release", "below": 0.4}, {"action": "ring"}],
+    "columns": {"day": "date"},
+    "dictionary": {"body_mass_g": {"label": "Mass", "unit": "g"}},
+}
 # The penguins have no dates and no booleans.
 VISITS = [
     {"day": f"2024-03-{day:02}", "is_new": day % 3 == 0, "is_late": day > 14 and day % 3 != 0}
@@ -136,6 +159,11 @@ def _fill(client):
     succeeded(client.post("/prune", json={"model": "c45", "method": "reduced_error"}))
     succeeded(client.post("/prune", json={"model": "cart", "method": "log_loss"}))
     succeeded(client.post("/prune", json={"model": "card", "params": {"tolerance": 0.02}}))
+    edit(
+        client, {"op": "split", "node": 1, "feature": "body_mass_g", "between": [3500, 4200]}, model="ranges"
+    )
+    prune(client, "ranges", method="rule")
+    set_policy(client, "auto", **POLICY)
     comparison = {
         "dataset": "penguins",
         "target": "sex",

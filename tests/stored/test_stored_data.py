@@ -60,6 +60,8 @@ def test_every_kind_of_model_has_been_recorded_and_exported():
     assert {each["kind"] for each in versions} == KINDS.keys()
     assert any(each["parent"] for each in versions)
     assert any(each["distillation"] for each in versions)
+    assert any(each.get("policy") and each["policy_columns"] for each in versions)
+    assert any(each.get("edits") for each in versions)
     assert any(each.get("ordered") for each in versions)
     assert any(each.get("group") and each["weight_is_count"] for each in versions)
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 import flask_smorest
 from flask import Flask, request
 
-from whytree.api.analysis import comparing, diffs, evaluation
+from whytree.api.analysis import comparing, diffs, evaluation, policies
 from whytree.api.common.access import CALLER, guard
 from whytree.api.common.bodies import OrjsonProvider, WholeRequest, body_bytes
 from whytree.api.common.errors import PROBLEM_TYPE, handle_errors
@@ -16,7 +16,7 @@ from whytree.api.datasets import datasets
 from whytree.api.registry import models, rules, transfer
 from whytree.api.serving import decisions, prediction, scoring
 from whytree.api.serving.shortcut import Shortcut
-from whytree.api.training import algorithms, descendants, training
+from whytree.api.training import algorithms, descendants, editing, training
 from whytree.operations.core.context import Service
 from whytree.problems import Invalid
 
@@ -28,6 +28,8 @@ BLUEPRINTS = [
     comparing.blueprint,
     descendants.pruning_routes,
     descendants.distilling_routes,
+    editing.blueprint,
+    policies.blueprint,
     evaluation.blueprint,
     models.blueprint,
     rules.blueprint,

@@ -2,7 +2,7 @@
 
 import click
 
-from whytree.cli import answering, learning, managing, reading, service
+from whytree.cli import answering, deciding, learning, managing, reading, service
 
 
 @click.group(
@@ -14,11 +14,16 @@ from whytree.cli import answering, learning, managing, reading, service
         learning.compare,
         learning.prune,
         learning.distill,
+        deciding.splits,
+        deciding.edit,
+        deciding.policy,
         learning.evaluate,
+        deciding.diff,
         answering.predict,
         answering.score,
         reading.rules,
         reading.tree,
+        reading.schema,
         reading.export,
         managing.promote,
         managing.models,

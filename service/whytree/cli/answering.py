@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from whytree.cli import calling
-from whytree.cli.output import deliver, figure, print_json, print_table, say, shown, warn
+from whytree.cli.output import deliver, figure, harmless, print_json, print_table, say, shown, warn
 from whytree.client.client import Client
 from whytree.client.options import Document
 
@@ -15,11 +15,15 @@ _answer_options = calling.together(
     calling.served_version,
     click.option("--fingerprint", help="Refuse to answer unless the version has this fingerprint."),
     click.option(
-        "--explain", multiple=True, help="A part to add, such as reason or counterfactuals. Repeatable."
+        "--explain", multiple=True, help="A part to add, such as reason_codes or counterfactuals. Repeatable."
     ),
-    click.option("--desired", help="The class that counterfactuals aim for."),
+    click.option("--desired", help="The action or class that counterfactuals aim for."),
     click.option("--fixed", multiple=True, help="A feature that counterfactuals cannot change. Repeatable."),
     click.option("--allow-absent", is_flag=True, help="Read a feature that is not given as missing."),
+    calling.pairs("--rename", help="A column's name as sent, and the version's name for it. Repeatable."),
+    click.option(
+        "--on-error", help="fail, or row to answer the good rows and mark the bad.  [default: fail]"
+    ),
 )
 
 
@@ -76,25 +80,39 @@ def score(client: Client, model: str, output: Path, **fields: Any) -> None:
     """Answer for every row of a stored DATASET. OUTPUT is CSV, or Parquet if its name ends in .parquet."""
     scores = client.score(model, **fields)
     say(f"Scored {scores['rows']:,} rows. The service keeps the answers at {scores['url']}", err=True)
+    if scores.get("errors"):
+        say(f"{scores['errors']:,} of them have no answer. The column 'error' says why.", err=True)
     client.save_scores(scores, output)
 
 
 def _print_answers(found: Document) -> None:
-    answers = found["predictions"]
-    added = [name for name in ("score", "decision_id") if any(name in answer for answer in answers)]
+    answers = {number: each for number, each in enumerate(found["predictions"]) if "error" not in each}
+    added = [
+        name for name in ("score", "action", "decision_id") if any(name in each for each in answers.values())
+    ]
+    has_reasons = any("reason_codes" in each["explanation"] for each in answers.values())
     rows = (
         [
             number,
             answer["prediction"],
             figure(_probability(answer)),
-            *(answer[name] for name in added),
+            *(_action(answer[name]) if name == "action" else answer[name] for name in added),
+            *[", ".join(each["code"] for each in answer["explanation"].get("reason_codes", ()))]
+            * has_reasons,
             _rule(answer["explanation"]),
         ]
-        for number, answer in enumerate(answers)
+        for number, answer in answers.items()
     )
-    print_table(["row", "prediction", "probability", *added, "rule"], rows)
+    print_table(["row", "prediction", "probability", *added, *["reasons"] * has_reasons, "rule"], rows)
+    for each in found["predictions"]:
+        if "error" in each:
+            say(f"Error: {each['error']['detail']}", err=True)
     say(f"By {found['model']} version {found['version']}, fingerprint {found['fingerprint']}", err=True)
-    warn(warning for each in (found, *answers) for warning in each["warnings"])
+    warn(warning for each in (found, *answers.values()) for warning in each["warnings"])
+
+
+def _action(action: Document) -> str:
+    return f"{action['name']} (by the rule '{action['rule']}')" if "rule" in action else str(action["name"])
 
 
 def _probability(answer: Document) -> float | None:
@@ -122,10 +140,16 @@ def _rule(explanation: Document) -> str:
 
 
 def _print_answer(answer: Document) -> None:
+    if "error" in answer:
+        raise click.ClickException(harmless(answer["error"]["detail"]))
     explanation, probability = answer["explanation"], _probability(answer)
     odds = "" if probability is None else f"probability {figure(probability)}, "
     say(f"{shown(answer['prediction'])} ({odds}{answer['model']} version {answer['version']})")
+    if "action" in answer:
+        say(f"Action: {_action(answer['action'])}")
     say(_rule(explanation))
+    for reason in explanation.get("reason_codes", ()):
+        say(f"Reason {reason['code']}: {reason['text']}")
     if "items" in explanation:
         items = (
             [each["id"], each["points"], " AND ".join(step["text"] for step in each["conditions"])]
@@ -145,7 +169,8 @@ def _print_answer(answer: Document) -> None:
         say("Reason: " + " AND ".join(step["text"] for step in explanation["reason"]))
     for other in explanation.get("counterfactuals") or ():
         changes = ", ".join(f"{name} = {shown(value)}" for name, value in other["changes"].items())
-        say(f"{shown(other['prediction'])} with {changes or 'no change'}")
+        outcome = _action(other["action"]) if "action" in other else shown(other["prediction"])
+        say(f"{outcome} with {changes or 'no change'}")
     for part in ("contributions", "shap"):
         if credit := explanation.get(part):
             shares = sorted(credit["values"].items(), key=lambda share: -abs(share[1]))

@@ -91,6 +91,24 @@ def json_or_text(text: str) -> Any:
         return text
 
 
+def json_file(_context: click.Context, _option: click.Parameter, file: Path | None) -> dict[str, Any] | None:
+    """A callback that gives the object in a JSON file."""
+    try:
+        document = None if file is None else json.loads(file.read_bytes())
+    except ValueError as error:
+        raise click.BadParameter(f"It is not JSON: {harmless(str(error))}") from error
+    if file is not None and not isinstance(document, dict):
+        raise click.BadParameter("It must hold one JSON object.")
+    return document
+
+
+dictionary = click.option(
+    "--dictionary",
+    type=FILE,
+    callback=json_file,
+    help="A JSON file of columns' labels, units and reason codes.",
+)
+description = click.option("--description", help="A note on the new version.")
 params = pairs(
     "-p", "--param", "params", read=json_or_text, help="A parameter, such as max_depth=3. Repeatable."
 )

@@ -5,13 +5,11 @@ from typing import Any
 
 import click
 
-from whytree.cli import calling, scores
+from whytree.cli import actions, calling, scores
 from whytree.cli.output import figure, print_json, print_table, say, shown, span, warn, weight
+from whytree.cli.versions import print_task, print_version
 from whytree.client.client import Client
 from whytree.client.options import Document
-from whytree.client.version import Version
-
-_MOST_DRIVERS = 5
 
 
 def _levels(text: str) -> list[Any]:
@@ -28,7 +26,6 @@ def _candidate(text: str) -> Document:
 
 _dataset = click.option("--dataset", help="A stored dataset, instead of FILE.")
 _validation = click.option("--validation", help="A stored dataset to score on and prune against.")
-_description = click.option("--description", help="A note on the new version.")
 _learning_options = calling.together(
     click.option("--task", help="classification or regression.  [default: judged from the target]"),
     click.option("--feature", "features", multiple=True, help="A column to learn from. Repeatable."),
@@ -66,14 +63,15 @@ _learning_options = calling.together(
 @calling.params
 @click.option("--folds", type=int, help="Also cross-validate with this many folds.")
 @_learning_options
-@_description
+@calling.dictionary
+@calling.description
 @calling.reading_options
 @calling.as_json
 @calling.calls_service
 def train(client: Client, model: str, as_json: bool, file: Path | None = None, **fields: Any) -> None:
     """Train a new version on FILE."""
     _check_source(file, fields)
-    _print_version(client.train(model, file, **fields), as_json)
+    print_version(client.train(model, file, **fields), as_json)
 
 
 @click.command()
@@ -116,7 +114,7 @@ def compare(client: Client, as_json: bool, file: Path | None = None, **fields: A
         for each, gap in zip(comparison["candidates"], behind, strict=True)
     )
     print_table(["algorithm", comparison["metric"], "size", "difference", "95% interval"], rows)
-    _print_task(comparison)
+    print_task(comparison)
     warn(comparison["warnings"])
 
 
@@ -133,12 +131,12 @@ def _name(candidate: Document, asked: list[Document]) -> str:
 @click.option("--method", help="Such as reduced_error or rule.  [default: the one that suits the model]")
 @_validation
 @calling.params
-@_description
+@calling.description
 @calling.as_json
 @calling.calls_service
 def prune(client: Client, model: str, as_json: bool, **fields: Any) -> None:
     """Add a smaller child of a version."""
-    _print_version(client.prune(model, **fields), as_json)
+    print_version(client.prune(model, **fields), as_json)
 
 
 @click.command()
@@ -149,12 +147,12 @@ def prune(client: Client, model: str, as_json: bool, **fields: Any) -> None:
 @calling.latest_version
 @click.option("--max-leaves", type=int, help="A tree's most leaves.  [default: chosen by cross-validation]")
 @click.option("--validation", help="A stored dataset to compare the two on.")
-@_description
+@calling.description
 @calling.as_json
 @calling.calls_service
 def distill(client: Client, model: str, as_json: bool, **fields: Any) -> None:
     """Make one small tree or scorecard that imitates an ensemble."""
-    _print_version(client.distill(model, **fields), as_json)
+    print_version(client.distill(model, **fields), as_json)
 
 
 @click.command()
@@ -183,57 +181,11 @@ def evaluate(client: Client, model: str, as_json: bool, file: Path | None = None
             ["actual \\ predicted", *map(shown, classes)],
             ([label, *map(weight, counts)] for label, counts in zip(classes, matrix, strict=True)),
         )
+    if "actions" in evaluation:
+        actions.print_volumes(evaluation["actions"], evaluation["policy_rules"])
     warn(evaluation["warnings"])
 
 
 def _check_source(file: Path | None, fields: Document) -> None:
     if (file is not None) == ("dataset" in fields):
         raise click.UsageError("Give either FILE or --dataset.")
-
-
-def _print_version(version: Version, as_json: bool) -> None:
-    if as_json:
-        print_json(version)
-        return
-    size = ", ".join(f"{name} {count}" for name, count in version["size"].items() if count is not None)
-    say(f"{version.model} version {version.number}: {version['algorithm']} for {version['target']} ({size})")
-    if headline := version["headline"]:
-        say(
-            f"Held-out {scores.score_text(headline)}, from {headline['scored_on']} on {headline['rows']} rows"
-        )
-    unit = "rules" if version["kind"] == "scorecard" else "leaves"
-    if pruning := version["pruning"]:
-        before, after = pruning["before"], pruning["after"]
-        auc = "" if before.get("auc") is None else f"auc {figure(before['auc'])} -> {figure(after['auc'])}, "
-        say(
-            f"Pruned by {pruning['method']}: {unit} {before['leaves']} -> {after['leaves']}, "
-            f"{pruning['scored_on']} {auc}{pruning['metric']} "
-            f"{figure(before['score'])} -> {figure(after['score'])}"
-        )
-    if distillation := version["distillation"]:
-        teacher, student = distillation["teacher"], distillation["student"]
-        say(
-            f"Distilled from {teacher['model']} version {teacher['version']}: "
-            f"leaves {teacher['leaves']} -> {student['leaves']}, "
-            f"{distillation['scored_on']} {distillation['metric']} "
-            f"{figure(teacher['score'])} -> {figure(student['score'])}, "
-            f"fidelity {figure(version['fidelity'])}"
-        )
-    if drivers := version["drivers"]:
-        rest = f", and {len(drivers) - _MOST_DRIVERS} more" if len(drivers) > _MOST_DRIVERS else ""
-        say(f"Drivers: {', '.join(map(_driver, drivers[:_MOST_DRIVERS]))}{rest}")
-    scores.print_metrics({rows: metrics for rows, metrics in version["metrics"].items() if metrics})
-    if headline:
-        scores.print_ranking(version, version["metrics"][headline["scored_on"]])
-    _print_task(version)
-    warn(version["warnings"])
-
-
-def _print_task(result: Document) -> None:
-    say()
-    say(f"Task: {result['task']}. {result['task_reason']}")
-
-
-def _driver(driver: Document) -> str:
-    direction = f" ({driver['direction']})" if driver["direction"] else ""
-    return f"{driver['feature']} {driver['importance']:.0%}{direction}"

@@ -80,12 +80,14 @@ def _quality(outcome: Document, version: Version) -> tuple[str, str]:
 @calling.served_version
 @calling.member
 @click.option("--format", type=click.Choice(["svg", "dot"]), help="A drawing instead of the outline.")
+@click.option("--ids", is_flag=True, help="Number the nodes, as `whytree edit` takes them.")
 @calling.as_json
 @calling.calls_service
 def tree(
     client: Client,
     model: str,
     as_json: bool,
+    ids: bool,
     version: str | None = None,
     tree: int | None = None,
     format: Any = None,
@@ -101,7 +103,7 @@ def tree(
     else:
         nodes = found.tree(tree)["nodes"]
         _say_how_to_read(found, tree)
-        _print_nodes(nodes, found)
+        _print_nodes(nodes, found, ids)
 
 
 def _say_how_to_read(version: Version, tree: int | None) -> None:
@@ -112,11 +114,12 @@ def _say_how_to_read(version: Version, tree: int | None) -> None:
         say(f"Tree {tree or 0} of {version['size']['trees']}, counting from 0. No one tree decides alone.")
 
 
-def _print_nodes(nodes: list[Document], version: Version) -> None:
+def _print_nodes(nodes: list[Document], version: Version, with_ids: bool) -> None:
     # A stack, since a tree can be deeper than Python may recurse.
     waiting = [(nodes[0], version["target"], "")]
     while waiting:
         node, line, indent = waiting.pop()
+        line += f" (node {node['id']})" * with_ids
         say(line if node["children"] else f"{line}: {_leaf(node, version)}")
         for place, child in enumerate(reversed(node["children"])):
             fork, stem = ("├── ", "│   ") if place else ("└── ", "    ")
@@ -127,6 +130,15 @@ def _leaf(node: Document, version: Version) -> str:
     answer = node["formula"]["text"] if node["prediction"] is None else shown(node["prediction"])
     name, value = _quality(node, version)
     return f"{answer}  [{node['rule']}: support {weight(node['support'])}, {name} {value}]"
+
+
+@click.command()
+@click.argument("model")
+@calling.served_version
+@calling.calls_service
+def schema(client: Client, model: str, version: str | None = None) -> None:
+    """Print what a version accepts as a row, in JSON Schema."""
+    print_json(client.models.version(model, version).schema())
 
 
 @click.command()

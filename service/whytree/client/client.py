@@ -1,4 +1,4 @@
-"""The client's front: training, comparing, pruning, distilling, evaluating and predicting."""
+"""The client's front: making versions, evaluating them and predicting."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +16,7 @@ from whytree.client.options import (
     CompareOptions,
     DistillOptions,
     Document,
+    PolicyOptions,
     PredictOptions,
     PruneOptions,
     ReadOptions,
@@ -132,6 +133,35 @@ class Client:
         """One tree or scorecard that imitates an ensemble, as a version of the model `into`."""
         fields = {"model": model, "version": version, "into": into, **options}
         return Version(self._connection, self.jobs.run("distill", fields))
+
+    def edit(
+        self,
+        model: str,
+        edits: Iterable[Mapping[str, Any]],
+        *,
+        version: Ref = "latest",
+        description: str | None = None,
+    ) -> Version:
+        """A child of a tree. An edit is such as `{"op": "move", "node": 3, "threshold": 40}`."""
+        fields = given(model=model, version=version, edits=list(edits), description=description)
+        return Version(self._connection, self.jobs.run("edit", fields))
+
+    def policy(self, model: str, *, version: Ref = "latest", **options: Unpack[PolicyOptions]) -> Version:
+        """A child with the same model, whose answers have an `action`."""
+        fields = {"model": model, "version": version, **options}
+        return Version(self._connection, self.jobs.run("policy", fields))
+
+    def preview_policy(
+        self,
+        model: str,
+        *,
+        version: Ref = "latest",
+        dataset: str | None = None,
+        **options: Unpack[PolicyOptions],
+    ) -> Document:
+        """How many rows each action would get. Nothing is stored."""
+        fields = given(model=model, version=version, dataset=dataset) | options
+        return self._connection.call("POST", "/policy/preview", fields)
 
     def evaluate(
         self, model: str, table: Table | None = None, *, dataset: str | None = None, version: Ref = "latest"

@@ -49,6 +49,7 @@ class TrainOptions(LearningOptions, total=False):
     params: Mapping[str, Any]
     folds: int | None
     description: str
+    dictionary: Mapping[str, Mapping[str, Any] | None]
 
 
 class CompareOptions(LearningOptions, total=False):
@@ -71,12 +72,24 @@ class DistillOptions(TypedDict, total=False):
     description: str
 
 
+class PolicyOptions(TypedDict, total=False):
+    rules: Sequence[Mapping[str, Any]]
+    bands: Sequence[Mapping[str, Any]]
+    on: Literal["probability", "score", "prediction"] | None
+    columns: Mapping[str, str]
+    remove: bool
+    dictionary: Mapping[str, Mapping[str, Any] | None]
+    description: str
+
+
 class AnswerOptions(TypedDict, total=False):
     explain: bool | list[str]
     allow_absent: bool
     fingerprint: str
     desired: Label
     fixed: list[str]
+    rename: Mapping[str, str]
+    on_error: Literal["fail", "row"]
     reference: str
 
 

@@ -43,6 +43,14 @@ class Version(dict[str, Any]):
         """The flat list of nodes. `tree` chooses among an ensemble's trees, from 0."""
         return self._connection.get(self._path("tree"), tree=tree)
 
+    def splits(self, node: int = 0) -> list[Document]:
+        """The best split on each feature at a node of the tree, the highest gain first."""
+        return list(self._connection.get(self._path("nodes", str(node), "splits"))["items"])
+
+    def schema(self) -> Document:
+        """What it accepts as a row, in JSON Schema."""
+        return self._connection.get(self._path("schema"))
+
     def draw(self, format: Literal["text", "svg", "dot"] = "text", tree: int | None = None) -> str:
         return self._connection.send("GET", self._path("tree"), query={"format": format, "tree": tree}).text
 

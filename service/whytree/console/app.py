@@ -14,6 +14,7 @@ from whytree.console import (
     cards,
     charts,
     datasets,
+    deciding,
     decisions,
     home,
     jobs,
@@ -29,7 +30,8 @@ from whytree.operations.core.context import Service
 from whytree.problems import Problem, Unauthorized
 
 PAGES = [
-    each.pages for each in (home, sign_in, datasets, training, versions, cards, models, decisions, jobs, keys)
+    each.pages
+    for each in (home, sign_in, datasets, training, versions, cards, deciding, models, decisions, jobs, keys)
 ]
 _FILTERS = (
     pages.answer,

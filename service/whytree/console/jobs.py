@@ -34,6 +34,8 @@ _KINDS = {
     "train": _Kind("Train", _of_result(_VERSION)),
     "prune": _Kind("Prune", _of_result(_VERSION + "#pruning-report")),
     "distill": _Kind("Distil", _of_result(_VERSION + "#distillation")),
+    "edit": _Kind("Edit", _of_result(_VERSION + "#editing")),
+    "policy": _Kind("Set the policy of", _of_result(_VERSION + "#policy")),
     "evaluate": _Kind("Evaluate", _of_result(_VERSION + "/evaluations")),
     "compare": _Kind(
         "Compare learners", lambda job: f"/console/compare?dataset={_dataset(job)}&job={job.id}"

@@ -1,5 +1,7 @@
 """The pages of one version: the one that shows it, and those that put it to work or make another from it."""
 
+from dataclasses import replace
+
 from flask import request
 
 from whytree.api.common.routing import current_service
@@ -12,9 +14,10 @@ from whytree.engine.distill import STUDENTS
 from whytree.engine.export.formats import FORMATS
 from whytree.engine.export.sql_dialects import DIALECTS
 from whytree.engine.model.codes import MOST_SPELT
+from whytree.engine.model.columns import Column
 from whytree.engine.prune.methods import METHODS, default_method
 from whytree.operations.analysis.evaluation import list_evaluations
-from whytree.operations.registry.catalog import Catalog
+from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import DEFAULT_ALIAS
 from whytree.operations.registry.models import get_model
 from whytree.operations.registry.versions import get_version, learner_config
@@ -24,10 +27,10 @@ from whytree.problems import NotFound
 pages = Pages("versions")
 
 _N_EVALUATIONS = 10
-_SHOWN_PARTS = ("paths", "reason", "counterfactuals")
+_SHOWN_PARTS = ("paths", "reason", "counterfactuals", "reason_codes")
 
 
-@pages.page("/models/<name>/versions/<ref>", "get_version", "get_tree", "get_rules", "get_set")
+@pages.page("/models/<name>/versions/<ref>", "get_version", "get_tree", "get_rules", "get_set", "get_schema")
 def version(name: str, ref: str) -> str:
     service = current_service()
     try:
@@ -46,17 +49,35 @@ def version(name: str, ref: str) -> str:
         model=parent,
         card=shown_card(loaded),
         features=loaded.tested,
+        tried=_tried_columns(loaded),
+        goals=list(dict.fromkeys([*(loaded.policy.actions if loaded.policy else ()), *model.class_keys])),
         has_long_sets=any(len(column.categories) > MOST_SPELT for column in loaded.tested),
         class_keys=model.class_keys,
         event=model.class_keys[model.positive_class] if len(model.class_keys) == 2 else None,
         shown_parts=[part for part in _SHOWN_PARTS if part in document["capabilities"]["explain"]],
         # Also those that need `approximate`, which the form offers.
-        formats=[key for key, each in FORMATS.items() if each.writer_for(model)],
+        formats=[key for key, each in FORMATS.items() if each.writer_for(model, loaded.policy)],
         dialects=list(DIALECTS),
         successor=None
         if DEFAULT_ALIAS in parent["aliases"] or parent["latest"] != loaded.number
         else _runner_up(name),
     )
+
+
+def _tried_columns(version: LoadedVersion) -> list[Column]:
+    """With the categories to choose from. There are none where only a few of many are known."""
+    if version.policy is None:
+        return version.tested
+    named = {
+        each.name: each.categories[:-1]
+        for each in map(version.policy.columns.__getitem__, version.policy.tested)
+    }
+    named |= {
+        each["name"]: ()
+        for each in version.document["policy_columns"]
+        if each["type"] == "categorical" and not each["is_closed"]
+    }
+    return [replace(each, categories=named.get(each.name, each.categories)) for each in version.inputs.needed]
 
 
 def _runner_up(name: str) -> int | None:
@@ -87,7 +108,8 @@ def evaluations(name: str, ref: str) -> str:
 def score(name: str, ref: str) -> str:
     service = current_service()
     version, model = get_version(service, name, ref), get_model(service, name)
-    return render("score.html", version=version, model=model, datasets=datasets_on_offer())
+    columns = service.part(Catalog).get(name, ref).inputs.needed
+    return render("score.html", version=version, model=model, columns=columns, datasets=datasets_on_offer())
 
 
 @pages.page("/models/<name>/versions/<ref>/prune", "prune", "list_algorithms")

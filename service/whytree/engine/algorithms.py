@@ -17,7 +17,7 @@ from whytree.engine.prune.methods import METHODS, TASKS, methods_for, parameter_
 from whytree.problems import Invalid, listing
 
 _CRITERIA = {"classification": ("gain", "gain_ratio", "gini"), "regression": ("variance",)}
-_NUMERIC = {"classification": ("binary", "intervals"), "regression": ("binary",)}
+_NUMERIC = {"classification": ("binary", "range", "intervals"), "regression": ("binary", "range")}
 
 _GROWTH = (
     Parameter("criterion", "choice", "gain", "What a test is chosen by."),
@@ -28,7 +28,13 @@ _GROWTH = (
         "One branch per category, or two branches with a subset of the categories each.",
         ("multiway", "subset"),
     ),
-    Parameter("numeric", "choice", "binary", "Whether a test cuts a number or a date once, or into ranges."),
+    Parameter(
+        "numeric",
+        "choice",
+        "binary",
+        "A number or a date is cut once, or may also be tested for a range, or may be cut into "
+        "many intervals.",
+    ),
     Parameter(
         "missing", "choice", "learned", "Where a row goes when the tested value is missing.", MISSING_POLICIES
     ),
@@ -202,7 +208,8 @@ class Algorithm:
         other = TASKS[1 - TASKS.index(task)]
         if chosen.get("numeric") == "intervals" and task == "regression":
             raise refusal(
-                "numeric", "'intervals' cuts by the entropy of classes. For regression, choose 'binary'."
+                "numeric",
+                "'intervals' cuts by the entropy of classes. For regression, choose 'binary' or 'range'.",
             )
         for name, ours, theirs in (
             ("criterion", _CRITERIA[task], _CRITERIA[other]),

@@ -10,13 +10,19 @@ from whytree.engine.explain.answers import Answerer
 from whytree.engine.export.formats import offered_formats
 from whytree.engine.kinds.table import kind_of, views_of
 from whytree.engine.model.models import Model
+from whytree.engine.model.policy import Policy
 from whytree.engine.prune.methods import METHODS, child_params, methods_for
 from whytree.engine.train import LearnerConfig
 from whytree.problems import Invalid, listing
 
 
 def capabilities(
-    model: Model, config: LearnerConfig, *, has_training: bool, has_validation: bool
+    model: Model,
+    config: LearnerConfig,
+    *,
+    has_training: bool,
+    has_validation: bool,
+    policy: Policy | None = None,
 ) -> dict[str, list[str]]:
     """What works on a request that names nothing else, such as another validation set."""
     methods = []
@@ -25,10 +31,10 @@ def capabilities(
             child = replace(config, params=child_params(config.params, method, {}, task=model.task))
             check_pruning(model, child, has_training=has_training, has_validation=has_validation)
             methods.append(method)
-    parts = Answerer(model).offered()
+    parts = Answerer(model, policy).offered()
     return {
         "explain": parts,
-        "export": offered_formats(model),
+        "export": offered_formats(model, policy),
         "prune": methods,
         "views": views_of(model).names,
     }

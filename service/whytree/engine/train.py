@@ -35,6 +35,7 @@ class LearnerConfig:
     params: Params
     seed: int = 0
     constraints: Constraints = field(default_factory=Constraints)
+    is_edited: bool = False
 
     def check(self, has_validation: bool) -> None:
         method = METHODS.get(self.params.get("pruning", "none"))
@@ -61,7 +62,7 @@ class LearnerConfig:
             able = [each.name for each in METHODS.values() if each.keeps_monotone]
             detail = f"Pruning by '{method.name}' would not keep to 'monotone'. Choose from {listing(able)}."
         elif self.params.get("numeric", "binary") != "binary":
-            detail = "A test with several intervals cannot keep to 'monotone'. Set 'numeric' to 'binary'."
+            detail = "A test with several cuts cannot keep to 'monotone'. Set 'numeric' to 'binary'."
         else:
             return
         raise Invalid("invalid_monotone", detail, field="monotone")
@@ -132,10 +133,10 @@ def train(
         list(map(spell, sample.target.categories)), sample.priors()
     )
     context = config.context(with_one_hot_groups(sample), decision_rule, validation, progress)
-    return _learnt(config, replace(context, needs_score=needs_score))
+    return learnt(config, replace(context, needs_score=needs_score))
 
 
-def _learnt(config: LearnerConfig, context: FitContext) -> Trained:
+def learnt(config: LearnerConfig, context: FitContext) -> Trained:
     sample, validation, progress = context.sample, context.validation, context.progress
     if config.algorithm == DEFAULT_ALGORITHM and not can_cross_validate(sample):
         return _from_few_rows(config, context)
@@ -162,7 +163,7 @@ def _from_few_rows(config: LearnerConfig, context: FitContext) -> Trained:
         given |= {"pruning": "none"} if context.monotone.any() else {}
         algorithm, params = "c45", ALGORITHMS["c45"].resolve("classification", given)
     classic = replace(config, algorithm=algorithm, params=params)
-    model = _learnt(classic, replace(context, params=params, validation=None)).model
+    model = learnt(classic, replace(context, params=params, validation=None)).model
     message = f"There are too few rows or events to cross-validate, so 'auto' grew the '{algorithm}' tree."
     return Trained(model, warnings=[notice("few_rows", message)])
 
@@ -195,7 +196,7 @@ def _pruned(
             return _grown(config, context, weights)
         params = config.params | {"max_leaves": model.size()["leaves"]}
         rest = replace(context.on(replace(context.sample, weights=weights)), params=params)
-        return single_tree(_learnt(replace(config, params=params), rest).model)
+        return single_tree(learnt(replace(config, params=params), rest).model)
 
     method = METHODS[config.params["pruning"]]
     data = PruningData(
@@ -207,15 +208,17 @@ def _pruned(
     )
     pruned = method.apply(model, data, config.params)
     child = views_of(pruned.model).tree
-    if child and config.constraints.monotone and (ALGORITHMS[config.algorithm].fit or pruned.by_log_loss):
-        # Any subtree of a grown tree is monotone. One of a searched tree, or a smoothed one, need not be.
+    # Any subtree of a grown tree is monotone. One of a searched, smoothed or edited tree need not be.
+    is_grown = not (ALGORITHMS[config.algorithm].fit or pruned.by_log_loss or config.is_edited)
+    if child and config.constraints.monotone and not is_grown:
         directions = config.constraints.directions(model.features, model.decision_rule.positive)
         tree = made_monotone(child.tree, model.features, directions)
         pruned = replace(pruned, model=replace(child, tree=tree))
     return Trained(
         pruned.model,
         tuned or pruned.tuned,
-        cross_validation=pruned.cross_validation,
+        # The folds' trees are grown without the edits, so their score is not that of an edited tree.
+        cross_validation=None if config.is_edited else pruned.cross_validation,
         _pruning=(method.name, model, pruned, data),
     )
 

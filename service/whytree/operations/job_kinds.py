@@ -16,7 +16,7 @@ from whytree.jobs.worker import Worker
 from whytree.operations.analysis import comparing, evaluation
 from whytree.operations.core.context import Service
 from whytree.operations.serving import scoring
-from whytree.operations.training import distilling, pruning, training
+from whytree.operations.training import distilling, editing, policy_setting, pruning, training
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ KINDS: dict[str, Kind] = {
     "train": Kind(training.run, adds_version=True),
     "prune": Kind(pruning.run, adds_version=True),
     "distill": Kind(distilling.run, adds_version=True),
+    "edit": Kind(editing.run, adds_version=True),
+    "policy": Kind(policy_setting.run, adds_version=True),
     "compare": Kind(comparing.run),
     "evaluate": Kind(evaluation.run),
     "score": Kind(scoring.run),

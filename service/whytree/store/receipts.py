@@ -19,6 +19,6 @@ class Receipt(Base):
     request_digest: Mapped[str | None]
     # Always an object, since SQLite turns a bare JSON number into a number, which is then no JSON text.
     outcome: Mapped[dict[str, Any]] = mapped_column(JSON)
-    # A prediction's receipt expires with the decision for its first row.
+    # A prediction's receipt expires with its first decision.
     decision_id: Mapped[str | None] = mapped_column(ForeignKey(Decision.id, ondelete="CASCADE"), index=True)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)

@@ -53,6 +53,15 @@ class Notation:
         by_column = {name: _joined(ours.get(name, ()), theirs.get(name, ())) for name in {**ours, **theirs}}
         return replace(self, missing=_joined(self.missing, other.missing), column_missing=by_column)
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """For columns that now go by other names."""
+        return replace(
+            self,
+            column_missing={names.get(name, name): each for name, each in self.column_missing.items()},
+            percentages=[names.get(name, name) for name in self.percentages],
+            last_years={names.get(name, name): each for name, each in self.last_years.items()},
+        )
+
     def markers(self) -> set[str]:
         """Every marker as the option `missing` would name it, such as `-999` or `income:0`."""
         own = (f"{name}:{marker}" for name, markers in self.column_missing.items() for marker in markers)

@@ -110,7 +110,7 @@ def as_text(value: object, *, column: str, row: int) -> str:
         return spell(value)
     if isinstance(value, float) and isfinite(value):
         return spell(show_number(value))
-    raise _bad_cell(column, row, "Each value must be text, a finite number, true, false or null.")
+    raise bad_cell(column, row, "Each value must be text, a finite number, true, false or null.")
 
 
 def plain_spelling(text: str) -> str | None:
@@ -135,7 +135,7 @@ def unreadable(text: str, kind: ColumnType, *, column: str, row: int) -> Invalid
         advice = f"'{text}' goes against the order of day and month in force. Write it as 2024-12-31."
     elif kind == "numeric" and (number := to_number(text)) is not None:
         return bare_percentage(number, column=column, row=row)
-    return _bad_cell(column, row, advice)
+    return bad_cell(column, row, advice)
 
 
 def bare_percentage(number: float, *, column: str, row: int) -> Invalid:
@@ -143,7 +143,7 @@ def bare_percentage(number: float, *, column: str, row: int) -> Invalid:
         f"the column holds percentages, so {show_number(number)} would be {number * 100:.12g}%. "
         f"Write '{show_number(number)}%', or the fraction {number / 100:.12g}."
     )
-    return _bad_cell(column, row, advice)
+    return bad_cell(column, row, advice)
 
 
 def ambiguous_number(text: str, mark: DecimalMark, *, column: str, is_in_file: bool) -> Notice:
@@ -175,7 +175,7 @@ def percentages(column: str) -> Notice:
     return notice("percentages", f"Percentages in '{column}' were read as fractions: 12% is 0.12.", column)
 
 
-def _bad_cell(column: str, row: int, message: str) -> Invalid:
+def bad_cell(column: str, row: int, message: str) -> Invalid:
     return Invalid(
         "invalid_value",
         f"Row {row} (counting from 0), column '{column}': {message}",

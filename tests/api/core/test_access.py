@@ -33,6 +33,7 @@ ROUTES = {
         "GET /models/{name}/versions/{ref}/rules",
         "GET /models/{name}/versions/{ref}/tree",
         "GET /models/{name}/versions/{ref}/sets/{set_id}",
+        "GET /models/{name}/versions/{ref}/schema",
     ],
     "train": [
         "POST /datasets",
@@ -47,6 +48,10 @@ ROUTES = {
         "POST /compare",
         "POST /prune",
         "POST /distill",
+        "POST /edit",
+        "GET /models/{name}/versions/{ref}/nodes/{node}/splits",
+        "POST /policy",
+        "POST /policy/preview",
         "POST /evaluate",
         "POST /models/{name}/import",
         "POST /score",
@@ -106,7 +111,7 @@ def test_every_route_admits_its_role_and_those_above_and_nobody_else(app, client
         (main,) = rule.methods - {"HEAD", "OPTIONS"}
         route = main + " " + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", rule.rule)
         walked.add(route)
-        path, needed = re.sub("<.*?>", "x", rule.rule), ROLES.index(NEEDS[route])
+        path, needed = re.sub("<.*?>", "0", rule.rule), ROLES.index(NEEDS[route])
         for method in rule.methods - {"OPTIONS"}:
             for headers in ({}, bearer("wt_unknown")):
                 status = client.request(method, path, headers=headers).status_code

@@ -3,15 +3,14 @@
 import math
 import sqlite3
 import struct
-from contextlib import closing
 from random import Random
 
 import numpy as np
 import psycopg
 import pytest
 
-from tests.api.calls import refused, store, train
-from tests.exported import CASES, MODEL_TREE, REAL_CASES, answered, export, exported, timed, trial
+from tests.api.calls import answers_for, refused, store, train
+from tests.exported import CASES, MODEL_TREE, REAL_CASES, answered, export, exported, mixed, timed, trial
 from tests.respelt import MARKERS, TYPES, marked_rows, respelt_rows
 from whytree.engine.export.formats import export as export_model
 from whytree.engine.export.options import Options
@@ -20,49 +19,11 @@ from whytree.engine.model.columns import Column
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.rule_list import RuleModel
 
-SQL_TYPES = {
-    "numeric": "DOUBLE PRECISION",
-    "categorical": "TEXT",
-    "boolean": "BOOLEAN",
-    "date": "TIMESTAMP",
-    "time": "INTERVAL",
-}
 EVERY_CASE = (
     CASES
     | REAL_CASES
     | {"model tree": MODEL_TREE, "timed model tree": (timed, MODEL_TREE[1], "days(took - ")}
 )
-
-
-def identifier(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
-class Database:
-    def __init__(self, connection, dialect):
-        self.connection, self.dialect = connection, dialect
-
-    def run(self, query, types, rows, table="data", added=("prediction", "rule")):
-        """Each row's cells in the `added` columns."""
-        columns = ", ".join(f"{identifier(name)} {SQL_TYPES[kind]}" for name, kind in types.items())
-        self.connection.execute(f"CREATE TABLE {identifier(table)} (place INTEGER, {columns})")
-        marks = ["?" if self.dialect == "sqlite" else f"${place + 1}" for place in range(len(types) + 1)]
-        cells = [[place, *(row[name] for name in types)] for place, row in enumerate(rows)]
-        insert = f"INSERT INTO {identifier(table)} VALUES ({', '.join(marks)})"
-        self.connection.cursor().executemany(insert, cells)
-        cursor = self.connection.execute(query)
-        assert [column[0] for column in cursor.description] == ["place", *types, *added]
-        return [row[-len(added) :] for row in sorted(cursor.fetchall())]
-
-
-@pytest.fixture
-def database(new_storage):
-    url = new_storage().get("database_url")
-    connection = (
-        psycopg.connect(url, cursor_factory=psycopg.RawCursor) if url else sqlite3.connect(":memory:")
-    )
-    with closing(connection):
-        yield Database(connection, "postgresql" if url else "sqlite")
 
 
 @pytest.mark.parametrize(
@@ -179,8 +140,10 @@ def test_what_a_format_cannot_hold_is_refused_with_the_way_out(client):
     assert "control character" in refused(export(client, "pmml"))["detail"]
     assert "NUL" in refused(export(client, "sql", table="a\0b"))["detail"]
     assert export(client, "sql").headers["Content-Disposition"] == "attachment; filename=m-1.sql"
-    train(client, rows=rows, algorithm="bagging", params={"n_trees": 2})
-    assert "an ensemble" in refused(export(client, "sql"))["detail"]
+    train(
+        client, "three", rows=[{"x": x, "y": x} for x in "aabbcc"], algorithm="bagging", params={"n_trees": 2}
+    )
+    assert "an ensemble" in refused(client.get("/models/three/versions/1/export?format=sql"))["detail"]
     client.delete("/models/m").raise_for_status()
     train(client, rows=MODEL_TREE[0](), **MODEL_TREE[1])
     assert "Ask for sql" in refused(export(client, "pmml"))["detail"]
@@ -192,3 +155,30 @@ def test_a_stored_rule_on_a_missing_number_holds_for_gaps_alone(client, database
     assert "x is missing" in client.get("/models/m/rules?format=text").text
     query = client.get("/models/m/versions/1/export", params={"format": "sql", "dialect": database.dialect})
     assert [row[0] for row in database.run(query.text, {"x": "numeric"}, rows)] == [row["y"] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "algorithm", "fields"),
+    [
+        (2, "gradient_boosting", {"params": {"n_trees": 230, "max_leaves": 3, "early_stopping": False}}),
+        (2, "random_forest", {"params": {"n_trees": 10, "max_leaves": 8}, "cutoff": 0.3}),
+        (2, "bagging", {"params": {"n_trees": 6, "max_leaves": 8, "voting": "soft"}, "positive_class": 0}),
+        (2, "adaboost", {"params": {"n_trees": 8}}),
+        (0, "gradient_boosting", {"params": {"n_trees": 12}}),
+        (0, "random_forest", {"params": {"n_trees": 5, "max_leaves": 8}}),
+    ],
+)
+def test_an_ensemble_in_sql_gives_the_prediction_of_the_service(
+    client, database, n_classes, algorithm, fields
+):
+    rows = mixed(n_classes)
+    types = {
+        each["name"]: each["type"]
+        for each in train(client, rows=rows, algorithm=algorithm, **fields)["features"]
+    }
+    expected = [(answer["prediction"],) for answer in answers_for(client, rows)]
+    assert len(set(expected)) > 1
+    assert (
+        database.run(exported(client, "sql", dialect=database.dialect), types, rows, added=["prediction"])
+        == expected
+    )

@@ -96,7 +96,7 @@ def test_a_part_that_a_model_cannot_give_is_refused_with_those_it_can(client, tr
     for part in parts:
         problem = refused(client.post("/predict", json={"model": "m", "row": ROWS[0], "explain": [part]}))
         assert problem["code"] == "part_not_offered"
-        assert problem["detail"].endswith(f"{offered}.")
+        assert problem["detail"].endswith(f"{offered}, 'reason_codes'.")
 
 
 def test_an_absent_feature_is_always_refused(client, forest):

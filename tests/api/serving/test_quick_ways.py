@@ -121,7 +121,7 @@ def test_answers_filled_into_forms_are_those_built_one_by_one(client, service, t
         rows = client.get("/datasets/penguins/rows?limit=1000").json()["items"]
         rows[5]["island"], rows[9]["sex"] = "Atlantis", "unheard of"
     version = service.part(Catalog).get("m", None)
-    bound = BoundRows(version.binder.bind(rows), rows)
+    bound = BoundRows(version.inputs.binder.bind(rows), rows)
     for explain in (True, False):
         answers = answer(version, bound, Options(explain, allow_absent=True))
         sent = answers.for_json()

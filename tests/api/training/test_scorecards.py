@@ -19,7 +19,6 @@ from tests.api.calls import (
     train,
     upload,
 )
-from tests.api.registry.test_sql_export import database  # noqa: F401
 from tests.cards import LOAN_TYPES, added_up, card_of, loans, risk_at
 from tests.conditions import matching
 from tests.engine.samples import data_folder
@@ -48,7 +47,7 @@ def table(text):
 
 
 @pytest.mark.parametrize("case", SETTINGS)
-def test_a_pencil_the_service_and_sql_agree(client, database, case):  # noqa: F811
+def test_a_pencil_the_service_and_sql_agree(client, database, case):
     version, card = train_card(client, **SETTINGS[case]), card_of(client)
     assert (version["kind"], version["size"]["rules"]) == ("scorecard", card["total"])
     rows = [*FEATURES[:300], dict.fromkeys(LOAN_TYPES), FEATURES[0] | {"age": None, "owns": None}]

@@ -19,6 +19,7 @@ from whytree.api.registry.model_schemas import (
     label,
     nullable,
 )
+from whytree.api.registry.policy_schemas import PolicySchema, volumes
 from whytree.operations.analysis import diffs
 
 blueprint = Blueprint("Diffs", "What changed from one version to another.")
@@ -77,6 +78,22 @@ class RowChangesSchema(Schema):
     mean_absolute_change = fields.Float(metadata=about("In regression, over all rows."))
 
 
+class MovedRowSchema(Schema):
+    row = fields.Integer(required=True, metadata=about("Its place in the dataset, from 0."))
+    old = fields.String(data_key="from", required=True)
+    new = fields.String(data_key="to", required=True)
+
+
+class ActionChangesSchema(Schema):
+    """Where either version has a policy. One with none acts on its predicted class."""
+
+    old = volumes("By action.", data_key="from", required=True)
+    new = volumes("By action.", data_key="to", required=True)
+    changed = fields.Integer(required=True, metadata=about("Rows that get another action."))
+    changes = fields.List(fields.Nested(AnswerChangeSchema), required=True)
+    moved = fields.List(fields.Nested(MovedRowSchema), required=True, metadata=about("The first `limit`."))
+
+
 class DiffSchema(Schema):
     model = fields.String(required=True)
     old = fields.Integer(data_key="from", required=True)
@@ -90,6 +107,8 @@ class DiffSchema(Schema):
     )
     truncated = fields.Boolean(required=True, metadata=about("Whether `limit` cut a list short."))
     rows = fields.Nested(RowChangesSchema)
+    policy = _pair("PolicyChange", partial(fields.Nested, PolicySchema, allow_none=True))
+    actions = fields.Nested(ActionChangesSchema)
     warnings = fields.List(fields.Nested(WarningSchema), required=True)
 
 

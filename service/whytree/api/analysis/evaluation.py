@@ -20,6 +20,7 @@ from whytree.api.common.schemas import (
 from whytree.api.core.jobs import starts_job
 from whytree.api.registry.metric_schemas import MetricsSchema
 from whytree.api.registry.model_schemas import OfVersionSchema, nullable
+from whytree.api.registry.policy_schemas import volumes
 from whytree.operations.analysis import evaluation
 from whytree.operations.core.jobs import Prepare
 from whytree.operations.registry.lookup import LATEST
@@ -47,6 +48,8 @@ class EvaluationSchema(OfVersionSchema):
     dataset = fields.String(required=True)
     metrics = fields.Nested(MetricsSchema, required=True)
     rules = fields.List(fields.Nested(RuleFiguresSchema), required=True)
+    actions = volumes("Under a policy.")
+    policy_rules = volumes("The rows that each of its rules decides.")
     warnings = fields.List(fields.Nested(WarningSchema), required=True)
     created_at = Time(required=True)
 

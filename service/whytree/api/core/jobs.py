@@ -32,6 +32,7 @@ _SCORES = {
         "model": {"type": "string"},
         "version": {"type": "integer"},
         "fingerprint": {"type": "string"},
+        "errors": {"type": "integer", "description": "The bad rows, under `on_error: row`."},
         "run": {"type": "string", "description": "The run's id, where the model has `record_decisions`."},
     },
     "required": ["rows", "url"],

@@ -5,6 +5,8 @@ from typing import Any, get_args
 from marshmallow import ValidationError, fields, validate, validates_schema
 
 from whytree.api.common.schemas import Boolean, Integer, Number, Schema, Text, about
+from whytree.api.registry.edit_schemas import MadeEditSchema
+from whytree.api.registry.policy_schemas import PolicyColumnSchema, PolicySchema
 from whytree.api.registry.training_schemas import TrainSchema
 from whytree.engine.kinds.documents import NODE_FIELDS, TREE_ARRAYS
 from whytree.engine.kinds.soundness import LARGEST_SQUARE, LARGEST_VALUE, LARGEST_WEIGHT
@@ -103,6 +105,7 @@ class StoredConditionSchema(Schema):
     categories = fields.List(_position())
     low = Number()
     high = Number()
+    outside = fields.Tuple((Number(), Number()))
 
 
 def _points(most: int = MOST_POINTS, **options: Any) -> Integer:
@@ -143,6 +146,9 @@ class MakingSchema(Schema):
     task_reason = Text(allow_none=True)
     read_as = fields.Nested(HabitsSchema)
     chosen_params = fields.List(Text())
+    policy = fields.Nested(PolicySchema, allow_none=True)
+    policy_columns = fields.List(fields.Nested(PolicyColumnSchema))
+    edits = fields.List(fields.Nested(MadeEditSchema))
     tuned_on = fields.List(fields.String(validate=validate.Regexp("^[0-9a-f]{64}$")))
 
     @validates_schema

@@ -7,7 +7,7 @@ from marshmallow import fields, validate
 from whytree.api.common.schemas import Schema, about
 from whytree.engine.model.codes import MOST_SPELT
 
-_OPS = ("=", "in", "not in", "<=", ">", "between", "missing", "present")
+_OPS = ("=", "in", "not in", "<=", ">", "between", "not between", "missing", "present")
 _SCALAR = ["string", "number", "boolean"]
 
 
@@ -42,7 +42,8 @@ class ConditionSchema(Schema):
         required=True,
         allow_none=True,
         metadata=about(
-            "A list for `in` and `not in`; `[low, high]` for `between`: above low, up to and including high.",
+            "A list for `in` and `not in`. For `between` and `not between`, `[low, high]`: above low, up to "
+            "and including high.",
             type=[*_SCALAR, "array"],
         ),
     )

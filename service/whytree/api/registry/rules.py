@@ -1,4 +1,4 @@
-"""The routes that read a version: as rules, and as a tree."""
+"""The routes that read a version: as rules, as a tree, and as the row that it takes."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ from whytree.engine.export.outline import node_documents, tree_lines
 from whytree.engine.export.svg import tree_svg
 from whytree.operations.registry import rules
 from whytree.operations.registry.catalog import Catalog
+from whytree.operations.registry.row_schema import row_schema
 from whytree.operations.registry.selection import select_tree
 
 blueprint = Blueprint("Rules", "What a version has learned, in forms that people can read.")
@@ -93,6 +94,13 @@ def get_set(query: dict[str, Any], name: str, ref: str, set_id: str) -> Response
     """Read the categories of a long set that a rule or a path names"""
     selection = select_tree(current_service().part(Catalog).get(name, ref), query["tree"])
     return json_response(rules.get_set(selection, set_id))
+
+
+@blueprint.get("/models/<name>/versions/<ref>/schema", role="predict")
+@blueprint.response(200, {"type": "object"})
+def get_schema(name: str, ref: str) -> Response:
+    """Read what a version accepts as a row, in JSON Schema"""
+    return json_response(row_schema(current_service().part(Catalog).get(name, ref)))
 
 
 def _rules(name: str, ref: str | None, query: dict[str, Any]) -> Response:

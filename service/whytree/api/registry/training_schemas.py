@@ -17,6 +17,7 @@ from whytree.api.common.schemas import (
     known,
 )
 from whytree.api.common.uploads import ReadOptionsSchema
+from whytree.api.registry.policy_schemas import dictionary
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.prune.methods import TASKS
 from whytree.tables.spelling import tidy
@@ -133,6 +134,7 @@ class TrainSchema(LearningSchema, ReadOptionsSchema):
         metadata=about("Also cross-validate with this many folds."),
     )
     description = Text(allow_none=True)
+    dictionary = dictionary()
 
     @validates_schema
     def _check_together(self, data: dict[str, Any], **_: Any) -> None:

@@ -3,8 +3,10 @@
 from marshmallow import INCLUDE, fields, validate
 
 from whytree.api.common.schemas import Schema, Time, WarningSchema, about
+from whytree.api.registry.edit_schemas import MadeEditSchema
 from whytree.api.registry.metric_schemas import HeadlineSchema, MetricsSchema, VersionMetricsSchema
 from whytree.api.registry.model_schemas import OfVersionSchema, label, nullable
+from whytree.api.registry.policy_schemas import PolicyColumnSchema, PolicySchema, dictionary
 from whytree.engine.prune.methods import TASKS
 
 
@@ -75,6 +77,18 @@ class DistillationSchema(Schema):
     student = fields.Nested(StudentSchema, required=True)
 
 
+class EditingSchema(Schema):
+    metric = fields.String(required=True, metadata=about("What a score is: `auc`, `accuracy` or `r2`."))
+    scored_on = fields.String(
+        required=True,
+        metadata=about(
+            "`validation`; or with none `refitted_leaves`, which flatters both trees, the larger most."
+        ),
+    )
+    before = fields.Nested(StudentSchema, required=True)
+    after = fields.Nested(StudentSchema, required=True)
+
+
 class DriverSchema(Schema):
     feature = fields.String(required=True)
     importance = fields.Float(required=True)
@@ -99,10 +113,14 @@ class CapabilitiesSchema(Schema):
 class VersionSchema(OfVersionSchema):
     """The result of a job that an earlier release ran may lack the fields that are not required."""
 
-    origin = fields.String(metadata=about("`trained`, `pruned`, `distilled` or `imported`."))
+    origin = fields.String(
+        metadata=about("`trained`, `pruned`, `distilled`, `edited`, `policy` or `imported`.")
+    )
     capabilities = fields.Nested(CapabilitiesSchema)
     headline = fields.Nested(HeadlineSchema, allow_none=True)
-    parent = nullable(fields.Integer, "The version that this one was pruned from.")
+    parent = nullable(
+        fields.Integer, "The version that this one was pruned or edited from, or adds a policy to."
+    )
     kind = fields.String(required=True, metadata=about("`tree`, `rules`, `ensemble` or `scorecard`."))
     algorithm = fields.String(required=True)
     task = fields.String(required=True, validate=validate.OneOf(TASKS))
@@ -122,6 +140,13 @@ class VersionSchema(OfVersionSchema):
         fields.Float, "If distilled, its accuracy or R² against the ensemble's answers for held-out rows."
     )
     distillation = fields.Nested(DistillationSchema, required=True, allow_none=True)
+    edits = fields.List(
+        fields.Nested(MadeEditSchema), metadata=about("Its own, after those of its ancestors.")
+    )
+    editing = fields.Nested(EditingSchema, allow_none=True)
+    policy = fields.Nested(PolicySchema, allow_none=True)
+    policy_columns = fields.List(fields.Nested(PolicyColumnSchema))
+    dictionary = dictionary()
     tuned_on = fields.List(
         fields.String(),
         required=True,

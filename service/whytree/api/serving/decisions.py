@@ -19,6 +19,7 @@ from whytree.api.common.schemas import (
     page_schema,
 )
 from whytree.api.registry.model_schemas import OfVersionSchema, by_class, card_score, label, nullable
+from whytree.api.registry.policy_schemas import ActionSchema
 from whytree.api.serving.prediction_schemas import ExplanationSchema
 from whytree.operations.serving import decisions, runs
 
@@ -65,6 +66,7 @@ class DecidedSchema(OfVersionSchema):
     prediction = label(required=True)
     probabilities = by_class("The probability of each class.")
     score = card_score()
+    action = fields.Nested(ActionSchema)
     explanation = fields.Nested(ExplanationSchema, required=True, allow_none=True)
 
 

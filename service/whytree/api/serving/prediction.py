@@ -112,7 +112,7 @@ def _answer_rows(
     blocks = Blocks(
         version,
         sent,
-        lambda rows: BoundRows(version.binder.bind(rows), rows),
+        lambda rows: BoundRows(version.inputs_as(options.rename).binder.bind(rows, options.faults()), rows),
         options,
         Shape(len(set().union(*sent)) if as_table else None, is_recorded=recording is not None),
         most_seconds=service.settings.max_work_seconds,
@@ -153,17 +153,19 @@ def _predict_table() -> Response:
         version, is_stale = deciding_version(service, asked, recording)
         cells = read_cells(path, options, keep_empty_rows=True)
     _admit(service, version, asked, cells.frame.height)
+    answering = Options.of(asked)
 
     def bind(sent: DataFrame) -> BoundRows[DataFrame]:
-        context = ParseContext.of(cells, options, version.notation)
-        bound = bind_frame(cells.frame.head(sent.height), version.model.features, context)
+        inputs = version.inputs_as(answering.rename)
+        context = ParseContext.of(cells, options, inputs.notation)
+        bound = bind_frame(cells.frame.head(sent.height), inputs.columns, context, faults=answering.faults())
         return BoundRows(bound, sent, empty_rows=set(empty_rows(sent)))
 
     blocks = Blocks(
         version,
         cells.sent,
         bind,
-        Options.of(asked),
+        answering,
         Shape(cells.sent.width if _wants_csv() else None, is_recorded=records),
         most_seconds=service.settings.max_work_seconds,
         is_stale=is_stale,
@@ -235,6 +237,7 @@ def _csv(
             answers,
             recorded.ids(rows.span) if recorded else None,
             () if rows.first_row else of_table,
+            has_errors=blocks.options.on_error == "row",
         )
         for rows, answers in blocks
     )

@@ -8,6 +8,7 @@ from whytree.api.common.schemas import (
     Boolean,
     ClassName,
     Name,
+    ProblemSchema,
     Schema,
     Text,
     VersionRef,
@@ -24,6 +25,7 @@ from whytree.api.registry.model_schemas import (
     label,
     nullable,
 )
+from whytree.api.registry.policy_schemas import ActionSchema
 from whytree.engine.explain.answers import PARTS
 from whytree.engine.explain.paths import MOST_BRANCHES
 from whytree.problems import suggestion
@@ -57,11 +59,20 @@ class AnswerOptionsSchema(Schema):
     allow_absent = Boolean(load_default=False, metadata=about("Read a feature that was not sent as missing."))
     desired = ClassName(
         metadata=about(
-            "The class that `counterfactuals` aim for; by default any other.",
+            "The action or class that `counterfactuals` aim for; by default any other.",
             type=["string", "number", "boolean"],
         )
     )
     fixed = fields.List(fields.String(), metadata=about("Features that `counterfactuals` cannot change."))
+    rename = fields.Dict(
+        keys=Text(),
+        values=Text(),
+        metadata=about("`{name sent: the version's name}`, for columns that have a new one."),
+    )
+    on_error = fields.String(
+        validate=validate.OneOf(["fail", "row"]),
+        metadata=about("With `row`, a bad row has `{error}` for its answer, and the others are answered."),
+    )
 
 
 class PredictOptionsSchema(AnswerOptionsSchema):
@@ -149,6 +160,16 @@ class CounterfactualSchema(Schema):
     prediction = label(required=True)
     score = card_score()
     rule = fields.Nested(DecidingRuleSchema, required=True)
+    action = fields.Nested(ActionSchema)
+
+
+class ReasonCodeSchema(Schema):
+    feature = fields.String(metadata=about("Absent for the reason of a policy's rule or band."))
+    code = fields.String(required=True)
+    text = fields.String(required=True)
+    weight = fields.Float(
+        metadata=about("How hard it pushed, against the usual row, on the scale of `contributions`.")
+    )
 
 
 class ItemSchema(Schema):
@@ -175,6 +196,9 @@ class ExplanationSchema(RouteSchema):
         allow_none=True,
         metadata=about("The fewest and smallest changes first."),
     )
+    reason_codes = fields.List(
+        fields.Nested(ReasonCodeSchema), metadata=about("Up to four, the strongest first.")
+    )
     tree = fields.Integer(metadata=about("In an ensemble, the tree that `path` is of, from 0."))
     contributions = fields.Nested(CreditSchema)
     shap = fields.Nested(CreditSchema)
@@ -196,6 +220,10 @@ class AnswerSchema(Schema):
     score = card_score()
     warnings = fields.List(fields.Nested(WarningSchema))
     explanation = fields.Nested(ExplanationSchema)
+    action = fields.Nested(ActionSchema)
+    error = fields.Nested(
+        ProblemSchema, metadata=about("In place of the rest, for a bad row under `on_error: row`.")
+    )
     decision_id = fields.String(metadata=about("Where the model has `record_decisions`."))
 
 

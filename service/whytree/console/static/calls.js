@@ -5,7 +5,7 @@ import { onSubmit, runAndOpen } from "./forms.js";
 const PLACEHOLDER = /\{(\w+)\}/g;
 
 function valueOf(control) {
-  if (control.type === "checkbox") return control.checked || undefined;
+  if (control.type === "checkbox") return control.checked ? !control.hasAttribute("data-json") || JSON.parse(control.value) : undefined;
   if (control.type === "file") return control.files[0];
   const text = control.value.trim();
   if (!text) return control.hasAttribute("data-null") ? null : undefined;
@@ -16,7 +16,9 @@ function fieldsOf(form, submitter) {
   const fields = submitter?.value ? JSON.parse(submitter.value) : {};
   for (const control of form.querySelectorAll("[name]:is(input, select, textarea)")) {
     const [value, [name, inner]] = [valueOf(control), control.name.split(".")];
-    if (value !== undefined && !control.closest("[hidden]")) fields[name] = inner ? { ...fields[name], [inner]: value } : value;
+    if (value === undefined || control.closest("[hidden]")) continue;
+    const entry = control.dataset.means ? { [value]: control.dataset.means } : inner && { [inner]: value };
+    fields[name] = entry ? { ...fields[name], ...entry } : value;
   }
   return fields;
 }
@@ -25,7 +27,7 @@ function bodyOf(fields) {
   if (fields.body) return fields.body;
   if (!fields.file) return Object.keys(fields).length ? fields : undefined;
   const body = new FormData();
-  for (const [name, value] of Object.entries(fields)) body.append(name, value);
+  for (const [name, value] of Object.entries(fields)) body.append(name, value instanceof Blob || typeof value === "string" ? value : JSON.stringify(value));
   return body;
 }
 

@@ -25,6 +25,7 @@ const wordsOf = (text) => fold(text).match(/[\p{L}\p{N}_]+(?:[.:-]\p{N}+)*|[<>]=
 function admits(condition, text) {
   const { op, value } = condition;
   if (isListed(condition)) return listOf(condition).map(fold).includes(text) === (op !== "not in");
+  if (op === "not between") return !admits({ op: "between", value }, text);
   const [low, high] = { "<=": [null, value], ">": [value, null], between: value }[op] ?? [];
   const asked = typeof (low ?? high) === "number" ? Number(text) : text;
   return low !== undefined && (low === null || asked > low) && (high === null || asked <= high);

@@ -30,6 +30,8 @@ function decidedBy({ probabilities }, { cutoff, event, weighs }) {
   return muted(`The cutoff decides: ${event} from ${Number((100 * cutoff).toPrecision(10))}% up. This row has ${shown}.`);
 }
 
+const decider = ({ rule }) => (rule ? `by the policy rule “${rule}”` : "by its band");
+
 function recorded(id, { model, mayFind }) {
   const href = `/console/models/${model}/decisions?find=${id}`;
   return el("p", {}, "Recorded as decision ", mayFind ? el("a", { href }, id) : el("code", {}, id));
@@ -45,6 +47,7 @@ export function verdict(found, about) {
   const bars = likeliest.map(({ key, place, share }) => barRow(key, classColour(place), 0, share, percent(share)));
   const votes = Object.entries(explanation.votes ?? {}).filter(([, count]) => count);
   return [
+    found.action ? el("p", { class: "answer", id: "action" }, el("strong", {}, found.action.name), " ", muted(decider(found.action), "small")) : "",
     el("p", { class: "answer" }, muted(`${about.target} = `, "span"), shown),
     probabilities && "score" in found ? el("p", {}, "Score ", el("strong", {}, String(found.score))) : "",
     bars.length ? scrolled(bars, "bars") : "",
@@ -102,17 +105,22 @@ function reasonCard(reason, source) {
   return card("reason", "Reason", muted(why), steps(reason, source));
 }
 
+function reasonCodesCard(reasons) {
+  const rows = reasons.map(({ code, text }) => el("tr", {}, el("th", { scope: "row" }, code), el("td", {}, text)));
+  return card("reason-codes", "Reason codes", muted("What counts against this row, the strongest first."), scrolled(rows));
+}
+
 function counterfactualsCard(counterfactuals, row) {
   if (counterfactuals.some(({ changes }) => !Object.keys(changes).length)) {
-    return card("counterfactuals", "What would change it", muted("Nothing needs to change: this row gets that class already."));
+    return card("counterfactuals", "What would change it", muted("Nothing needs to change: this row gets that answer already."));
   }
-  const rows = counterfactuals.map(({ changes, prediction, rule, score }) => {
+  const rows = counterfactuals.map(({ changes, prediction, rule, score, action }) => {
     const lines = Object.entries(changes).map(([name, value]) =>
       el("div", {}, `${name}: ${observed(row[name])} → `, el("strong", {}, String(value))),
     );
-    return el("tr", {}, el("td", {}, ...lines), el("td", { class: "num" }, `${prediction} `, muted(score === undefined ? rule.id : `score ${score}`, "span")));
+    return el("tr", {}, el("td", {}, ...lines), el("td", { class: "num" }, `${action?.name ?? prediction} `, muted(action?.rule ?? (score === undefined ? rule.id : `score ${score}`), "span")));
   });
-  const why = muted("The nearest rows that the model would answer otherwise.");
+  const why = muted("The nearest rows that would get another answer.");
   return card("counterfactuals", "What would change it", why, scrolled(rows));
 }
 
@@ -139,11 +147,12 @@ function contributionsCard({ base, output, scale, values }, prediction, row, cla
 }
 
 export function explanationCards({ explanation, prediction, score }, row, { address, classes }) {
-  const { contributions, branches, other_branches, reason, counterfactuals, tree } = explanation;
+  const { contributions, branches, other_branches, reason, reason_codes, counterfactuals, tree } = explanation;
   const source = { address, tree };
   return [
     contributions && contributionsCard(contributions, prediction, row, classes),
     explanation.items ? itemsCard(explanation, score, source) : ruleCard(explanation, source),
+    reason_codes?.length && reasonCodesCard(reason_codes),
     branches && branchesCard(branches, other_branches),
     reason && reasonCard(reason, source),
     counterfactuals?.length && counterfactualsCard(counterfactuals, row),

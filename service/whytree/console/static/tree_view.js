@@ -14,13 +14,13 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export class TreeView {
-  /** `onLeaf` hears of the rule whose leaf was chosen. */
-  constructor(card, about, onLeaf) {
+  /** `onChoice` hears of each node that is chosen. */
+  constructor(card, about, onChoice) {
     this.canvas = card.querySelector(".tree");
     this.caption = card.querySelector("#node-caption");
     this.steps = card.querySelector("#node-path");
     this.about = about;
-    this.onLeaf = onLeaf;
+    this.onChoice = onChoice;
     this.card = card;
     this.view = { x: 0, y: 0, zoom: 1 };
     this.drawn = { branches: new Map(), boxes: new Map() };
@@ -78,7 +78,7 @@ export class TreeView {
 
   choose(node) {
     this.select(node);
-    if (node.rule) this.onLeaf(node.rule);
+    this.onChoice(node);
   }
 
   toggle(node) {

@@ -13,7 +13,7 @@ const RULES_PER_CALL = 2000;
 const find = (selector) => document.querySelector(selector);
 const about = JSON.parse(find("#version").dataset.about);
 const member = find("#member");
-const tree = find("#tree-card") && new TreeView(find("#tree-card"), about, (id) => rules.goTo(id));
+const tree = find("#tree-card") && new TreeView(find("#tree-card"), about, (node) => node.rule && rules.goTo(node.rule));
 const rules = find("#rules") && new RuleTable(find("#rules"), about, tree && ((id) => tree.goToRule(id)));
 
 let explanation = null;
@@ -90,7 +90,7 @@ function cell(control) {
 function goal() {
   if (!find("#goal")) return {};
   const fixed = [...document.querySelectorAll("#goal input:checked")].map((box) => JSON.parse(box.value));
-  return { desired: about.classKeys[find("[name=desired]").value], fixed };
+  return { desired: about.goals[find("[name=desired]").value], fixed };
 }
 
 function showAnswer(answer, row) {

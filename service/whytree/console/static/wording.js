@@ -39,7 +39,7 @@ const LABELS = {
   weight_is_count: "A weight is",
 };
 const VALUES = { dmy: "day first", mdy: "month first", true: "keep as data", '"': "only double", ",": "comma", ".": "point" };
-const PAGES = { evaluate: "the page Evaluations", score: "the page Score", train: "the page Train" };
+const PAGES = { evaluate: "the page Evaluations", policy: "the page Policy", score: "the page Score", train: "the page Train" };
 
 const label = (name) => `“${LABELS[name]}”`;
 
@@ -55,7 +55,7 @@ const isColumn = (name) => document.querySelector(`[data-field="${name}"], [name
 const RULES = [
   [/\s*(?:POST \/train makes one, and )?GET \/\S+ [^.]*\./g, ""],
   [/, or [^.]*GET \/\S+\./g, "."],
-  [/(use )?POST \/(evaluate|score|train)/g, (_, use, page) => `${use ?? ""}${PAGES[page]}`],
+  [/(use )?POST \/(evaluate|policy|score|train)/g, (_, use, page) => `${use ?? ""}${PAGES[page]}`],
   [/figure, the page/g, "figure, use the page"],
   [/DELETE \/runs\/\w+ erases/g, "“Erase run” erases"],
   [/\b([Rr])aise (WHYTREE_\w+)/g, (_, r, name) => `${r === "R" ? "A" : "a"}sk an administrator to raise ${name}`],
@@ -63,6 +63,10 @@ const RULES = [
   [/^Row (\d+)(?: \(counting from 0\))?(?= lacks| must)/, (_, row) => `Row ${Number(row) + 1}`],
   [/' in row (\d+)(?=.*counting rows from 0)/g, (_, row) => `' in row ${Number(row) + 1}`],
   [/, counting rows from 0/g, ""],
+  [/^Edit (\d+) /, (_, place) => `Edit ${Number(place) + 1} `],
+  [/`errors` lists (?:all|the first) ([\d,]+) cells at fault\./, (all, count) => `There are ${count}${all.includes("first") ? " or more" : ""} such cells.`],
+  [/ Send null for a value that is missing\./, " Add the column."],
+  [/give '(.*?)' as categorical in 'columns'/, "tick “As typed”"],
   [/^Candidate (\d+) /, (_, place) => `Candidate ${Number(place) + 1} `],
   [/ Send null for a value that is missing, or set 'allow_absent' to true\./, ` Add the column, or tick ${label("allow_absent")}.`],
   [/ Send a JSON number to leave no doubt\./, " Type it with a point, and no other mark, to leave no doubt."],

@@ -1,10 +1,11 @@
 """Any model's answers. They are predicted once, and explained only as far as they are read."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from orjson import Fragment
 
@@ -17,16 +18,19 @@ from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.counterfactuals import Counterfactuals
 from whytree.engine.explain.effort import Effort
 from whytree.engine.explain.forms import Forms
-from whytree.engine.explain.part import NO_GOAL, Batch, CounterfactualGoal, Part, Subject
+from whytree.engine.explain.part import NO_GOAL, Batch, CounterfactualGoal, Dictionary, Part, Subject
 from whytree.engine.explain.paths import Explainer
 from whytree.engine.explain.reason import Reason
+from whytree.engine.explain.reason_codes import CardReasonCodes, ReasonCodes
 from whytree.engine.explain.routes import Headlines, Unseen
 from whytree.engine.explain.shap import Shap
 from whytree.engine.explain.strongest import EnsembleExplainer
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
+from whytree.engine.model.policy import Policy
+from whytree.engine.model.rule_list import rows_meeting
 from whytree.engine.model.rules import Document
-from whytree.problems import Invalid, Notice, listing
+from whytree.problems import Invalid, Notice, listing, notice
 
 # These come with the answer itself, wherever they apply.
 _GIVEN = ("path", "rule", "branches")
@@ -37,11 +41,13 @@ _ADDED: dict[str, type[Part]] = {
     "paths": EveryPath,
     "reason": Reason,
     "counterfactuals": Counterfactuals,
+    "reason_codes": ReasonCodes,
 }
 _OF_CARD: dict[str, type[Part]] = _ADDED | {
     "contributions": CardContributions,
     "reason": CardReason,
     "counterfactuals": CardCounterfactuals,
+    "reason_codes": CardReasonCodes,
 }
 PARTS = (*_GIVEN, *_ADDED)
 
@@ -56,13 +62,37 @@ def _explainer(subject: Subject) -> Explainer | EnsembleExplainer | CardExplaine
     return EnsembleExplainer(subject) if subject.views.ensemble else Explainer(subject.model)
 
 
+def _of_gaps(policy: Policy, batch: Batch) -> RowWarnings:
+    """For each rule that might have decided a row, had a missing value been known."""
+    if not np.count_nonzero(is_gap := np.isnan(batch.cells)):
+        return
+    for place, rule in enumerate(policy.rules):
+        rows = np.flatnonzero(is_gap[list(rule.needs)].any(axis=0) & (batch.places > place))
+        if not len(rows):
+            continue
+        cells = batch.cells.take(rows, axis=1)
+        is_open = np.all(
+            [rows_meeting(each._replace(or_missing=True), cells) for each in rule.conditions], axis=0
+        )
+        for column in rule.needs:
+            name = policy.columns[column].name
+            warning = notice(
+                "missing_for_policy",
+                f"'{name}' is missing, so the policy rule '{rule.name}' was taken not to hold.",
+                name,
+            )
+            yield from ((row, warning) for row in rows[is_open & is_gap[column, rows]].tolist())
+
+
 class Answerer:
     """Built once for a model, and safe to share between threads."""
 
-    def __init__(self, model: Model) -> None:
-        self._subject = subject = Subject(model)
+    def __init__(
+        self, model: Model, policy: Policy | None = None, dictionary: Dictionary | None = None
+    ) -> None:
+        self.subject = subject = Subject(model, policy, dictionary)
         self.explainer, added = _explainer(subject), _OF_CARD if subject.views.card else _ADDED
-        self.forms = Forms(self.explainer) if isinstance(self.explainer, Explainer) else None
+        self.forms = Forms(self.explainer, policy) if isinstance(self.explainer, Explainer) else None
         self._parts = {name: part(subject) for name, part in added.items()}
         self._obstacles = {name: part.obstacle() for name, part in self._parts.items()}
         self._defaults = {name: part for name, part in self._parts.items() if part.is_default()}
@@ -76,12 +106,17 @@ class Answerer:
         explain: Explain,
         goal: CounterfactualGoal = NO_GOAL,
         warnings: RowWarnings = (),
+        cells: Floats | None = None,
+        errors: Mapping[int, Document] = {},
     ) -> "Answers":
-        return Answers(self, Batch(self._subject, values, unseen, goal), explain, warnings)
+        """`cells` are the rows as the policy reads them. A row among the `errors` gets that for an answer."""
+        return Answers(
+            self, Batch(self.subject, values, unseen, goal, cells=cells), explain, warnings, errors
+        )
 
     @property
     def effort(self) -> Effort:
-        return self._subject.effort
+        return self.subject.effort
 
     def seconds_a_row(self, explain: Explain) -> float:
         """Of the parts that it asks for."""
@@ -105,11 +140,29 @@ class Answerer:
 
 
 class Answers:
-    """`outputs` and `deciders` are as `Model.predict` gives them. The rest is made when it is asked for."""
+    """`outputs` and `deciders` are as `Model.predict` gives them, and `places` as `Policy.decide` does.
 
-    def __init__(self, answerer: Answerer, batch: Batch, explain: Explain, warnings: RowWarnings) -> None:
+    The rest is made when it is asked for.
+    """
+
+    def __init__(
+        self,
+        answerer: Answerer,
+        batch: Batch,
+        explain: Explain,
+        warnings: RowWarnings,
+        errors: Mapping[int, Document],
+    ) -> None:
         self.outputs, self.deciders, self.explain = batch.outputs, batch.deciders, explain
+        self.policy, self.places, self.scores, self.errors = (
+            batch.subject.policy,
+            batch.places,
+            batch.scores,
+            errors,
+        )
         self._answerer, self._batch, self._unread_warnings = answerer, batch, iter(warnings)
+        if self.policy is not None and self.policy.rules:
+            self._unread_warnings = chain(self._unread_warnings, _of_gaps(self.policy, batch))
         self._parts = answerer.parts(explain)
         self._warnings: dict[int, list[Notice]] = {}
         self._explained: dict[str, Sequence[object]] = {}
@@ -132,7 +185,7 @@ class Answers:
         for name, column in self._explained.items() if explain else ():
             for document, explained in zip(documents, column, strict=True):
                 document["explanation"][name] = explained
-        return documents
+        return self._with_errors(documents)
 
     def for_json(self) -> Sequence[Fragment | Document]:
         """`documents`, most of them as JSON already, which for many rows is several times quicker."""
@@ -144,7 +197,7 @@ class Answers:
         rest = [row for row, answer in enumerate(found) if answer is None or row in warned]
         for row, document in zip(rest, self._documents(rest, explain=explain), strict=True):
             found[row] = document
-        return found
+        return self._with_errors(found)
 
     def figures(self) -> dict[str, NDArray[Any]]:
         """By name, what each row's answer has besides its prediction and probabilities."""
@@ -162,7 +215,15 @@ class Answers:
         if warnings := self.warnings():
             for row, document in zip(rows, documents, strict=True):
                 document["warnings"] += warnings.get(row, ())
+        if self.policy is not None:
+            for row, document in zip(rows, documents, strict=True):
+                document["action"] = self.policy.outcomes[self.places.item(row)]
         return documents
+
+    def _with_errors(self, answers: list[Any]) -> list[Any]:
+        for row, error in self.errors.items():
+            answers[row] = {"error": error}
+        return answers
 
     def _make_parts(self) -> None:
         if self._explained:

@@ -1,9 +1,12 @@
 """A tree's leaves as boxes, one condition per feature, to test a value or a condition against all at once."""
 
+from collections.abc import Sequence
+from itertools import chain
+
 import numpy as np
 
 from whytree.engine.kinds.table import views_of
-from whytree.engine.model.arrays import Flags, Floats
+from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.codes import overlapping
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.models import Model, TreeModel
@@ -11,8 +14,9 @@ from whytree.engine.model.rules import TreeRules
 from whytree.engine.model.tree import Test
 
 
-def why_no_boxes(model: Model) -> str | None:
-    if views_of(model).tree is None or model.is_regression:
+def why_no_boxes(model: Model, *, has_bands: bool = False) -> str | None:
+    """Bands make classes of a number."""
+    if views_of(model).tree is None or model.formulas or (model.is_regression and not has_bands):
         return "it is worked out for classes only, by a single tree or a scorecard"
     return (
         "an oblique test weighs several features at once"
@@ -22,23 +26,41 @@ def why_no_boxes(model: Model) -> str | None:
 
 
 class Side:
-    """One feature's distinct conditions; leaf i has `conditions[of_leaf[i]]`. The first admits anything."""
+    """One feature's distinct conditions; leaf i has `conditions[of_leaf[i]]`.
 
-    def __init__(self, feature: int, by_leaf: list[Condition | None]) -> None:
+    `low` and `high` are the ends of their spans, of which a condition with holes has several.
+    """
+
+    def __init__(self, conditions: list[Condition], of_leaf: Positions) -> None:
+        self.conditions, self.of_leaf = conditions, of_leaf
+        spans = [each.spans for each in conditions]
+        self.low, self.high = np.array(list(chain(*spans))).T
+        self._first_spans = np.cumsum([0, *map(len, spans[:-1])])
+        self._or_missing = np.array([each.or_missing for each in conditions])
+
+    @classmethod
+    def of(cls, feature: int, by_leaf: Sequence[Condition | None]) -> "Side":
         free = Condition(feature, or_missing=True)
         places = {free: 0}
-        self.of_leaf = np.array(
-            [places.setdefault(each or free, len(places)) for each in by_leaf], dtype=np.intp
-        )
-        self.conditions = list(places)
-        self.low: Floats = np.array([each.low for each in places])
-        self.high: Floats = np.array([each.high for each in places])
-        self._or_missing = np.array([each.or_missing for each in places])
+        of_leaf = [places.setdefault(each or free, len(places)) for each in by_leaf]
+        return cls(list(places), np.array(of_leaf, dtype=np.intp))
+
+    def within(self, limit: Condition) -> "Side":
+        return Side([each.meet(limit) for each in self.conditions], self.of_leaf)
+
+    def nearest_spans(self, distances: Floats) -> Positions:
+        """For each condition, the one of its spans with the least of these distances."""
+        if len(distances) == len(self.conditions):
+            return self._first_spans
+        owners = np.searchsorted(self._first_spans, np.arange(len(distances)), side="right")
+        nearest: Positions = np.lexsort([distances, owners])[self._first_spans]
+        return nearest
 
     def meeting(self, other: Condition) -> Flags:
         """The leaves whose condition some value meets together with `other`."""
         if other.categories is None:
-            shared = np.maximum(self.low, other.low) < np.minimum(self.high, other.high)
+            by_span = [np.maximum(self.low, low) < np.minimum(self.high, high) for low, high in other.spans]
+            shared = np.logical_or.reduceat(np.any(by_span, axis=0), self._first_spans)
         else:
             overlaps = overlapping(other.categories)
             shared = np.array(
@@ -58,7 +80,7 @@ class Side:
                 [each.categories is None or cell in each.categories for each in self.conditions]
             )
         else:
-            admits = (self.low < cell) & (cell <= self.high)
+            admits = np.logical_or.reduceat((self.low < cell) & (cell <= self.high), self._first_spans)
         return admits[self.of_leaf]
 
 
@@ -75,6 +97,6 @@ class Boxes:
         self.leaves = np.array([leaf for leaf, _ in regions], dtype=np.intp)
         self.labels = model.decide(model.tree.output[self.leaves])
         self.sides = {
-            feature: Side(feature, [region.get(feature) for _, region in regions])
+            feature: Side.of(feature, [region.get(feature) for _, region in regions])
             for feature in sorted(model.used_features())
         }

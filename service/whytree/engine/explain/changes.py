@@ -66,16 +66,17 @@ class _OfFeature(Change):
 
     def moves(self, cells: Floats, leaves: Positions, fixed: set[int]) -> Moves:
         column, cell = self._column, cells[self._feature]
-        lowest, highest = (ends[self._side.of_leaf[leaves]] for ends in self._ends)
-        is_needed = ~self._side.admitting(cell, is_category=not column.is_ordered)[leaves]
+        (lowest, highest), side = self._ends, self._side
+        is_needed = ~side.admitting(cell, is_category=not column.is_ordered)[leaves]
         is_move = column.is_ordered and cell == cell
         start = cell if is_move else _on_grid(np.array(column.low / 2 + column.high / 2), column.step)
         proposed = np.minimum(np.maximum(start, lowest), highest)
         with np.errstate(over="ignore"):
             move = np.abs(proposed - cell) / (column.spread or 1) if is_move else 1.0
         is_possible = (lowest <= highest) & (self._feature not in fixed)
-        distance = np.where(is_needed, np.where(is_possible, np.minimum(move, 1e300), np.inf), 0)
-        return Moves(is_needed, distance, proposed)
+        distance = np.where(is_possible, np.minimum(move, 1e300), np.inf)
+        spans = side.nearest_spans(distance)[side.of_leaf[leaves]]
+        return Moves(is_needed, np.where(is_needed, distance[spans], 0), proposed[spans])
 
     def new_cells(self, cells: Floats, proposed: float) -> dict[int, float]:
         return {self._feature: proposed}
@@ -125,7 +126,7 @@ class _OfGroup(Change):
 
 
 def _ends(side: Side, column: Column) -> tuple[Floats, Floats]:
-    """For each condition, the lowest and highest value to propose. They cross where there is none."""
+    """For each span, the lowest and highest value to propose. They cross where there is none."""
     if not column.is_ordered:
         first = np.array(
             [min(each.categories or (), default=np.inf) for each in side.conditions], dtype=float
@@ -137,7 +138,8 @@ def _ends(side: Side, column: Column) -> tuple[Floats, Floats]:
     above = np.maximum(_on_grid(lowest + column.step, column.step), np.nextafter(low, np.inf))
     lowest = np.where(lowest > low, lowest, above)
     highest = np.where(highest <= high, highest, _on_grid(highest - column.step, column.step))
-    return lowest, np.where(side.high < column.low, -np.inf, np.minimum(highest, high))
+    is_empty = (side.high < column.low) | (side.low >= side.high)
+    return lowest, np.where(is_empty, -np.inf, np.minimum(highest, high))
 
 
 def _on_grid(cells: Floats, step: float) -> Floats:

@@ -27,7 +27,7 @@ class Contributions(Part):
         """[row, feature], toward the score in each row's column."""
         earned = self.subject.additive.addends.credit(batch.values, batch.focus.columns, batch.focus.only)
         if self.model.formulas:
-            _credit_formulas(self.model, batch.values, earned)
+            credit_formulas(self.model, batch.values, earned)
         return earned
 
     def explain(self, batch: Batch) -> list[Document]:
@@ -42,7 +42,7 @@ class Contributions(Part):
         ]
 
 
-def _credit_formulas(model: Model, values: Floats, earned: Floats) -> None:
+def credit_formulas(model: Model, values: Floats, earned: Floats) -> None:
     """Adds, in place, how far each term of a row's formula is from its mean in that leaf."""
     leaves = model.trees[0].router.predict(values)[1]
     for leaf in np.unique(leaves).tolist():

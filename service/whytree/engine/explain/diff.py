@@ -19,7 +19,7 @@ from whytree.engine.model.arrays import Flags, Positions
 from whytree.engine.model.category_sets import CategorySet
 from whytree.engine.model.codes import Codes, as_bits
 from whytree.engine.model.columns import Column, Label, show_number, spell
-from whytree.engine.model.conditions import Condition, Region, describe, named_set, narrow
+from whytree.engine.model.conditions import Condition, Region, describe, holes_apart, named_set, narrow
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rules import Document, TreeRules
 from whytree.engine.model.tree import Test
@@ -82,6 +82,8 @@ class _Sides:
         self._or_missing = np.array([each.or_missing for each in conditions])
         self._low = np.array([each.low for each in conditions])
         self._high = np.array([each.high for each in conditions])
+        self._conditions = conditions
+        self._has_holes = np.array([bool(each.holes) for each in conditions])
         self._bits = cache(_as_bits)
         self._categories = np.array([self._bits(each.categories) for each in conditions], dtype=object)
 
@@ -90,6 +92,8 @@ class _Sides:
             meets = np.maximum(self._low[among], condition.low) < np.minimum(
                 self._high[among], condition.high
             )
+            for place in np.flatnonzero(meets & (self._has_holes[among] | bool(condition.holes))).tolist():
+                meets[place] = not self._conditions[among[place]].meet(condition).admits_no_value
         else:
             meets = (self._categories[among] & self._bits(condition.categories)).astype(bool)
         if condition.or_missing:
@@ -172,7 +176,7 @@ class TreeDiff:
         box: Region = {}
         for condition in (*self._old.boxes[old].values(), *self._new.boxes[new].values()):
             narrow(box, condition)
-        return list(filter(self._excludes_any, box.values()))
+        return holes_apart(filter(self._excludes_any, box.values()))
 
     def _region(self, old: int, new: int, conditions: list[Condition]) -> Document:
         return {
@@ -185,7 +189,7 @@ class TreeDiff:
 
     def _excludes_any(self, condition: Condition) -> bool:
         if condition.categories is None:
-            return not condition.or_missing or (condition.low, condition.high) != (-inf, inf)
+            return not condition.or_missing or condition.spans != [(-inf, inf)]
         n_categories = len(self._columns[condition.feature].categories)
         return not condition.or_missing or len(condition.categories) < n_categories
 

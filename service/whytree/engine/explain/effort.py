@@ -7,6 +7,7 @@ from whytree.engine.explain.routes import Route
 from whytree.engine.kinds.table import rule_book, views_of
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
+from whytree.engine.model.policy import Policy
 from whytree.engine.model.rules import RuleBook, TreeRules
 from whytree.engine.model.tree import Tree
 from whytree.workload import NS, US
@@ -24,10 +25,11 @@ class Effort:
     of_new_route   reading a path and a rule off the model, which later rows at that leaf are spared
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, policy: Policy | None = None) -> None:
         views, self.n_rules = views_of(model), model.size()["rules"]
         self.of_walk = sum(_depth(tree) * 20 * NS + tree.output.shape[1] * 2 * NS for tree in model.trees)
         self.of_walk += 0 if model.trees else model.size()["nodes"] * 10 * NS
+        self.of_walk += sum(len(rule.conditions) * 30 * NS for rule in policy.rules) if policy else 0
         self.of_outcome = 4 * US + sum(0.3 * US + len(key) * 10 * NS for key in model.class_keys)
         models = (
             map(views.ensemble.member, _spread(len(model.trees), _N_TREES_SAMPLED))

@@ -1,9 +1,10 @@
 """Answers for many rows, straight to JSON.
 
-Rows with the same decider get the same answer, but for the values observed along the path. So that answer is
-written once, as a *form* with a *blank* for each of those values.
+Rows with the same decider and action get the same answer, but for the values observed along the path. So that
+answer is written once, as a *form* with a *blank* for each of those values.
 """
 
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import orjson
@@ -12,6 +13,7 @@ from whytree.engine.explain._forms import fill
 from whytree.engine.explain.part import Batch
 from whytree.engine.explain.paths import Explainer
 from whytree.engine.memos import Memo
+from whytree.engine.model.policy import Policy
 
 _BLANK = b"\0"  # JSON escapes it everywhere else
 
@@ -23,22 +25,23 @@ class Form(NamedTuple):
     blanks: tuple[tuple[int, bool], ...]
 
 
-def _size_of(_key: tuple[int, bool], form: Form | None) -> int:
+def _size_of(_key: tuple[int, int, bool], form: Form | None) -> int:
     return 300 + (sum(map(len, form.pieces)) + 110 * len(form.blanks) if form else 0)
 
 
 class Forms:
-    def __init__(self, explainer: Explainer) -> None:
-        self._explainer = explainer
+    def __init__(self, explainer: Explainer, policy: Policy | None) -> None:
+        self._explainer, self._policy = explainer, policy
         self._form = Memo(lambda key: self._write_form(*key), _size_of)
 
     def filled(self, batch: Batch, *, explain: bool) -> list[Any]:
         """Each row's answer as a JSON fragment, taking no category to be unseen; None if no form fits."""
-        deciders = batch.deciders.tolist()
-        forms = {decider: self._form[decider, explain] for decider in set(deciders)}
-        return fill([forms[decider] for decider in deciders], batch.values, self._explainer.model.features)
+        places = batch.places.tolist() if self._policy else repeat(0)
+        keys = list(zip(batch.deciders.tolist(), places, repeat(explain)))
+        forms = {key: self._form[key] for key in set(keys)}
+        return fill([forms[key] for key in keys], batch.values, self._explainer.model.features)
 
-    def _write_form(self, decider: int, explain: bool) -> Form | None:
+    def _write_form(self, decider: int, place: int, explain: bool) -> Form | None:
         if decider < 0 or self._explainer.model.formulas:
             return None
         route = self._explainer.route(decider)
@@ -46,7 +49,8 @@ class Forms:
         if any(condition.terms for _, condition, _ in steps):
             return None
         path = [described | {"observed": orjson.Fragment(_BLANK)} for described, _, _ in steps]
+        action = {"action": self._policy.outcomes[place]} if self._policy else {}
         return Form(
-            tuple(orjson.dumps(route.answered(path if explain else None)).split(_BLANK)),
+            tuple(orjson.dumps(route.answered(path if explain else None) | action).split(_BLANK)),
             tuple((condition.feature, condition.or_missing) for _, condition, _ in steps),
         )

@@ -1,8 +1,8 @@
 """What a part of an explanation is given, and what it must do. answers.py lists the parts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,29 +16,37 @@ from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
+from whytree.engine.model.policy import Policy
 from whytree.engine.model.scorecard import Scorecard
 from whytree.problems import Invalid, Notice, suggestion
 
 _MOST_LEAVES_HELD = 200_000
+_NO_PLACES = np.empty(0, dtype=np.int32)
+
+
+# By column: its `label`, `unit`, whether it is `fixed`, and its `reason`.
+Dictionary = Mapping[str, Mapping[str, Any]]
 
 
 class CounterfactualGoal(NamedTuple):
-    """What counterfactuals aim for: a class, spelt as a JSON key, and the features that cannot change."""
+    """What counterfactuals aim for: an action or a class, as text, and the features that cannot change."""
 
     desired: str | None = None
     fixed: Sequence[str] = ()
 
-    def positions(self, model: Model) -> tuple[int | None, set[int]]:
-        names = [feature.name for feature in model.features]
-        if self.desired is not None and self.desired not in model.class_keys:
-            detail = f"There is no class '{self.desired}'. {suggestion(self.desired, model.class_keys)}"
+    def settled(self, subject: "Subject") -> tuple[str | None, set[int]]:
+        """With the features by position, and among them those that the dictionary fixes."""
+        model, policy = subject.model, subject.policy
+        known = list(dict.fromkeys([*(policy.actions if policy else ()), *model.class_keys]))
+        if self.desired is not None and self.desired not in known:
+            noun = "action or class" if policy else "class"
+            detail = f"There is no {noun} '{self.desired}'. {suggestion(self.desired, known)}"
             raise Invalid("unknown_class", detail, field="desired")
-        for name in set(self.fixed).difference(names):
-            raise Invalid(
-                "unknown_feature", f"There is no feature '{name}'. {suggestion(name, names)}", field="fixed"
-            )
-        desired = None if self.desired is None else model.class_keys.index(self.desired)
-        return desired, set(map(names.index, self.fixed))
+        for name in self.fixed:
+            if name not in subject.places:
+                detail = f"There is no feature '{name}'. {suggestion(name, subject.places)}"
+                raise Invalid("unknown_feature", detail, field="fixed")
+        return self.desired, subject.fixed.union(map(subject.places.__getitem__, self.fixed))
 
 
 NO_GOAL = CounterfactualGoal()
@@ -47,8 +55,21 @@ NO_GOAL = CounterfactualGoal()
 class Subject:
     """A model, its views, and the structures that parts share. Each is built when it is first needed."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(
+        self, model: Model, policy: Policy | None = None, dictionary: Dictionary | None = None
+    ) -> None:
         self.model, self.views = model, views_of(model)
+        self.policy, self.dictionary = policy, dictionary or {}
+
+    @Lazy
+    def places(self) -> dict[str, int]:
+        """Of the columns, by name."""
+        columns = self.policy.columns if self.policy else self.model.features
+        return {column.name: place for place, column in enumerate(columns)}
+
+    @Lazy
+    def fixed(self) -> set[int]:
+        return {place for name, place in self.places.items() if self.dictionary.get(name, {}).get("fixed")}
 
     @property
     def ensemble(self) -> EnsembleModel:
@@ -72,7 +93,7 @@ class Subject:
 
     @Lazy
     def effort(self) -> Effort:
-        return Effort(self.model)
+        return Effort(self.model, self.policy)
 
     @Lazy
     def members(self) -> Members:
@@ -80,13 +101,23 @@ class Subject:
 
 
 class Batch:
-    """Rows, and the model's outputs for them. In a model of sums, those come from its `scores`."""
+    """Rows, and the model's outputs for them. In a model of sums, those come from its `scores`.
+
+    `cells` are the rows as a policy reads them, and `places` what it decides; without one there are none.
+    """
 
     def __init__(
-        self, subject: Subject, values: Floats, unseen: Unseen, goal: CounterfactualGoal = NO_GOAL
+        self,
+        subject: Subject,
+        values: Floats,
+        unseen: Unseen,
+        goal: CounterfactualGoal = NO_GOAL,
+        *,
+        cells: Floats | None = None,
     ) -> None:
-        self._subject = subject
+        self.subject = subject
         self.values = values
+        self.cells = values if cells is None else cells
         self.unseen = unseen
         self.goal = goal
         self.warnings: list[tuple[int, Notice]] = []
@@ -97,11 +128,13 @@ class Batch:
         else:
             self.outputs, self.deciders = subject.model.predict(values)
             self.scores = self.outputs
+        policy = subject.policy
+        self.places = policy.decide(self.cells, self.outputs, self.scores) if policy else _NO_PLACES
         self._last_leaves: tuple[int, Ints] | None = None
 
     def leaves(self) -> Iterator[tuple[slice, Ints]]:
         """Of an ensemble: runs of rows, and their leaves by `[row, tree]`. A short batch is walked once."""
-        model = self._subject.ensemble
+        model = self.subject.ensemble
         size = max(_MOST_LEAVES_HELD // len(model.trees), 1)
         for start in range(0, max(self.values.shape[1], 1), size):
             rows = slice(start, start + size)
@@ -110,12 +143,12 @@ class Batch:
             yield rows, self._last_leaves[1]
 
     def observed(self, row: int, feature: int) -> object:
-        shown = self._subject.model.features[feature].show(self.values.item(feature, row))
+        shown = self.subject.model.features[feature].show(self.values.item(feature, row))
         return self.unseen.get((row, feature)) if shown is None else shown
 
     @Lazy
     def focus(self) -> Focus:
-        return self._subject.additive.focus(self.values, self.scores, self.outputs)
+        return self.subject.additive.focus(self.values, self.scores, self.outputs)
 
 
 class Part(ABC):

@@ -4,10 +4,13 @@ Conditions force a class if, between them, they shut out every leaf of another c
 each is dropped if that still holds without it.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from whytree.engine.explain.boxes import why_no_boxes
 from whytree.engine.explain.part import Batch, Part
+from whytree.engine.model.arrays import Flags
 from whytree.engine.model.conditions import Condition, merged, one_sided
 from whytree.engine.model.rules import Document
 from whytree.problems import notice
@@ -48,10 +51,17 @@ class Reason(Part):
         boxes = self.subject.boxes
         rivals = boxes.labels != boxes.labels[boxes.leaves == leaf]
         kept = list(one_sided(merged(boxes.book.steps(leaf))))
-        shut_out = [~boxes.sides[each.feature].meeting(each)[rivals] for each in kept]
-        n_barriers = np.sum(shut_out, axis=0)
+
+        def shut_out(feature: int, conditions: list[Condition]) -> Flags:
+            own = (each for each in conditions if each.feature == feature)
+            together = reduce(Condition.meet, own, Condition(feature, or_missing=True))
+            return np.asarray(~boxes.sides[feature].meeting(together)[rivals])
+
+        barriers = {feature: shut_out(feature, kept) for feature in {each.feature for each in kept}}
+        n_barriers = np.sum(list(barriers.values()), axis=0)
         for place in reversed(range(len(kept))):
-            if (n_barriers[shut_out[place]] > 1).all():
-                n_barriers -= shut_out[place]
-                del kept[place]
+            feature, rest = kept[place].feature, kept[:place] + kept[place + 1 :]
+            left = shut_out(feature, rest)
+            if (n_left := n_barriers - barriers[feature] + left).all():
+                kept, barriers[feature], n_barriers = rest, left, n_left
         return merged(kept)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whytree.engine.kinds.footprint import n_bytes, seconds_to_list
-from whytree.engine.kinds.table import rule_book
+from whytree.engine.kinds.table import rule_book, views_of
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.models import Model
 from whytree.engine.model.tree import Test, Tree
@@ -36,7 +36,10 @@ def of_sql(model: Model) -> float:
             len(model.features),
         )
         n_listed += np.minimum(by_feature, tree.n_leaves * _n_categories(model)).sum()
-    return float(seconds_to_list(model, has_shares=False) + n_listed * 0.3 * US + _of_reading(model))
+    ensemble = views_of(model).ensemble
+    members = map(ensemble.member, range(len(model.trees))) if ensemble else [model]
+    of_rules = sum(seconds_to_list(each, has_shares=False) for each in members)
+    return float(of_rules + n_listed * 0.3 * US + _of_reading(model))
 
 
 def of_pmml(model: Model) -> float:

@@ -33,10 +33,12 @@ class _Fork(NamedTuple):
 
 def leaves_reached(graph: Graph, trees: Sequence[Tree], cells: str, features: Sequence[int]) -> str:
     """`[row, tree]`, from `cells[row, column]` with a column for each of `features`."""
-    forks = _Forks(features)
+    forks = _Forks(features, trees)
     roots = [forks.add(tree, number) for number, tree in enumerate(trees)]
     if forks.sums:
         cells = graph.apply("Concat", cells, _sums(graph, cells, forks), axis=1)
+    if forks.ranges:
+        cells = graph.apply("Concat", cells, _outside(graph, cells, forks), axis=1)
     listed = forks.listed
     reached = graph.apply(
         "TreeEnsemble",
@@ -60,11 +62,15 @@ def leaves_reached(graph: Graph, trees: Sequence[Tree], cells: str, features: Se
 
 
 class _Forks:
-    """The sums of oblique tests become further columns, after those of the features."""
+    """After the features' columns come the sums of oblique tests, and then a flag for each range."""
 
-    def __init__(self, features: Sequence[int]) -> None:
+    def __init__(self, features: Sequence[int], trees: Sequence[Tree]) -> None:
         self.columns = {feature: column for column, feature in enumerate(features)}
         self.sums: dict[Terms, int] = {}
+        for tree in trees:
+            for node in np.flatnonzero(tree.nodes["test"] == Test.OBLIQUE).tolist():
+                self.sums.setdefault(tree.terms_of(node), len(self.columns) + len(self.sums))
+        self.ranges: list[tuple[int, float, float]] = []
         self.listed: list[_Fork] = []
         self.members: list[float] = []
         self.leaf_trees: list[int] = []
@@ -113,7 +119,11 @@ class _Forks:
             self.listed.append(_Fork(_MEMBER, column, 0, missing_branch == 0, *branches))
             return
         if test == Test.OBLIQUE:
-            column = self.sums.setdefault(tree.terms_of(node), len(self.columns) + len(self.sums))
+            column = self.sums[tree.terms_of(node)]
+        elif test == Test.RANGE:
+            low, high = tree.operands_of(node).tolist()
+            self.ranges.append((column, low, high))
+            column, cuts = len(self.columns) + len(self.sums) + len(self.ranges) - 1, [0]
         elif test == Test.INTERVALS:
             cuts = tree.operands_of(node).tolist()
         elif test == Test.MULTIWAY:
@@ -142,3 +152,13 @@ def _sums(graph: Graph, cells: str, forks: _Forks) -> str:
     weights = np.transpose([[weight for _, weight in terms] for terms in padded])
     sums = graph.sum_in_order(graph.apply("Mul", graph.columns(cells, columns), graph.constant(weights)))
     return graph.apply("Where", graph.apply("IsInf", sums), graph.constant(nan), sums)
+
+
+def _outside(graph: Graph, cells: str, forks: _Forks) -> str:
+    """`[row, range]`: 0 inside, 1 outside, and missing where the value is."""
+    columns, lows, highs = zip(*forks.ranges, strict=True)
+    values = graph.columns(cells, columns)
+    below = graph.apply("LessOrEqual", values, graph.constant(lows))
+    above = graph.apply("Greater", values, graph.constant(highs))
+    flags = graph.apply("Cast", graph.apply("Or", below, above), to=TensorProto.DOUBLE)
+    return graph.apply("Where", graph.apply("IsNaN", values), values, flags)

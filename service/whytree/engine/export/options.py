@@ -8,6 +8,7 @@ from whytree.engine.export.categories import categories_of
 from whytree.engine.export.readings import Reading, as_written
 from whytree.engine.model.columns import Column
 from whytree.engine.model.models import Model
+from whytree.engine.model.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,7 @@ class Options:
     dialect: str = "sqlite"
     table: str = "data"
     provenance: dict[str, Any] | None = None  # how the version was made, for `json`
+    policy: Policy | None = None
     notes: tuple[str, ...] = ()
     read: Callable[[Column, Collection[int]], Reading] = as_written  # given the categories that matter
 

@@ -110,7 +110,9 @@ class PmmlDocument:
             return element("SimplePredicate", field=field, operator=operator, **value)
 
         ways = [test("isMissing")] if condition.or_missing else []
-        if not condition.admits_no_value:
+        for low, high in condition.holes:
+            ways += [test("lessOrEqual", value=low), test("greaterThan", value=high)]
+        if not condition.admits_no_value and not condition.holes:
             bounds = (("greaterThan", condition.low), ("lessOrEqual", condition.high))
             tests = [test(operator, value=bound) for operator, bound in bounds if abs(bound) != inf]
             ways.append(compound("and", tests or [test("isNotMissing")]))

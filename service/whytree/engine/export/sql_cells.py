@@ -10,20 +10,10 @@ _LONGEST_FOLDING = 3  # characters that one may fold to
 
 
 def read_cell(dialect: Dialect, column: Column, reading: Reading) -> str:
-    # Without the table before it, SQLite takes the quoted name of an absent column for text.
-    name = "t." + quoted(column.name, '"')
-    text = (
-        f"trim(CAST({name} AS TEXT) COLLATE {dialect.exact_collation}, {dialect.characters(reading.padding)})"
-    )
-    text = f"({text} COLLATE {dialect.exact_collation})"
-
-    def among(value: str, texts: Iterable[str]) -> str:
-        return f"{value} IN ({', '.join(map(dialect.text, texts))})"
-
+    name, text = _name_and_text(dialect, column, reading)
     whens = [(f"{name} IS NULL", "NULL")]
     if column.is_ordered:
-        whens.append((among(text, reading.markers), "NULL"))
-        whens += [(among(f"lower({text})", reading.marker_words), "NULL")] * bool(reading.marker_words)
+        whens = _gaps(dialect, column, reading)
         value = {"numeric": dialect.float_of, "date": dialect.date_of, "time": dialect.time_of}[column.type](
             name
         )
@@ -35,15 +25,41 @@ def read_cell(dialect: Dialect, column: Column, reading: Reading) -> str:
         return "NULL" if code is None else dialect.text(spell(column.categories[code]))
 
     if own := [spell(column.categories[code]) for code in reading.codes]:
-        whens.append((among(text, own), text))
+        whens.append((_among(dialect, text, own), text))
     exact = set(own)
     whens += [
-        (among(text, [each]), category(code)) for each, code in reading.strict.items() if each not in exact
+        (_among(dialect, text, [each]), category(code))
+        for each, code in reading.strict.items()
+        if each not in exact
     ]
     loose = [(dialect.text(spelling), category(code)) for spelling, code in reading.loose.items()]
     return _case(
         "", whens, _case(_folded(dialect, text, reading), loose, "NULL") if loose else "CAST(NULL AS TEXT)"
     )
+
+
+def read_or_other(dialect: Dialect, column: Column, known: Reading, gaps: Reading) -> str:
+    """As `read_cell`, but a value that is neither `known` nor among the `gaps` is the last category."""
+    other = _case("", _gaps(dialect, column, gaps), dialect.text(spell(column.categories[-1])))
+    return f"COALESCE({read_cell(dialect, column, known)}, {other})"
+
+
+def _name_and_text(dialect: Dialect, column: Column, reading: Reading) -> tuple[str, str]:
+    # Without the table before it, SQLite takes the quoted name of an absent column for text.
+    name, collation = "t." + quoted(column.name, '"'), dialect.exact_collation
+    text = f"trim(CAST({name} AS TEXT) COLLATE {collation}, {dialect.characters(reading.padding)})"
+    return name, f"({text} COLLATE {collation})"
+
+
+def _among(dialect: Dialect, value: str, texts: Iterable[str]) -> str:
+    return f"{value} IN ({', '.join(map(dialect.text, texts))})"
+
+
+def _gaps(dialect: Dialect, column: Column, reading: Reading) -> list[tuple[str, str]]:
+    name, text = _name_and_text(dialect, column, reading)
+    tests = [f"{name} IS NULL", _among(dialect, text, reading.markers)]
+    tests += [_among(dialect, f"lower({text})", reading.marker_words)] if reading.marker_words else []
+    return [(test, "NULL") for test in tests]
 
 
 def _folded(dialect: Dialect, text: str, reading: Reading) -> str:

@@ -25,7 +25,10 @@ def check_premises(premises: list[list[Document]], features: Sequence[Column]) -
         for each in premise:
             require(each["feature"] < len(features), f"premises.{rule}", "must name features")
             column, bounds = features[each["feature"]], [each[end] for end in ("low", "high") if end in each]
-            if "categories" in each:
+            if "outside" in each:
+                fits = not each.keys() & {"low", "high", "categories", "terms"} and column.is_ordered
+                fits = fits and ascend(each["outside"]) and are_cells(column, each["outside"])
+            elif "categories" in each:
                 fits = not bounds and are_codes(column, each["categories"])
                 fits = fits and bool(each["categories"] or each["or_missing"])
             else:
@@ -40,11 +43,15 @@ def _condition_document(condition: Condition) -> dict[str, Any]:
         document["terms"] = condition.terms
     if condition.categories is not None or condition.admits_no_value:
         return document | {"categories": sorted(condition.categories or ())}
+    if condition.holes:
+        (document["outside"],) = condition.holes
     bounds = {"low": condition.low, "high": condition.high}
     return document | {name: bound for name, bound in bounds.items() if isfinite(bound)}
 
 
 def _condition(document: dict[str, Any], features: Sequence[Column]) -> Condition:
+    if "outside" in document:
+        return Condition(document["feature"], document["or_missing"], holes=(tuple(document["outside"]),))
     condition = Condition(**document)._replace(terms=tuple(map(tuple, document.get("terms", ()))))
     if "categories" not in document:
         return condition

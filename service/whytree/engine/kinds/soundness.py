@@ -234,6 +234,8 @@ def _n_branches(tree: Tree, node: int, features: Sequence[Column]) -> int | None
         return 2
     if test == Test.INTERVALS and column.is_ordered and ascend(operands) and are_cells(column, operands):
         return len(operands) + 1 if operands else None
+    if test == Test.RANGE and column.is_ordered and ascend(operands) and are_cells(column, operands):
+        return 2 if len(operands) == 2 else None
     if test == Test.OBLIQUE and len(operands) % 2 == 0:
         return 2 if is_sum(np.reshape(operands, (-1, 2)).tolist(), feature, features) else None
     return None

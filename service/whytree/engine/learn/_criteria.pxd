@@ -140,6 +140,16 @@ cdef inline void enter_entries(Search* search, const Entry* entries, Py_ssize_t 
         search.known_sums[j] = search.sums[j] - search.missing_sums[j]
 
 
+cdef inline Py_ssize_t median_entry(const Search* search) noexcept nogil:
+    cdef double weight = 0
+    cdef Py_ssize_t i
+    for i in range(search.n_known):
+        weight += search.cases[slot_of(search.entries[i])].weight
+        if 2 * weight >= search.known_weight * (1 - 1e-12):
+            return i
+    return search.n_known - 1
+
+
 cdef inline double gain_of(const Search* search, double after) noexcept nogil:
     """Of a test on this column whose branches have the purity `after`."""
     cdef double before

@@ -13,6 +13,7 @@ from whytree.engine.learn._criteria cimport (
     Candidate,
     Search,
     least,
+    median_entry,
     n_log_n,
     places_missing,
     two_way_information,
@@ -247,16 +248,6 @@ cdef bint run(
     else:
         scan[0] = scan_gini(search, scan[0])
     return scan.purity > before
-
-
-cdef Py_ssize_t median_entry(const Search* search) noexcept nogil:
-    cdef double weight = 0
-    cdef Py_ssize_t i
-    for i in range(search.n_known):
-        weight += search.cases[slot_of(search.entries[i])].weight
-        if 2 * weight >= search.known_weight * (1 - 1e-12):
-            return i
-    return search.n_known - 1
 
 
 cdef void best_cut(Search* search, Candidate* best) noexcept nogil:

@@ -12,6 +12,7 @@ cdef class Splitter:
     cdef Search search
     cdef Groups groups
     cdef Ranges ranges
+    cdef double* marks  # NULL unless a test may be a two-way range
     cdef ObliqueSplitter oblique  # None unless tests may be oblique
     cdef Candidate* candidates
     cdef const double[:, ::1] values

@@ -20,6 +20,7 @@ from whytree.engine.learn._cuts cimport best_cut
 from whytree.engine.learn._directions cimport MOST_TERMS
 from whytree.engine.learn._intervals cimport MOST_RANGES, best_intervals
 from whytree.engine.learn._random cimport next_bits
+from whytree.engine.learn._ranges cimport MOST_MARKS, Span, best_range
 from whytree.engine.learn._rows cimport Case, rank_of, slot_of
 from whytree.engine.model._buffers cimport allocated
 from whytree.engine.model._nodes cimport (
@@ -29,6 +30,7 @@ from whytree.engine.model._nodes cimport (
     MULTIWAY,
     OBLIQUE,
     PRESENCE,
+    RANGE,
     SUBSET,
     THRESHOLD,
 )
@@ -78,6 +80,8 @@ cdef class Splitter:
         self.groups.items = <Group*>allocated(most_groups * sizeof(Group))
         self.groups.sums = <double*>allocated(most_groups * width * sizeof(double))
         self.ranges.sums = <double*>allocated(MOST_RANGES * width * sizeof(double))
+        if growth.numeric == "range":
+            self.marks = <double*>allocated((MOST_MARKS + 1) * (width + 1) * sizeof(double))
         self.operands = <double*>allocated((most_groups + MOST_RANGES + 2 * MOST_TERMS) * sizeof(double))
         self.candidates = <Candidate*>allocated(self.values.shape[0] * sizeof(Candidate))
 
@@ -86,6 +90,7 @@ cdef class Splitter:
         free(self.groups.items)
         free(self.groups.sums)
         free(self.ranges.sums)
+        free(self.marks)
         free(self.operands)
         free(self.candidates)
 
@@ -182,6 +187,8 @@ cdef class Splitter:
                 best_cut(search, best)
                 if self.intervals and not self.is_ordinal[feature]:  # a set of levels has two branches
                     best_intervals(search, &self.ranges, most_branches, best)
+                elif self.marks != NULL and best.test != LEAF and not self.is_ordinal[feature]:
+                    best_range(search, self.marks, best)
         elif rank_of(search.entries[0]) != rank_of(search.entries[rows.n - 1]):
             if not self.multiway:
                 best_subset(search, &self.groups, best)
@@ -202,7 +209,7 @@ cdef class Splitter:
             return
 
         best.gain = gain_of(search, best.purity)
-        cdef bint unpaid = search.quinlan and best.test in (THRESHOLD, INTERVALS) and best.gain == 0
+        cdef bint unpaid = search.quinlan and best.test in (THRESHOLD, INTERVALS, RANGE) and best.gain == 0
         if unpaid or best.gain < self.min_gain * (1 - 1e-9):
             best.test = LEAF
 
@@ -252,6 +259,7 @@ cdef class Splitter:
     ) noexcept nogil:
         cdef Candidate best = self.candidates[feature]
         cdef const Group* group
+        cdef Span span
         cdef Py_ssize_t i
         self.enter_column(rows, feature)
         self.adopt(&best, feature, node)
@@ -263,6 +271,11 @@ cdef class Splitter:
             node.n_operands = self.ranges.n - 1
             for i in range(node.n_operands):
                 self.operands[i] = self.cut_after(rows, feature, self.ranges.items[i].stop - 1)
+        elif best.test == RANGE:
+            span = best_range(&self.search, self.marks, &best)
+            node.n_operands = 2
+            self.operands[0] = self.cut_after(rows, feature, span.first - 1)
+            self.operands[1] = self.cut_after(rows, feature, span.stop - 1)
         elif best.test == SUBSET:
             best_subset(&self.search, &self.groups, &best)  # later columns have overwritten the groups
             for i in range(self.groups.n):

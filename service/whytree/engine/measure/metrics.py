@@ -18,6 +18,7 @@ from whytree.engine.measure.intervals import (
 from whytree.engine.measure.ranking import Ranking, ratio
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.card_rules import CardRules
+from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import RuleBook, show_weight
 from whytree.engine.model.sample import Sample, joined
@@ -25,6 +26,7 @@ from whytree.engine.model.sample import Sample, joined
 Metrics = dict[str, Any]
 
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # keeps the log loss of a confident miss finite
+_N_STEPS, _MOST_RISKS = 100, 2000
 
 
 class Scored(NamedTuple):
@@ -184,8 +186,19 @@ def _classification(model: Model, outputs: Floats, targets: Floats, weights: Flo
         **by_class,
         "gains": ranking.gains(),
         "calibration": ranking.calibration(),
-        "cutoffs": ranking.cutoffs(),
+        "cutoffs": ranking.cutoffs(_risks(model, ranking)),
     }
+
+
+def _risks(model: Model, ranking: Ranking) -> Floats:
+    """Where a cutoff could stand. A tree's own are listed even if none of these rows has them."""
+    if isinstance(model, EnsembleModel):
+        return ranking.steps(_N_STEPS)
+    for tree in model.trees:
+        own = np.unique(tree.output[tree.is_leaf, model.positive_class])
+        if len(own) <= _MOST_RISKS:
+            return np.union1d(own, ranking.steps(_N_STEPS)) if tree.splits_rows else own
+    return ranking.steps(_MOST_RISKS)
 
 
 def _by_class(confusion: Floats, keys: Sequence[str], classes: Sequence[Any]) -> Metrics:

@@ -8,6 +8,7 @@ from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.rules import show_weight
 
 _CUTOFFS = np.arange(1, 20) / 20
+_RAREST_SHARES = np.arange(1, 10) / 1000
 _N_BANDS = 10
 
 
@@ -76,9 +77,17 @@ class Ranking:
             if rows > 0
         ]
 
-    def cutoffs(self) -> list[dict[str, Any]]:
-        """`flagged` is the share of all rows whose probability reaches the cutoff."""
-        n_reaching = np.searchsorted(-self._probabilities, -_CUTOFFS, side="right")
+    def steps(self, most: int) -> Floats:
+        """Every distinct probability, or past `most` of them, those that flag even shares of the rows."""
+        if len(self._probabilities) <= most:
+            return self._probabilities
+        shares = np.append(_RAREST_SHARES, np.arange(1, most + 1) / most)
+        return self._probabilities[np.searchsorted(self._flagged[1:] / self._flagged[-1], shares)]
+
+    def cutoffs(self, risks: Floats) -> list[dict[str, Any]]:
+        """At round figures and at `risks`. `flagged` is the share of all rows that reach the cutoff."""
+        cutoffs = np.union1d(_CUTOFFS, risks)
+        n_reaching = np.searchsorted(-self._probabilities, -cutoffs, side="right")
         return [
             {
                 "cutoff": cutoff,
@@ -86,5 +95,5 @@ class Ranking:
                 "recall": ratio(self._caught[n], self._caught[-1]),
                 "flagged": ratio(self._flagged[n], self._flagged[-1]),
             }
-            for cutoff, n in zip(_CUTOFFS.tolist(), n_reaching.tolist(), strict=True)
+            for cutoff, n in zip(cutoffs.tolist(), n_reaching.tolist(), strict=True)
         ]

@@ -1,5 +1,7 @@
 """NumPy's argmax lets go of the GIL even for one row, which costs a busy web worker two thread switches."""
 
+from libc.stdint cimport int32_t
+
 import numpy as np
 
 
@@ -17,3 +19,14 @@ def first_best(const double[:, :] merits, double tie):
             column += 1
         columns[row] = column
     return columns.base
+
+
+def add_bands(int32_t[::1] places, int32_t first, const double[:] measures, const double[::1] edges):
+    """Moves each row whose place is `first` on by the number of the ascending `edges` that it reaches."""
+    cdef Py_ssize_t row, n_reached
+    for row in range(places.shape[0]):
+        if places[row] == first:
+            n_reached = 0
+            while n_reached < edges.shape[0] and measures[row] >= edges[n_reached]:
+                n_reached += 1
+            places[row] += n_reached

@@ -17,6 +17,7 @@ cdef struct Clause:
     int32_t first_operand
     int32_t n_categories
     int32_t n_terms
+    int32_t n_holes
 
 
 cdef class Matcher:
@@ -37,6 +38,9 @@ cdef class Matcher:
         if isnan(value):
             return clause.or_missing
         if clause.n_categories < 0:
+            # A value is in a hole if an odd number of the holes' ends lie below it.
+            if count_below(listed, 2 * clause.n_holes, value) & 1:
+                return False
             return clause.low < value <= clause.high
         cdef int32_t position = count_below(listed, clause.n_categories, value)
         return position < clause.n_categories and listed[position] == value

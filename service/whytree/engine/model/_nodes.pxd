@@ -13,6 +13,7 @@ cdef enum:
     PRESENCE = 4
     INTERVALS = 5
     OBLIQUE = 6
+    RANGE = 7
     EVERY_BRANCH = -1
 
 cdef struct Node:
@@ -66,6 +67,8 @@ cdef inline int32_t branch_of(
         return <int32_t>value
     if node.test == INTERVALS:
         return count_below(operands + node.first_operand, node.n_operands, value)
+    if node.test == RANGE:
+        return not operands[node.first_operand] < value <= operands[node.first_operand + 1]
     if node.test == OBLIQUE:
         value = weighted_sum(operands + node.first_operand, node.n_operands, row, stride)
         return node.missing_branch if isnan(value) else value > node.threshold

@@ -125,6 +125,14 @@ cdef class Router:
             self.descend_all(values, &rows[0], leaves)
         return leaves.base
 
+    def branches(self, Py_ssize_t node, const double[:, ::1] values, const Py_ssize_t[::1] rows):
+        """The branch that each of some rows takes at one test, or EVERY_BRANCH."""
+        cdef int32_t[::1] branches = np.empty(rows.shape[0], dtype=np.int32)
+        cdef Py_ssize_t stride = values.shape[1], i
+        for i in range(rows.shape[0]):
+            branches[i] = branch_of(&self.nodes[node], &self.operands[0], &values[0, rows[i]], stride)
+        return branches.base
+
     def count_reached(self, const double[:, ::1] values, double most):
         """How many leaves each row reaches. It stops after the row that takes their sum past `most`."""
         cdef int32_t[::1] counts = np.empty(values.shape[1], dtype=np.int32)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from math import inf, isfinite
 from typing import Any, NamedTuple
 
@@ -20,10 +21,15 @@ _BREAKS_A_SUM = re.compile(r"\*|(^| )[-+]( |$)")
 _SUM = Column("", "numeric")
 
 
+# The values above the first number, up to and including the second.
+Span = tuple[float, float]
+
+
 class Condition(NamedTuple):
     """Holds for a value among `categories` or, where those are None, above `low` and up to `high`.
 
-    With `terms`, the value is their sum and `feature` is only the first of its `features`.
+    `holes` are ranges that are left out, in ascending order and strictly between the two ends. With `terms`,
+    the value is their sum and `feature` is only the first of its `features`.
     """
 
     feature: int
@@ -32,6 +38,7 @@ class Condition(NamedTuple):
     high: float = inf
     categories: Codes | None = None
     terms: Terms = ()
+    holes: tuple[Span, ...] = ()
 
     @property
     def features(self) -> list[int]:
@@ -41,8 +48,34 @@ class Condition(NamedTuple):
     def admits_no_value(self) -> bool:
         return self.low >= self.high or (self.categories is not None and not self.categories)
 
+    @property
+    def spans(self) -> list[Span]:
+        """What is left between the holes."""
+        ends = [self.low, *chain(*self.holes), self.high]
+        return list(zip(ends[::2], ends[1::2], strict=True))
+
+    def with_spans(self, spans: Iterable[Span]) -> "Condition":
+        """For the values in any of `spans`, which ascend and do not overlap."""
+        ends: list[float] = []
+        for low, high in spans:
+            if low < high:
+                ends[-1:] = [high] if ends[-1:] == [low] else [*ends[-1:], low, high]
+        holes = tuple(zip(ends[1:-1:2], ends[2::2], strict=True))
+        return self._replace(low=ends[0] if ends else inf, high=ends[-1] if ends else inf, holes=holes)
+
+    def negated(self, n_categories: int) -> "Condition":
+        """What holds exactly where this does not."""
+        other = self._replace(or_missing=not self.or_missing)
+        if self.categories is not None:
+            return other._replace(categories=all_but(self.categories, n_categories))
+        outside = [(-inf, inf)] if self.admits_no_value else [(-inf, self.low), *self.holes, (self.high, inf)]
+        return other.with_spans(outside)
+
     def meet(self, other: "Condition") -> "Condition":
         """What holds where both conditions on a feature hold."""
+        if self.holes or other.holes:
+            both = self._replace(or_missing=self.or_missing and other.or_missing)
+            return both.with_spans(_overlaps(self.spans, other.spans))
         ours, theirs = self.categories, other.categories
         return Condition(
             self.feature,
@@ -52,6 +85,13 @@ class Condition(NamedTuple):
             theirs if ours is None else ours if theirs is None else ours & theirs,
             self.terms,
         )
+
+
+def _overlaps(ours: list[Span], theirs: list[Span]) -> Iterator[Span]:
+    i = j = 0
+    while i < len(ours) and j < len(theirs):
+        yield max(ours[i][0], theirs[j][0]), min(ours[i][1], theirs[j][1])
+        i, j = (i + 1, j) if ours[i][1] < theirs[j][1] else (i, j + 1)
 
 
 # The conditions that hold together, by their feature or their sum.
@@ -66,16 +106,26 @@ def narrow(region: Region, step: Condition) -> Region:
 
 
 def merged(steps: Iterable[Condition]) -> list[Condition]:
-    """One condition for each feature or sum, in order of first mention."""
+    """One condition for each feature or sum, in order of first mention, and one more for each hole."""
     region: Region = {}
     for step in steps:
         narrow(region, step)
-    return list(region.values())
+    return holes_apart(region.values())
+
+
+def holes_apart(conditions: Iterable[Condition]) -> list[Condition]:
+    """As they are written out: a hole is a condition of its own, which has no ends."""
+    written = []
+    for each in conditions:
+        if not each.holes or (each.low, each.high) != (-inf, inf):
+            written.append(each._replace(holes=()) if each.holes else each)
+        written += [each._replace(low=-inf, high=inf, holes=(hole,)) for hole in each.holes]
+    return written
 
 
 def one_sided(conditions: Iterable[Condition]) -> Iterator[Condition]:
     """A range's two bounds can be dropped one at a time."""
-    for each in conditions:
+    for each in holes_apart(conditions):
         if -inf < each.low < each.high < inf:
             yield from (each._replace(high=inf), each._replace(low=-inf))
         else:
@@ -84,7 +134,7 @@ def one_sided(conditions: Iterable[Condition]) -> Iterator[Condition]:
 
 def branch_condition(tree: Tree, features: Sequence[Column], node: int) -> Condition:
     """What a row satisfies to go from the parent of `node` to `node`."""
-    parent = tree.parent.item(node)
+    parent = tree.nodes["parent"].item(node)
     threshold, test, feature, first_child, _, missing_branch, _, _, _ = tree.nodes.item(parent)
     branch = node - first_child
     or_missing = missing_branch == branch
@@ -95,6 +145,10 @@ def branch_condition(tree: Tree, features: Sequence[Column], node: int) -> Condi
     if test == Test.INTERVALS:
         bounds = [-inf, *tree.operands_of(parent).tolist(), inf]
         return Condition(feature, or_missing, bounds[branch], bounds[branch + 1])
+    if test == Test.RANGE:
+        low, high = tree.operands_of(parent).tolist()
+        outside = Condition(feature, or_missing, holes=((low, high),))
+        return outside if branch else Condition(feature, or_missing, low, high)
     if test == Test.MULTIWAY:
         return Condition(feature, or_missing, categories=frozenset((branch,)))
     n_categories = len(features[feature].categories)
@@ -121,6 +175,8 @@ def describe(condition: Condition, features: Sequence[Column]) -> dict[str, Any]
         text = f"{name} is {op}"
     elif op == "between":
         text = f"{value[0]} < {name} <= {value[1]}"
+    elif op == "not between":
+        text = f"({name} <= {value[0]} or {name} > {value[1]})"
     elif op == "in" and column.is_ordinal and is_run(condition.categories or ()):
         first, last = (spell(column.categories[end(condition.categories or ())]) for end in (min, max))
         text = f"{name} in {_level_text(first)} to {_level_text(last)}"
@@ -206,6 +262,9 @@ def _operation(condition: Condition, column: Column) -> tuple[str, Any]:
             return "=", column.categories[min(chosen)]
         listed = long_set(column, named) or [column.categories[code] for code in sorted(named)]
         return "in" if named == chosen else "not in", listed
+    if condition.holes:
+        (hole,) = condition.holes
+        return "not between", list(map(column.show, hole))
     if condition.low == -inf:
         return ("present", None) if condition.high == inf else ("<=", column.show(condition.high))
     if condition.high == inf:

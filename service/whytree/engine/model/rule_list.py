@@ -18,7 +18,8 @@ Premise = tuple[Condition, ...]
 # A condition for compiled code. `n_categories` is -1 for a range. Operands are as in a tree.
 CLAUSE = np.dtype(
     [("low", np.float64), ("high", np.float64)]
-    + [(name, np.int32) for name in ("feature", "or_missing", "first_operand", "n_categories", "n_terms")],
+    + [(name, np.int32) for name in ("feature", "or_missing", "first_operand", "n_categories")]
+    + [(name, np.int32) for name in ("n_terms", "n_holes")],
     align=True,
 )
 
@@ -28,9 +29,9 @@ def matcher_for(conditions: Sequence[Condition]) -> Matcher:
     operands: list[float] = []
     for place, each in enumerate(conditions):
         n_categories = -1 if each.categories is None else len(each.categories)
-        layout = (len(operands), n_categories, len(each.terms))
+        layout = (len(operands), n_categories, len(each.terms), len(each.holes))
         clauses[place] = (each.low, each.high, each.feature, each.or_missing, *layout)
-        operands += chain(sorted(each.categories or ()), *each.terms)
+        operands += chain(sorted(each.categories or ()), *each.terms, *each.holes)
     return Matcher(clauses, np.array(operands, dtype=np.float64))
 
 

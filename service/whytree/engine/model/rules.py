@@ -18,6 +18,7 @@ from whytree.engine.model.conditions import (
     as_text,
     branch_condition,
     describe,
+    holes_apart,
     merged,
     narrow,
 )
@@ -182,7 +183,7 @@ class TreeRules(RuleBook):
 
     def rules(self) -> Iterator[Document]:
         for leaf, region in self.regions():
-            yield self._rule(leaf, [self.describe(condition) for condition in region.values()])
+            yield self._rule(leaf, list(map(self.describe, holes_apart(region.values()))))
 
 
 class ListedRules(RuleBook):

@@ -25,6 +25,7 @@ class Test(IntEnum):
     PRESENCE = 4  # branch 0 for any value, branch 1 for none
     INTERVALS = 5  # the operands are ascending cuts; branch k is above cut k - 1, up to and including cut k
     OBLIQUE = 6  # a threshold on a weighted sum; the operands are (feature, weight) pairs, `feature` first
+    RANGE = 7  # branch 0 above the first operand, up to and including the second; branch 1 on either side
 
 
 # A weighted sum of features, as (feature, weight) pairs in the order in which they are added.

@@ -35,8 +35,9 @@ def p_value(model: TreeModel, node: int) -> float:
         own = cut_p_value(table, n_cuts)
     elif test == Test.SUBSET:
         own = subset_p_value(table, len(column.categories))
-    elif test == Test.INTERVALS:
-        own = best_of(plain_p_value(table), log(max(comb(max(round(n_cuts), 1), len(table) - 1), 1)))
+    elif test in (Test.INTERVALS, Test.RANGE):
+        n_choices = comb(max(round(n_cuts), 1), len(tree.operands_of(node)))
+        own = best_of(plain_p_value(table), log(max(n_choices, 1)))
     else:
         own = plain_p_value(table)
     return best_of(own, log(comb(len(model.features), n_terms)))

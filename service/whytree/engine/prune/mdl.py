@@ -40,7 +40,7 @@ def _test_bits(model: TreeModel, node: int, weight: float) -> float:
     column = model.features[test["feature"]]
     if test["test"] == Test.THRESHOLD:
         bits += log2(max(weight - 1, 1))
-    elif test["test"] == Test.INTERVALS:
+    elif test["test"] in (Test.INTERVALS, Test.RANGE):
         bits += int(test["n_operands"]) * log2(max(weight - 1, 1))
     elif test["test"] == Test.OBLIQUE:
         n_further = len(model.tree.terms_of(node)) - 1

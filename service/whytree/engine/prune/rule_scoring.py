@@ -90,7 +90,7 @@ class RuleScorer:
         if part.categories is not None and not self.sample.features[part.feature].is_ordinal:
             return naming + float(self.subset_bits(part.feature)[len(part.categories)])
         n_values = self.sample.n_rows if part.terms else self._n_values(part.feature)
-        return naming + 1 + log2(max(n_values - 1, 1))
+        return naming + 1 + (1 + len(part.holes)) * log2(max(n_values - 1, 1))
 
     def price(self, loss: float) -> float:
         """The loss that one bit of a rule must save, in a list that leaves about `loss`.

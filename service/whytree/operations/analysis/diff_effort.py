@@ -16,8 +16,16 @@ class Budget:
     """Admitted at once, and again as rows turn out to be split. `besides` is the request's other work."""
 
     def __init__(
-        self, session: Session, versions: Sequence[LoadedVersion], dataset: Dataset, most: int, besides: float
+        self,
+        session: Session,
+        versions: Sequence[LoadedVersion],
+        dataset: Dataset,
+        most: int,
+        besides: float,
+        *,
+        task: str = "Comparing",
     ) -> None:
+        self._task = task
         of_walks = sum(each.answerer.effort.of_walk + US for each in versions)
         self._n_rows, self._most, self._besides = dataset.n_rows, most, besides
         self._of_rows = len(versions) * _of_reading(dataset) + dataset.n_rows * of_walks
@@ -41,7 +49,7 @@ class Budget:
     def _admit(self) -> None:
         n_fitting = max(int(self._n_rows * (self._most - self._besides) / self._of_rows), 0)
         cure = f"Split the dataset and compare on at most {n_fitting:,} rows, evaluate each version on it"
-        admit(self._besides + self._of_rows, self._most, f"Comparing {self._n_rows:,} rows", cure)
+        admit(self._besides + self._of_rows, self._most, f"{self._task} {self._n_rows:,} rows", cure)
 
 
 def _of_reading(dataset: Dataset) -> float:

@@ -14,22 +14,22 @@ from whytree.engine.explain.diff import TreeDiff, answer_key, seconds_to_compare
 from whytree.engine.explain.joint import NoRegions, Reader
 from whytree.engine.kinds.table import views_of
 from whytree.engine.model.arrays import Flags, Floats
-from whytree.engine.model.columns import Column, Label
+from whytree.engine.model.columns import Label
 from whytree.engine.model.models import Model
+from whytree.operations.analysis.action_changes import ActionChanges
+from whytree.operations.analysis.actions import bind_targets, check_columns
 from whytree.operations.analysis.diff_effort import Budget
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.model_columns import check_typing, profiles_as
 from whytree.operations.datasets.storing import stream_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
-from whytree.operations.serving.answering import BoundRows, Options, answer
-from whytree.operations.serving.scoring import rows_at_once
+from whytree.operations.serving.answering import Options, answer
+from whytree.operations.serving.scored_rows import bind_stored, rows_at_once
 from whytree.operations.training.version_rows import find_scorable, overlap
 from whytree.problems import Notice, listing, notice
 from whytree.store.datasets import Dataset
-from whytree.tables.binding.frames import bind_frame
-from whytree.tables.binding.rows import Bound, CategoryCodes
+from whytree.tables.binding.rows import CategoryCodes
 from whytree.tables.binding.stored_rows import StoredRows
-from whytree.tables.conventions import ParseContext
 from whytree.workload import admit
 
 _NOT_CHECKED = notice(
@@ -42,12 +42,15 @@ _NOT_CHECKED = notice(
 class _Tally:
     """Two versions' answers for the rows seen so far. `changes` and `leaves` count only changed rows."""
 
-    def __init__(self, versions: Sequence[LoadedVersion], budget: Budget, *, has_labels: bool) -> None:
+    def __init__(
+        self, versions: Sequence[LoadedVersion], budget: Budget, limit: int, *, has_labels: bool
+    ) -> None:
         self._versions, self._budget, self._has_labels = versions, budget, has_labels
         self._is_regression = all(each.model.is_regression for each in versions)
         self.counts = Counter(total=0, changed=0)
         self.changes: Counter[tuple[Label, Label]] = Counter()
         self.leaves: Counter[tuple[int, int]] = Counter()
+        self.actions = ActionChanges(versions, limit) if any(each.policy for each in versions) else None
         self.read_warnings: list[Notice] = []
         self._moves: list[Floats] = [np.zeros(0)]
 
@@ -60,8 +63,11 @@ class _Tally:
         else:
             changed = self._count_changes(old, new)
         self.leaves.update(zip(*(each.deciders[changed].tolist() for each in answers), strict=True))
+        targets = [self._targets(rows, each) for each in self._versions]
+        if self.actions:
+            self.actions.add(answers, targets, rows.first_row)
         if self._has_labels:
-            before, after = map(self._losses, (rows, rows), self._versions, (old, new))
+            before, after = map(self._losses, targets, self._versions, (old, new))
             self._count(labelled=~np.isnan(before + after), better=after < before, worse=after > before)
         self._count(changed=changed)
         self.counts["total"] += rows.frame.height
@@ -80,18 +86,22 @@ class _Tally:
         }
 
     def _answer(self, rows: StoredRows, version: LoadedVersion) -> Answers:
-        bound = self._bind(rows, version, version.model.features)
-        self._budget.add_splits(version, bound.values)
-        return answer(version, BoundRows(bound, rows.frame), Options(explain=False))
+        options = Options(explain=False)
+        bound = bind_stored(version, rows, options)
+        self.read_warnings += bound.bound.read_warnings
+        self._budget.add_splits(version, bound.bound.values)
+        return answer(version, bound, options)
 
     def _count(self, **flags: Flags) -> None:
         self.counts.update({name: int(rows.sum()) for name, rows in flags.items()})
 
-    def _bind(self, rows: StoredRows, version: LoadedVersion, columns: Sequence[Column]) -> Bound:
-        frame = rows.read_by(columns, version.notation)
-        bound = bind_frame(frame, columns, ParseContext(version.notation), first_row=self.counts["total"])
+    def _targets(self, rows: StoredRows, version: LoadedVersion) -> Floats:
+        if not self._has_labels:
+            return np.full(rows.frame.height, np.nan)
+        bound = bind_targets(version, rows)
         self.read_warnings += bound.read_warnings
-        return bound
+        targets: Floats = bound.values[0]
+        return targets
 
     def _count_changes(self, old: Floats, new: Floats) -> Flags:
         models = [each.model for each in self._versions]
@@ -106,14 +116,11 @@ class _Tally:
         keys = np.array(list(map(answer_key, labels)), dtype=object)
         return keys if model.is_regression else keys[model.decide(outputs)]
 
-    def _losses(self, rows: StoredRows, version: LoadedVersion, outputs: Floats) -> Floats:
+    @staticmethod
+    def _losses(labels: Floats, version: LoadedVersion, outputs: Floats) -> Floats:
         """How far off each answer is, or 1 for a wrong class. NaN for a row with no label."""
-        model = version.model
-        bound = self._bind(rows, version, [model.target])
-        labels: Floats = bound.values[0]
-        if model.is_regression:
+        if (model := version.model).is_regression:
             return np.abs(outputs[:, 0] - labels)
-        labels[[row for row, _ in bound.unseen]] = -1
         return np.where(np.isnan(labels), np.nan, model.decide(outputs) != labels)
 
 
@@ -124,13 +131,19 @@ def diff(
     most = service.settings.max_work_seconds
     seconds = seconds_to_compare([each.model for each in versions], limit)
     admit(seconds, most, "Comparing these versions", "Prune them, lower 'limit'")
-    tally, warnings = (None, []) if dataset is None else _compare_rows(service, versions, dataset, seconds)
+    tally, warnings = (
+        (None, []) if dataset is None else _compare_rows(service, versions, dataset, seconds, limit)
+    )
     document = {"model": name, "from": versions[0].number, "to": versions[1].number}
     if len(targets := dict.fromkeys(each.model.target.name for each in versions)) > 1:
         message = f"The versions predict different columns: {listing(list(targets))}."
         warnings.append(notice("different_targets", message))
     rows = {} if tally is None else {"rows": tally.document(limit)}
     truncated = tally is not None and len(tally.changes) > limit
+    if has_policy := any(each.policy for each in versions):
+        document["policy"] = {"from": versions[0].document["policy"], "to": versions[1].document["policy"]}
+    if tally and tally.actions:
+        rows["actions"], truncated = tally.actions.document(), truncated or tally.actions.is_truncated
     document |= dict.fromkeys(("rules", "regions", "n_regions"))
     models, readers = [each.model for each in versions], list(map(_reader, versions))
     try:
@@ -146,7 +159,7 @@ def diff(
             if tally is not None:
                 rows["rows"]["blended"] = sum(n for leaves, n in tally.leaves.items() if -1 in leaves)
     except NoRegions as refusal:
-        if tally is None:
+        if tally is None and not has_policy:
             raise
         warnings.append(notice(refusal.code, refusal.reason))
     else:
@@ -155,20 +168,21 @@ def diff(
 
 
 def _compare_rows(
-    service: Service, versions: Sequence[LoadedVersion], ref: str, seconds: float
+    service: Service, versions: Sequence[LoadedVersion], ref: str, seconds: float, limit: int
 ) -> tuple[_Tally, list[Notice]]:
     """`seconds` is the work that the request has besides."""
     with service.database.read() as session:
         for version in versions:
             dataset = find_scorable(session, version.document, ref, field="dataset", labelled=False)
-        warnings = [warning for each in versions for warning in check_typing(dataset, each.tested)]
+            check_columns(version, dataset)
+        warnings = [warning for each in versions for warning in check_typing(dataset, each.inputs.needed)]
         questions = {(each.model.target.name, each.model.is_regression) for each in versions}
         has_labels = len(questions) == 1 and bool(profiles_as(dataset, [versions[0].model.target.name]))
         if has_labels:
             warnings += check_typing(dataset, [each.model.target for each in versions])
         budget = Budget(session, versions, dataset, service.settings.max_work_seconds, seconds)
         warnings += _overlap(session, versions, dataset) if budget.covers_overlap else [_NOT_CHECKED]
-    tally = _Tally(versions, budget, has_labels=has_labels)
+    tally = _Tally(versions, budget, limit, has_labels=has_labels)
     for stored in stream_rows(service, dataset):
         for rows in stored.slices(min(map(rows_at_once, versions))):
             tally.add(rows)

@@ -2,23 +2,28 @@
 
 from typing import Any
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.engine.kinds.table import views_of
 from whytree.engine.measure.metrics import evaluate, rule_figures
 from whytree.jobs.work import Commit, Payload, Progress
+from whytree.operations.analysis.actions import Volumes, by_action, by_rule, check_columns, decided
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
 from whytree.operations.core.withholding import for_caller
+from whytree.operations.datasets.model_columns import check_typing
 from whytree.operations.datasets.storing import find_dataset
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.lookup import find_model, find_version, find_version_id, pinned_version
 from whytree.operations.training.overlap import was_tuned_on
+from whytree.operations.training.samples import Labelled
 from whytree.operations.training.scores import TUNED_ON_THIS_DATA, thin_sample_notices
 from whytree.operations.training.version_rows import find_scorable, overlap, rows_to_score
 from whytree.store.base import new_id, utc_now
+from whytree.store.datasets import Dataset
 from whytree.store.paging import Page, page_of
 from whytree.store.versions import Evaluation
 
@@ -37,6 +42,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
         loaded = LoadedVersion(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
+        check_columns(loaded, dataset)
         scored = rows_to_score(session, loaded, dataset, noun="Rows")
         progress(0.3)
         warnings = [*scored.warnings, *overlap(session, loaded, dataset, scored.rows)]
@@ -50,6 +56,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         "dataset": dataset.id,
         "metrics": evaluate(loaded.model, scored.sample),
         "rules": rule_figures(book, scored.sample) if (book := views_of(loaded.model).rules) else [],
+        **_of_policy(service, loaded, dataset, scored),
         "warnings": warnings,
     }
 
@@ -60,6 +67,20 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         return document
 
     return commit
+
+
+def _of_policy(
+    service: Service, version: LoadedVersion, dataset: Dataset, scored: Labelled
+) -> dict[str, Any]:
+    if (policy := version.policy) is None:
+        return {}
+    check_typing(dataset, version.inputs.needed)
+    places = np.concatenate([answers.places for _, answers in decided(service, version, dataset)])
+    sample = scored.sample
+    volumes = Volumes.of(
+        version.model, places[scored.rows], len(policy.outcomes), sample.targets, sample.weights
+    )
+    return {"actions": by_action(policy, volumes), "policy_rules": by_rule(policy, volumes)}
 
 
 def list_evaluations(

@@ -3,9 +3,11 @@
 import gc
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from datetime import datetime
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import orjson
@@ -16,13 +18,14 @@ from sqlalchemy.orm import Session
 from whytree.engine.explain.answers import Answerer
 from whytree.engine.explain.sets import sets_by_tree
 from whytree.engine.kinds import footprint, stored
-from whytree.engine.memos import Lazy
+from whytree.engine.memos import Lazy, Memo
 from whytree.operations.core.context import Service
-from whytree.operations.registry.documents import read_version
+from whytree.operations.registry.documents import VersionDocument, read_version
+from whytree.operations.registry.inputs import Inputs, PolicyCells
 from whytree.operations.registry.lookup import find_model, find_version_id
+from whytree.operations.registry.policies import policy_of
 from whytree.problems import Conflict, NotFound
 from whytree.store.versions import Version
-from whytree.tables.binding.rows import RowBinder
 from whytree.tables.notation import Notation
 from whytree.tables.ranges import TrainingRanges
 
@@ -36,8 +39,13 @@ _Identity = tuple[int, datetime]
 class LoadedVersion:
     # Only serving needs these.
     ranges = Lazy(lambda self: TrainingRanges(self.model.features, self.used_features))
-    binder = Lazy(lambda self: RowBinder(self.model.features, self.notation))
-    answerer = Lazy(lambda self: Answerer(self.model))
+    policy = Lazy(lambda self: policy_of(self.document, self.model))
+    inputs = Lazy(lambda self: Inputs.of(self.model, self.policy, self.notation))
+    policy_cells = Lazy(lambda self: PolicyCells(self.policy, self.inputs))
+    answerer = Lazy(lambda self: Answerer(self.model, self.policy, self.document["dictionary"]))
+    _renamed: Lazy[Memo[tuple[tuple[str, str], ...], Inputs]] = Lazy(
+        lambda self: Memo(lambda pairs: self.inputs.renamed(dict(pairs)), lambda _, each: each.n_bytes)
+    )
     long_sets = Lazy(lambda self: sets_by_tree(self.model))
     n_bytes = Lazy(lambda self: footprint.n_bytes(self.model) + 8 * len(orjson.dumps(self.document)))
 
@@ -54,6 +62,17 @@ class LoadedVersion:
         self.model = stored.loads(content)
         self.used_features = self.model.used_features()
         self.tested = [self.model.features[place] for place in sorted(self.used_features)]
+
+    def inputs_as(self, rename: Mapping[str, str] | None) -> Inputs:
+        return self._renamed[tuple(rename.items())] if rename else self.inputs
+
+    def under(self, fields: Mapping[str, Any]) -> "LoadedVersion":
+        """As it would be with another policy, or other such fields."""
+        twin = copy(self)
+        for name in [name for name, each in vars(LoadedVersion).items() if isinstance(each, Lazy)]:
+            vars(twin).pop(name, None)
+        twin.document = cast(VersionDocument, {**self.document, **fields})
+        return twin
 
     def check_fingerprint(self, pinned: str | None) -> None:
         if pinned is not None and pinned != self.fingerprint:

@@ -18,7 +18,14 @@ DEFAULTS: dict[str, Any] = {
     "group": None,
     "weight_is_count": None,
     "validation_left_out": 0,
+    "policy": None,
+    "policy_columns": [],
+    "dictionary": None,
+    "edits": [],
+    "editing": None,
 }
+# What a version holds beside its model, and hands on to those that are made from it.
+BESIDE_MODEL = ("policy", "policy_columns", "dictionary")
 
 
 class VersionDocument(TypedDict):
@@ -50,6 +57,10 @@ class VersionDocument(TypedDict):
     tuned_on: list[str]
     metrics: dict[str, Any]
     warnings: list[Notice]
+    policy: dict[str, Any] | None
+    policy_columns: list[dict[str, Any]]
+    dictionary: dict[str, dict[str, Any]] | None
+    edits: list[dict[str, Any]]
 
 
 def read_version(row: Version) -> VersionDocument:

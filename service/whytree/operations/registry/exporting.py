@@ -13,6 +13,7 @@ from whytree.engine.export.options import Options
 from whytree.engine.export.readings import Reading
 from whytree.engine.model.columns import NO_AND_YES, Column, spell
 from whytree.engine.model.models import Model
+from whytree.engine.model.policy import Policy
 from whytree.operations.core.context import Service
 from whytree.operations.core.withholding import may_see_data
 from whytree.operations.registry.catalog import LoadedVersion
@@ -34,21 +35,29 @@ _TRUTH_ENDINGS = ("", ".", ".0", ".00", ".0.")
 def export_version(service: Service, version: LoadedVersion, format: str, **options: Any) -> bytes:
     """For a caller who may only predict, the file holds no more of the training rows than the rules show."""
     model = version.model
-    _admit(model, format, service.settings.max_work_seconds)
+    _admit(model, version.policy, format, service.settings.max_work_seconds)
     if not may_see_data.get():
         withheld = _without_training_values(model)
         model = withheld if format == "json" else model  # the others list only the categories that they need
     provenance = fields_of(version.document, CARRIED)
     read = partial(_reading, version.notation)
-    named = Options(model_name=version.model_name, version=version.number, provenance=provenance, read=read)
+    named = Options(
+        model_name=version.model_name,
+        version=version.number,
+        provenance=provenance,
+        policy=version.policy,
+        read=read,
+    )
     return export(model, format, replace(named, **options))
 
 
-def _admit(model: Model, format: str, most: int) -> None:
-    if FORMATS[format].writer_for(model) is None:
+def _admit(model: Model, policy: Policy | None, format: str, most: int) -> None:
+    if FORMATS[format].writer_for(model, policy) is None:
         return  # the export says so
     seconds, cure = FORMATS[format].seconds_for(model), "Make the model smaller"
-    offered = [name for name, each in FORMATS.items() if each.writer_for(model)] if seconds > most else []
+    offered = (
+        [name for name, each in FORMATS.items() if each.writer_for(model, policy)] if seconds > most else []
+    )
     if fitting := [name for name in offered if FORMATS[name].seconds_for(model) <= most]:
         cure = f"Ask for {' or '.join(fitting)}, {cure.lower()}"
     admit(seconds, most, f"Writing this version as {format}", cure)

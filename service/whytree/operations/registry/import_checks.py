@@ -28,7 +28,9 @@ def check_provenance(provenance: Mapping[str, Any], params: Params, model: Model
         is_own_column = provenance[field] not in [*features, model.target.name]
         require(is_own_column, f"making.{field}", "must be neither a feature nor the target")
     require(set(provenance["ignore"]).isdisjoint(features), "making.ignore", "must name no feature")
-    _check_structure(provenance["algorithm"], params, model)
+    # A person's edits may take a tree past the limits that it was grown to.
+    unlimited = dict.fromkeys(("max_depth", "max_leaves") if provenance["edits"] else ())
+    _check_structure(provenance["algorithm"], params | unlimited, model)
     _check_decision_rule(Constraints.among(provenance), model)
     _check_monotone(Constraints.among(provenance), model)
 

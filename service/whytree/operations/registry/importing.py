@@ -14,11 +14,13 @@ from whytree.engine.model.models import Model
 from whytree.engine.prune.methods import child_params, parameter_names
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
-from whytree.operations.registry.documents import DEFAULTS, fields_of
+from whytree.operations.registry.documents import BESIDE_MODEL, DEFAULTS, fields_of
 from whytree.operations.registry.import_checks import check_provenance
 from whytree.operations.registry.lookup import find_version
+from whytree.operations.registry.policy_checks import Offered, check_policy
 from whytree.operations.registry.versions import ECHOED, learner_config, new_version, served_version
 from whytree.problems import Invalid, notice
+from whytree.tables.notation import NO_NOTATION
 from whytree.workload import admit
 
 # These name datasets and versions that only the first service has.
@@ -28,9 +30,19 @@ CARRIED = (
     *asdict(Constraints()),
     "chosen_params",
     "tuned_on",
+    *BESIDE_MODEL,
+    "edits",
 )
 # Those that a training request may give.
-ASKED = frozenset(CARRIED) - {"read_as", "chosen_params", "tuned_on", "task_reason"}
+ASKED = frozenset(CARRIED) - {
+    "read_as",
+    "chosen_params",
+    "tuned_on",
+    "task_reason",
+    "policy",
+    "policy_columns",
+    "edits",
+}
 
 _IMPORTED = notice("imported", "This version was imported without its training rows or their metrics.")
 
@@ -65,6 +77,9 @@ def import_version(
         "timings": {},
         "warnings": [_IMPORTED],
     }
+    if given["policy"] is not None:
+        others = {each["name"]: Offered.stored(each) for each in given["policy_columns"]}
+        provenance |= check_policy(given["policy"], model, NO_NOTATION, others).fields
     add_version = new_version(name, model, provenance)
     with service.database.write() as session:
         number = once(session, idempotency, lambda: add_version(session)["version"])

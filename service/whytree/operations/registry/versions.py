@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, insert, select
+from sqlalchemy import ColumnElement, insert, literal, select
 from sqlalchemy.orm import Session
 
 from whytree.engine.capabilities import capabilities, engine_digest
@@ -20,7 +20,7 @@ from whytree.jobs.work import Commit
 from whytree.operations.core.context import Service
 from whytree.operations.core.withholding import for_caller
 from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.registry.documents import headline, read_version
+from whytree.operations.registry.documents import DEFAULTS, headline, read_version
 from whytree.operations.registry.live import (
     check_addition,
     check_successor,
@@ -28,7 +28,8 @@ from whytree.operations.registry.live import (
     latest_version,
     live_version,
 )
-from whytree.operations.registry.lookup import aliases_of, find_model, find_version
+from whytree.operations.registry.lookup import aliases_of, find_model, find_version, pinned_version
+from whytree.operations.registry.policies import policy_of
 from whytree.operations.registry.rules import rule_rows
 from whytree.problems import Conflict, listing
 from whytree.store.base import utc_now
@@ -74,11 +75,13 @@ def new_version(
     parent: int | None = None,
     training: Sample | None = None,
     validation: Sample | None = None,
+    reason: str | None = None,
 ) -> Commit:
     """Prepares a version and its rules, and returns the brief write that stores them.
 
     `provenance` is the part of the version's document that the model itself cannot tell: how it was made,
-    from which `dataset` and `validation` set, and how it scored.
+    from which `dataset` and `validation` set, and how it scored. `reason` goes into the history, in place of
+    its description.
     """
     content, rules, used = stored.dumps(model), rule_rows(model, validation), model.used_features()
     facts = {
@@ -103,36 +106,67 @@ def new_version(
         facts["tree_weights"] = ensemble.tree_weights.tolist()
 
     def commit(session: Session) -> dict[str, Any]:
-        check_addition(session, name, facts)
-        number, now = next_version_number(session, name), utc_now()
-        owner = session.scalar(select(Model).where(Model.name == name)) or Model(name=name)
-        session.add(owner)
-        session.flush()
-        notices = keep_live(session, owner)
-        document = {"model": name, "version": number, "parent": parent, "kind": model.kind}
-        document |= {"headline": headline(provenance | facts), **facts}
+        document = {"parent": parent, "kind": model.kind, "headline": headline(provenance | facts), **facts}
         document |= {key: value for key, value in provenance.items() if key not in document}
         document |= {key: provenance.get(key) for key in ("pruning", "fidelity", "distillation")}
-        document["capabilities"] = {"engine": engine_digest(), "offered": _find_capabilities(document, model)}
-        document["created_at"] = now.isoformat().replace("+00:00", "Z")
-        version = Version(
-            model_id=owner.id,
-            number=number,
-            dataset_id=provenance["dataset"],
-            validation_id=provenance["validation"],
-            created_at=now,
-            document=document,
-            content=content,
-        )
-        session.add(version)
-        session.flush()
+        version, answer = _add(session, name, document, model, content, reason)
         if rules:
             session.connection().execute(insert(Rule).values(version_id=version.id), rules)
-        note(session, name, "version_added", version=number, reason=provenance.get("description"))
-        # The warnings about which version is live are not stored, because that may change.
-        return served_version(session, version) | {"warnings": [*provenance["warnings"], *notices]}
+        return answer
 
     return commit
+
+
+def twin_version(parent: LoadedVersion, fields: dict[str, Any], reason: str) -> Commit:
+    """Adds a child with the very same model, rules and scores, and other `fields` beside them."""
+
+    def commit(session: Session) -> dict[str, Any]:
+        row = pinned_version(session, parent.id)
+        document = row.document | {"parent": parent.number, "pruning": None, "editing": None, **fields}
+        version, answer = _add(session, parent.model_name, document, parent.model, row.content, reason)
+        kept = [each for each in Rule.__table__.columns if each.name != "version_id"]
+        own = select(literal(version.id), *kept).where(Rule.version_id == parent.id)
+        session.execute(insert(Rule).from_select(["version_id", *(each.name for each in kept)], own))
+        return answer
+
+    return commit
+
+
+def _add(
+    session: Session,
+    name: str,
+    fields: dict[str, Any],
+    model: models.Model,
+    content: bytes,
+    reason: str | None,
+) -> tuple[Version, dict[str, Any]]:
+    """The new row, and the version as its job or request answers with it."""
+    check_addition(session, name, fields)
+    number, now = next_version_number(session, name), utc_now()
+    owner = session.scalar(select(Model).where(Model.name == name)) or Model(name=name)
+    session.add(owner)
+    session.flush()
+    notices = keep_live(session, owner)
+    identity = {"model": name, "version": number}
+    document = {**identity, **fields, **identity, "created_at": now.isoformat().replace("+00:00", "Z")}
+    document["capabilities"] = {
+        "engine": engine_digest(),
+        "offered": _find_capabilities(DEFAULTS | document, model),
+    }
+    version = Version(
+        model_id=owner.id,
+        number=number,
+        dataset_id=fields["dataset"],
+        validation_id=fields["validation"],
+        created_at=now,
+        document=document,
+        content=content,
+    )
+    session.add(version)
+    session.flush()
+    note(session, name, "version_added", version=number, reason=reason or fields.get("description"))
+    # The warnings about which version is live are not stored, because that may change.
+    return version, served_version(session, version) | {"warnings": [*fields["warnings"], *notices]}
 
 
 def served_version(session: Session, row: Version) -> dict[str, Any]:
@@ -161,13 +195,20 @@ def _find_capabilities(version: Mapping[str, Any], model: models.Model) -> dict[
         learner_config(version),
         has_training=version["dataset"] is not None,
         has_validation=version["validation"] is not None,
+        policy=policy_of(version, model),
     )
 
 
 def learner_config(version: Mapping[str, Any], params: Params | None = None) -> LearnerConfig:
     """The settings that the version was made with, or those with other `params`."""
     params = version["params"] if params is None else params
-    return LearnerConfig(version["algorithm"], params, version["seed"], Constraints.among(version))
+    return LearnerConfig(
+        version["algorithm"],
+        params,
+        version["seed"],
+        Constraints.among(version),
+        is_edited=bool(version["edits"]),
+    )
 
 
 def list_versions(service: Service, name: str, *, limit: int, cursor: str | None) -> Page[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Answers as a table: the input columns, then the prediction and its rule."""
+"""Answers as a table: the input columns, then the prediction, its rule and the action."""
 
 from collections.abc import Iterable, Sequence
 
@@ -13,6 +13,7 @@ from whytree.problems import Notice
 from whytree.tables.parsing import column_of
 
 PROBABILITY = "probability_"
+_OF_EVERY_ROW = ("version", "warnings", "fingerprint")
 
 Columns = dict[str, pl.Series]
 
@@ -28,6 +29,34 @@ def prediction_columns(model: Model, answers: Answers) -> Columns:
         **{PROBABILITY + key: pl.Series(outputs[:, label]) for label, key in enumerate(model.class_keys)},
         **figures,
     }
+
+
+def action_columns(answers: Answers) -> Columns:
+    if answers.policy is None:
+        return {}
+    return {
+        column: pl.Series([each.get(key) for each in answers.policy.outcomes], dtype=pl.String).gather(
+            answers.places
+        )
+        for column, key in (("action", "name"), ("action_rule", "rule"))
+    }
+
+
+def blanked(columns: Columns, answers: Answers) -> Columns:
+    """Empty in the rows that have an error for an answer."""
+    if not answers.errors:
+        return columns
+    is_bad = pl.Series([row in answers.errors for row in range(len(answers.outputs))])
+    return {name: pl.select(pl.when(~is_bad).then(cells)).to_series() for name, cells in columns.items()}
+
+
+def _error_column(answers: Answers) -> Columns:
+    cells: list[str | None] = [None] * len(answers.outputs)
+    for row, error in answers.errors.items():
+        cells[row] = f"{error['code']}: " + " ".join(
+            f"'{each['field']}': {each['message']}" for each in error["errors"]
+        )
+    return {"error": pl.Series(cells, dtype=pl.String)}
 
 
 def rule_columns(answers: Answers) -> Columns:
@@ -49,7 +78,7 @@ def _part_columns(answers: Answers) -> Columns:
     """The JSON of each part that was named, but for the rule, which has its columns already."""
     named = () if isinstance(answers.explain, bool) else answers.explain
     names = [name for name in PARTS if name in named and name != "rule"]
-    explanations = [document["explanation"] for document in answers.documents()] if names else []
+    explanations = [document.get("explanation", {}) for document in answers.documents()] if names else []
     return {name: json_column(each.get(name) for each in explanations) for name in names}
 
 
@@ -63,6 +92,8 @@ def answer_table(
     answers: Answers,
     decision_ids: Sequence[str] | None,
     of_table: Sequence[Notice] = (),
+    *,
+    has_errors: bool = False,
 ) -> pl.DataFrame:
     """Warnings `of_table` go on the first row. Programs may read columns by place, so new ones go last."""
     model, warnings = version.model, answers.warnings()
@@ -80,6 +111,9 @@ def answer_table(
     }
     for name in answers.figures():
         added[name] = added.pop(name)
+    added |= action_columns(answers)
+    added |= blanked({name: cells for name, cells in added.items() if name not in _OF_EVERY_ROW}, answers)
+    added |= _error_column(answers) if has_errors else {}
     taken, inputs = {*frame.columns, *added}, {}
     for name in frame.columns:
         shown = name

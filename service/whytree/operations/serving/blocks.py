@@ -63,7 +63,7 @@ class Blocks:
             admit_rows(version, seconds + of_binding, options, shape, most_seconds)
             n_columns = 0 if shape.n_columns is None else shape.n_columns + len(version.model.class_keys)
             starts = block_starts(seconds, BLOCK_SECONDS + n_columns * _OF_COLUMN)
-        check_rows(version, self.rows, options)
+        self.rows = check_rows(version, self.rows, options)
         self.spans = [range(*ends) for ends in pairwise([*starts, n_rows])]
 
     def __iter__(self) -> Iterator[tuple[BoundRows[Any], Answers]]:
@@ -93,6 +93,7 @@ def cut(rows: BoundRows[Any], starts: Sequence[int]) -> Iterator[BoundRows[Any]]
     unseen = dealt((row, (feature, value)) for (row, feature), value in bound.unseen.items())
     absent, cell_warnings = dealt(bound.absent.items()), dealt(bound.cell_warnings)
     warnings, empty = dealt(rows.warnings), dealt((row, None) for row in rows.empty_rows)
+    faults = dealt(bound.faults.items())
     for block, (start, stop) in enumerate(pairwise([*starts, len(rows.sent)])):
         own = Bound(
             np.ascontiguousarray(bound.values[:, start:stop]),
@@ -100,6 +101,7 @@ def cut(rows: BoundRows[Any], starts: Sequence[int]) -> Iterator[BoundRows[Any]]
             dict(absent[block]),
             bound.absent_columns,
             cell_warnings[block],
+            faults=dict(faults[block]),
         )
         yield BoundRows(
             own, rows.sent[start:stop], warnings[block], dict(empty[block]), rows.first_row + start

@@ -27,7 +27,7 @@ from whytree.store.paging import OF_BYTE, Page, filled, in_batches, read_cursor,
 from whytree.store.receipts import Receipt
 from whytree.store.runs import Run
 
-_KEPT = ("prediction", "probabilities", "score")
+_KEPT = ("prediction", "probabilities", "score", "action")
 _EXPIRY_SECONDS = 60
 _N_EXPIRED_AT_ONCE = 2000
 
@@ -36,7 +36,7 @@ def get_decision(service: Service, decision_id: str) -> Document:
     with service.database.read() as session:
         if isinstance(found := _find(session, decision_id), Decision):
             return _document(found)
-        return next(run_decisions.documents(service, session, [found]))[0]
+        return _of_run(service, session, found)
 
 
 def list_decisions(
@@ -63,9 +63,25 @@ def list_decisions(
             *session.scalars(ids),
             *run_decisions.matching_rows(session, runs, reference=reference, before=before, most=limit + 1),
         ]
-        found.sort(key=lambda each: each if isinstance(each, str) else each.id, reverse=True)
+        found.sort(key=_id_of, reverse=True)
         items = filled(_documents(service, session, found[:limit]), limit)
-        return Page(items, write_cursor(items[-1]["id"]) if len(items) < len(found) else None)
+        following = write_cursor(_id_of(found[len(items) - 1])) if len(items) < len(found) else None
+        return Page([each for each in items if each is not None], following)
+
+
+def _id_of(found: str | RunRow) -> str:
+    return found if isinstance(found, str) else found.id
+
+
+def _of_run(service: Service, session: Session, found: RunRow) -> Document:
+    if (document := next(run_decisions.documents(service, session, [found]))[0]) is None:
+        raise _not_decided(found)
+    return document
+
+
+def _not_decided(found: RunRow) -> NotFound:
+    detail = f"Row {found.row} of run '{found.run.id}' had an error for an answer, so it is no decision."
+    return NotFound("decision_not_found", detail)
 
 
 def replay(service: Service, decision_id: str) -> Document:
@@ -79,6 +95,8 @@ def replay(service: Service, decision_id: str) -> Document:
         version = service.part(Catalog).within(session, record.model_name, str(record.version_number))
         if isinstance(found, RunRow):
             recorded, replayed, answer = run_decisions.decide_again(service, session, found)
+            if recorded["prediction"] is None:
+                raise _not_decided(found)
     if isinstance(found, Decision):
         recorded = orjson.loads(found.answer)
         replayed = answer = answer_again(version, orjson.loads(found.question or "{}"))
@@ -103,7 +121,7 @@ def erase(service: Service, decision_id: str) -> None:
             found.erased_at, found.erased_by = utc_now(), acting_key.get()
             found.question = found.reference = found.version_id = None
             found.answer = json_text(_only(orjson.loads(found.answer), _KEPT))
-            of_request = Receipt.decision_id == id_of_row(request_of(found.id), 0)
+            of_request = Receipt.decision_id.between(id_of_row(request_of(found.id), 0), found.id)
             session.execute(update(Receipt).where(of_request).values(request_digest=None))
 
 
@@ -150,7 +168,7 @@ def _only(answer: Document, parts: tuple[str, ...]) -> Document:
 
 def _documents(
     service: Service, session: Session, found: Sequence[str | RunRow]
-) -> Iterator[tuple[Document, float]]:
+) -> Iterator[tuple[Document | None, float]]:
     """Of decisions by id and of runs' rows, each with its seconds of work."""
     ids = [each for each in found if isinstance(each, str)]
     remaining = iter(ids)

@@ -14,6 +14,7 @@ from whytree.workload import NS, US, expect, why_too_much
 
 _OF_CELL, _OF_KEY, _OF_KEY_IN_TABLE, _OF_MATCHING_NAME = 0.15 * US, 0.5 * US, 1.5 * US, 2 * US
 _OF_WARNING, _OF_RECORD, _OF_CHECKING_ABSENCE = 5 * US, 50 * US, 60 * US
+_OF_FAULT = 30 * US
 _SPARE = 0.9  # so that other rows like these fit too
 
 
@@ -26,7 +27,7 @@ class Shape(NamedTuple):
 
 def seconds_to_bind(version: LoadedVersion, sent: list[dict[str, Any]] | pl.DataFrame, shape: Shape) -> float:
     """For each row, with the reading that has gone before."""
-    n_rows, n_features = len(sent), len(version.model.features)
+    n_rows, n_features = len(sent), len(version.inputs.columns)
     if not isinstance(sent, list):
         return (n_features + sent.width) * _OF_CELL
     n_keys = sum(map(len, sent)) / n_rows
@@ -68,9 +69,12 @@ def seconds_of(
     """For each row. Past `most` in all, the figures of the later rows are guesses."""
     bound, effort, n_rows = rows.bound, version.answerer.effort, len(rows.sent)
     n_warnings = (
-        len(bound.unseen) + len(bound.cell_warnings) + np.count_nonzero(version.ranges.is_far(bound.values))
+        len(bound.unseen)
+        + len(bound.cell_warnings)
+        + np.count_nonzero(version.ranges.is_far(bound.values[: len(version.model.features)]))
     )
     seconds = np.full(n_rows, usual_seconds(version, options, shape) + n_warnings * _OF_WARNING / n_rows)
+    seconds[list(bound.faults)] += _OF_FAULT
     is_checked = np.zeros(n_rows, dtype=bool)
     for row, used in absent_features(version, rows, options):
         seconds[row] += _OF_CHECKING_ABSENCE + len(used) * _OF_WARNING

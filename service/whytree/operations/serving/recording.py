@@ -58,7 +58,10 @@ def deciding_version(
 
 
 class Recorded(NamedTuple):
-    """A request's committed decisions: the id that theirs begin with, and each row's answer as JSON."""
+    """A request's committed decisions: the id that theirs begin with, and each row's answer as JSON.
+
+    A row that has an error for an answer is not recorded.
+    """
 
     request_id: str
     answers: Sequence[str]
@@ -69,9 +72,10 @@ class Recorded(NamedTuple):
     def documents(self, rows: range, *, explain: bool) -> list[Document]:
         documents = [orjson.loads(self.answers[row]) for row in rows]
         for document, decision_id in zip(documents, self.ids(rows), strict=True):
-            document["decision_id"] = decision_id
+            if "error" not in document:
+                document["decision_id"] = decision_id
             if not explain:
-                del document["explanation"]
+                document.pop("explanation", None)
         return documents
 
 
@@ -100,14 +104,17 @@ def record(
             rows.span, _questions(rows, cells, options), answers.documents(always_explain=True), strict=True
         )
     ]
+    answers = [each["answer"] for each in records]
+    records = [each for row, each in enumerate(records) if row not in blocks.rows.bound.faults]
     idempotency, receipt = recording.idempotency, None
-    if idempotency is not None:
+    if idempotency is not None and records:
         receipt = idempotency.receipt({"version": version.number}) | {"decision_id": records[0]["id"]}
     try:
-        service.decisions.add(records, receipt)
+        if records:
+            service.decisions.add(records, receipt)
     except IntegrityError:
-        return _first_answers(service, version, idempotency, len(records))
-    return Recorded(request_id, [each["answer"] for each in records])
+        return _first_answers(service, blocks, idempotency, answers)
+    return Recorded(request_id, answers)
 
 
 def stamp(version: LoadedVersion) -> dict[str, Any]:
@@ -123,9 +130,10 @@ def stamp(version: LoadedVersion) -> dict[str, Any]:
 
 
 def _first_answers(
-    service: Service, version: LoadedVersion, idempotency: Idempotency | None, n_rows: int
+    service: Service, blocks: Blocks, idempotency: Idempotency | None, answers: list[str]
 ) -> Recorded:
-    """For a request that the database turned away: the decisions of its first sending."""
+    """For a request that the database turned away: the decisions of its first sending, among its errors."""
+    version, n_rows, faults = blocks.version, len(answers), blocks.rows.bound.faults
     with service.database.read() as session:
         receipt = first_receipt(session, idempotency) if idempotency else None
         if receipt is None or receipt.outcome["version"] != version.number:
@@ -134,18 +142,19 @@ def _first_answers(
         request_id = request_of(receipt.decision_id or "")
         own = Decision.id >= id_of_row(request_id, 0), Decision.id < id_of_row(request_id, n_rows)
         recorded = session.scalars(select(Decision.answer).where(*own).order_by(Decision.id)).all()
-    if len(recorded) < n_rows:  # their expiry has begun
+    if len(recorded) < n_rows - len(faults):  # their expiry has begun
         raise erased()
-    return Recorded(request_id, recorded)
+    first = iter(recorded)
+    return Recorded(request_id, [each if row in faults else next(first) for row, each in enumerate(answers)])
 
 
 def answer_again(version: LoadedVersion, question: Document) -> Document:
+    options = Options.of(question["options"])._replace(allow_absent=True)
     if reading := question.get("reading"):
         values = np.array(reading["cells"], dtype=np.float64).reshape(-1, 1)
         bound = Bound(values, {(0, feature): value for feature, value in reading["unseen"]}, {})
     else:
-        bound = version.binder.bind([question["input"]])
-    options = Options.of(question["options"])._replace(allow_absent=True)
+        bound = version.inputs_as(options.rename).binder.bind([question["input"]])
     answers = answer(version, BoundRows(bound, [question["input"]]), options)
     replayed: Document = orjson.loads(json_text(answers.documents(always_explain=True)[0]))
     return replayed

@@ -12,7 +12,7 @@ from whytree.engine.model.category_sets import MENTION, CategorySet
 from whytree.engine.model.conditions import set_text
 from whytree.engine.model.rules import Document
 
-COMPARED = ("prediction", "probabilities", "score", "explanation")
+COMPARED = ("prediction", "probabilities", "score", "action", "explanation")
 # Their keys are classes or features and not fields, so another key is a difference.
 _BY_NAME = frozenset(["probabilities", "changes", "values", "votes", "weights"])
 

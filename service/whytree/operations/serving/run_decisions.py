@@ -2,6 +2,7 @@
 
 Such a decision is put together when it is read: its answer comes from the run's record, and its input from
 the dataset. The record has the rule's text; the whole explanation is worked out from the version and the row.
+A row that had an error for an answer has no prediction in the record, and is no decision.
 """
 
 import re
@@ -22,8 +23,13 @@ from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.storing import iter_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
-from whytree.operations.serving.answer_table import PROBABILITY, prediction_columns, rule_columns
-from whytree.operations.serving.answering import BoundRows, Options, answer
+from whytree.operations.serving.answer_table import (
+    PROBABILITY,
+    action_columns,
+    prediction_columns,
+    rule_columns,
+)
+from whytree.operations.serving.answering import BoundRows, Options, answer_checked
 from whytree.operations.serving.blocks import BLOCK_SECONDS
 from whytree.operations.serving.effort import Shape, usual_seconds
 from whytree.operations.serving.recording import json_text
@@ -81,7 +87,7 @@ def matching_rows(
 
 def documents(
     service: Service, session: Session, wanted: Sequence[RunRow]
-) -> Iterator[tuple[Document, float]]:
+) -> Iterator[tuple[Document | None, float]]:
     """Each with its seconds of work. Rows that follow each other share one reading of their chunk."""
     start = 0
     while start < len(wanted):
@@ -90,7 +96,10 @@ def documents(
         for first in range(0, len(held), chunk.n_at_once):
             for document in chunk.documents(held[first : first + chunk.n_at_once]):
                 of_writing = len(json_text(document)) * OF_BYTE
-                yield document, chunk.of_reading / len(held) + max(chunk.of_row, of_writing)
+                yield (
+                    None if document["prediction"] is None else document,
+                    chunk.of_reading / len(held) + max(chunk.of_row, of_writing),
+                )
         start += len(held)
 
 
@@ -101,7 +110,9 @@ def decide_again(service: Service, session: Session, wanted: RunRow) -> tuple[Do
     version, place = chunk.kept.version, wanted.row - chunk.rows.start
     recorded = chunk.answers.row(place, named=True) | chunk.kept.details.row(place, named=True)
     again = chunk.kept.answers([place])
-    replayed = pl.DataFrame(prediction_columns(version.model, again) | rule_columns(again)).row(0, named=True)
+    replayed = pl.DataFrame(
+        prediction_columns(version.model, again) | action_columns(again) | rule_columns(again)
+    ).row(0, named=True)
     return _answer(recorded), _answer(replayed), again.documents(always_explain=True)[0]
 
 
@@ -118,7 +129,7 @@ class _Kept(NamedTuple):
         moved = {place: row for row, place in enumerate(places)}
         unseen = {(moved[place], index): unseen[place, index] for place, index in unseen if place in moved}
         rows = BoundRows(Bound(values.take(places, axis=1), unseen, {}), self.rows.sent[places])
-        return answer(self.version, rows, self.options)
+        return answer_checked(self.version, rows, self.options, is_stale=False)
 
 
 class _Chunk:
@@ -140,7 +151,7 @@ class _Chunk:
             (rows,) = iter_rows(session, dataset, rows=self.rows)
             details = pl.read_parquet(stored.details)
             options = Options.of(orjson.loads(details.row(0, named=True).get("options", "{}")))
-            self.kept = _Kept(version, details, options, bind_stored(version, rows))
+            self.kept = _Kept(version, details, options, bind_stored(version, rows, options))
             self.of_row = usual_seconds(version, options, Shape())
             self.n_at_once = min(self.n_at_once, ceil(BLOCK_SECONDS / self.of_row))
 
@@ -185,6 +196,11 @@ def _answer(cells: Document) -> Document:
         },
         "explanation": {name: cells[name] for name in ("tree", "rule", "explanation") if name in cells},
     }
+    if "action" in cells:
+        by_rule = (
+            {"by": "band"} if cells["action_rule"] is None else {"by": "rule", "rule": cells["action_rule"]}
+        )
+        parts["action"] = {"name": cells["action"], **by_rule}
     plain = {name: cells[name] for name in ("prediction", "score") if name in cells}
     return plain | {name: part for name, part in parts.items() if part}
 

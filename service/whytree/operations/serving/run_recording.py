@@ -8,7 +8,14 @@ from sqlalchemy.orm import Session
 
 from whytree.engine.explain.answers import Answers
 from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.serving.answer_table import Columns, json_column, prediction_columns, rule_columns
+from whytree.operations.serving.answer_table import (
+    Columns,
+    action_columns,
+    blanked,
+    json_column,
+    prediction_columns,
+    rule_columns,
+)
 from whytree.operations.serving.answering import Options
 from whytree.operations.serving.recording import json_text, stamp
 from whytree.operations.serving.reference_index import ReferenceIndex
@@ -41,7 +48,11 @@ class RunRecorder:
             "warnings": json_column(map(answers.warnings().get, range(sent.height))),
             "options": pl.repeat(self._options, sent.height, eager=True),
         }
-        self._answers.add(_parquet(prediction_columns(self._version.model, answers)))
+        self._answers.add(
+            _parquet(
+                blanked(prediction_columns(self._version.model, answers) | action_columns(answers), answers)
+            )
+        )
         self._details.add(_parquet(rule_columns(answers) | details))
         self._spans.append(range(start, start + sent.height))
         return [id_of_row(self.id, row) for row in self._spans[-1]]

@@ -9,7 +9,8 @@ from whytree.operations.core.context import Service
 from whytree.operations.datasets.model_columns import check_typing
 from whytree.operations.datasets.storing import stream_rows
 from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.serving.answering import MOST_CHARACTERS_QUOTED, BoundRows
+from whytree.operations.registry.inputs import Inputs
+from whytree.operations.serving.answering import MOST_CHARACTERS_QUOTED, BoundRows, Options
 from whytree.problems import Notice, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.binding.frames import bind_frame
@@ -17,47 +18,65 @@ from whytree.tables.binding.stored_rows import StoredRows
 from whytree.tables.conventions import ParseContext
 from whytree.tables.names import match_names
 from whytree.tables.originals import keys_of_originals
-from whytree.tables.spelling import tidy
+from whytree.tables.spelling import tidy, unreadable
 
 _UNREADABLE = "unreadable_cells"
+# Fewer than in a dataset's chunk, because every row gains a rule's text and a probability for each class.
+_MOST_ROWS = 20_000
+_MOST_PROBABILITIES = 2_000_000
+
+
+def rows_at_once(version: LoadedVersion) -> int:
+    return min(_MOST_ROWS, _MOST_PROBABILITIES // (len(version.model.class_keys) + 1))
 
 
 def batches(
-    service: Service, version: LoadedVersion, dataset: Dataset, size: int
+    service: Service, version: LoadedVersion, dataset: Dataset, options: Options
 ) -> Iterator[BoundRows[pl.DataFrame]]:
-    of_dataset = check_typing(dataset, version.tested)
+    of_dataset = check_typing(dataset, version.inputs_as(options.rename).needed)
     for chunk in stream_rows(service, dataset):
-        for stored in chunk.slices(size):
-            rows = bind_stored(version, stored)
+        for stored in chunk.slices(rows_at_once(version)):
+            rows = bind_stored(version, stored, options)
             said = (
                 [] if stored.first_row else [each for each in of_dataset if not _is_told_by_row(each, stored)]
             )
-            yield rows._replace(
-                bound=replace(rows.bound, cell_warnings=list(_unreadable(version, stored))),
-                warnings=[(0, each) for each in [*said, *rows.bound.read_warnings]],
-            )
+            yield rows._replace(warnings=[(0, each) for each in [*said, *rows.bound.read_warnings]])
 
 
-def bind_stored(version: LoadedVersion, stored: StoredRows) -> BoundRows[pl.DataFrame]:
-    frame = stored.read_by(version.tested, version.notation)
+def bind_stored(version: LoadedVersion, stored: StoredRows, options: Options) -> BoundRows[pl.DataFrame]:
+    """A cell that /predict would refuse, and that the upload took as missing, draws a warning.
+
+    It is a fault where a policy tests it, or where the caller asks for bad rows to be set apart.
+    """
+    inputs, faults = version.inputs_as(options.rename), options.faults()
+    frame = stored.read_by(inputs.needed, inputs.notation, faults)
     bound = bind_frame(
-        frame, version.model.features, ParseContext(version.notation), first_row=stored.first_row
+        frame, inputs.columns, ParseContext(inputs.notation), first_row=stored.first_row, faults=faults
     )
-    return BoundRows(bound, stored.sent(), first_row=stored.first_row)
+    warnings, strict = [], set(version.policy.tested if version.policy else ())
+    for row, place, text in _unreadable(inputs, stored):
+        column = inputs.columns[place]
+        if place not in strict and options.on_error != "row":
+            message = (
+                f"'{text[:MOST_CHARACTERS_QUOTED]}' in '{column.name}' cannot be read; it counts as missing."
+            )
+            warnings.append((row, notice(_UNREADABLE, message, column.name)))
+        elif faults.wants(row):
+            faults.add(row, unreadable(text, column.type, column=column.name, row=stored.first_row + row))
+    return BoundRows(replace(bound, cell_warnings=warnings), stored.sent(), first_row=stored.first_row)
 
 
-def _unreadable(version: LoadedVersion, stored: StoredRows) -> Iterator[tuple[int, Notice]]:
-    """A warning for each cell that /predict would refuse, and that the upload took as missing."""
-    features, blanked = version.model.features, stored.unreadable()
-    stored_as = match_names((feature.name for feature in features), stored.frame.columns)
-    for name in (feature.name for feature in features if feature.is_ordered and feature.name in stored_as):
-        markers = version.notation.of_column(name).missing
-        for row, text in blanked.get(stored_as[name], {}).items():
-            if tidy(text) not in markers:
-                message = (
-                    f"'{text[:MOST_CHARACTERS_QUOTED]}' in '{name}' cannot be read; it counts as missing."
-                )
-                yield row, notice(_UNREADABLE, message, name)
+def _unreadable(inputs: Inputs, stored: StoredRows) -> Iterator[tuple[int, int, str]]:
+    """The row, the column and the text of each."""
+    if not (blanked := stored.unreadable()):
+        return
+    stored_as = match_names((column.name for column in inputs.columns), stored.frame.columns)
+    for place, column in enumerate(inputs.columns):
+        if column.is_ordered and column.name in stored_as:
+            markers = inputs.notation.of_column(column.name).missing
+            for row, text in blanked.get(stored_as[column.name], {}).items():
+                if tidy(text) not in markers:
+                    yield row, place, text
 
 
 def _is_told_by_row(read_warning: Notice, stored: StoredRows) -> bool:

@@ -1,7 +1,9 @@
 """Answering for a whole stored dataset, and serving those answers, a few rows at a time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from math import inf
 from typing import IO, Any
 
@@ -16,23 +18,28 @@ from whytree.operations.datasets.storing import find_column, find_dataset, iter_
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import find_model
 from whytree.operations.serving.answer_table import answer_table
-from whytree.operations.serving.answering import BoundRows, Options, answer, check_options, check_rows
+from whytree.operations.serving.answering import (
+    BoundRows,
+    Options,
+    answer_checked,
+    check_options,
+    check_rows,
+    faults_of,
+)
 from whytree.operations.serving.blocks import block_starts, cut
 from whytree.operations.serving.effort import Shape, seconds_of
 from whytree.operations.serving.run_recording import RunRecorder
 from whytree.operations.serving.scored_rows import batches, bind_stored
-from whytree.problems import Conflict, NotFound
+from whytree.problems import Conflict, Invalid, NotFound
 from whytree.scratch import Spool
 from whytree.store.datasets import Dataset
 from whytree.store.runs import Score, ScoreChunk
 from whytree.store.versions import Version
+from whytree.tables.binding.faults import MOST_NAMED, together
 from whytree.tables.chunks import chunks_to_parquet, from_chunk, to_chunks
 from whytree.tables.writing import frames_to_csv
 from whytree.workload import US, expect
 
-# Fewer than in a dataset's chunk, because every row gains a rule's text and a probability for each class.
-_MOST_ROWS = 20_000
-_MOST_PROBABILITIES = 2_000_000
 _BLOCK_SECONDS = 2
 _FIRST_ROWS = range(1000)
 
@@ -45,12 +52,14 @@ def prepare(service: Service, *, model: str, version: str | None, dataset: str, 
         loaded.check_fingerprint(asked.get("fingerprint"))
         stored = find_dataset(session, dataset)
         check_options(loaded, options)
-        check_typing(stored, loaded.tested)
-        names = [column.name for column in loaded.tested]
-        if not options.allow_absent and len(profiles_as(stored, names)) < len(names):
+        check_typing(stored, needed := loaded.inputs_as(options.rename).needed)
+        if len(profiles_as(stored, [column.name for column in needed])) < len(needed):
             # If one of the first rows needs the absent column, the request is refused and no job starts.
+            first = bind_stored(loaded, next(iter_rows(session, stored, rows=_FIRST_ROWS)), options)
             check_rows(
-                loaded, bind_stored(loaded, next(iter_rows(session, stored, rows=_FIRST_ROWS))), options
+                loaded,
+                first._replace(bound=replace(first.bound, faults={})),
+                options._replace(on_error="fail"),
             )
         if (reference := asked.get("reference")) is not None:
             find_column(stored, reference, field="reference")
@@ -60,23 +69,18 @@ def prepare(service: Service, *, model: str, version: str | None, dataset: str, 
     return add
 
 
-def rows_at_once(version: LoadedVersion) -> int:
-    return min(_MOST_ROWS, _MOST_PROBABILITIES // (len(version.model.class_keys) + 1))
-
-
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
         _check_version(session, payload)
         version = LoadedVersion(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
         is_recorded = find_model(session, version.model_name).record_decisions
-    options, waiting = Options.of(payload), Spool()
+    options, waiting, n_errors = Options.of(payload), Spool(), 0
     recorder = RunRecorder(version, dataset, payload.get("reference"), options) if is_recorded else None
     for rows in _blocks(service, version, dataset, options):
-        answers = answer(version, rows, options)
-        table = answer_table(
-            version, rows.sent, answers, recorder.add(rows.sent, answers) if recorder else None
-        )
+        answers = answer_checked(version, rows, options, is_stale=False)
+        ids, n_errors = recorder.add(rows.sent, answers) if recorder else None, n_errors + len(answers.errors)
+        table = answer_table(version, rows.sent, answers, ids, has_errors=options.on_error == "row")
         columns = table.columns
         for chunk in to_chunks(table):
             waiting.add(chunk.content)
@@ -101,6 +105,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             "model": version.model_name,
             "version": version.number,
             "fingerprint": version.fingerprint,
+            **({"errors": n_errors} if options.on_error == "row" else {}),
             **({"run": run_id} if recorder else {}),
         }
 
@@ -110,8 +115,16 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
 def _blocks(
     service: Service, version: LoadedVersion, dataset: Dataset, options: Options
 ) -> Iterator[BoundRows[Any]]:
-    """Fewer rows at a time where their explanations are long."""
-    for rows in batches(service, version, dataset, rows_at_once(version)):
+    """They have been checked. There are fewer rows at a time where their explanations are long."""
+    remaining = batches(service, version, dataset, options)
+    for unchecked in remaining:
+        try:
+            rows = check_rows(version, unchecked, options)
+        except Invalid as refusal:
+            found = (
+                faults_of(version, each, options).by_row.values() for each in chain([unchecked], remaining)
+            )
+            raise together(islice(chain.from_iterable(chain.from_iterable(found)), MOST_NAMED)) from refusal
         if isinstance(options.explain, bool):
             yield rows
         else:

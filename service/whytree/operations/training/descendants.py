@@ -1,4 +1,4 @@
-"""What a version that is made from another, by pruning or distilling, takes over from it."""
+"""What a version that is made from another, by pruning, editing or distilling, takes over from it."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from whytree.engine.model.models import Model
 from whytree.jobs.work import Commit, Payload
 from whytree.operations.datasets.storing import find_dataset
 from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.registry.documents import VersionDocument, fields_of
+from whytree.operations.registry.documents import BESIDE_MODEL, VersionDocument, fields_of
 from whytree.operations.registry.lookup import pinned_version
 from whytree.operations.registry.versions import ECHOED
 from whytree.operations.training.overlap import was_tuned_on
@@ -20,8 +20,13 @@ from whytree.operations.training.validation_sets import Unusable, check_units, u
 from whytree.operations.training.version_rows import is_held_out, rows_to_score, seen_by, training_rows
 from whytree.problems import Notice, notice
 
+# Warnings about the step that made a version. They are not true of its children.
+OF_ONE_VERSION = frozenset(
+    """bands_converted bands_dropped edit_had_no_effect edits_not_kept leaves_pooled policy_not_kept
+    rules_dropped rule_never_decides tests_dropped unseen_policy_value""".split()  # noqa: SIM905
+)
 # Warnings about the rows that are scored, or the answers. A descendant finds these afresh.
-_NOT_INHERITED = {
+_NOT_INHERITED = OF_ONE_VERSION | {
     "absent_class",
     "event_never_predicted",
     "few_held_out_rows",
@@ -54,6 +59,7 @@ class Ancestor:
         validation = self.validation
         return {
             **fields_of({**self.document, **payload}, ECHOED),
+            **fields_of(self.document, (*BESIDE_MODEL, "edits")),
             **asdict(Constraints.among(self.document)),
             "chosen_params": [],
             "validation": validation.dataset if validation else None,

@@ -15,6 +15,8 @@ from whytree.operations.datasets.column_checks import check_magnitude, check_sco
 from whytree.operations.datasets.groups import repeated_ids
 from whytree.operations.datasets.storing import find_column, find_dataset, notation_of
 from whytree.operations.registry.documents import VersionDocument, fields_of
+from whytree.operations.training.dictionaries import Entries, merged_dictionary
+from whytree.operations.training.policy_keeping import policy_to_keep
 from whytree.operations.training.tasks import choose_task
 from whytree.problems import Invalid, Notice, listing, notice, without_choices
 from whytree.store.datasets import Dataset
@@ -62,6 +64,8 @@ class TrainingPlan:
     task_reason: str | None = None
     fallback_fraction: float | None = None
     is_new_data: bool = True
+    dictionary: Entries | None = None
+    policy_to_keep: dict[str, Any] | None = None
 
     @property
     def config(self) -> LearnerConfig:
@@ -125,6 +129,11 @@ def plan_training(
             "without that, so this version does not. To keep it, upload the table again with `missing`."
         )
         warnings.append(notice("different_markers", message))
+    if like and like["edits"]:
+        message = (
+            f"The tree of version {like['version']} was edited by hand. This one is learnt without the edits."
+        )
+        warnings.append(notice("edits_not_kept", message))
     validation, fallback_fraction = None, None
     if settings.get("validation") is not None:
         validation = find_dataset(session, settings["validation"])
@@ -163,6 +172,12 @@ def plan_training(
         task_reason=task_reason,
         fallback_fraction=fallback_fraction,
         is_new_data=not like or like["dataset"] != dataset.id,
+        dictionary=merged_dictionary(
+            like["dictionary"] if like else None,
+            request.get("dictionary"),
+            [each["name"] for each in dataset.columns],
+        ),
+        policy_to_keep=policy_to_keep(like),
     )
     _check_constraints(plan, dataset, target)
     plan.config.check(has_validation=validation is not None or plan.validation_fraction is not None)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.engine.measure.leaks import leaking_features
@@ -23,11 +24,13 @@ from whytree.operations.datasets.model_columns import check_typing, load_as
 from whytree.operations.datasets.splitting import part_table
 from whytree.operations.datasets.storing import find_dataset, load_frame, load_originals, store_table
 from whytree.operations.registry.documents import read_version
-from whytree.operations.registry.live import check_addition
+from whytree.operations.registry.live import check_addition, latest_version
 from whytree.operations.registry.lookup import find_version
 from whytree.operations.registry.versions import ECHOED, new_version
 from whytree.operations.training.overlap import Seen
 from whytree.operations.training.plan import Request, TrainingPlan, check_classes, column_types, plan_training
+from whytree.operations.training.policy_columns import columns_of
+from whytree.operations.training.policy_keeping import kept_policy
 from whytree.operations.training.samples import Labelled, Sampling, bound_sample, notices_for, training_sample
 from whytree.operations.training.scores import (
     NO_HELD_OUT_SCORE,
@@ -38,6 +41,7 @@ from whytree.operations.training.scores import (
 from whytree.operations.training.validation_sets import Unusable, check_alike, check_units, unseen_rows
 from whytree.operations.training.weights import settle_counts
 from whytree.problems import Invalid, Notice, notice
+from whytree.store.models import Model
 from whytree.tables.inference.table_typing import type_cells
 from whytree.tables.notation import Notation
 from whytree.tables.originals import originals_at
@@ -76,9 +80,25 @@ def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions
         plan = plan_training(session, request, dataset, like)
         check_classes(plan, dataset, service.settings.max_classes)
         check_addition(session, plan.model, {"target": plan.target, "task": plan.task})
+        plan.warnings.extend([] if like else _policy_left_behind(session, plan.model))
         return asdict(plan), list(filter(None, [plan.dataset, plan.validation]))
 
     return add
+
+
+def _policy_left_behind(session: Session, name: str) -> list[Notice]:
+    model = session.scalar(select(Model).where(Model.name == name))
+    if (
+        model is None
+        or (latest := latest_version(session, model)) is None
+        or not read_version(latest)["policy"]
+    ):
+        return []
+    message = (
+        f"Version {latest.number} has a policy, and this one has none, so its answers have no 'action'. To "
+        "keep a policy, train with 'like'."
+    )
+    return [notice("policy_not_kept", message)]
 
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
@@ -112,6 +132,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         **{name: getattr(plan, name) for name in ECHOED},
         **plan.steering,
         "origin": "trained",
+        "dictionary": plan.dictionary,
         "weight_is_count": loaded.sampling.weight_is_count,
         "validation_left_out": validation.n_left_out if validation else 0,
         "params": plan.params | trained.params,
@@ -134,6 +155,12 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             *([] if validation or folded or trained.out_of_bag else [NO_HELD_OUT_SCORE]),
         ],
     }
+    if plan.policy_to_keep is not None:
+        with service.database.read() as session:
+            kept, lost = kept_policy(
+                plan.policy_to_keep, model, columns_of(session, find_dataset(session, plan.dataset))
+            )
+        provenance |= kept | {"warnings": [*lost, *provenance["warnings"]]}
     add_version = new_version(plan.model, model, provenance, training=sample, validation=unseen)
 
     def commit(session: Session) -> dict[str, Any]:

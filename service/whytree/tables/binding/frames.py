@@ -11,6 +11,7 @@ from whytree.engine.model.columns import Column
 from whytree.problems import Notice
 from whytree.tables import spelling
 from whytree.tables.binding.encoding import as_floats
+from whytree.tables.binding.faults import Faults
 from whytree.tables.binding.rows import Bound, CategoryCodes
 from whytree.tables.conventions import STORED, Convention, ParseContext, choose_conventions
 from whytree.tables.inference.centuries import years_in
@@ -18,7 +19,7 @@ from whytree.tables.inference.markers import unmarked
 from whytree.tables.inference.read_warnings import of_values, two_digit_years
 from whytree.tables.names import match_names
 from whytree.tables.notation import Notation
-from whytree.tables.parsing import column_of, convert, parse, without_markers
+from whytree.tables.parsing import column_of, parse, to_text, without_markers
 from whytree.tables.ranges import lack_percent_sign
 
 
@@ -44,9 +45,18 @@ class _Unseen(Mapping[tuple[int, int], object]):
 
 
 def bind_frame(
-    frame: pl.DataFrame, columns: Sequence[Column], context: ParseContext = STORED, *, first_row: int = 0
+    frame: pl.DataFrame,
+    columns: Sequence[Column],
+    context: ParseContext = STORED,
+    *,
+    first_row: int = 0,
+    faults: Faults | None = None,
 ) -> Bound:
-    """Binds `read_cells`' frame or a stored one. For a chunk, errors count rows from `first_row`."""
+    """Binds `read_cells`' frame or a stored one. For a chunk, errors count rows from `first_row`.
+
+    Bad cells go to `faults`, or without one are refused together.
+    """
+    found = faults or Faults()
     sent_as = match_names((column.name for column in columns), frame.columns)
     notation = _with_markers_under(sent_as, context.notation)
     values = np.empty((len(columns), frame.height))
@@ -75,18 +85,25 @@ def bind_frame(
             (series, kind), numbers = ordered[name], notation[name].missing_numbers()
             last_year = context.options.last_year or context.notation.last_year(name)
             convention = replace(conventions[name], last_year=last_year, markers=numbers, trained=column)
-            parsed = convert(series, kind, convention, name=name, first_row=first_row)
+            parsed = parse(series, kind, convention)
+            texts = to_text(series.gather(parsed.unread)) if len(parsed.unread) else ()
+            for row, text in zip(parsed.unread, texts, strict=True):
+                if found.wants(row):
+                    found.add(row, spelling.unreadable(text, kind, column=name, row=first_row + row))
             values[index] = as_floats(without_markers(parsed.values, (), numbers))
             if name in context.notation.percentages and not context.is_stored:
-                check_percentages(series, values[index], column, first_row)
-            read_warnings += [*filter(None, [convention.warning]), *of_values(series, parsed, kind, name)]
+                check_percentages(series, values[index], column, first_row, found)
+            read = replace(parsed, unread=parsed.unread.clear())  # those cells are faults, not gaps
+            read_warnings += [*filter(None, [convention.warning]), *of_values(series, read, kind, name)]
             if kind == "date" and years_in(series)[0]:
                 read_warnings.append(two_digit_years(last_year, name))
         else:
             cells = parse(column_of(frame, sent_as[name]), "categorical", Convention()).values
             if (flags := _bind_categories(cells, CategoryCodes(column, notation[name]), values[index])).any():
                 unseen[index] = (flags, cells)
-    return Bound(values, _Unseen(unseen), {}, tuple(absent), read_warnings=read_warnings)
+    if faults is None:
+        found.check()
+    return Bound(values, _Unseen(unseen), {}, tuple(absent), read_warnings=read_warnings, faults=found.by_row)
 
 
 def _copy_numbers(cells: pl.Series, column: Column, notation: Notation, out: Floats) -> bool:
@@ -98,14 +115,15 @@ def _copy_numbers(cells: pl.Series, column: Column, notation: Notation, out: Flo
     return not np.isinf(out).any()
 
 
-def check_percentages(cells: pl.Series, numbers: Floats, column: Column, first_row: int) -> None:
-    """Refuses the first cell of a column trained as percentages that is one, but lacks the sign."""
+def check_percentages(
+    cells: pl.Series, numbers: Floats, column: Column, first_row: int, faults: Faults
+) -> None:
+    """Finds the cells of a column trained as percentages that are one, but lack the sign."""
     lacking = lack_percent_sign(numbers, column.low, column.high)
     if cells.dtype == pl.String:
         lacking &= ~cells.str.contains("%", literal=True).fill_null(False).to_numpy()
-    if lacking.any():
-        row = int(lacking.argmax())
-        raise spelling.bare_percentage(numbers[row], column=column.name, row=first_row + row)
+    for row in filter(faults.wants, np.flatnonzero(lacking).tolist()):
+        faults.add(row, spelling.bare_percentage(numbers[row], column=column.name, row=first_row + row))
 
 
 def _with_markers_under(sent_as: Mapping[str, str], notation: Notation) -> dict[str, Notation]:

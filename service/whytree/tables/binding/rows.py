@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import nan
 from typing import Any
 
@@ -12,8 +12,9 @@ import numpy as np
 from whytree.engine.model._cells import plain_cells
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column, spell
-from whytree.problems import Notice
+from whytree.problems import Invalid, Notice
 from whytree.tables import spelling
+from whytree.tables.binding.faults import Faults
 from whytree.tables.date_spelling import to_moment
 from whytree.tables.names import match_names
 from whytree.tables.notation import NO_NOTATION, Notation
@@ -33,6 +34,7 @@ class Bound:
     `unseen[row, column]` is the category sent that training never saw.
     `absent[row]` lists the columns that a JSON row has no key for; `absent_columns`, those a frame lacks.
     `cell_warnings` tell how a JSON value was read, with its row; `read_warnings`, how a frame's columns were.
+    `faults[row]` are the cells that could not be read, where the caller gathers those.
     """
 
     values: Floats
@@ -41,6 +43,7 @@ class Bound:
     absent_columns: tuple[int, ...] = ()
     cell_warnings: Sequence[tuple[int, Notice]] = ()
     read_warnings: Sequence[Notice] = ()
+    faults: Mapping[int, list[Invalid]] = field(default_factory=dict)
 
 
 class CategoryCodes:
@@ -115,7 +118,9 @@ class RowBinder:
                 self._marked_columns.setdefault(marker, np.zeros((len(columns), 1), dtype=bool))[index] = True
         self._percentages = [index for index in numeric if self._names[index] in notation.percentages]
 
-    def bind(self, rows: Sequence[dict[str, Any]]) -> Bound:
+    def bind(self, rows: Sequence[dict[str, Any]], faults: Faults | None = None) -> Bound:
+        """Bad cells go to `faults`, or without one are refused together."""
+        found = faults or Faults()
         size = max(_CELLS_PER_BLOCK // max(len(self._names), 1), 1)
         unseen: dict[tuple[int, int], object] = {}
         absent: dict[int, list[int]] = {}
@@ -137,29 +142,41 @@ class RowBinder:
                         if lacking:
                             absent[place] = lacking
                     key = sent_as.get(self._names[index])
-                if key is not None and row[key] is not None:
-                    if (cell := self._read(row[key], place, index, cell_warnings)) is None:
-                        unseen[place, index] = row[key]
-                    else:
-                        values[index, place] = cell
+                if key is None or row[key] is None or not found.wants(place):
+                    continue
+                try:
+                    cell = self._read(row[key], place, index, cell_warnings)
+                except Invalid as fault:
+                    found.add(place, fault)
+                    continue
+                if cell is None:
+                    unseen[place, index] = row[key]
+                else:
+                    values[index, place] = cell
         for marker, is_marked in self._marked_columns.items():
             values[(values == marker) & is_marked] = nan
         for index in self._percentages:
-            self._check_percentages(rows, values[index], self._columns[index])
-        return Bound(values, unseen, absent, (), cell_warnings)
+            self._check_percentages(rows, values[index], self._columns[index], found)
+        if faults is None:
+            found.check()
+        return Bound(values, unseen, absent, (), cell_warnings, (), found.by_row)
 
     def _match(self, keys: tuple[str, ...]) -> tuple[dict[str, str], list[int]]:
         """The key for each column that has one, and the columns that have none."""
         sent_as = match_names(self._names, keys)
         return sent_as, [index for index, name in enumerate(self._names) if name not in sent_as]
 
-    def _check_percentages(self, rows: Sequence[dict[str, Any]], cells: Floats, column: Column) -> None:
+    def _check_percentages(
+        self, rows: Sequence[dict[str, Any]], cells: Floats, column: Column, faults: Faults
+    ) -> None:
         if not any(cell < column.low or cell > column.high for cell in cells.tolist()):
             return
-        for place in np.flatnonzero(lack_percent_sign(cells, column.low, column.high)).tolist():
+        for place in filter(
+            faults.wants, np.flatnonzero(lack_percent_sign(cells, column.low, column.high)).tolist()
+        ):
             key = match_names(self._names, rows[place])[column.name]
             if "%" not in str(rows[place][key]):
-                raise spelling.bare_percentage(cells[place], column=column.name, row=place)
+                faults.add(place, spelling.bare_percentage(cells[place], column=column.name, row=place))
 
     def _read(
         self, value: object, row: int, index: int, cell_warnings: list[tuple[int, Notice]]

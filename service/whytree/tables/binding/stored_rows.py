@@ -9,6 +9,7 @@ import polars as pl
 from whytree.engine.memos import Lazy
 from whytree.engine.model.columns import Column
 from whytree.tables.binding.encoding import as_floats
+from whytree.tables.binding.faults import Faults
 from whytree.tables.binding.frames import check_percentages
 from whytree.tables.conventions import Convention
 from whytree.tables.names import match_names
@@ -55,13 +56,15 @@ class StoredRows:
                 found[name] = dict(zip(rows, self.originals[texts].gather(rows), strict=True))
         return found
 
-    def read_by(self, columns: Sequence[Column], notation: Notation) -> pl.DataFrame:
+    def read_by(
+        self, columns: Sequence[Column], notation: Notation, faults: Faults | None = None
+    ) -> pl.DataFrame:
         """The typed frame, for binding to a version's `columns`.
 
         Typing settled types, spellings, centuries and bounds by the dataset's own cells. Here the version
         settles them, as it does in `/predict`, and refuses a bare number among percentages.
         """
-        names, changed = self.frame.columns, {}
+        names, changed, found = self.frame.columns, {}, faults or Faults()
         stored_as = match_names((column.name for column in columns), names)
         for column in columns:
             if (name := stored_as.get(column.name)) is None:
@@ -74,7 +77,9 @@ class StoredRows:
             if column.is_ordered and column.name in notation.percentages and is_bare:
                 cells = changed.get(name, column_of(self.frame, name))
                 numbers = parse(cells, "numeric", Convention(trained=column)).values
-                check_percentages(cells, as_floats(numbers), column, self.first_row)
+                check_percentages(cells, as_floats(numbers), column, self.first_row, found)
+        if faults is None:
+            found.check()
         return pl.DataFrame(self.frame.to_dict() | changed) if changed else self.frame
 
     def _sent(self, name: str) -> pl.Series:

@@ -12,6 +12,7 @@ class Reacher:
         distances: Floats,
         gains: Floats,
         goal: float,
+        ceiling: float,
         most_steps: int,
     ) -> None: ...
     def nearest(self, most_changes: int, barred: NDArray[np.uint8]) -> list[int] | None: ...

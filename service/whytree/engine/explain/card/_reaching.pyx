@@ -12,16 +12,17 @@ import numpy as np
 
 
 cdef class Reacher:
-    """Variable v has the options from `starts[v]` to `starts[v + 1]`. One of distance 0 is no change.
+    """Variable v has the options from `starts[v]` to `starts[v + 1]`. One of distance 0 is no change,
+    and a variable without such a one must change.
 
-    `admits[option, rule]`. The `gains` of the rules that hold must add up to `goal`. `steps_left` falls
-    with the work done, and a search ends once it is below 0.
+    `admits[option, rule]`. The `gains` of the rules that hold must add up to between `goal` and `ceiling`.
+    `steps_left` falls with the work done, and a search ends once it is below 0.
     """
 
     cdef const uint8_t[:, ::1] admits
     cdef const int32_t[::1] starts
     cdef const double[::1] distances, gains
-    cdef double goal, best_distance
+    cdef double goal, ceiling, best_distance
     cdef Py_ssize_t n_variables, n_rules
     # The last variable that can fail a rule, and the one before it; -1 for none.
     cdef int32_t[::1] last, last_but_one, taken, best
@@ -31,10 +32,10 @@ cdef class Reacher:
     cdef int32_t[::1] owned, owned_starts
     cdef readonly int64_t steps_left
 
-    def __init__(self, admits, starts, distances, gains, double goal, int64_t most_steps):
+    def __init__(self, admits, starts, distances, gains, double goal, double ceiling, int64_t most_steps):
         cdef Py_ssize_t variable, option, rule
         self.admits, self.starts, self.distances, self.gains = admits, starts, distances, gains
-        self.goal, self.steps_left = goal, most_steps
+        self.goal, self.ceiling, self.steps_left = goal, ceiling, most_steps
         self.n_variables, self.n_rules = len(starts) - 1, len(gains)
         self.last, self.last_but_one = np.full((2, self.n_rules), -1, dtype=np.int32)
         for variable in range(self.n_variables):
@@ -65,6 +66,8 @@ cdef class Reacher:
         if self.steps_left < 0 or self.bound(variable, n_changes) < self.goal:
             return
         if variable == self.n_variables:
+            if self.bound(variable, 0) > self.ceiling:
+                return
             self.best_distance = distance
             for variable in range(self.n_variables):
                 self.best[variable] = self.taken[variable]
@@ -112,6 +115,8 @@ cdef class Reacher:
                     changing = max(changing, own)
                 else:
                     staying = max(staying, own)
+            if staying == -INFINITY:
+                staying, n_changes = changing, n_changes - 1
             total += staying
             if changing > staying:  # kept in descending order
                 at, n_extras = n_extras, n_extras + 1
@@ -121,4 +126,4 @@ cdef class Reacher:
                 self.extras[at] = changing - staying
         for at in range(min(n_changes, n_extras)):
             total += self.extras[at]
-        return total
+        return total if n_changes >= 0 else -INFINITY

@@ -44,7 +44,7 @@ class Bands:
                 for codes in alike.values()
             ]
             self.admits = admits[[codes[0] for codes in alike.values()]]
-        self.side = Side(feature, [*self.conditions])
+        self.side = Side.of(feature, self.conditions)
 
     def within(self, condition: Condition) -> Flags:
         """`admits`, of the bands that meet it."""

@@ -1,6 +1,7 @@
-"""What a card's `reason` and `counterfactuals` share: asking whether some values give a class."""
+"""What a card's `reason` and `counterfactuals` share: asking whether some values give an answer."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,14 +10,11 @@ from whytree.engine.explain.card.bands import Bands
 from whytree.engine.explain.part import Part
 from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Flags
-from whytree.problems import notice
+from whytree.engine.model.policy import band_runs, runs
+from whytree.engine.model.scorecard import MOST_TOTAL
 from whytree.workload import MS, US
 
 MOST_STEPS = 30_000_000  # for one row: some hundredths of a second
-CUT_SHORT = notice(
-    "search_cut_short",
-    "This card is too large to search in full. What is listed is true, but may not be the least.",
-)
 
 
 class Flipping(Part):
@@ -35,21 +33,46 @@ class Flipping(Part):
             pulls |= {each.feature: pulls[each.feature] + abs(points) for each in premise}
         return {feature: Bands(card, feature) for feature in sorted(pulls, key=lambda each: -pulls[each])}
 
+    def totals_of(self, outcomes: Flags, *, by_band: bool = False) -> list[tuple[int, int]]:
+        """The lowest and highest total of each stretch that has one of these classes, or bands."""
+        found, stretches = self._band_runs if by_band else self._class_runs, list[tuple[int, int]]()
+        for (start, outcome), (stop, _) in pairwise([*found, (MOST_TOTAL + 1, 0)]):
+            if outcomes[outcome]:
+                is_joined = stretches and stretches[-1][1] == start - 1
+                stretches.append((stretches.pop()[0] if is_joined else start, stop - 1))
+        return stretches
+
     def reacher(
-        self, label: int, admits: Sequence[Flags], distances: Sequence[float], most_steps: int
+        self,
+        low: int,
+        high: int,
+        admits: Sequence[Flags],
+        distances: Sequence[float],
+        steps: int,
+        *,
+        sign: int,
     ) -> Reacher:
-        """Toward the class `label`. `admits` has `[option, rule]` for each variable."""
+        """Toward a total from `low` to `high`, which lies upward or downward as `sign` says.
+
+        `admits` has `[option, rule]` for each variable.
+        """
         card = self.subject.card
-        sign = card.direction_of(label)
-        if card.threshold is None:
-            goal = -np.inf if card.class_at(0) == label else np.inf
-        else:
-            goal = sign * (card.threshold.score - card.base) + (label != card.positive_class)
+        goal, ceiling = sorted(sign * (each - card.base) for each in (low, high))
         return Reacher(
             np.vstack([*admits, np.empty((0, len(card.points)), dtype=bool)]).view(np.uint8),
             np.cumsum([0, *map(len, admits)], dtype=np.int32),
             np.array(distances, dtype=np.float64),
             sign * np.array(card.points, dtype=np.float64),
             goal,
-            most_steps,
+            ceiling,
+            steps,
         )
+
+    @Lazy
+    def _class_runs(self) -> list[tuple[int, int]]:
+        return runs(self.subject.card.class_at, -MOST_TOTAL, MOST_TOTAL)
+
+    @Lazy
+    def _band_runs(self) -> list[tuple[int, int]]:
+        assert self.subject.policy is not None
+        return band_runs(self.subject.card, self.subject.policy)

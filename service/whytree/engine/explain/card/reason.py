@@ -5,7 +5,8 @@ It starts from the row's band of each feature. Each bound in turn is dropped if 
 
 import numpy as np
 
-from whytree.engine.explain.card.flipping import CUT_SHORT, MOST_STEPS, Flipping
+from whytree.engine.explain.aims import CUT_SHORT
+from whytree.engine.explain.card.flipping import MOST_STEPS, Flipping
 from whytree.engine.explain.part import Batch
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.conditions import Condition, describe, merged, one_sided
@@ -28,7 +29,9 @@ class CardReason(Flipping):
 
     def _needed(self, cells: Floats, label: int) -> tuple[list[Condition], bool]:
         """And whether every search ran to its end."""
-        own = []
+        if not (stretches := self.totals_of(np.arange(2) != label)):
+            return [], True
+        own, sign = [], self.subject.card.direction_of(1 - label)
         for feature, bands in self.bands.items():
             flags = bands.side.admitting(
                 cells[feature], is_category=not self.model.features[feature].is_ordered
@@ -51,7 +54,7 @@ class CardReason(Flipping):
                 [0] * sum(map(len, wider.values())),
                 steps // 3,
             )  # the rest is for later bounds
-            reacher = self.reacher(1 - label, list(wider.values()), no_moves, allowed)
+            reacher = self.reacher(*stretches[0], list(wider.values()), no_moves, allowed, sign=sign)
             is_needed = reacher.nearest(0, unbarred) is not None
             steps -= allowed - max(reacher.steps_left, 0)
             if not is_needed and reacher.steps_left < 0:

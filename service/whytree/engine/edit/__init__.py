@@ -1,0 +1,1 @@
+"""Changing a tree by hand."""
