@@ -25,6 +25,7 @@ from whytree.engine.explain.reason_codes import CardReasonCodes, ReasonCodes
 from whytree.engine.explain.routes import Headlines, Unseen
 from whytree.engine.explain.shap import Shap
 from whytree.engine.explain.strongest import EnsembleExplainer
+from whytree.engine.model._choice import has_gap
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
 from whytree.engine.model.policy import Policy
@@ -64,8 +65,7 @@ def _explainer(subject: Subject) -> Explainer | EnsembleExplainer | CardExplaine
 
 def _of_gaps(policy: Policy, batch: Batch) -> RowWarnings:
     """For each rule that might have decided a row, had a missing value been known."""
-    if not np.count_nonzero(is_gap := np.isnan(batch.cells)):
-        return
+    is_gap = np.isnan(batch.cells)
     for place, rule in enumerate(policy.rules):
         rows = np.flatnonzero(is_gap[list(rule.needs)].any(axis=0) & (batch.places > place))
         if not len(rows):
@@ -161,7 +161,7 @@ class Answers:
             errors,
         )
         self._answerer, self._batch, self._unread_warnings = answerer, batch, iter(warnings)
-        if self.policy is not None and self.policy.rules:
+        if self.policy is not None and self.policy.rules and has_gap(batch.cells):
             self._unread_warnings = chain(self._unread_warnings, _of_gaps(self.policy, batch))
         self._parts = answerer.parts(explain)
         self._warnings: dict[int, list[Notice]] = {}

@@ -1,5 +1,6 @@
 """NumPy's argmax lets go of the GIL even for one row, which costs a busy web worker two thread switches."""
 
+from libc.math cimport isnan
 from libc.stdint cimport int32_t
 
 import numpy as np
@@ -30,3 +31,12 @@ def add_bands(int32_t[::1] places, int32_t first, const double[:] measures, cons
             while n_reached < edges.shape[0] and measures[row] >= edges[n_reached]:
                 n_reached += 1
             places[row] += n_reached
+
+
+def has_gap(const double[:, :] cells):
+    cdef Py_ssize_t column, row
+    for column in range(cells.shape[0]):
+        for row in range(cells.shape[1]):
+            if isnan(cells[column, row]):
+                return True
+    return False
