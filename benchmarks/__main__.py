@@ -10,7 +10,17 @@ import click
 
 from benchmarks import compact, default_training, loading, pruning, reading, scaling, training
 from benchmarks.harness import Target
-from benchmarks.http import bounds, endurance, footprint, growth, latency, recording, serving, train_call
+from benchmarks.http import (
+    bounds,
+    endurance,
+    footprint,
+    growth,
+    latency,
+    monitoring,
+    recording,
+    serving,
+    train_call,
+)
 from benchmarks.quality import cards, ranking
 from whytree.engine.threads import n_cores
 
@@ -33,6 +43,7 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "footprint": footprint.run,
     "endurance": endurance.run,
     "recording": recording.run,
+    "monitoring": monitoring.run,
     "bounds": bounds.run,
     "growth": growth.run,
     "cold-callers": bounds.cold_callers,

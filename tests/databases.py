@@ -31,6 +31,8 @@ class Database:
         insert = f"INSERT INTO {identifier(table)} VALUES ({', '.join(marks)})"
         self.connection.cursor().executemany(insert, cells)
         cursor = self.connection.execute(query)
+        if cursor.description is None:  # a setting came first
+            cursor.nextset()
         assert [column[0] for column in cursor.description] == ["place", *types, *added]
         return [row[-len(added) :] for row in sorted(cursor.fetchall())]
 

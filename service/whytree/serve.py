@@ -43,6 +43,7 @@ from whytree.operations.core.background import repeat
 from whytree.operations.core.context import Service
 from whytree.operations.core.keys import provide_first_key
 from whytree.operations.job_kinds import worker_for
+from whytree.operations.monitoring.schedules import keep_monitoring
 from whytree.operations.serving.decisions import keep_expiring
 from whytree.problems import Unavailable
 from whytree.scratch import remove_abandoned_folders
@@ -174,6 +175,7 @@ def _run_web(app: Flask, sorter: Sorter, listener: socket.socket) -> None:
         repeat(remove_abandoned_folders, every_seconds=60)
         repeat(service.database.finish_erasing, every_seconds=60, warning="erasure not finished yet")
         keep_expiring(service)
+        keep_monitoring(service)
 
     options = {
         "bind": f"fd://{listener.detach()}",

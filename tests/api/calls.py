@@ -117,3 +117,20 @@ def scores_of(client, dataset, model="m", **fields):
     """The rows of the table that /score makes, as text."""
     url = succeeded(client.post("/score", json={"model": model, "dataset": dataset, **fields}))["url"]
     return list(csv.DictReader(io.StringIO(client.get(url).text)))
+
+
+def decide(client, rows, model="m", stem="case", **fields):
+    """Answers for rows without their `y`, under the references `case-0` and on."""
+    inputs = [{name: cell for name, cell in row.items() if name != "y"} for row in rows]
+    references = [f"{stem}-{place}" for place in range(len(rows))]
+    return predict(client, model, rows=inputs, references=references, **fields)["predictions"]
+
+
+def send_outcomes(client, rows, model="m", stem="case"):
+    """Each row's `y`, for the decisions of `decide`."""
+    outcomes = [{"reference": f"{stem}-{place}", "actual": row["y"]} for place, row in enumerate(rows)]
+    return client.post("/outcomes", json={"model": model, "outcomes": outcomes}).raise_for_status().json()
+
+
+def monitor(client, model="m", **fields):
+    return succeeded(client.post("/monitor", json={"model": model, **fields}))

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.api.calls import PENGUINS, predict, store, train, upload
 from tests.cards import card_of, loans
-from whytree.console.pages import percent
+from whytree.display.wording import percent
 
 JOB = "<img src=x onerror=alert(1)>"
 RENAMED = [{JOB if name == "job" else name: cell for name, cell in row.items()} for row in loans(1300)]

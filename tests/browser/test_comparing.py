@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.api.calls import store
-from whytree.console.pages import figure
+from whytree.display.wording import figure
 
 TARGET = "<img src=x onerror=alert(1)>"
 

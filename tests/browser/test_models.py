@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.api.calls import predict, prune
-from whytree.console.pages import figure
+from whytree.display.wording import figure
 
 MARKUP = "<img src=x onerror=alert(1)>"
 YES, NO = "<b>yes</b>", "<i>no</i>"

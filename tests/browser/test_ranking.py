@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests.api.calls import store, train
 from tests.servers import Server
 from tests.stored.record import FOLDER
-from whytree.console.pages import figure, percent
+from whytree.display.wording import figure, percent
 
 EVENT = "<b>bad"
 

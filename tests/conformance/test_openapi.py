@@ -4,7 +4,17 @@ import json
 import subprocess
 import sys
 
-from tests.api.calls import PENGUINS, succeeded, train, train_tennis, upload
+from tests.api.calls import (
+    PENGUINS,
+    SUNNY,
+    decide,
+    monitor,
+    send_outcomes,
+    succeeded,
+    train,
+    train_tennis,
+    upload,
+)
 
 KEY = "conformance-test-admin-key-0123456789"
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -49,9 +59,14 @@ def test_no_request_draws_a_500_or_an_answer_outside_the_schema(start_server, tm
     succeeded(client.post("/distill", json={"model": "forest", "into": "student", "max_leaves": 3}))
     succeeded(client.post("/score", json={"model": "tennis", "dataset": "weather"}))
     for model in ("tennis", "mass", "rules", "forest"):
-        dataset = "weather" if model == "tennis" else "penguins"
+        dataset, by = ("weather", "Wind") if model == "tennis" else ("penguins", "island")
         client.put(f"/models/{model}/aliases/production", json={"version": 1})
-        succeeded(client.post("/evaluate", json={"model": model, "dataset": dataset}))
+        succeeded(client.post("/evaluate", json={"model": model, "dataset": dataset, "by": by}))
+        monitor(client, model, dataset=dataset)
+    client.patch("/models/tennis", json={"record_decisions": True})
+    decide(client, [SUNNY], "tennis")
+    send_outcomes(client, [{"y": "No"}], "tennis")
+    monitor(client, "tennis")
     (tmp_path / "schemathesis.toml").write_text(NAMES)
     described = json.loads(client.get("/openapi.json").text, object_hook=closed)
     (tmp_path / "openapi.json").write_text(json.dumps(described))

@@ -13,7 +13,7 @@ import pytest
 from pypmml import Model
 
 from tests.api.calls import answers_for, store, succeeded, train
-from tests.api.registry.test_sql_export import Database
+from tests.databases import Database
 from tests.exported import export
 from tests.onnx_runs import run_onnx
 from tests.respelt import MARKERS, TYPES, marked_rows, respelt_rows
@@ -45,10 +45,9 @@ def java():
 
 def by_sql(file, rows):
     with closing(sqlite3.connect(":memory:")) as connection:
-        added = ["prediction", "rule", *["score"] * (b" AS score\n" in file)]
-        return [
-            row[:2] for row in Database(connection, "sqlite").run(file.decode(), TYPES, rows, added=added)
-        ]
+        added = [name for name in ("prediction", "rule", "score") if f" AS {name}".encode() in file]
+        found = Database(connection, "sqlite").run(file.decode(), TYPES, rows, added=added)
+        return [(row[0], row[1] if "rule" in added else None) for row in found]
 
 
 def by_pmml(file, rows):

@@ -82,7 +82,9 @@ def _operation_breaks(old, new, where):
 
 
 def _rank(operation):
-    return max((_ROLES.index(role) for each in operation["security"] for role in each["key"]), default=-1)
+    """Of the least role that will do. An auditor is beside these, and was once an admin."""
+    roles = [role for each in operation["security"] for role in each["key"]]
+    return min((_ROLES.index("admin" if role == "audit" else role) for role in roles), default=-1)
 
 
 def _parameters(operation):

@@ -8,7 +8,7 @@ from typing import get_args
 import orjson
 import pytest
 
-from tests.api.calls import evaluate, predict, prune, train
+from tests.api.calls import evaluate, monitor, predict, prune, train
 from tests.servers import Server
 from tests.stored.answers import answer_breaks
 from tests.stored.record import FOLDER, MODELS, observe, recorded, releases
@@ -32,6 +32,11 @@ def test_a_stored_database_opens_predicts_the_same_and_can_be_built_on(name, tmp
         assert evaluate(client, "penguins", "forest")["metrics"]["accuracy"] > 0.9
         assert prune(client, "c45", version=1)["parent"] == 1
         assert train(client, "c45", "species", like=1, dataset="penguins")["like"] == 1
+        outcome = {"decision_id": decision["id"], "actual": decision["prediction"]}
+        client.post("/outcomes", json={"model": decision["model"], "outcomes": [outcome]}).raise_for_status()
+        assert monitor(client, decision["model"], version=decision["version"])["outcomes"] == 1
+        assert monitor(client, "forest", dataset="penguins")["alerts"] == []
+        assert all(client.get(f"/models/{each}/versions/1/report").is_success for each in ("c45", "forest"))
     finally:
         server.stop()
 

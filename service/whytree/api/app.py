@@ -13,6 +13,8 @@ from whytree.api.common.schemas import ProblemSchema
 from whytree.api.core import health, jobs, keys, metrics, reference
 from whytree.api.core.telemetry import Monitor
 from whytree.api.datasets import datasets
+from whytree.api.monitoring import monitoring
+from whytree.api.monitoring.schemas import StoredDecisionsSchema
 from whytree.api.registry import models, rules, transfer
 from whytree.api.serving import decisions, prediction, scoring
 from whytree.api.serving.shortcut import Shortcut
@@ -39,6 +41,7 @@ BLUEPRINTS = [
     prediction.blueprint,
     decisions.blueprint,
     scoring.blueprint,
+    monitoring.blueprint,
     jobs.blueprint,
     keys.blueprint,
     health.blueprint,
@@ -82,7 +85,8 @@ def create_app(service: Service) -> Flask:
         },
     )
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
-    # Only a job's `result` has this shape, so no route brings it in.
+    # Only a job's `result` has these shapes, so no route brings them in.
+    api.spec.components.schema("StoredDecisions", schema=StoredDecisionsSchema)
     api.spec.components.schema("Comparison", schema=comparing.ComparisonSchema)
     for blueprint in BLUEPRINTS:
         api.register_blueprint(blueprint)

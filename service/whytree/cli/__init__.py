@@ -2,7 +2,7 @@
 
 import click
 
-from whytree.cli import answering, deciding, learning, managing, reading, service
+from whytree.cli import answering, deciding, learning, managing, reading, service, watching
 
 
 @click.group(
@@ -10,6 +10,7 @@ from whytree.cli import answering, deciding, learning, managing, reading, servic
         service.serve,
         service.worker,
         service.keys,
+        service.backup,
         learning.train,
         learning.compare,
         learning.prune,
@@ -25,11 +26,19 @@ from whytree.cli import answering, deciding, learning, managing, reading, servic
         reading.tree,
         reading.schema,
         reading.export,
+        managing.import_version,
         managing.promote,
+        watching.decisions,
+        watching.decision,
+        watching.outcomes,
+        watching.monitor,
+        watching.report,
         managing.models,
         managing.datasets,
         managing.upload,
         managing.retype,
+        managing.append,
+        managing.split,
         managing.jobs,
     ]
 )

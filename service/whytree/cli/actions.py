@@ -1,6 +1,6 @@
 """Printing a policy, and how many rows get each of its actions."""
 
-from whytree.cli.output import figure, print_table, say, weight
+from whytree.cli.output import figure, print_table, say, share, weight
 from whytree.client.options import Document
 
 
@@ -25,7 +25,7 @@ def print_volumes(actions: list[Document], rules: list[Document], title: str = "
             print_table(
                 [heading, "rows", "share", outcome],
                 (
-                    [each["name"], weight(each["rows"]), f"{each['share'] or 0:.1%}", figure(each[outcome])]
+                    [each["name"], weight(each["rows"]), share(each["share"] or 0), figure(each[outcome])]
                     for each in volumes
                 ),
             )

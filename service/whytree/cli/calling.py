@@ -1,6 +1,7 @@
 """What the commands that call the service share: the client, options and exit codes."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
@@ -124,6 +125,19 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 
     return add
 
+
+def _moment(time_of_day: str) -> Callable[[str], str]:
+    return lambda text: f"{text}T{time_of_day}" if re.fullmatch(r"\d{4}-\d\d-\d\d", text) else text
+
+
+period = together(
+    click.option(
+        "--since", type=_moment("00:00:00"), metavar="TIME", help="From this day or time on, in UTC."
+    ),
+    click.option(
+        "--until", type=_moment("23:59:59.999999"), metavar="TIME", help="Up to and including this one."
+    ),
+)
 
 # The overrides for how a file is read.
 reading_options = together(

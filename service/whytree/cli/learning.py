@@ -160,6 +160,7 @@ def distill(client: Client, model: str, as_json: bool, **fields: Any) -> None:
 @click.argument("file", type=calling.FILE, required=False)
 @_dataset
 @calling.latest_version
+@click.option("--by", help="A column whose groups to compare. It need be no feature.")
 @calling.as_json
 @calling.calls_service
 def evaluate(client: Client, model: str, as_json: bool, file: Path | None = None, **fields: Any) -> None:
@@ -183,6 +184,8 @@ def evaluate(client: Client, model: str, as_json: bool, file: Path | None = None
         )
     if "actions" in evaluation:
         actions.print_volumes(evaluation["actions"], evaluation["policy_rules"])
+    if "groups" in evaluation:
+        scores.print_groups(version, evaluation)
     warn(evaluation["warnings"])
 
 

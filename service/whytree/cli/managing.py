@@ -9,6 +9,7 @@ import click
 
 from whytree.cli import calling, scores
 from whytree.cli.output import print_json, print_table, say, warn
+from whytree.cli.versions import print_version
 from whytree.client.client import Client
 from whytree.client.options import Document
 
@@ -72,7 +73,8 @@ def _joined(names: Iterable[str]) -> str | None:
 def _score(version: Document) -> str | None:
     """From held-out rows, if there are any."""
     if headline := version["headline"]:
-        return f"{headline['scored_on']} {scores.score_text(headline, '')}"
+        source = "imported " * version["has_imported_scores"] + headline["scored_on"]
+        return f"{source} {scores.score_text(headline, '')}"
     if metrics := version["metrics"].get("train"):
         return f"train {scores.score_text(scores.leading_score(version, metrics) | {'interval': None})}"
     return None
@@ -102,6 +104,49 @@ def retype(client: Client, dataset: str, types: Iterable[str], as_json: bool, **
     """Make a new dataset from DATASET, with other types for some columns."""
     asked = {column: kind for column, _, kind in (each.rpartition(":") for each in types)}
     _show_dataset(client.datasets.retype(dataset, asked, **options), as_json)
+
+
+@click.command()
+@click.argument("datasets", nargs=-1, required=True)
+@click.option("--name", help="The new dataset's name.")
+@calling.as_json
+@calling.calls_service
+def append(client: Client, datasets: list[str], as_json: bool, name: str | None = None) -> None:
+    """Make one dataset of the rows of several DATASETS."""
+    _show_dataset(client.datasets.append(datasets, name), as_json)
+
+
+@click.command()
+@click.argument("dataset")
+@click.argument("parts", nargs=-1, required=True, metavar="NAME[=VALUE]...")
+@click.option("--order-by", help="A date or number. The first part gets the earliest rows.")
+@click.option("--at", is_flag=True, help="Each VALUE is the part's last date or number, and not its share.")
+@click.option("--stratify", help="A column whose mix every part keeps.")
+@click.option("--group", help="A column whose rows stay in one part.")
+@click.option("--seed", type=int, help="For the random draw.")
+@click.option("--name", help="What the parts' names start with.  [default: the dataset's name]")
+@calling.as_json
+@calling.calls_service
+def split(client: Client, dataset: str, parts: list[str], at: bool, as_json: bool, **options: Any) -> None:
+    """Divide DATASET, as in train=0.8 test=0.2, or --order-by day --at train=2024-12-31 test."""
+    texts = (f"{each}=null" if at and "=" not in each else each for each in parts)
+    asked: Document = {"until" if at else "fractions": calling.read_pairs(texts, calling.json_or_text)}
+    made = client.datasets.split(dataset, **asked, **options)
+    if as_json:
+        print_json(made)
+        return
+    _print_fields(made.values(), "id", "name", "rows")
+    warn(each for part in made.values() for each in part["warnings"] if "column" not in each)
+
+
+@click.command("import")
+@click.argument("model")
+@click.argument("file", type=calling.FILE)
+@calling.as_json
+@calling.calls_service
+def import_version(client: Client, model: str, file: Path, as_json: bool) -> None:
+    """Add a version of MODEL from the FILE that `whytree export` wrote as JSON."""
+    print_version(client.models.import_version(model, file), as_json)
 
 
 def _show_dataset(dataset: Document, as_json: bool) -> None:

@@ -54,6 +54,10 @@ def figure(value: float | None) -> str:
     return f"{value:.3f}" if value == 0 or abs(value) >= 0.01 else f"{value:.3g}"
 
 
+def share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
 def span(low: float, high: float) -> str:
     return f"{figure(low)} to {figure(high)}"
 

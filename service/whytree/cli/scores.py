@@ -65,6 +65,32 @@ def print_ranking(version: Document, metrics: Document) -> None:
     )
 
 
+def print_groups(version: Document, evaluation: Document) -> None:
+    """With 95% intervals."""
+    groups = evaluation["groups"]
+    names = [
+        name for name in ("rate", "flagged", "ratio", "mean", "predicted") if groups[0].get(name) is not None
+    ]
+
+    def cell(group: Document, name: str) -> str:
+        ends = group["intervals"].get(name)
+        return figure(group[name]) + (f" ({span(*ends)})" if ends else "")
+
+    say()
+    print_table(
+        [evaluation["by"], "rows", *names, "score"],
+        (
+            [
+                "(missing)" if each["value"] is None else shown(each["value"]),
+                each["rows"],
+                *(cell(each, name) for name in names),
+                score_text(leading_score(version, each["metrics"]), ""),
+            ]
+            for each in groups
+        ),
+    )
+
+
 def _bar(share: float, mark: float | None = None) -> str:
     bar = ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH)
     if mark is None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -43,6 +44,17 @@ def worker() -> None:
         server.work(Settings.from_environment())
 
 
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Copy the database to FILE, while the service runs or not. This needs no key."""
+    from whytree.store.backend.backup import back_up
+
+    with _problems_as_messages():
+        back_up(Settings.from_environment(), file)
+    click.echo(f"Wrote {file}, {file.stat().st_size / 2**20:,.1f} MiB. It holds your data: guard it.")
+
+
 @click.group()
 def keys() -> None:
     """Make, list and revoke keys. This works on the database itself, so it needs no key."""
@@ -50,7 +62,7 @@ def keys() -> None:
 
 @keys.command("create")
 @click.argument("name")
-@click.option("--role", required=True, help="predict, train or admin.")
+@click.option("--role", required=True, help="predict, train, audit or admin.")
 def create_key(**asked: str) -> None:
     """Make a key and print it, this once."""
     from whytree.api.common.schemas import load

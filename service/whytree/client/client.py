@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
-from whytree.client.admin import Decisions, Keys
 from whytree.client.connection import Connection, path
 from whytree.client.datasets import Datasets
+from whytree.client.decisions import Decisions
 from whytree.client.errors import WhytreeError
 from whytree.client.jobs import Jobs
+from whytree.client.keys import Keys
 from whytree.client.models import Models
 from whytree.client.options import (
     AnswerOptions,
     CompareOptions,
     DistillOptions,
     Document,
+    MonitorOptions,
     PolicyOptions,
     PredictOptions,
     PruneOptions,
@@ -55,7 +57,7 @@ class Client:
         self.datasets = Datasets(self._connection)
         self.models = Models(self._connection)
         self.jobs = Jobs(self._connection, progress)
-        self.decisions = Decisions(self._connection)
+        self.decisions = Decisions(self._connection, self.jobs)
         self.runs = Runs(self._connection)
         self.keys = Keys(self._connection)
 
@@ -164,14 +166,38 @@ class Client:
         return self._connection.call("POST", "/policy/preview", fields)
 
     def evaluate(
-        self, model: str, table: Table | None = None, *, dataset: str | None = None, version: Ref = "latest"
+        self,
+        model: str,
+        table: Table | None = None,
+        *,
+        dataset: str | None = None,
+        version: Ref = "latest",
+        by: str | None = None,
     ) -> Document:
-        """A `table` is stored as a dataset first."""
+        """A `table` is stored as a dataset first. `by` is a column whose groups to compare."""
         _check_source(table, dataset)
+        return self._run_on("evaluate", table, given(model=model, version=version, dataset=dataset, by=by))
+
+    def monitor(
+        self,
+        model: str,
+        table: Table | None = None,
+        *,
+        dataset: str | None = None,
+        **options: Unpack[MonitorOptions],
+    ) -> Document:
+        """Compare recorded decisions, or else these rows, with training. A `table` is stored first."""
         if table is not None:
-            version = self.models.version(model, version).number  # a misspelt model then stores nothing
-            dataset = self.datasets.add(table)["id"]
-        return self.jobs.run("evaluate", {"model": model, "version": version, "dataset": dataset})
+            _check_source(table, dataset)
+        return self._run_on("monitor", table, given(model=model, dataset=dataset, **options))
+
+    def _run_on(self, kind: str, table: Table | None, fields: Document) -> Document:
+        if table is not None:
+            version = self.models.version(
+                fields["model"], fields.get("version")
+            )  # a misspelt one stores nothing
+            fields = fields | {"version": version.number, "dataset": self.datasets.add(table)["id"]}
+        return self.jobs.run(kind, fields)
 
     def predict(
         self, model: str, table: Row | Table, *, version: Ref | None = None, **options: Unpack[PredictOptions]

@@ -1,6 +1,7 @@
 """Stored tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Unpack
 
@@ -56,18 +57,27 @@ class Datasets(Routes):
     def split(
         self,
         dataset: str,
-        fractions: Mapping[str, float],
+        fractions: Mapping[str, float] | None = None,
         *,
+        until: Mapping[str, date | str | float | None] | None = None,
         stratify: str | None = None,
         order_by: str | None = None,
         group: str | None = None,
         seed: int = 0,
         name: str | None = None,
     ) -> dict[str, Document]:
-        """The new datasets, by the names in `fractions`, whose order is kept."""
-        parts = [{"name": label, "fraction": share} for label, share in fractions.items()]
+        """The new datasets, by the names in `fractions`, whose order is kept.
+
+        Or `until` has each part's last date or number in `order_by`, and None for one that takes the rest.
+        """
+        parts = [given(name=label, until=end) for label, end in (until or {}).items()]
+        parts += [{"name": label, "fraction": share} for label, share in (fractions or {}).items()]
         fields = given(parts=parts, stratify=stratify, order_by=order_by, group=group, seed=seed, name=name)
         return dict(self._connection.call("POST", path("datasets", dataset, "split"), fields)["datasets"])
+
+    def append(self, datasets: Sequence[str], name: str | None = None) -> Document:
+        """A new dataset with the rows of them all."""
+        return self._connection.call("POST", "/datasets/append", given(datasets=list(datasets), name=name))
 
     def gains(self, dataset: str, target: str, *, where: Sequence[str] = ()) -> Document:
         return self._connection.get(path("datasets", dataset, "gains"), target=target, where=where)

@@ -30,7 +30,7 @@ class Jobs(Routes):
 
     def start(self, kind: str, fields: Mapping[str, Any], file: IO[bytes] | None = None) -> Document:
         """Start a job such as `train` with the fields of its route, and return it without waiting."""
-        return self._connection.call("POST", path(kind), fields, file=file, query={"wait": 0})
+        return self._connection.call("POST", path(*kind.split("/")), fields, file=file, query={"wait": 0})
 
     def wait(self, job_id: str) -> Document:
         """The job's result. A job that fails or is cancelled raises `ServiceError`."""

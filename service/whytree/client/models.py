@@ -29,6 +29,10 @@ class Models(Routes):
     def history(self, model: str) -> Iterator[Document]:
         return self._connection.pages(path("models", model, "history"))
 
+    def monitoring(self, model: str, version: Ref | None = None) -> Iterator[Document]:
+        """The results that are kept, newest first."""
+        return self._connection.pages(path("models", model, "monitoring"), version=version)
+
     def versions(self, model: str) -> Iterator[Version]:
         documents = self._connection.pages(path("models", model, "versions"))
         return (Version(self._connection, document) for document in documents)

@@ -1,6 +1,7 @@
 """The optional fields of requests, for type checkers and editors. The service checks their values."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, Literal, TypedDict
 
 Document = dict[str, Any]
@@ -117,9 +118,32 @@ class AliasOptions(TypedDict, total=False):
     force: bool
 
 
+class Period(TypedDict, total=False):
+    since: datetime | str | None
+    until: datetime | str | None
+
+
+class DecisionFilters(Period, total=False):
+    reference: str | None
+    version: int | None
+    prediction: object
+    action: str | None
+    rule: str | None
+
+
+class OutcomeOptions(Period, ReadOptions, total=False):
+    pass
+
+
+class MonitorOptions(Period, total=False):
+    version: Ref | None
+    baseline: str | None
+
+
 class ModelChanges(TypedDict, total=False):
     description: str | None
     record_decisions: bool
+    monitor: Mapping[str, Any] | None
     reason: str
 
 

@@ -1,4 +1,4 @@
-"""Recorded scoring runs, which need the role `admin`."""
+"""Recorded scoring runs."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -13,10 +13,13 @@ class Runs(Routes):
         self,
         *,
         model: str | None = None,
+        version: int | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
     ) -> Iterator[Document]:
-        return self._connection.pages("/runs", model=model, since=plain(since), until=plain(until))
+        return self._connection.pages(
+            "/runs", model=model, version=version, since=plain(since), until=plain(until)
+        )
 
     def get(self, run_id: str) -> Document:
         return self._connection.get(path("runs", run_id))

@@ -59,6 +59,10 @@ class Version(dict[str, Any]):
     ) -> bytes:
         return self._connection.send("GET", self._path("export"), query={"format": format, **options}).content
 
+    def report(self) -> str:
+        """One HTML page for a validator."""
+        return self._connection.send("GET", self._path("report")).text
+
     def evaluations(self) -> Iterator[Document]:
         return self._connection.pages(self._path("evaluations"))
 

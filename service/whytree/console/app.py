@@ -12,7 +12,6 @@ from werkzeug.wrappers import Response as AnyResponse
 from whytree.api.common.bodies import WholeRequest
 from whytree.console import (
     cards,
-    charts,
     datasets,
     deciding,
     decisions,
@@ -20,28 +19,33 @@ from whytree.console import (
     jobs,
     keys,
     models,
+    monitoring,
     pages,
-    scores,
     sign_in,
     training,
     versions,
 )
+from whytree.display.templating import equipped
 from whytree.operations.core.context import Service
 from whytree.problems import Problem, Unauthorized
 
 PAGES = [
     each.pages
-    for each in (home, sign_in, datasets, training, versions, cards, deciding, models, decisions, jobs, keys)
+    for each in (
+        home,
+        sign_in,
+        datasets,
+        training,
+        versions,
+        cards,
+        deciding,
+        models,
+        decisions,
+        monitoring,
+        jobs,
+        keys,
+    )
 ]
-_FILTERS = (
-    pages.answer,
-    pages.as_json,
-    pages.figure,
-    pages.percent,
-    pages.rule_text,
-    pages.title_of,
-    pages.when,
-)
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -60,8 +64,9 @@ def create_console(service: Service) -> Flask:
     app.request_class = WholeRequest
     app.extensions["whytree"] = service
     app.config["MAX_CONTENT_LENGTH"] = 4096  # only a key is ever posted here
-    app.jinja_env.globals |= {"may": pages.may, "call_of": pages.call_of, "charts": charts, "scores": scores}
-    app.jinja_env.filters |= {each.__name__: each for each in _FILTERS}
+    equipped(app.jinja_env)
+    app.jinja_env.globals |= {"may": pages.may, "call_of": pages.call_of}
+    app.jinja_env.filters["title_of"] = pages.title_of
     app.jinja_env.policies["json.dumps_kwargs"] = {"sort_keys": False}
     for each in PAGES:
         app.register_blueprint(each)

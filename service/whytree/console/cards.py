@@ -1,43 +1,27 @@
-"""A scorecard as the console shows it, and its own page, to tick and to print."""
+"""A scorecard's own page, to tick and to print."""
 
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, render
+from whytree.display.cards import shown_card
 from whytree.engine.explain.card.bands import Bands
-from whytree.engine.export.card_listing import CardListing
-from whytree.engine.kinds.table import kind_of, scorecard, views_of
-from whytree.engine.model.card_rules import CardRules
+from whytree.engine.kinds.table import kind_of, scorecard
 from whytree.engine.model.conditions import describe, speaks_of_gaps
 from whytree.engine.model.scorecard import Scorecard
-from whytree.operations.registry.catalog import Catalog, LoadedVersion
-from whytree.operations.registry.rules import RuleFilter, all_rules
+from whytree.operations.registry.catalog import Catalog
 from whytree.operations.registry.selection import select_tree
 from whytree.problems import NotFound
 
 pages = Pages("cards")
 
 
-def shown_card(version: LoadedVersion) -> dict[str, Any] | None:
-    """What `card_table.html` draws; None for another kind of model."""
-    if (card := views_of(version.model).card) is None:
-        return None
-    listing, rules = CardListing(card), all_rules(current_service(), select_tree(version, None), RuleFilter())
-    return CardRules(card).heading() | {
-        "instructions": list(listing.instructions()),
-        "gap_notes": list(listing.gap_notes()),
-        "groups": [(feature, list(group)) for feature, group in groupby(rules, itemgetter("feature"))],
-    }
-
-
 @pages.page("/models/<name>/versions/<ref>/card", "get_rules")
 def card(name: str, ref: str) -> str:
     version = current_service().part(Catalog).get(name, ref)
-    if (shown := shown_card(version)) is None:
+    if (shown := shown_card(current_service(), version)) is None:
         raise NotFound(
             "no_card", f"Version {version.number} is {kind_of(version.model).noun}, not a scorecard."
         )

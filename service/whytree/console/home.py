@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from flask import Response, redirect, request, send_from_directory
+from flask import Response, redirect, render_template, request, send_from_directory
 
 from whytree.api.common.routing import current_service
 from whytree.console.pages import Pages, may, render
@@ -45,3 +45,9 @@ for path in ("/console", "/console/", "/console/models"):
 @pages.page("/samples/<name>.csv", "add_dataset")
 def sample(name: str) -> Response:
     return send_from_directory(Path(__file__).parent / "samples", f"{name}.csv")
+
+
+@pages.page("/charts.css")
+def chart_styles() -> Response:
+    """The report has them too."""
+    return Response(render_template("charts.css"), mimetype="text/css")

@@ -41,6 +41,8 @@ _KINDS = {
         "Compare learners", lambda job: f"/console/compare?dataset={_dataset(job)}&job={job.id}"
     ),
     "score": _Kind("Score"),
+    "monitor": _Kind("Monitor", _of_result("/console/models/{model}/monitoring?result={id}")),
+    "decisions/dataset": _Kind("Store the decisions of", _of_result("/console/datasets/{id}")),
 }
 
 

@@ -1,22 +1,18 @@
 """What every page of the console is built with."""
 
-import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-import orjson
 from flask import Blueprint, abort, g, render_template, request
 
 from whytree.api.app import BLUEPRINTS
-from whytree.api.common.access import CALLER, admit
+from whytree.api.common.access import CALLER, admit, has_role
 from whytree.api.common.routing import current_service
 from whytree.operations.datasets.titles import dataset_titles
 from whytree.problems import Problem
-from whytree.store.keys import ROLES
 
 Found = TypeVar("Found")
 View = TypeVar("View", bound=Callable[..., Any])
@@ -42,12 +38,8 @@ class Pages(Blueprint):
             def guarded(**names: str) -> Any:
                 if "\0" in request.path or "%00" in request.full_path:  # PostgreSQL cannot even be asked
                     abort(404)
-                if operations:
-                    admit(
-                        current_service(),
-                        request.environ,
-                        max((ROUTES[each].role for each in operations), key=ROLES.index),
-                    )
+                for roles in dict.fromkeys(ROUTES[each].roles for each in operations):
+                    admit(current_service(), request.environ, roles)
                 return view(**names)
 
             self.add_url_rule(path if path == "/" else f"/console{path}", view_func=guarded, methods=[method])
@@ -71,7 +63,7 @@ def attempt(read: Callable[[], Found]) -> tuple[Found | None, str | None]:
 def may(operation: str) -> bool:
     """Whether the API would let the caller do this."""
     caller = request.environ.get(CALLER)
-    return caller is not None and ROLES.index(caller.role) >= ROLES.index(ROUTES[operation].role)
+    return caller is not None and has_role(caller, ROUTES[operation].roles)
 
 
 def call_of(operation: str, **names: object) -> str:
@@ -90,43 +82,3 @@ def title_of(dataset_id: str) -> str:
         g.titles = dataset_titles(current_service())
     title: str = g.titles.get(dataset_id, "A deleted dataset")
     return title
-
-
-def figure(value: object) -> str:
-    """A number to glance at."""
-    if value is None:
-        return "\N{EN DASH}"
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value)
-    if value == int(value) or abs(value) >= 1000:
-        return f"{value:,.0f}" if abs(value) < 1e15 else f"{value:.3g}"
-    return f"{value:.3f}" if 0.01 <= abs(value) < 10 else f"{value:.4g}"
-
-
-def answer(value: object) -> str:
-    """A class as it is, and a predicted number to six digits."""
-    if isinstance(value, float) and abs(value) < 1e15:
-        return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.0f}"
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
-
-
-def rule_text(text: str) -> str:
-    """With a predicted number rounded. Thresholds stay whole, or a row could seem to go the other way."""
-    return re.sub(r"(?<= = )-?\d+\.\d{7,}(e-?\d+)?$", lambda number: answer(float(number[0])), text)
-
-
-def as_json(document: object) -> str:
-    """For people to read: Jinja's `tojson` writes `<=` as an escape."""
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_UTC_Z).decode()
-
-
-def percent(share: float) -> str:
-    """With more decimals near 0% and 100%, so that a rare event does not read as none."""
-    gap = min(share, 1 - share)
-    decimals = min(max(math.ceil(-math.log10(100 * gap)) + 1, 1), 4) if gap > 0 else 1
-    return f"{round(100 * share, decimals):g}%"
-
-
-def when(moment: datetime | str) -> str:
-    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")

@@ -8,7 +8,7 @@ from flask import request
 from whytree.api.common.routing import current_service
 from whytree.console.listing import versions_of
 from whytree.console.pages import Pages, render
-from whytree.console.scores import METRIC_NAMES
+from whytree.display.scores import METRIC_NAMES
 from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from whytree.engine.compare import metrics_for
 from whytree.engine.prune.methods import TASKS

@@ -5,9 +5,9 @@ from dataclasses import replace
 from flask import request
 
 from whytree.api.common.routing import current_service
-from whytree.console.cards import shown_card
 from whytree.console.listing import datasets_on_offer, history_of
-from whytree.console.pages import Pages, render
+from whytree.console.pages import Pages, may, render
+from whytree.display.cards import shown_card
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.capabilities import capabilities
 from whytree.engine.distill import STUDENTS
@@ -17,6 +17,7 @@ from whytree.engine.model.codes import MOST_SPELT
 from whytree.engine.model.columns import Column
 from whytree.engine.prune.methods import METHODS, default_method
 from whytree.operations.analysis.evaluation import list_evaluations
+from whytree.operations.monitoring.monitoring import list_monitoring
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import DEFAULT_ALIAS
 from whytree.operations.registry.models import get_model
@@ -47,7 +48,7 @@ def version(name: str, ref: str) -> str:
         "version.html",
         version=document,
         model=parent,
-        card=shown_card(loaded),
+        card=shown_card(service, loaded),
         features=loaded.tested,
         tried=_tried_columns(loaded),
         goals=list(dict.fromkeys([*(loaded.policy.actions if loaded.policy else ()), *model.class_keys])),
@@ -58,10 +59,21 @@ def version(name: str, ref: str) -> str:
         # Also those that need `approximate`, which the form offers.
         formats=[key for key, each in FORMATS.items() if each.writer_for(model, loaded.policy)],
         dialects=list(DIALECTS),
+        alerts=_alerts(loaded),
         successor=None
         if DEFAULT_ALIAS in parent["aliases"] or parent["latest"] != loaded.number
         else _runner_up(name),
     )
+
+
+def _alerts(version: LoadedVersion) -> list[dict[str, str]]:
+    """Those of its newest monitoring."""
+    if not may("list_monitoring"):
+        return []
+    newest = list_monitoring(
+        current_service(), version.model_name, version=str(version.number), limit=1, cursor=None
+    )
+    return [alert for result in newest.items for alert in result["alerts"]]
 
 
 def _tried_columns(version: LoadedVersion) -> list[Column]:

@@ -15,6 +15,7 @@ from whytree.jobs.work import Commit, Payload, Progress, Work
 from whytree.jobs.worker import Worker
 from whytree.operations.analysis import comparing, evaluation
 from whytree.operations.core.context import Service
+from whytree.operations.monitoring import decision_datasets, monitoring
 from whytree.operations.serving import scoring
 from whytree.operations.training import distilling, editing, policy_setting, pruning, training
 
@@ -34,6 +35,8 @@ KINDS: dict[str, Kind] = {
     "compare": Kind(comparing.run),
     "evaluate": Kind(evaluation.run),
     "score": Kind(scoring.run),
+    "monitor": Kind(monitoring.run),
+    "decisions/dataset": Kind(decision_datasets.run),
 }
 
 

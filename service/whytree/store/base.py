@@ -50,3 +50,13 @@ def utc_now() -> datetime:
 def new_id() -> str:
     """24 hex digits that begin with the time, so that ids sort by age."""
     return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+
+
+def time_of(key: str) -> datetime:
+    """When the id was made."""
+    return datetime.fromtimestamp(int(key[:14], 16) / 1e6, UTC)
+
+
+def id_at(moment: datetime) -> str:
+    """Below every id that is made from then on."""
+    return f"{max(int(moment.timestamp() * 1e6), 0):014x}"

@@ -7,8 +7,14 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from whytree.store.base import Base, utc_now
 
-# Each includes the one before.
-ROLES = ("predict", "train", "admin")
+# Each role, with those whose rights it has.
+INCLUDED = {
+    "predict": {"predict"},
+    "train": {"predict", "train"},
+    "audit": {"audit"},
+    "admin": {"predict", "train", "audit", "admin"},
+}
+ROLES = tuple(INCLUDED)
 
 
 class Key(Base):

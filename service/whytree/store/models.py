@@ -1,8 +1,9 @@
 """Models: the names under which versions are kept."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import text
+from sqlalchemy import JSON, text
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from whytree.store.base import Base, RowId, utc_now
@@ -16,6 +17,9 @@ class Model(Base):
     name: Mapped[str] = mapped_column(unique=True)
     description: Mapped[str | None]
     record_decisions: Mapped[bool] = mapped_column(default=False)
+    # The schedule of its monitoring, and when that is next to start.
+    monitor: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    monitor_due_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 

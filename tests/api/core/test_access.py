@@ -13,11 +13,11 @@ from whytree.operations.core.keys import create_key, open_service, provide_first
 from whytree.problems import Invalid
 from whytree.store.keys import Key
 
-# Written by hand, from the least role to the greatest. A new route fails the tests until it is here.
+# Written by hand, by the least roles that may call each. A new route fails the tests until it is here.
 ROUTES = {
     "anyone": ["GET /health", "GET /ready", "GET /docs", "GET /openapi.json"],
-    "predict": [
-        "POST /predict",
+    "predict": ["POST /predict"],
+    "predict audit": [
         "GET /algorithms",
         "GET /metrics",
         "GET /models",
@@ -37,6 +37,9 @@ ROUTES = {
     ],
     "train": [
         "POST /datasets",
+        "POST /datasets/append",
+        "POST /outcomes",
+        "POST /monitor",
         "GET /datasets",
         "GET /datasets/{ref}",
         "GET /datasets/{ref}/contingency",
@@ -60,7 +63,16 @@ ROUTES = {
         "GET /jobs/{job_id}",
         "POST /jobs/{job_id}/cancel",
     ],
+    "train audit": ["GET /models/{name}/monitoring", "GET /models/{name}/versions/{ref}/report"],
+    "audit": [
+        "GET /decisions",
+        "GET /decisions/{decision_id}",
+        "POST /decisions/{decision_id}/replay",
+        "GET /runs",
+        "GET /runs/{run_id}",
+    ],
     "admin": [
+        "POST /decisions/dataset",
         "DELETE /datasets/{ref}",
         "DELETE /scores/{score_id}",
         "PATCH /models/{name}",
@@ -68,20 +80,18 @@ ROUTES = {
         "DELETE /models/{name}/versions/{ref}",
         "PUT /models/{name}/aliases/{alias}",
         "DELETE /models/{name}/aliases/{alias}",
-        "GET /decisions",
-        "GET /decisions/{decision_id}",
-        "POST /decisions/{decision_id}/replay",
         "DELETE /decisions/{decision_id}",
-        "GET /runs",
-        "GET /runs/{run_id}",
         "DELETE /runs/{run_id}",
         "POST /keys",
         "GET /keys",
         "DELETE /keys/{name}",
     ],
 }
-ROLES = list(ROUTES)
-NEEDS = {route: role for role, routes in ROUTES.items() for route in routes}
+RIGHTS = {"predict": {"predict"}, "train": {"predict", "train"}, "audit": {"audit"}}
+RIGHTS["admin"] = {"admin", *RIGHTS}
+NEEDS = {
+    route: [] if roles == "anyone" else roles.split() for roles, routes in ROUTES.items() for route in routes
+}
 CHOSEN, OTHER = "a-key-that-the-operator-chose", "another-key-that-was-chosen"
 
 
@@ -105,20 +115,20 @@ def start(service):
 
 
 def test_every_route_admits_its_role_and_those_above_and_nobody_else(app, client, service):
-    keys = {role: bearer(create_key(service, role, role)["key"]) for role in ROLES[1:]}
+    keys = {role: bearer(create_key(service, role, role)["key"]) for role in RIGHTS}
     walked = set()
     for rule in app.url_map.iter_rules():
         (main,) = rule.methods - {"HEAD", "OPTIONS"}
         route = main + " " + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", rule.rule)
         walked.add(route)
-        path, needed = re.sub("<.*?>", "0", rule.rule), ROLES.index(NEEDS[route])
+        path, needed = re.sub("<.*?>", "0", rule.rule), NEEDS[route]
         for method in rule.methods - {"OPTIONS"}:
             for headers in ({}, bearer("wt_unknown")):
                 status = client.request(method, path, headers=headers).status_code
                 assert status == (401 if needed else 200), (method, route)
             for role, headers in keys.items():
                 status = client.request(method, path, headers=headers).status_code
-                expected = (200, 400, 404, 422) if ROLES.index(role) >= needed else (403,)
+                expected = (200, 400, 404, 422) if not needed or RIGHTS[role] & set(needed) else (403,)
                 assert status in expected, (method, route, role)
     assert walked == set(NEEDS)
 
@@ -127,13 +137,12 @@ def test_the_reference_states_each_routes_role(client):
     spec = client.get("/openapi.json").json()
     assert spec["components"]["securitySchemes"] == {"key": {"type": "http", "scheme": "bearer"}}
     page = client.get("/docs").text
-    for route, role in NEEDS.items():
+    for route, roles in NEEDS.items():
         method, path = route.split()
-        assert spec["paths"][path][method.lower()]["security"] == (
-            [] if role == "anyone" else [{"key": [role]}]
-        )
+        assert spec["paths"][path][method.lower()]["security"] == [{"key": [role]} for role in roles]
         shown = page.partition(f"<b>{method}</b> {path}</h3>")[2].partition("</article>")[0]
-        assert ("Needs no key" if role == "anyone" else f"Needs the role <code>{role}<") in shown
+        named = " or ".join(f"<code>{role}</code>" for role in roles)
+        assert (f"Needs the role {named}." if roles else "Needs no key") in shown
 
 
 def test_an_application_with_a_route_that_declares_no_role_cannot_be_made(service, monkeypatch):

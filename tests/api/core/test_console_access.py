@@ -9,7 +9,7 @@ import httpx
 import pytest
 from sqlalchemy import select
 
-from tests.api.calls import SUNNY, predict, refused, succeeded, train_tennis
+from tests.api.calls import PENGUINS, SUNNY, predict, refused, succeeded, train_tennis, upload
 from whytree.api.common.access import SESSION_COOKIE
 from whytree.console.app import PAGES, beside, create_console
 from whytree.console.pages import ROUTES
@@ -19,7 +19,14 @@ from whytree.store.jobs import Job
 from whytree.store.keys import ConsoleSession
 
 OWN = {"X-Whytree-Console": "1"}
-OPEN = {"/console", "/console/", "/console/models", "/console/sign-in", "/console/sign-out"}
+OPEN = {
+    "/console",
+    "/console/",
+    "/console/models",
+    "/console/sign-in",
+    "/console/sign-out",
+    "/console/charts.css",
+}
 VERSION = "/console/models/<name>/versions/<ref>"
 FOR_READERS = {
     "/",
@@ -59,6 +66,10 @@ def test_every_page_needs_its_role(visitor, service):
     assert {rule for rule, path in paths.items() if visitor.get(path).status_code != 403} == FOR_READERS
     sign_in(visitor, service, "train")
     assert {rule for rule, path in paths.items() if visitor.get(path).status_code == 403} == FOR_ADMINS
+    sign_in(visitor, service, "audit")
+    of_auditors = {"/console/models/<name>/decisions", "/console/models/<name>/monitoring"}
+    admitted = {rule for rule, path in paths.items() if visitor.get(path).status_code != 403}
+    assert admitted == FOR_READERS - {f"{VERSION}/score"} | of_auditors
     sign_in(visitor, service, "admin")
     assert {visitor.get(path).status_code for path in paths.values()} == {200, 404}
 
@@ -67,6 +78,7 @@ def test_every_operation_of_the_api_has_a_place_in_the_console_or_a_reason(visit
     """One that changes something needs a form that links lead to. For one that reads, a page will do."""
     train_tennis(visitor)
     train_tennis(visitor, algorithm="bagging")
+    upload(visitor, PENGUINS)
     visitor.patch("/models/tennis", json={"record_decisions": True}).raise_for_status()
     predict(visitor, "tennis", row=SUNNY)
     succeeded(visitor.post("/score", json={"model": "tennis", "dataset": "weather"}))

@@ -1,4 +1,4 @@
-"""What the migration to recorded runs and receipts makes of rows that were stored before it."""
+"""What the migrations make of rows that the first release stored."""
 
 import hashlib
 
@@ -7,14 +7,19 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, func, insert, select
 
-from whytree.operations.core import jobs
+from whytree.operations.core import jobs, keys
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency
+from whytree.operations.monitoring.monitoring import open_alerts
+from whytree.operations.registry.models import get_model
 from whytree.settings import Settings
 from whytree.store.backend.migrate import migrate
 from whytree.store.base import utc_now
 from whytree.store.decisions import Decision
+from whytree.store.history import acting_key
 from whytree.store.jobs import JobDataset
+from whytree.store.monitorings import Monitoring
+from whytree.store.outcomes import Outcome
 from whytree.store.runs import Score, ScoreChunk
 
 ASKED = {"path": "/score"}
@@ -39,6 +44,7 @@ EARLIER_ROWS = [
         | {"id": "j", "result": {"url": "/scores/tied"}, "idempotency_key": "k", "request_digest": DIGEST},
     ),
     ("jobs", JOB | {"id": "other", "result": {"url": "/scores/orphan"}}),
+    ("keys", {"name": "ops", "role": "admin", "sha256": "s"}),
     ("job_datasets", {"job_id": "j", "dataset_id": "d"}),
 ]
 
@@ -65,5 +71,16 @@ def test_scores_get_their_dataset_decisions_their_fingerprint_and_jobs_their_rec
         assert fingerprints == {"kept": "f", "erased": "f", "of a deleted version": None}
         counts = [session.scalar(select(func.count()).select_from(each)) for each in (ScoreChunk, JobDataset)]
         assert counts == [2, 1]
+    acting_key.set(None)  # an earlier test may have called with a key
     assert jobs.submit(service, "score", lambda _: ({}, []), Idempotency.of("k", ASKED)) == "j"
+    keys.create_key(service, "auditor", "audit")
+    assert [(each.name, each.role) for each in keys.list_keys(service, limit=9, cursor=None).items] == [
+        ("auditor", "audit"),
+        ("ops", "admin"),
+    ]
+    with service.database.write() as session:
+        session.add(Outcome(decision_id="kept", actual="1", created_at=utc_now()))
+        session.add(Monitoring(id="r", version_id=1, n_alerts={"rule_decay": 2}, document={}))
+    assert open_alerts(service)["m", "rule_decay"] == 2
+    assert get_model(service, "m")["monitor"] is None
     service.database.disconnect()

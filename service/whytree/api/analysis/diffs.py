@@ -9,7 +9,7 @@ from marshmallow import fields, validate
 
 from whytree.api.common.access import admit
 from whytree.api.common.bodies import json_response
-from whytree.api.common.routing import Blueprint, current_service
+from whytree.api.common.routing import READERS, Blueprint, current_service
 from whytree.api.common.schemas import MAX_PAGE, Name, Schema, VersionRef, WarningSchema, about
 from whytree.api.registry.model_schemas import (
     ConditionSchema,
@@ -112,7 +112,7 @@ class DiffSchema(Schema):
     warnings = fields.List(fields.Nested(WarningSchema), required=True)
 
 
-@blueprint.get("/models/<name>/diff", role="predict")
+@blueprint.get("/models/<name>/diff", role=READERS)
 @blueprint.arguments(DiffQuery, location="query")
 @blueprint.response(200, DiffSchema)
 def get_diff(query: dict[str, Any], name: str) -> Response:
@@ -127,5 +127,5 @@ def get_diff(query: dict[str, Any], name: str) -> Response:
 
 def diff_for_caller(name: str, **query: Any) -> dict[str, Any]:
     if query["dataset"] is not None:
-        admit(current_service(), request.environ, "train")
+        admit(current_service(), request.environ, ("train",))
     return diffs.diff(current_service(), name, **query)

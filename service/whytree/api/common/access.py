@@ -8,14 +8,14 @@ from typing import Any
 from flask import Flask, Request, request
 from werkzeug.http import parse_cookie
 
-from whytree.api.common.routing import Blueprint, Role
+from whytree.api.common.routing import Blueprint, Roles
 from whytree.operations.core.context import Service
 from whytree.operations.core.keys import Caller, KeyRing, digest_of, key_ring, session_holder
 from whytree.operations.core.withholding import may_see_data
 from whytree.problems import Forbidden, Unauthorized
 from whytree.settings import is_loopback
 from whytree.store.history import acting_key
-from whytree.store.keys import ROLES
+from whytree.store.keys import INCLUDED
 
 # Where the WSGI environ holds the request's `Caller`.
 CALLER = "whytree.caller"
@@ -29,7 +29,7 @@ _FORWARDING = re.compile(r"FORWARDED|^VIA$|(REAL|CLIENT|CONNECTING|REMOTE)-(IP|A
 
 def guard(app: Flask, service: Service, blueprints: Iterable[Blueprint]) -> None:
     """Enforce the roles that the routes declare. Call it once all of them are registered."""
-    roles = {f"{each.name}.{name}": route.role for each in blueprints for name, route in each.routes.items()}
+    roles = {f"{each.name}.{name}": route.roles for each in blueprints for name, route in each.routes.items()}
     if undeclared := [rule.rule for rule in app.url_map.iter_rules() if rule.endpoint not in roles]:
         raise TypeError(f"These routes declare no role: {', '.join(undeclared)}")
 
@@ -37,11 +37,11 @@ def guard(app: Flask, service: Service, blueprints: Iterable[Blueprint]) -> None
     def check() -> None:
         asked: Request = request._get_current_object()  # type: ignore[attr-defined]  # the proxy is slow
         # Without a rule, the answer is a 404 or 405 that says no more than the reference does.
-        if asked.url_rule is not None and (needed := roles[asked.url_rule.endpoint]) != "anyone":
+        if asked.url_rule is not None and (needed := roles[asked.url_rule.endpoint]) != ("anyone",):
             admit(service, asked.environ, needed)
 
 
-def admit(service: Service, environ: dict[str, Any], needed: Role) -> None:
+def admit(service: Service, environ: dict[str, Any], needed: Roles) -> None:
     """Finds out who is calling, notes that in `environ`, and refuses if their role is too low."""
     ring = key_ring(service)
     if not ring.is_required and service.settings.is_loopback and not service.settings.admin_key:
@@ -53,9 +53,14 @@ def admit(service: Service, environ: dict[str, Any], needed: Role) -> None:
     environ[CALLER] = caller
     acting_key.set(caller.name)
     may_see_data.set(caller.role != "predict")
-    if ROLES.index(caller.role) < ROLES.index(needed):
-        detail = f"This needs the role '{needed}', and the key '{caller.name}' has '{caller.role}'."
+    if not has_role(caller, needed):
+        wanted = " or ".join(f"'{role}'" for role in needed)
+        detail = f"This needs the role {wanted}, and the key '{caller.name}' has '{caller.role}'."
         raise Forbidden("role_too_low", f"{detail} Use another key.")
+
+
+def has_role(caller: Caller, needed: Roles) -> bool:
+    return not INCLUDED[caller.role].isdisjoint(needed)
 
 
 def require_console(environ: dict[str, Any]) -> None:

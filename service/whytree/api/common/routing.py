@@ -13,15 +13,20 @@ from whytree.api.common.schemas import invalid_request, repeated_field
 from whytree.operations.core.context import Service
 
 View = TypeVar("View", bound=Callable[..., Any])
-Role = Literal["anyone", "predict", "train", "admin"]
+Role = Literal["anyone", "predict", "train", "audit", "admin"]
+# Any one of these will do.
+Roles = tuple[Role, ...]
+
+READERS: Roles = ("predict", "audit")
+REVIEWERS: Roles = ("train", "audit")
 
 
 class Route(NamedTuple):
-    """`rule` is the path as Flask writes it, and `role` the least that may call it."""
+    """`rule` is the path as Flask writes it, and `roles` the least that may call it."""
 
     method: str
     rule: str
-    role: Role
+    roles: Roles
 
 
 def current_service() -> Service:
@@ -63,25 +68,25 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         super().__init__(name, __name__, description=description)
         self.routes: dict[str, Route] = {}
 
-    def add_url_rule(self, rule: str, *args: Any, role: Role | None = None, **options: Any) -> None:
-        """Note the least role that may call the route. `access.guard` refuses a route without one."""
+    def add_url_rule(self, rule: str, *args: Any, role: Role | Roles | None = None, **options: Any) -> None:
+        """Note the least roles that may call the route. `access.guard` refuses a route without one."""
         super().add_url_rule(rule, *args, **options)
         if role is None:
             return
-        endpoint = self._endpoints[-1]
+        endpoint, roles = self._endpoints[-1], (role,) if isinstance(role, str) else role
         for method in options.get("methods", ["GET"]):
-            self.routes[endpoint] = Route(method, rule, role)
+            self.routes[endpoint] = Route(method, rule, roles)
             described = self._docs[endpoint][method.lower()].setdefault("manual_doc", {})
             described["operationId"] = endpoint
-            described["security"] = [] if role == "anyone" else [{"key": [role]}]
+            described["security"] = [] if role == "anyone" else [{"key": [each]} for each in roles]
 
     if TYPE_CHECKING:  # flask-smorest has no annotations
 
-        def get(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
-        def post(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
-        def put(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
-        def patch(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
-        def delete(self, rule: str, *, role: Role, **options: Any) -> Callable[[View], View]: ...
+        def get(self, rule: str, *, role: Role | Roles, **options: Any) -> Callable[[View], View]: ...
+        def post(self, rule: str, *, role: Role | Roles, **options: Any) -> Callable[[View], View]: ...
+        def put(self, rule: str, *, role: Role | Roles, **options: Any) -> Callable[[View], View]: ...
+        def patch(self, rule: str, *, role: Role | Roles, **options: Any) -> Callable[[View], View]: ...
+        def delete(self, rule: str, *, role: Role | Roles, **options: Any) -> Callable[[View], View]: ...
         def arguments(self, schema: Any, **options: Any) -> Callable[[View], View]: ...
         def response(self, status: int, schema: Any = None, **options: Any) -> Callable[[View], View]: ...
         def alt_response(self, status: int, name: Any = None, **options: Any) -> Callable[[View], View]: ...

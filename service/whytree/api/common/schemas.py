@@ -162,7 +162,7 @@ class Time(fields.DateTime):
 
 
 class Moment(fields.AwareDateTime):
-    """A time in a query. Without an offset it is in UTC."""
+    """A time in a request. Without an offset it is in UTC."""
 
     def __init__(self, meaning: str) -> None:
         advice = "Must be a time such as 2025-03-01T09:30:00Z. In a URL, write + as %2B."
@@ -170,7 +170,7 @@ class Moment(fields.AwareDateTime):
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> datetime:
         # A bare date could mean the start or the end of that day.
-        if ":" not in value:
+        if not isinstance(value, str) or ":" not in value:
             raise self.make_error("invalid")
         try:
             return super()._deserialize(value.upper(), attr, data, **kwargs).astimezone(UTC)

@@ -39,7 +39,10 @@ _SCORES = {
 }
 # By name, since the modules that define these shapes start their jobs with this one.
 _RESULTS = [
-    *({"$ref": f"#/components/schemas/{name}"} for name in ("Version", "Evaluation", "Comparison")),
+    *(
+        {"$ref": f"#/components/schemas/{name}"}
+        for name in ("Version", "Evaluation", "Comparison", "Monitoring", "StoredDecisions")
+    ),
     _SCORES,
     {"type": "null"},
 ]

@@ -1,4 +1,4 @@
-"""Prometheus metrics: what the web workers count, and what the database says of jobs."""
+"""Prometheus metrics: what the web workers count, and what the database says of jobs and alerts."""
 
 import os
 import tempfile
@@ -20,9 +20,10 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 
-from whytree.api.common.routing import Blueprint, current_service
+from whytree.api.common.routing import READERS, Blueprint, current_service
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import count_jobs
+from whytree.operations.monitoring.monitoring import open_alerts
 from whytree.problems import Unavailable
 
 blueprint = Blueprint("Metrics", "Figures for Prometheus.")
@@ -79,15 +80,15 @@ class Metrics:
         (counter or self._predictions.labels("(other)", "(other)")).inc(n_rows)
 
 
-class _Jobs(Collector):
+class _Stored(Collector):
     def __init__(self, service: Service) -> None:
         self._service = service
 
     def collect(self) -> Iterator[Metric]:
         try:
-            counts = count_jobs(self._service)
+            counts, alerts = count_jobs(self._service), open_alerts(self._service)
         except (SQLAlchemyError, Unavailable):
-            counts = None
+            counts, alerts = None, {}
         yield GaugeMetricFamily("whytree_database_up", "1 if the database answered.", int(counts is not None))
         if counts is None:
             return
@@ -97,9 +98,14 @@ class _Jobs(Collector):
         yield jobs
         n_queued = sum(count for (_, state), count in counts.items() if state == "queued")
         yield GaugeMetricFamily("whytree_queue_depth", "Jobs that wait for a worker.", n_queued)
+        meaning = "Alerts in the newest monitoring of the live version."
+        gauge = GaugeMetricFamily("whytree_open_alerts", meaning, labels=["model", "code"])
+        for labels, count in alerts.items():
+            gauge.add_metric(labels, count)
+        yield gauge
 
 
-@blueprint.get("/metrics", role="predict")
+@blueprint.get("/metrics", role=READERS)
 @blueprint.alt_response(200, schema={"type": "string"}, content_type="text/plain", description="The metrics.")
 def metrics() -> Response:
     """Scrape the metrics, summed over this service's web workers"""
@@ -107,5 +113,5 @@ def metrics() -> Response:
         counted = MultiProcessCollector(None, folder)  # type: ignore[no-untyped-call]
     else:
         counted = current_app.extensions["monitor"].metrics.registry
-    text = generate_latest(counted) + generate_latest(_Jobs(current_service()))
+    text = generate_latest(counted) + generate_latest(_Stored(current_service()))
     return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -10,7 +10,7 @@ from whytree.api.common.routing import Blueprint, also_answers, current_service
 from whytree.api.common.schemas import PageQuery, page_schema
 from whytree.api.common.uploads import TABLE_CONTENT, load_query_and_form, read_options, uploaded_file
 from whytree.api.datasets import schemas
-from whytree.operations.datasets import retyping, splitting, statistics, storing
+from whytree.operations.datasets import appending, retyping, splitting, statistics, storing
 from whytree.store.datasets import Dataset
 from whytree.store.paging import Page
 from whytree.tables.reading import read_table
@@ -107,6 +107,19 @@ def retype_dataset(asked: dict[str, Any], ref: str) -> tuple[Dataset, int, dict[
     return _stored(
         *retyping.retype_dataset(current_service(), ref, ReadOptions(**asked), name, sent_idempotency())
     )
+
+
+@blueprint.post("/datasets/append", role="train")
+@takes_key(blueprint)
+@blueprint.arguments(schemas.AppendSchema)
+@blueprint.response(201, schemas.DatasetSchema)
+@blueprint.alt_response(200, schema=schemas.DatasetSchema, description="This content was already stored.")
+def append_datasets(asked: dict[str, Any]) -> tuple[Dataset, int, dict[str, str]]:
+    """Make one dataset of the rows of several
+
+    Their columns must agree in name and type, in any order.
+    """
+    return _stored(*appending.append_datasets(current_service(), **asked, idempotency=sent_idempotency()))
 
 
 def _stored(dataset: Dataset, is_new: bool) -> tuple[Dataset, int, dict[str, str]]:

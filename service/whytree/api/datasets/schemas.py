@@ -129,9 +129,31 @@ def _share(**options: Any) -> Number:
     return Number(validate=validate.Range(0, 1, min_inclusive=False), **options)
 
 
+def _check_until(until: object) -> None:
+    if type(until) not in (str, int, float):
+        raise ValidationError("Must be a date or a number.")
+
+
+class AppendSchema(Schema):
+    datasets = fields.List(
+        Name(),
+        required=True,
+        validate=validate.Length(2, 200),
+        metadata=about("Their ids or names, in order."),
+    )
+    name = Name(metadata=about("The new dataset's."))
+
+
 class PartSchema(Schema):
     name = Name(required=True)
-    fraction = _share(required=True)
+    fraction = _share()
+    until = fields.Raw(
+        validate=_check_until,
+        metadata=about(
+            "In place of `fraction`, the part's last date or number. The last part may then have neither.",
+            type=["string", "number"],
+        ),
+    )
 
 
 class SplitSchema(Schema):
@@ -161,11 +183,18 @@ class SplitSchema(Schema):
         if ("fractions" in data) == ("parts" in data):
             raise ValidationError("Give exactly one of 'fractions' and 'parts'.", "fractions")
         field = "parts" if "parts" in data else "fractions"
-        shares = data.get("fractions") or {part["name"]: part["fraction"] for part in data["parts"]}
+        shares = data.get("fractions") or {part["name"]: part.get("fraction", 0) for part in data["parts"]}
         if len(shares) < len(data[field]):
             raise ValidationError("Must name each part once.", field)
+        parts = data.get("parts", [])
+        has_ends = any("until" in part for part in parts)
+        for part in parts:
+            if len(part) > 2 or (len(part) == 1 and not (has_ends and part is parts[-1])):
+                raise ValidationError(f"Give part '{part['name']}' one of 'fraction' and 'until'.", field)
+        if has_ends and data["order_by"] is None:
+            raise ValidationError("Name the column that 'until' is about.", "order_by")
         # Thirds may be written as 0.333.
-        if abs((total := sum(shares.values())) - 1) > 0.005:
+        if not has_ends and abs((total := sum(shares.values())) - 1) > 0.005:
             raise ValidationError(f"Must sum to 1, not {total:g}.", field)
         if data["stratify"] is not None and data["order_by"] is not None:
             raise ValidationError("Give 'stratify' or 'order_by', not both.", "order_by")

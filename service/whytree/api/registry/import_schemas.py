@@ -6,6 +6,7 @@ from marshmallow import ValidationError, fields, validate, validates_schema
 
 from whytree.api.common.schemas import Boolean, Integer, Number, Schema, Text, about
 from whytree.api.registry.edit_schemas import MadeEditSchema
+from whytree.api.registry.metric_schemas import MetricsSchema
 from whytree.api.registry.policy_schemas import PolicyColumnSchema, PolicySchema
 from whytree.api.registry.training_schemas import TrainSchema
 from whytree.engine.kinds.documents import NODE_FIELDS, TREE_ARRAYS
@@ -15,8 +16,8 @@ from whytree.engine.kinds.table import KINDS
 from whytree.engine.model.columns import ColumnType
 from whytree.engine.model.ensemble import Combine
 from whytree.engine.model.scorecard import MOST_POINTS, MOST_TOTAL
-from whytree.operations.registry.documents import DEFAULTS
-from whytree.operations.registry.importing import ASKED
+from whytree.operations.registry.documents import DEFAULTS, HELD_OUT
+from whytree.operations.registry.importing import ASKED, CAVEATS
 from whytree.tables.date_spelling import DateOrder
 from whytree.tables.number_spelling import DecimalMark
 
@@ -137,6 +138,18 @@ class HabitsSchema(Schema):
     last_years = fields.Dict(keys=fields.String(), values=Integer(validate=validate.Range(1, 9999)))
 
 
+class CaveatSchema(Schema):
+    code = _choice(CAVEATS, required=True)
+    message = Text(required=True)
+    column = Text()
+
+
+class HeldOutScoresSchema(Schema):
+    metrics = fields.Dict(keys=_choice(HELD_OUT), values=fields.Nested(MetricsSchema), required=True)
+    warnings = fields.List(fields.Nested(CaveatSchema), required=True)
+    validation_left_out = Integer(required=True, validate=validate.Range(0))
+
+
 class MakingSchema(Schema):
     """How the version was made. Most fields are those of `POST /train`."""
 
@@ -148,12 +161,13 @@ class MakingSchema(Schema):
     chosen_params = fields.List(Text())
     policy = fields.Nested(PolicySchema, allow_none=True)
     policy_columns = fields.List(fields.Nested(PolicyColumnSchema))
+    scores = fields.Nested(HeldOutScoresSchema)
     edits = fields.List(fields.Nested(MadeEditSchema))
     tuned_on = fields.List(fields.String(validate=validate.Regexp("^[0-9a-f]{64}$")))
 
     @validates_schema
     def _check_complete(self, making: dict[str, Any], **_: Any) -> None:
-        if lacking := [name for name in self.fields if name not in making and name not in DEFAULTS]:
+        if lacking := [name for name in self.fields if name not in {*making, *DEFAULTS, "scores"}]:
             raise ValidationError("Missing data for required field.", lacking[0])
 
 

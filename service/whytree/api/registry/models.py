@@ -8,13 +8,15 @@ from marshmallow import fields, validate
 
 from whytree.api.common.bodies import json_response
 from whytree.api.common.idempotency import sent_idempotency, takes_key
-from whytree.api.common.routing import Blueprint, current_service
+from whytree.api.common.routing import READERS, Blueprint, current_service
 from whytree.api.common.schemas import (
     NAME_PATTERN,
     NAME_RULE,
     Boolean,
     Integer,
     Moment,
+    Name,
+    Number,
     PageQuery,
     Schema,
     Text,
@@ -37,18 +39,31 @@ blueprint = Blueprint(
 )
 
 
+class ScheduleSchema(Schema):
+    """Monitoring of the live version's recorded decisions. The first starts within a minute."""
+
+    every_days = Number(required=True, validate=validate.Range(0.04, 366))
+    window_days = Number(
+        validate=validate.Range(0.04, 3660),
+        metadata=about("How far each looks back. By default 90, or `every_days` if that is more."),
+    )
+    baseline = Name(metadata=about("As in POST /monitor."))
+
+
 class ModelSchema(Schema):
     name = fields.String(required=True)
     description = fields.String(required=True, allow_none=True)
     latest = nullable(fields.Integer, "The highest version number.")
     aliases = fields.Dict(values=fields.Integer(), required=True)
     record_decisions = fields.Boolean(required=True)
+    monitor = fields.Nested(ScheduleSchema, required=True, allow_none=True)
     created_at = Time(required=True)
 
 
 class ModelChangeSchema(Schema):
     description = Text(allow_none=True)
     record_decisions = Boolean(metadata=about("Commit each prediction before answering it."))
+    monitor = fields.Nested(ScheduleSchema, allow_none=True)
     reason = Text(allow_none=True, metadata=about("Why `record_decisions` changes, for the history."))
 
 
@@ -82,7 +97,7 @@ class EventSchema(Schema):
     reason = nullable(fields.String, "The request's `reason`, or a new version's `description`.")
 
 
-@blueprint.get("/models", role="predict")
+@blueprint.get("/models", role=READERS)
 @blueprint.arguments(PageQuery, location="query")
 @blueprint.response(200, page_schema(ModelSchema))
 def list_models(query: dict[str, Any]) -> Page[dict[str, Any]]:
@@ -90,7 +105,7 @@ def list_models(query: dict[str, Any]) -> Page[dict[str, Any]]:
     return models.list_models(current_service(), **query)
 
 
-@blueprint.get("/models/<name>", role="predict")
+@blueprint.get("/models/<name>", role=READERS)
 @blueprint.response(200, ModelSchema)
 def get_model(name: str) -> dict[str, Any]:
     """Look at a model's latest version and aliases"""
@@ -118,7 +133,7 @@ def delete_model(name: str) -> None:
     models.delete_model(current_service(), name)
 
 
-@blueprint.get("/models/<name>/history", role="predict")
+@blueprint.get("/models/<name>/history", role=READERS)
 @blueprint.arguments(PageQuery, location="query")
 @blueprint.response(200, page_schema(EventSchema))
 def list_history(query: dict[str, Any], name: str) -> Page[Event]:
@@ -129,7 +144,7 @@ def list_history(query: dict[str, Any], name: str) -> Page[Event]:
     return history.list_history(current_service(), name, **query)
 
 
-@blueprint.get("/models/<name>/versions", role="predict")
+@blueprint.get("/models/<name>/versions", role=READERS)
 @blueprint.arguments(PageQuery, location="query")
 @blueprint.response(200, page_schema(VersionSchema))
 def list_versions(query: dict[str, Any], name: str) -> Response:
@@ -137,7 +152,7 @@ def list_versions(query: dict[str, Any], name: str) -> Response:
     return json_response(versions.list_versions(current_service(), name, **query))
 
 
-@blueprint.get("/models/<name>/versions/<ref>", role="predict")
+@blueprint.get("/models/<name>/versions/<ref>", role=READERS)
 @blueprint.response(200, VersionSchema)
 def get_version(name: str, ref: str) -> Response:
     """Look at how a version was made and how it scored"""
@@ -155,7 +170,7 @@ def delete_version(name: str, ref: str) -> None:
     versions.delete_version(current_service(), name, ref)
 
 
-@blueprint.get("/models/<name>/aliases/<alias>", role="predict")
+@blueprint.get("/models/<name>/aliases/<alias>", role=READERS)
 @blueprint.arguments(AliasQuery, location="query")
 @blueprint.response(200, AliasSchema)
 def get_alias(query: dict[str, Any], name: str, alias: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from flask import Response
 from marshmallow import fields, validate
 
 from whytree.api.common.bodies import LONG_LIST, json_pieces, json_response
-from whytree.api.common.routing import Blueprint, also_answers, current_service
+from whytree.api.common.routing import READERS, Blueprint, also_answers, current_service
 from whytree.api.common.schemas import PageQuery, Schema, about
 from whytree.api.registry.model_schemas import CategorySetSchema, RulesSchema, TreeSchema
 from whytree.engine.export.dot import tree_dot
@@ -49,7 +49,7 @@ class TreeQuery(MemberQuery):
     format = fields.String(load_default="json", validate=validate.OneOf(["json", "text", *_DRAWINGS]))
 
 
-@blueprint.get("/models/<name>/versions/<ref>/rules", role="predict")
+@blueprint.get("/models/<name>/versions/<ref>/rules", role=READERS)
 @blueprint.doc(**also_answers("text/plain", "text/csv"))
 @blueprint.arguments(RulesQuery, location="query")
 @blueprint.response(200, RulesSchema)
@@ -58,7 +58,7 @@ def get_rules(query: dict[str, Any], name: str, ref: str) -> Response:
     return _rules(name, ref, query)
 
 
-@blueprint.get("/models/<name>/rules", role="predict")
+@blueprint.get("/models/<name>/rules", role=READERS)
 @blueprint.doc(**also_answers("text/plain", "text/csv"))
 @blueprint.arguments(RulesQuery, location="query")
 @blueprint.response(200, RulesSchema)
@@ -67,7 +67,7 @@ def get_default_rules(query: dict[str, Any], name: str) -> Response:
     return _rules(name, None, query)
 
 
-@blueprint.get("/models/<name>/versions/<ref>/tree", role="predict")
+@blueprint.get("/models/<name>/versions/<ref>/tree", role=READERS)
 @blueprint.doc(**also_answers("text/plain", *(media_type for _, media_type in _DRAWINGS.values())))
 @blueprint.arguments(TreeQuery, location="query")
 @blueprint.response(200, TreeSchema)
@@ -87,7 +87,7 @@ def get_tree(query: dict[str, Any], name: str, ref: str) -> Response:
     return Response(json_pieces(document, nodes), mimetype="application/json")
 
 
-@blueprint.get("/models/<name>/versions/<ref>/sets/<set_id>", role="predict")
+@blueprint.get("/models/<name>/versions/<ref>/sets/<set_id>", role=READERS)
 @blueprint.arguments(MemberQuery, location="query")
 @blueprint.response(200, CategorySetSchema)
 def get_set(query: dict[str, Any], name: str, ref: str, set_id: str) -> Response:
@@ -96,7 +96,7 @@ def get_set(query: dict[str, Any], name: str, ref: str, set_id: str) -> Response
     return json_response(rules.get_set(selection, set_id))
 
 
-@blueprint.get("/models/<name>/versions/<ref>/schema", role="predict")
+@blueprint.get("/models/<name>/versions/<ref>/schema", role=READERS)
 @blueprint.response(200, {"type": "object"})
 def get_schema(name: str, ref: str) -> Response:
     """Read what a version accepts as a row, in JSON Schema"""

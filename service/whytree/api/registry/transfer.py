@@ -7,7 +7,7 @@ from marshmallow import ValidationError, fields, validate, validates_schema
 
 from whytree.api.common.bodies import json_body, json_response
 from whytree.api.common.idempotency import sent_idempotency, takes_key
-from whytree.api.common.routing import Blueprint, also_answers, current_service
+from whytree.api.common.routing import READERS, Blueprint, also_answers, current_service
 from whytree.api.common.schemas import Name, Schema, about, load
 from whytree.api.registry.import_schemas import ExportedVersionSchema
 from whytree.api.registry.version_schemas import VersionSchema
@@ -42,7 +42,7 @@ class ExportQuery(Schema):
                 raise ValidationError("Goes only with format=sql. Ask for that, or leave it out.", name)
 
 
-@exports.get("/models/<name>/versions/<ref>/export", role="predict")
+@exports.get("/models/<name>/versions/<ref>/export", role=READERS)
 @exports.doc(**also_answers(*(each.media_type for name, each in FORMATS.items() if name != "json")))
 @exports.arguments(ExportQuery, location="query")
 @exports.response(200, ExportedVersionSchema)

@@ -118,6 +118,7 @@ class VersionSchema(OfVersionSchema):
     )
     capabilities = fields.Nested(CapabilitiesSchema)
     headline = fields.Nested(HeadlineSchema, allow_none=True)
+    has_imported_scores = fields.Boolean(metadata=about("Whether `metrics` came in a file, unconfirmed."))
     parent = nullable(
         fields.Integer, "The version that this one was pruned or edited from, or adds a policy to."
     )

@@ -3,10 +3,10 @@
 from typing import Any
 
 from flask import Response
-from marshmallow import fields
+from marshmallow import ValidationError, fields, validate, validates_schema
 
 from whytree.api.common.bodies import json_response
-from whytree.api.common.routing import Blueprint, current_service
+from whytree.api.common.routing import Blueprint, also_answers, current_service
 from whytree.api.common.schemas import (
     Moment,
     Name,
@@ -22,6 +22,7 @@ from whytree.api.registry.model_schemas import OfVersionSchema, by_class, card_s
 from whytree.api.registry.policy_schemas import ActionSchema
 from whytree.api.serving.prediction_schemas import ExplanationSchema
 from whytree.operations.serving import decisions, runs
+from whytree.operations.serving.decision_table import decisions_as_csv
 
 blueprint = Blueprint(
     "Decisions", "A model with `record_decisions` commits each prediction before it answers."
@@ -30,6 +31,7 @@ blueprint = Blueprint(
 
 class RunsQuery(PageQuery):
     model = Name()
+    version = fields.Integer(validate=validate.Range(1, 2**31 - 1), metadata=about("A version's number."))
     since = Moment("Only those made at or after this time.")
     until = Moment("Only those made at or before this time.")
 
@@ -37,6 +39,21 @@ class RunsQuery(PageQuery):
 class DecisionsQuery(RunsQuery):
     reference = Text()
     run = Text(metadata=about("Only the rows of this scoring run."))
+    prediction = Text(metadata=about("Only those with this answer."))
+    action = Text(metadata=about("Only those with this action."))
+    rule = Text(
+        metadata=about("The id of a rule that answered, or the name of a policy's rule that decided.")
+    )
+    format = fields.String(
+        load_default="json",
+        validate=validate.OneOf(["json", "csv"]),
+        metadata=about("`csv` gives every match at once, and needs `model`."),
+    )
+
+    @validates_schema
+    def _check_format(self, query: dict[str, Any], **_: Any) -> None:
+        if query.get("format") == "csv" and "model" not in query:
+            raise ValidationError("A table is of one model's decisions. Name it.", "model")
 
 
 class RunSchema(OfVersionSchema):
@@ -71,11 +88,12 @@ class DecidedSchema(OfVersionSchema):
 
 
 class DecisionSchema(DecidedSchema):
-    """Once it is erased, `input`, `options`, `explanation`, `warnings` and `reference` are null."""
+    """Once it is erased, `input`, `options`, `explanation`, `warnings`, `reference` and `actual` are null."""
 
     reference = nullable(fields.String, "The label that the request gave.")
     caller = nullable(fields.String, "The name of the key; null while the service is open.")
     created_at = Time(required=True)
+    actual = label("Its outcome, once that is known.", allow_none=True)
     input = nullable(fields.Dict, "The row, with any columns that the model ignores.")
     options = nullable(fields.Dict, "The request's other fields and, for a file, `read_as`.")
     run = fields.String(metadata=about("For a row of a scoring run, the run's id."))
@@ -95,22 +113,29 @@ class ReplaySchema(DecidedSchema):
     )
 
 
-@blueprint.get("/decisions", role="admin")
+@blueprint.get("/decisions", role="audit")
+@blueprint.doc(**also_answers("text/csv"))
 @blueprint.arguments(DecisionsQuery, location="query")
 @blueprint.response(200, page_schema(DecisionSchema))
 def list_decisions(query: dict[str, Any]) -> Response:
-    """List decisions, newest first"""
+    """List decisions, newest first
+
+    A search by `prediction`, `action` or `rule` may give a short or empty page before the last.
+    """
+    if query.pop("format") == "csv":
+        del query["limit"], query["cursor"]
+        return Response(decisions_as_csv(current_service(), **query), mimetype="text/csv")
     return json_response(decisions.list_decisions(current_service(), **query))
 
 
-@blueprint.get("/decisions/<decision_id>", role="admin")
+@blueprint.get("/decisions/<decision_id>", role="audit")
 @blueprint.response(200, DecisionSchema)
 def get_decision(decision_id: str) -> Response:
     """Look at what was asked, answered and explained"""
     return json_response(decisions.get_decision(current_service(), decision_id))
 
 
-@blueprint.post("/decisions/<decision_id>/replay", role="admin")
+@blueprint.post("/decisions/<decision_id>/replay", role="audit")
 @blueprint.response(200, ReplaySchema)
 def replay_decision(decision_id: str) -> Response:
     """Decide again with the same version, and compare
@@ -123,14 +148,14 @@ def replay_decision(decision_id: str) -> Response:
 @blueprint.delete("/decisions/<decision_id>", role="admin")
 @blueprint.response(204)
 def erase_decision(decision_id: str) -> None:
-    """Erase a decision's input, explanation, warnings and reference
+    """Erase a decision's input, explanation, warnings, reference and outcome
 
     A marker stays, with the version, the answer, the caller and the time. A row of a run gives 409.
     """
     decisions.erase(current_service(), decision_id)
 
 
-@blueprint.get("/runs", role="admin")
+@blueprint.get("/runs", role="audit")
 @blueprint.arguments(RunsQuery, location="query")
 @blueprint.response(200, page_schema(RunSchema))
 def list_runs(query: dict[str, Any]) -> Response:
@@ -138,7 +163,7 @@ def list_runs(query: dict[str, Any]) -> Response:
     return json_response(runs.list_runs(current_service(), **query))
 
 
-@blueprint.get("/runs/<run_id>", role="admin")
+@blueprint.get("/runs/<run_id>", role="audit")
 @blueprint.response(200, RunSchema)
 def get_run(run_id: str) -> Response:
     """Look at who scored which dataset, with which version"""

@@ -21,7 +21,7 @@ class Shortcut:
         self._app = app
         self._dispatch = app.wsgi_app
         self._service = service
-        self._role = blueprint.routes["predict"].role
+        self._roles = blueprint.routes["predict"].roles
         self._most_bytes = most_json_bytes(service.settings)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -29,7 +29,7 @@ class Shortcut:
             return self._dispatch(environ, start_response)
         environ[ROUTE] = "/predict"
         try:
-            admit(self._service, environ, self._role)
+            admit(self._service, environ, self._roles)
             asked = json_object(_read(environ), self._service.settings)
             pieces = answer_json(self._service, asked, environ.get("HTTP_IDEMPOTENCY_KEY"))
         except Exception as error:

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import fields
 
-from whytree.api.common.routing import Blueprint
+from whytree.api.common.routing import READERS, Blueprint
 from whytree.api.common.schemas import PageQuery, Schema, about
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.prune.methods import METHODS
@@ -43,7 +43,7 @@ class AlgorithmsSchema(Schema):
     )
 
 
-@blueprint.get("/algorithms", role="predict")
+@blueprint.get("/algorithms", role=READERS)
 @blueprint.arguments(PageQuery, location="query")
 @blueprint.response(200, AlgorithmsSchema)
 def list_algorithms(query: dict[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,15 @@
 // A form that is one call of the API needs no script of its own. templates/forms.html describes its markup.
-import { api, save, send } from "./core.js";
+import { api, figure, save, send } from "./core.js";
 import { onSubmit, runAndOpen } from "./forms.js";
+import { reworded } from "./wording.js";
 
 const PLACEHOLDER = /\{(\w+)\}/g;
+const MOST_SHOWN = 50;
 
 function valueOf(control) {
   if (control.type === "checkbox") return control.checked ? !control.hasAttribute("data-json") || JSON.parse(control.value) : undefined;
   if (control.type === "file") return control.files[0];
+  if (control.multiple) return [...control.selectedOptions].map((option) => option.value);
   const text = control.value.trim();
   if (!text) return control.hasAttribute("data-null") ? null : undefined;
   return control.type === "number" ? Number(text) : control.hasAttribute("data-json") ? JSON.parse(text) : text;
@@ -32,9 +35,13 @@ function bodyOf(fields) {
 }
 
 function show(output, result) {
-  for (const part of output.querySelectorAll("[data-shows]")) part.textContent = [result[part.dataset.shows]].flat().join(", ");
-  for (const part of output.querySelectorAll("[data-if]")) part.hidden = !result[part.dataset.if];
-  for (const part of output.querySelectorAll("[data-unless]")) part.hidden = Boolean(result[part.dataset.unless]);
+  const listed = (name) => [result[name]].flat().filter((each) => each !== false && each != null);
+  for (const part of output.querySelectorAll("[data-shows]")) {
+    const all = [result[part.dataset.shows]].flat().map((each) => (each?.message ? reworded(each.message) : each));
+    part.textContent = all.slice(0, MOST_SHOWN).join(", ") + (all.length > MOST_SHOWN ? ` and ${figure(all.length - MOST_SHOWN)} more` : "");
+  }
+  for (const part of output.querySelectorAll("[data-if]")) part.hidden = !listed(part.dataset.if).length;
+  for (const part of output.querySelectorAll("[data-unless]")) part.hidden = listed(part.dataset.unless).length > 0;
   output.hidden = false;
 }
 

@@ -91,13 +91,15 @@ onSubmit(choices, async ({ submitter }) => {
 });
 
 onSubmit(split, async () => {
-  const { stratify, order_by, group, seed } = split.elements;
+  const { stratify, order_by, group, seed, until } = split.elements;
   const shares = [...split.querySelectorAll("[data-part]")].filter((input) => input.valueAsNumber > 0);
   const total = shares.reduce((sum, input) => sum + input.valueAsNumber, 0);
-  if (Math.abs(total - 100) > 0.5) throw new Problem({ detail: `The parts must add up to 100%, not ${figure(total)}%.` });
+  const end = until.value.trim();
+  if (!end && Math.abs(total - 100) > 0.5) throw new Problem({ detail: `The parts must add up to 100%, not ${figure(total)}%.` });
+  const fractions = Object.fromEntries(shares.map((input) => [input.dataset.part, input.valueAsNumber / 100]));
   const { datasets, warnings } = await api("POST", `/datasets/${id}/split`, {
-    fractions: Object.fromEntries(shares.map((input) => [input.dataset.part, input.valueAsNumber / 100])),
-    stratify: stratify.value || null,
+    ...(end ? { parts: [{ name: "train", until: end }, { name: "test" }] } : { fractions }),
+    stratify: (!end && stratify.value) || null,
     order_by: order_by.value || null,
     group: group.value || null,
     seed: seed.valueAsNumber,

@@ -47,12 +47,14 @@ function lines(condition) {
 }
 
 export class Shapes {
-  constructor(nodes, { classKeys, event }) {
+  constructor(nodes, { classKeys, event, decayed = [] }) {
     this.nodes = nodes;
     this.classKeys = classKeys;
     this.event = event;
     this.leaves = nodes.map((node) => (node.children.length ? 0 : 1));
     for (const node of nodes.toReversed()) if (node.id) this.leaves[node.parent] += this.leaves[node.id];
+    // A node above a decayed rule is marked too while it is folded, or the rule could not be found.
+    this.decayed = new Set(nodes.filter((node) => decayed.includes(node.rule)).flatMap((node) => [...lineage(nodes, node.id)]));
     const values = nodes.map((node) => node.prediction).filter((value) => typeof value === "number");
     this.low = values.reduce((a, b) => Math.min(a, b), Infinity);
     this.high = values.reduce((a, b) => Math.max(a, b), -Infinity);
@@ -81,6 +83,7 @@ export class Shapes {
       ...(this.risk(node) ? [`probability ${this.risk(node)}`] : []),
       `${rowCount(node.support)} rows`,
       ...counted.map((key) => `${key}: ${rowCount(node.counts[key])}`),
+      ...(this.decayed.has(node) ? [node.rule ? "no longer holds as it did" : "a rule beneath no longer holds as it did"] : []),
       ...(node.rmse == null ? [] : [`RMSE ${figure(node.rmse)}`]),
     ].join(" · ");
   }
@@ -112,6 +115,10 @@ export class Shapes {
       ...(isFar ? this.bar(node, PAD, BOX.width - 2 * PAD, BOX.height - 2 * PAD) : this.bar(node, 52, BAR, 7)),
     );
     if (node.children.length) group.setAttribute("aria-expanded", isOpen);
+    if (this.decayed.has(node) && !(isOpen && node.children.length)) {
+      group.classList.add("decayed");
+      if (!isFar) group.append(svg("text", { class: "decay", x: BOX.width - PAD, y: 15 }, "drifts"));
+    }
     if (!isFar) group.append(...this.words(node, isOpen, share));
     return group;
   }

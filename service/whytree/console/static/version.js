@@ -104,12 +104,12 @@ function showAnswer(answer, row) {
 // An answer must never stand beside other values than those that it was given for.
 const trying = find("#try form");
 let nEdits = 0;
-trying.addEventListener("input", () => {
+trying?.addEventListener("input", () => {
   nEdits++;
   if (explanation) showAnswer(null);
 });
 
-onSubmit(trying, async () => {
+async function tryRow() {
   const controls = [...trying.querySelectorAll("[data-feature]")];
   const row = Object.fromEntries(controls.map((control) => [JSON.parse(control.dataset.feature), cell(control)]));
   const asked = { model: about.model, version: about.version, row, explain: about.parts.length ? about.parts : true };
@@ -122,7 +122,8 @@ onSubmit(trying, async () => {
     member.value = explanation.tree;
     await load();
   }
-});
+}
 
+if (trying) onSubmit(trying, tryRow);
 member?.addEventListener("change", () => member.reportValidity() && load());
 if (rules) load();

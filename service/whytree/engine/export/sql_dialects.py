@@ -29,6 +29,7 @@ class Dialect(ABC):
     exact_collation: str
     booleans: tuple[str, str]
     once = ""  # keeps a subquery from being worked out anew wherever its columns are named
+    before_long = ""  # what must run before a query with thousands of tests
 
     @abstractmethod
     def identity(self, name: str) -> bytes:
@@ -114,6 +115,7 @@ class PostgreSQL(Dialect):
     exact_collation = '"C"'
     booleans = ("FALSE", "TRUE")
     once = " OFFSET 0"
+    before_long = "SET jit = off; -- Compiling this query would take minutes, and gigabytes of memory.\n"
 
     def identity(self, name: str) -> bytes:
         return name.encode()[:_LONGEST_POSTGRESQL_NAME].decode(errors="ignore").encode()

@@ -44,7 +44,7 @@ def write_ensemble_sql(given: Model, options: Options) -> bytes:
 
     labels = list(map(query.label, model.target.categories))
     prediction = by_outcome(lambda outputs: model.decide(outputs).item(), labels) if labels else measure
-    return query.select({"prediction": prediction, **action_columns(model, options, by_band)})
+    return query.select({"prediction": prediction, **action_columns(model, options, by_band)}, is_long=True)
 
 
 def _measure(model: EnsembleModel, query: Query) -> str:

@@ -84,11 +84,12 @@ class Query:
         steps = first_match([f"m.measure < {edge}" for edge in edges], results)
         return f"(SELECT {steps} FROM (SELECT {measure} AS measure{self.dialect.once}) AS m)"
 
-    def select(self, columns: dict[str, str]) -> bytes:
+    def select(self, columns: dict[str, str], *, is_long: bool = False) -> bytes:
         added = ",\n".join(f"  {value} AS {name}" for name, value in columns.items())
         table = quoted(self._options.table, '"')
         heading = f"-- For {self.dialect.title}. {self._options.description}"
-        return f"{heading}\nSELECT\n  t.*,\n{added}\nFROM {table} AS t\n".encode()
+        setting = self.dialect.before_long if is_long else ""
+        return f"{heading}\n{setting}SELECT\n  t.*,\n{added}\nFROM {table} AS t\n".encode()
 
     def premise(self, conditions: Sequence[Condition]) -> str:
         for each in conditions:

@@ -5,6 +5,7 @@ from typing import Any
 
 may_see_data: ContextVar[bool] = ContextVar("may_see_data", default=True)
 
+LEAST_GROUP_ROWS = 10
 _WITHHELD = "This warning quotes cells of a dataset. It takes the role 'train' to read it."
 QUOTING_CELLS = frozenset(
     """ambiguous_century ambiguous_dates ambiguous_number ambiguous_times codes_as_text
@@ -16,11 +17,20 @@ QUOTING_CELLS = frozenset(
 
 
 def for_caller(document: dict[str, Any]) -> dict[str, Any]:
-    """A version or an evaluation, with the warnings that the caller may read."""
+    """A version or an evaluation, with the warnings and groups that the caller may read."""
     if may_see_data.get():
         return document
     warnings = [
         each | {"message": _WITHHELD} if each["code"] in QUOTING_CELLS else each
         for each in document["warnings"]
     ]
-    return document | {"warnings": warnings}
+    return {name: each for name, each in document.items() if name != "groups"} | {"warnings": warnings}
+
+
+def without_small_groups(evaluation: dict[str, Any]) -> dict[str, Any]:
+    """The figures of a handful of rows say too much about each of them."""
+    if "groups" not in evaluation:
+        return evaluation
+    return evaluation | {
+        "groups": [each for each in evaluation["groups"] if each["rows"] >= LEAST_GROUP_ROWS]
+    }

@@ -1,6 +1,8 @@
 """Dividing a table's rows into parts, at random or by time."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.engine.measure.shuffle import random_bits, shuffled
-from whytree.engine.model.arrays import Positions
-from whytree.engine.model.columns import ORDERED_TYPES
+from whytree.engine.model.arrays import Floats, Positions
+from whytree.engine.model.columns import DAY, ORDERED_TYPES, Column
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
 from whytree.operations.datasets.groups import group_numbers
@@ -25,6 +27,9 @@ from whytree.operations.datasets.storing import (
 )
 from whytree.problems import Conflict, Invalid, Notice, listing, notice, without_choices
 from whytree.store.datasets import Dataset
+from whytree.tables.binding.encoding import as_floats
+from whytree.tables.binding.faults import Faults
+from whytree.tables.binding.rows import RowBinder
 from whytree.tables.chunks import to_chunks
 from whytree.tables.inference.ids import looks_like_id
 from whytree.tables.inference.profiles import content_hash, profiles_of
@@ -42,7 +47,7 @@ _STAGES = {
     "test": ("testing", "holdout"),
 }
 _STAGE_OF = {name: place for place, stage in enumerate(_STAGES) for name in (stage, *_STAGES[stage])}
-_SPLIT_WARNINGS = ("order_of_parts", "parts_not_named")
+_SPLIT_WARNINGS = ("order_of_parts", "parts_not_named", "rows_left_out")
 
 
 def divide(
@@ -81,12 +86,45 @@ def _evenly(line: Positions, fractions: Sequence[float]) -> list[Positions]:
 
 def divide_in_order(moments: pl.Series, fractions: Sequence[float]) -> list[Positions]:
     """As `divide`, earliest first. Each cut moves to the nearest place between two different moments."""
-    values = moments.to_physical().to_numpy()
-    line = np.argsort(values)
-    ordered = values[line]
-    gaps = np.concatenate([[0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(line)]])
-    cuts = [gaps[np.abs(gaps - end).argmin()] for end in _ends(len(line), fractions)[:-1]]
+    line = np.argsort(values := as_floats(moments))
+    cuts = [_nearest_gap(values[line], end) for end in _ends(len(line), fractions)[:-1]]
     return [np.sort(part) for part in np.split(line, cuts)]
+
+
+def divide_at(moments: pl.Series, name: str, parts: Sequence[Mapping[str, Any]]) -> list[Positions]:
+    """A part ends with its `until`, or after its `fraction` of all rows. The last may take the rest."""
+    line = np.argsort(values := as_floats(moments))
+    ordered, cuts = values[line], [0]
+    for part in parts:
+        if "until" in part:
+            end = int(np.searchsorted(ordered, _last_moment(moments, name, part["until"]), side="right"))
+        else:
+            end = (
+                len(line)
+                if part is parts[-1]
+                else _nearest_gap(ordered, cuts[-1] + part["fraction"] * len(line))
+            )
+        cuts.append(max(end, cuts[-1]))
+    return [np.sort(line[start:end]) for start, end in pairwise(cuts)]
+
+
+def _nearest_gap(ordered: Floats, place: float) -> int:
+    gaps = np.concatenate([[0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(ordered)]])
+    return int(gaps[np.abs(gaps - place).argmin()])
+
+
+def _last_moment(moments: pl.Series, name: str, until: str | float) -> float:
+    """A date with no time of day takes in the whole of that day."""
+    column = Column(name, type_of(moments))
+    is_iso = column.type != "date" or re.match(r"\d{4}-\d\d-\d\d", str(until))
+    if not is_iso or np.isnan(moment := RowBinder([column]).bind([{name: until}], Faults()).values.item()):
+        example = {"date": "a date such as 2024-12-31", "time": "a time such as 18:30"}.get(
+            column.type, "a number"
+        )
+        raise Invalid(
+            "invalid_request", f"To split by '{name}', an 'until' must be {example}.", field="parts"
+        )
+    return float(moment + (DAY - 1) * (column.type == "date" and ":" not in str(until)))
 
 
 def part_table(frame: pl.DataFrame, dataset: Dataset, originals: pl.DataFrame) -> Table:
@@ -115,8 +153,10 @@ def split_dataset(
     idempotency: Idempotency | None = None,
 ) -> dict[str, Dataset]:
     """Stores all the parts or none. They are given as `fractions` by name, or as a list of `parts`."""
-    shares = fractions or {part["name"]: part["fraction"] for part in parts}
-    labels, warnings = _in_order(list(shares), is_list=not fractions, is_by_time=order_by is not None)
+    shares = fractions or {part["name"]: part.get("fraction", 0) for part in parts}
+    labels, warnings = list(shares), list[Notice]()
+    if not (has_ends := any("until" in part for part in parts)):
+        labels, warnings = _in_order(labels, is_list=not fractions, is_by_time=order_by is not None)
     with service.database.read() as session:
         dataset = find_dataset(session, ref)
         for field, column in (("stratify", stratify), ("group", group)):
@@ -129,13 +169,19 @@ def split_dataset(
     sizes = [shares[label] for label in labels]
     if order_by is None:
         divided = divide(frame, sizes, stratify=stratify, seed=seed, group=group)
+    elif has_ends:
+        divided = divide_at(_moments(frame, order_by, group), order_by, parts)
+        if n_left := frame.height - sum(map(len, divided)):
+            warnings.append(
+                notice("rows_left_out", f"Rows after the last 'until' are in no part: {n_left:,}.")
+            )
     else:
         divided = divide_in_order(_moments(frame, order_by, group), sizes)
     for label, rows in zip(labels, divided, strict=True):
         if len(rows) == 0:
-            tie = group or order_by
+            tie, cure = group or order_by, "Move an 'until'." if has_ends else "Raise its fraction."
             ties = "" if tie is None else f", since rows with the same '{tie}' stay together"
-            detail = f"Part '{label}' would get none of the {frame.height} rows{ties}. Raise its fraction."
+            detail = f"Part '{label}' would get none of the {frame.height} rows{ties}. {cure}"
             raise Invalid("empty_part", detail, field=f"fractions.{label}" if fractions else "parts")
     tables = {
         label: part_table(frame[rows], dataset, originals_at(originals, rows))

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from whytree.operations.core.withholding import without_small_groups
 from whytree.problems import Notice
 from whytree.store.jobs import Job, JobDataset
 from whytree.store.versions import Evaluation
@@ -20,7 +21,7 @@ def erase_traces(session: Session, dataset_id: str) -> None:
         evaluation = job.kind == "evaluate" and job.result and session.get(Evaluation, job.result["id"])
         if evaluation:
             warnings = [_without_quotes(warning) for warning in evaluation.document["warnings"]]
-            evaluation.document = evaluation.document | {"warnings": warnings}
+            evaluation.document = without_small_groups(evaluation.document) | {"warnings": warnings}
         job.payload, job.result = {}, None
 
 

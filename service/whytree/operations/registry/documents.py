@@ -23,7 +23,10 @@ DEFAULTS: dict[str, Any] = {
     "dictionary": None,
     "edits": [],
     "editing": None,
+    "has_imported_scores": False,
 }
+# The parts of `metrics` from rows that were held out, the most trustworthy first.
+HELD_OUT = ("validation", "cross_validation", "out_of_bag")
 # What a version holds beside its model, and hands on to those that are made from it.
 BESIDE_MODEL = ("policy", "policy_columns", "dictionary")
 
@@ -56,6 +59,7 @@ class VersionDocument(TypedDict):
     read_as: dict[str, Any]
     tuned_on: list[str]
     metrics: dict[str, Any]
+    headline: dict[str, Any] | None
     warnings: list[Notice]
     policy: dict[str, Any] | None
     policy_columns: list[dict[str, Any]]
@@ -87,9 +91,8 @@ def fields_of(version: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any
 def headline(version: dict[str, Any]) -> dict[str, Any] | None:
     """From the most trustworthy held-out rows. None where all the version's figures are from training."""
     metric = leading_metric(len(version["classes"] or ()))
-    sources = ["validation", "cross_validation", "out_of_bag"]
     is_tuned = any(each["code"] == "tuned_on_this_data" for each in version["warnings"])
-    for scored_on in sources[1:] + sources[:1] if is_tuned else sources:
+    for scored_on in HELD_OUT[1:] + HELD_OUT[:1] if is_tuned else HELD_OUT:
         if (metrics := version["metrics"].get(scored_on)) and metrics[metric] is not None:
             return {
                 "metric": metric,

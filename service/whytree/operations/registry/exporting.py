@@ -18,7 +18,7 @@ from whytree.operations.core.context import Service
 from whytree.operations.core.withholding import may_see_data
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.documents import fields_of
-from whytree.operations.registry.importing import CARRIED
+from whytree.operations.registry.importing import CARRIED, held_out_scores
 from whytree.problems import Forbidden
 from whytree.tables import spelling
 from whytree.tables.binding.rows import CategoryCodes
@@ -39,7 +39,7 @@ def export_version(service: Service, version: LoadedVersion, format: str, **opti
     if not may_see_data.get():
         withheld = _without_training_values(model)
         model = withheld if format == "json" else model  # the others list only the categories that they need
-    provenance = fields_of(version.document, CARRIED)
+    provenance = fields_of(version.document, CARRIED) | {"scores": held_out_scores(version.document)}
     read = partial(_reading, version.notation)
     named = Options(
         model_name=version.model_name,

@@ -10,12 +10,19 @@ import numpy as np
 from whytree.engine.constraints import Constraints
 from whytree.engine.kinds.soundness import require
 from whytree.engine.kinds.table import views_of
+from whytree.engine.measure.metrics import Metrics
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import Column
 from whytree.engine.model.models import Model
 from whytree.engine.model.scorecard import Scale
 from whytree.engine.parameters import Params
 
+# Each with its columns that are shares.
+_TABLES = {
+    "gains": ("share_of_rows", "share_of_events"),
+    "calibration": ("predicted", "observed"),
+    "cutoffs": ("cutoff", "flagged"),
+}
 _N_PROBES = 200
 _MOST_VALUES_TRIED = 64
 _MOST_PROBE_CELLS = 200_000
@@ -33,6 +40,33 @@ def check_provenance(provenance: Mapping[str, Any], params: Params, model: Model
     _check_structure(provenance["algorithm"], params | unlimited, model)
     _check_decision_rule(Constraints.among(provenance), model)
     _check_monotone(Constraints.among(provenance), model)
+
+
+def check_scores(by_rows: Mapping[str, Metrics], model: Model) -> None:
+    """Nothing here can confirm the figures, but they must be of the kind that this model has."""
+    for rows, metrics in by_rows.items():
+        field, n_classes = f"making.scores.metrics.{rows}", len(model.class_keys)
+        own = (
+            ("auc", "accuracy", "baseline", "per_class", "confusion") if n_classes else ("rmse", "mae", "r2")
+        )
+        require(
+            metrics.keys() >= set(own) and metrics["rows"] > 0, field, "lacks figures of this model's task"
+        )
+        require(n_classes == 2 or metrics.keys().isdisjoint(_TABLES), field, "has tables for two classes")
+        shares = [metrics.get(name) for name in ("auc", "accuracy", "baseline")]
+        shares += [
+            each[name] for table in _TABLES for each in metrics.get(table, ()) for name in _TABLES[table]
+        ]
+        require(all(-1e-9 <= (each or 0) <= 1 + 1e-9 for each in shares), field, "has a share beyond 0 to 1")
+        require(metrics.get("rmse", 0) >= 0, field, "has an error below 0")
+        require(
+            all(len(ends) == 2 for ends in metrics.get("intervals", {}).values()), field, "has odd intervals"
+        )
+        if n_classes:
+            matrix = metrics["confusion"]["matrix"]
+            fits = metrics["per_class"].keys() == set(model.class_keys)
+            fits = fits and {len(matrix), *map(len, matrix)} == {n_classes}
+            require(fits, field, "is about other classes")
 
 
 def _check_structure(algorithm: str, params: Params, model: Model) -> None:

@@ -1,5 +1,6 @@
 """Taking a version from one service to another."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -14,8 +15,8 @@ from whytree.engine.model.models import Model
 from whytree.engine.prune.methods import child_params, parameter_names
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
-from whytree.operations.registry.documents import BESIDE_MODEL, DEFAULTS, fields_of
-from whytree.operations.registry.import_checks import check_provenance
+from whytree.operations.registry.documents import BESIDE_MODEL, DEFAULTS, HELD_OUT, fields_of
+from whytree.operations.registry.import_checks import check_provenance, check_scores
 from whytree.operations.registry.lookup import find_version
 from whytree.operations.registry.policy_checks import Offered, check_policy
 from whytree.operations.registry.versions import ECHOED, learner_config, new_version, served_version
@@ -44,7 +45,24 @@ ASKED = frozenset(CARRIED) - {
     "edits",
 }
 
+# The warnings that say how far a held-out score can be trusted.
+CAVEATS = ("tuned_on_this_data", "overlap", "few_held_out_rows", "absent_class")
+
 _IMPORTED = notice("imported", "This version was imported without its training rows or their metrics.")
+_WITH_SCORES = notice(
+    "imported",
+    "This version was imported without its training rows. Its held-out scores are those in the file, and "
+    "were not measured here.",
+)
+
+
+def held_out_scores(version: Mapping[str, Any]) -> dict[str, Any]:
+    """As an export carries them."""
+    return {
+        "metrics": {rows: each for rows in HELD_OUT if (each := version["metrics"].get(rows))},
+        "warnings": [each for each in version["warnings"] if each["code"] in CAVEATS],
+        "validation_left_out": version["validation_left_out"],
+    }
 
 
 def import_version(
@@ -77,6 +95,13 @@ def import_version(
         "timings": {},
         "warnings": [_IMPORTED],
     }
+    if (scores := file["making"].get("scores")) and scores["metrics"]:
+        check_scores(scores["metrics"], model)
+        provenance |= scores | {
+            "metrics": provenance["metrics"] | scores["metrics"],
+            "warnings": [_WITH_SCORES, *scores["warnings"]],
+            "has_imported_scores": True,
+        }
     if given["policy"] is not None:
         others = {each["name"]: Offered.stored(each) for each in given["policy_columns"]}
         provenance |= check_policy(given["policy"], model, NO_NOTATION, others).fields

@@ -4,7 +4,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.operations.core.names import did_you_mean
-from whytree.problems import NotFound, listing
+from whytree.operations.datasets.storing import find_dataset
+from whytree.problems import Invalid, NotFound, listing
+from whytree.store.datasets import Dataset
 from whytree.store.models import Model
 from whytree.store.versions import Alias, Version
 
@@ -58,3 +60,15 @@ def find_version_id(session: Session, model: Model, ref: str | None) -> int:
             f"GET /models/{model.name}/versions.",
         )
     return found
+
+
+def find_baseline(session: Session, version: Version, ref: str | None) -> Dataset:
+    """The rows that monitoring compares with: the dataset named, or else the version's training set."""
+    if (ref := ref or version.dataset_id) is None:
+        detail = (
+            f"Version {version.number} was imported without its training rows, so there is "
+            "nothing to compare "
+            "with. Store them as a dataset, and name that as 'baseline'."
+        )
+        raise Invalid("no_baseline", detail, field="baseline")
+    return find_dataset(session, ref)

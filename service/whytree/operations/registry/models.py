@@ -1,6 +1,7 @@
 """Models, and the aliases that point at their versions."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import func, select
@@ -10,9 +11,17 @@ from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, once
 from whytree.operations.registry.documents import read_version
 from whytree.operations.registry.live import check_successor, keep_live, latest_version, live_version
-from whytree.operations.registry.lookup import DEFAULT_ALIAS, LATEST, aliases_of, find_model, find_version
+from whytree.operations.registry.lookup import (
+    DEFAULT_ALIAS,
+    LATEST,
+    aliases_of,
+    find_baseline,
+    find_model,
+    find_version,
+)
 from whytree.operations.registry.versions import refuse_if_decided
 from whytree.problems import Conflict, Invalid, NotFound, listing, suggestion
+from whytree.store.backend.database import database_time
 from whytree.store.history import note
 from whytree.store.models import Model
 from whytree.store.paging import Page, page_of
@@ -36,6 +45,8 @@ def change_model(service: Service, name: str, *, reason: str | None = None, **ch
         was_on = model.record_decisions
         for attribute, value in changes.items():
             setattr(model, attribute, value)
+        if "monitor" in changes:
+            model.monitor_due_at = _first_monitoring(session, model)
         if changes.get("record_decisions"):
             keep_live(session, model)
         if (is_on := model.record_decisions) != was_on:
@@ -43,6 +54,17 @@ def change_model(service: Service, name: str, *, reason: str | None = None, **ch
         document = _document(session, model)
     service.settle()
     return document
+
+
+def _first_monitoring(session: Session, model: Model) -> datetime | None:
+    """When it is due. A schedule that could only fail is refused."""
+    if model.monitor is None:
+        return None
+    if not model.record_decisions:
+        detail = f"A schedule monitors recorded decisions, and '{model.name}' records none. Switch that on."
+        raise Conflict("not_recording", detail, field="monitor")
+    find_baseline(session, find_version(session, model.name, None), model.monitor.get("baseline"))
+    return database_time(session)
 
 
 def delete_model(service: Service, name: str) -> None:
@@ -159,5 +181,6 @@ def _document(session: Session, model: Model) -> dict[str, Any]:
         "latest": session.scalar(select(func.max(Version.number)).where(Version.model_id == model.id)),
         "aliases": aliases_of(session, model),
         "record_decisions": model.record_decisions,
+        "monitor": model.monitor,
         "created_at": model.created_at,
     }

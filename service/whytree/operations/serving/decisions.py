@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 import orjson
-from sqlalchemy import delete, false, select, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from whytree.engine.model.rules import Document
@@ -15,58 +15,66 @@ from whytree.operations.core.background import repeat
 from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import Catalog
 from whytree.operations.serving import run_decisions
+from whytree.operations.serving.decision_search import Passed, Search, passing
 from whytree.operations.serving.recording import answer_again, json_text
 from whytree.operations.serving.replaying import COMPARED, differing_parts
 from whytree.operations.serving.run_decisions import RunRow
-from whytree.operations.serving.runs import marker_of, records_of
+from whytree.operations.serving.runs import marker_of
 from whytree.problems import Conflict, NotFound
 from whytree.store.base import utc_now
 from whytree.store.decisions import Decision, id_of_row, request_of
 from whytree.store.history import acting_key
+from whytree.store.outcomes import Outcome, of_rows
 from whytree.store.paging import OF_BYTE, Page, filled, in_batches, read_cursor, write_cursor
 from whytree.store.receipts import Receipt
 from whytree.store.runs import Run
+from whytree.workload import expect
 
 _KEPT = ("prediction", "probabilities", "score", "action")
+_SEARCH_SECONDS = 3
 _EXPIRY_SECONDS = 60
 _N_EXPIRED_AT_ONCE = 2000
 
 
 def get_decision(service: Service, decision_id: str) -> Document:
     with service.database.read() as session:
-        if isinstance(found := _find(session, decision_id), Decision):
-            return _document(found)
-        return _of_run(service, session, found)
+        found = _find(session, decision_id)
+        document = _document(found) if isinstance(found, Decision) else _of_run(service, session, found)
+        return _with_outcomes(session, [document])[0]
 
 
-def list_decisions(
-    service: Service,
-    *,
-    limit: int,
-    cursor: str | None,
-    reference: str | None = None,
-    run: str | None = None,
-    **filters: Any,
-) -> Page[Document]:
-    """Newest first, the rows of runs among the others. `filters` are those of `records_of`."""
+def list_decisions(service: Service, *, limit: int, cursor: str | None, **filters: Any) -> Page[Document]:
+    """Newest first, the rows of runs among the others. `filters` are the fields of `Search`."""
     before = None if cursor is None else read_cursor(cursor, str)
-    query, runs = records_of(Decision, **filters), records_of(Run, **filters)
-    if before is not None:
-        query = query.where(Decision.id < before)
-    if reference is not None:
-        query = query.where(Decision.reference == reference)
-    if run is not None:
-        query, runs = query.where(false()), runs.where(Run.id == run)
     with service.database.read() as session:
-        ids = query.with_only_columns(Decision.id).order_by(Decision.id.desc()).limit(limit + 1)
-        found: list[str | RunRow] = [
-            *session.scalars(ids),
-            *run_decisions.matching_rows(session, runs, reference=reference, before=before, most=limit + 1),
-        ]
-        found.sort(key=_id_of, reverse=True)
+        found, given_up_at = _first_matches(
+            passing(service, session, Search(**filters), before, limit + 1), limit + 1
+        )
         items = filled(_documents(service, session, found[:limit]), limit)
-        following = write_cursor(_id_of(found[len(items) - 1])) if len(items) < len(found) else None
-        return Page([each for each in items if each is not None], following)
+        last = _id_of(found[len(items) - 1]) if len(items) < len(found) else given_up_at
+        return Page(_with_outcomes(session, list(filter(None, items))), last and write_cursor(last))
+
+
+def _first_matches(search: Iterator[Passed], most: int) -> tuple[list[str | RunRow], str | None]:
+    """And the id at which the search had been enough work for a page, if it came to that."""
+    found, seconds, announced = list[str | RunRow](), 0.0, 0.0
+    for passed in search:
+        found += [passed.match] if passed.match else []
+        if len(found) == most:
+            break
+        if (seconds := seconds + passed.seconds) > _SEARCH_SECONDS:
+            return found, passed.id
+        if seconds > 2 * announced:
+            expect(announced := seconds)
+    return found, None
+
+
+def _with_outcomes(session: Session, documents: list[Document]) -> list[Document]:
+    ids = [each["id"] for each in documents]
+    known = dict(
+        session.execute(select(Outcome.decision_id, Outcome.actual).where(Outcome.decision_id.in_(ids))).all()
+    )
+    return [each | {"actual": orjson.loads(known.get(each["id"], "null"))} for each in documents]
 
 
 def _id_of(found: str | RunRow) -> str:
@@ -121,6 +129,7 @@ def erase(service: Service, decision_id: str) -> None:
             found.erased_at, found.erased_by = utc_now(), acting_key.get()
             found.question = found.reference = found.version_id = None
             found.answer = json_text(_only(orjson.loads(found.answer), _KEPT))
+            session.execute(delete(Outcome).where(Outcome.decision_id == found.id))
             of_request = Receipt.decision_id.between(id_of_row(request_of(found.id), 0), found.id)
             session.execute(update(Receipt).where(of_request).values(request_digest=None))
 
@@ -147,11 +156,15 @@ def _expire_some(service: Service) -> bool:
     """Returns whether that was all."""
     oldest_kept = utc_now() - timedelta(days=service.settings.decision_retention_days)
     expired = select(Decision.id).where(Decision.created_at < oldest_kept).limit(_N_EXPIRED_AT_ONCE)
-    expired_run = select(Run.id).where(Run.created_at < oldest_kept).limit(1)
+    expired_run = select(Run).where(Run.created_at < oldest_kept).limit(1)
     with service.database.erasing() as session:
-        n_decisions = session.connection().execute(delete(Decision).where(Decision.id.in_(expired))).rowcount
-        n_runs = session.connection().execute(delete(Run).where(Run.id.in_(expired_run))).rowcount
-    return n_decisions < _N_EXPIRED_AT_ONCE and n_runs == 0
+        ids, run = session.scalars(expired).all(), session.scalar(expired_run)
+        session.connection().execute(delete(Outcome).where(Outcome.decision_id.in_(ids)))
+        session.connection().execute(delete(Decision).where(Decision.id.in_(ids)))
+        if run is not None:
+            session.connection().execute(delete(Outcome).where(of_rows(run.id, range(run.n_rows))))
+            session.delete(run)
+    return len(ids) < _N_EXPIRED_AT_ONCE and run is None
 
 
 def _find(session: Session, decision_id: str) -> Decision | RunRow:

@@ -4,11 +4,13 @@ The index pairs a 64-bit hash of each reference with its row. It is cut into as 
 chunks, by `hash % n_buckets`, so a search reads one bucket of each run, however long the run is.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 
 import numpy as np
+from numpy.typing import NDArray
 
+Hashes = NDArray[np.uint64]
 _ENTRY = np.dtype([("hash", "<u8"), ("row", "<u4")])
 
 
@@ -19,7 +21,7 @@ class ReferenceIndex:
     def add(self, references: Sequence[str | None], first_row: int) -> None:
         known = {row: text for row, text in enumerate(references, first_row) if text is not None}
         entries = np.empty(len(known), _ENTRY)
-        entries["hash"] = np.frombuffer(b"".join(map(_digest, known.values())), "<u8")
+        entries["hash"] = hashes_of(known.values())
         entries["row"] = list(known)
         self._parts.append(entries)
 
@@ -39,6 +41,18 @@ def rows_with(reference: str, bucket: bytes) -> list[int]:
     entries = np.frombuffer(bucket, _ENTRY)
     rows: list[int] = entries["row"][entries["hash"] == _hash(reference)].tolist()
     return rows
+
+
+def hashes_of(references: Iterable[str]) -> Hashes:
+    return np.frombuffer(b"".join(map(_digest, references)), "<u8")
+
+
+def pairs_in(bucket: bytes, hashes: Hashes) -> Iterator[tuple[int, int]]:
+    """For each row that has one of the ascending `hashes`, that one's position and the row."""
+    entries = np.frombuffer(bucket, _ENTRY)
+    places = np.searchsorted(hashes, entries["hash"]).clip(max=len(hashes) - 1)
+    is_found = hashes[places] == entries["hash"]
+    return zip(places[is_found].tolist(), entries["row"][is_found].tolist(), strict=True)
 
 
 def _hash(reference: str) -> int:

@@ -6,16 +6,14 @@ A row that had an error for an answer has no prediction in the record, and is no
 """
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import takewhile
 from math import ceil
 from typing import NamedTuple
 
 import orjson
 import polars as pl
-from sqlalchemy import Select, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.engine.explain.answers import Answers
@@ -33,7 +31,6 @@ from whytree.operations.serving.answering import BoundRows, Options, answer_chec
 from whytree.operations.serving.blocks import BLOCK_SECONDS
 from whytree.operations.serving.effort import Shape, usual_seconds
 from whytree.operations.serving.recording import json_text
-from whytree.operations.serving.reference_index import bucket_of, rows_with
 from whytree.operations.serving.runs import marker_of
 from whytree.operations.serving.scored_rows import bind_stored
 from whytree.store.datasets import Dataset
@@ -57,32 +54,15 @@ class RunRow(NamedTuple):
         return id_of_row(self.run.id, self.row)
 
 
+def is_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
+
+
 def find_row(session: Session, decision_id: str) -> RunRow | None:
-    if not _ID.fullmatch(decision_id) or (run := session.get(Run, request_of(decision_id))) is None:
+    if not is_id(decision_id) or (run := session.get(Run, request_of(decision_id))) is None:
         return None
     row = int(decision_id.removeprefix(run.id), 16)
     return RunRow(run, row) if row < run.n_rows else None
-
-
-def matching_rows(
-    session: Session, runs: Select[Run], *, reference: str | None, before: str | None, most: int
-) -> list[RunRow]:
-    """By descending id, below the id `before`."""
-    if reference is not None:
-        runs = runs.where(Run.reference_column.is_not(None), Run.erased_at.is_(None))
-    if before is not None:
-        runs = runs.where(Run.id < before)
-    if reference is None:
-        runs = runs.limit(most + 1)  # only the first can have no row left
-    found: list[RunRow] = []
-    for run in session.scalars(runs.order_by(Run.id.desc())).all():
-        rows = range(run.n_rows) if reference is None else _rows_with(session, run, reference)
-        if before is not None:
-            rows = rows[: bisect_left(rows, before, key=partial(id_of_row, run.id))]
-        found += [RunRow(run, row) for row in rows[::-1][: most - len(found)]]
-        if len(found) == most:
-            break
-    return found
 
 
 def documents(
@@ -91,7 +71,7 @@ def documents(
     """Each with its seconds of work. Rows that follow each other share one reading of their chunk."""
     start = 0
     while start < len(wanted):
-        chunk = _Chunk(service, session, wanted[start])
+        chunk = Chunk(service, session, wanted[start])
         held = list(takewhile(chunk.holds, wanted[start:]))
         for first in range(0, len(held), chunk.n_at_once):
             for document in chunk.documents(held[first : first + chunk.n_at_once]):
@@ -105,7 +85,7 @@ def documents(
 
 def decide_again(service: Service, session: Session, wanted: RunRow) -> tuple[Document, Document, Document]:
     """The row's answer as recorded, the same parts of today's, and today's with its whole explanation."""
-    chunk = _Chunk(service, session, wanted)
+    chunk = Chunk(service, session, wanted)
     assert chunk.kept is not None
     version, place = chunk.kept.version, wanted.row - chunk.rows.start
     recorded = chunk.answers.row(place, named=True) | chunk.kept.details.row(place, named=True)
@@ -132,7 +112,7 @@ class _Kept(NamedTuple):
         return answer_checked(self.version, rows, self.options, is_stale=False)
 
 
-class _Chunk:
+class Chunk:
     """The chunk that holds a row. It is read whole, since one row can settle how another's cells are read."""
 
     def __init__(self, service: Service, session: Session, held: RunRow) -> None:
@@ -179,11 +159,6 @@ class _Chunk:
             }
             for document, cells, row, whole in rows
         ]
-
-
-def _rows_with(session: Session, run: Run, reference: str) -> Sequence[int]:
-    place = RunChunk.run_id == run.id, RunChunk.position == bucket_of(reference, run.n_chunks)
-    return rows_with(reference, session.scalar(select(RunChunk.bucket).where(*place)) or b"")
 
 
 def _answer(cells: Document) -> Document:

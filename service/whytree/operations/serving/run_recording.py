@@ -42,7 +42,10 @@ class RunRecorder:
         references = pl.repeat(None, sent.height, dtype=pl.String, eager=True)
         if self._reference_column is not None:
             references = tidy_cells(to_text(column_of(sent, self._reference_column)))
-            self._index.add(references.to_list(), start)
+            self._index.add(
+                [None if row in answers.errors else each for row, each in enumerate(references.to_list())],
+                start,
+            )
         details = {
             "reference": references,
             "warnings": json_column(map(answers.warnings().get, range(sent.height))),

@@ -12,6 +12,7 @@ from whytree.problems import NotFound
 from whytree.store.base import utc_now
 from whytree.store.decisions import Decision
 from whytree.store.history import acting_key
+from whytree.store.outcomes import Outcome, of_rows
 from whytree.store.paging import Page, page_of
 from whytree.store.runs import Run, RunChunk, Score
 
@@ -36,10 +37,13 @@ def records_of(
     model: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
+    version: int | None = None,
 ) -> Select[_Record]:
     query = select(table)
     if model is not None:
         query = query.where(table.model_name == model)
+    if version is not None:
+        query = query.where(table.version_number == version)
     if since is not None:
         query = query.where(table.created_at >= since)
     if until is not None:
@@ -56,6 +60,7 @@ def erase_run(service: Service, run_id: str) -> None:
             session.execute(
                 update(RunChunk).where(RunChunk.run_id == run.id).values(bucket=None, details=None)
             )
+            session.execute(delete(Outcome).where(of_rows(run.id, range(run.n_rows))))
             session.execute(delete(Score).where(Score.run_id == run.id))
 
 

@@ -1,16 +1,17 @@
 """Where the marks of a chart go. Places are in percent of the plot, from its top left."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from whytree.console.pages import figure, percent
-from whytree.console.scores import SOURCE_NAMES
+from whytree.display.scores import SOURCE_NAMES
+from whytree.display.wording import figure, percent
 
 _MOST_TICKS = 6
 
 Point = tuple[float, float]
+Series = Sequence[float | None]
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,40 @@ def overfitting_curve(pruning: dict[str, Any]) -> Chart | None:
         if size == chosen
     ]
     return Chart(x, y, lines, dots, x.place(chosen))
+
+
+def over_time(
+    periods: list[dict[str, Any]], series: Mapping[str, Series], *, as_percent: bool = False
+) -> Chart | None:
+    """A line for each of `series`, which have a value or None for each period. None if all are empty."""
+    known = {
+        name: [(at, value) for at, value in enumerate(values) if value is not None]
+        for name, values in series.items()
+    }
+    if not (values := [value for pairs in known.values() for _, value in pairs]):
+        return None
+    starts = [each["start"] for each in periods]
+    is_hourly = not all(each.endswith("T00:00:00Z") for each in starts)
+    names = [f"{each[5:10]} {each[11:16]}" if is_hourly else each[:10] for each in starts]
+
+    def place(at: float) -> float:
+        return round(100 * (at + 0.5) / len(periods), 2)
+
+    x = Axis(place, [(place(at), names[at]) for at in range(0, len(names), math.ceil(len(names) / 3))])
+    y = _linear_axis([0, *values], as_percent=as_percent, upward=True)
+    lines = [
+        Line(f"series-{turn}", [(place(at), y.place(value)) for at, value in pairs])
+        for turn, pairs in enumerate(known.values())
+    ]
+    dots = [
+        (
+            (place(at), y.place(value)),
+            f"{name}, {names[at]}: {percent(value) if as_percent else figure(value)}",
+        )
+        for name, pairs in known.items()
+        for at, value in pairs
+    ]
+    return Chart(x, y, lines, dots)
 
 
 def _linear_axis(values: list[float], *, as_percent: bool, upward: bool) -> Axis:

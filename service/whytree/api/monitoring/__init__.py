@@ -1,0 +1,1 @@
+"""The routes of a model's life after go-live."""

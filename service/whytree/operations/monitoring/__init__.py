@@ -1,0 +1,1 @@
+"""A model's life after go-live: outcomes, drift, and the report."""
