@@ -33,8 +33,12 @@ test-thorough: $(KERNELS) $(DEV)
 test-runtime: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal tests/runtime $(ARGS)
 
+# These are slow, and ask nothing of the database that other tests do not.
+ONLY_COMPUTING := registry/test_capabilities.py monitoring/test_alerts.py policies/test_reason_codes.py
+
 test-postgres: $(KERNELS) $(DEV)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres tests/api tests/runtime $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres -m 'not real_tables' \
+		$(addprefix --ignore tests/api/,$(ONLY_COMPUTING)) tests/api tests/runtime $(ARGS)
 
 # KILLS and SEED, from the command line or the environment, vary the run.
 test-faults: $(KERNELS) $(DEV)

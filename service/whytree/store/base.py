@@ -5,8 +5,18 @@ import time
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Double, Integer, MetaData, Text, TypeDecorator
-from sqlalchemy.orm import DeclarativeBase
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    Dialect,
+    Double,
+    Integer,
+    MetaData,
+    Text,
+    TypeDecorator,
+)
+from sqlalchemy.orm import DeclarativeBase, InstrumentedAttribute
 
 # SQLite counts up only in a column declared INTEGER, which there has 64 bits anyway.
 RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -60,3 +70,8 @@ def time_of(key: str) -> datetime:
 def id_at(moment: datetime) -> str:
     """Below every id that is made from then on."""
     return f"{max(int(moment.timestamp() * 1e6), 0):014x}"
+
+
+def within(key: InstrumentedAttribute[Any], first: str, last: str) -> ColumnElement[bool]:
+    """PostgreSQL's BETWEEN cannot take the collation that each text comes with."""
+    return (key >= first) & (key <= last)

@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, bindparam, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from whytree.store.base import Base, UtcTime
+from whytree.store.base import Base, UtcTime, within
 from whytree.store.decisions import id_of_row
 
 
@@ -30,4 +30,4 @@ PUT_OUTCOME = text(
 
 
 def of_rows(run_id: str, rows: range) -> ColumnElement[bool]:
-    return Outcome.decision_id.between(id_of_row(run_id, rows.start), id_of_row(run_id, rows.stop - 1))
+    return within(Outcome.decision_id, id_of_row(run_id, rows.start), id_of_row(run_id, rows.stop - 1))

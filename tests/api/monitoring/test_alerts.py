@@ -132,9 +132,7 @@ def test_a_planted_change_in_one_rule_names_that_rule_alone(client, name):
         changed = later.with_columns(pl.when(is_own).then(other).otherwise(target).alias(target))
         result = monitor(client, dataset=stored(client, changed))
         assert named(result, "rule_decay", "rule") == [rule["id"]]
-        assert result["alerts"][0]["message"].startswith(
-            f"Rule {rule['id']} ({rule['conditions'][0]['text']}"
-        )
+        assert f"It is for rows where {rule['conditions'][0]['text']}" in result["alerts"][0]["message"]
         assert not named(result, "feature_drift", "feature")
 
 

@@ -138,10 +138,13 @@ class MonitoredPeriodSchema(Schema):
     rows = fields.Float(required=True)
     outcomes = fields.Float(required=True)
     predicted = nullable(fields.Float, "The rate that the model forecast, over all rows.")
+    expected_rate = nullable(fields.Float, "The same, over the rows with an outcome.")
     rate = nullable(fields.Float, _RATE)
     score = nullable(fields.Float, "By the result's `score.metric`.")
     rule_rates = fields.Dict(
-        values=fields.Float(allow_none=True), required=True, metadata=about("Of up to five rules, by id.")
+        values=fields.Float(allow_none=True),
+        required=True,
+        metadata=about("Of up to five rules, by id. Null on under 20 outcomes."),
     )
 
 

@@ -15,7 +15,7 @@ from whytree.engine.model.rules import Document, premise, show_weight
 from whytree.engine.monitor import decay
 from whytree.engine.monitor.bins import Shift
 from whytree.engine.monitor.decay import Decay
-from whytree.engine.monitor.tally import AMOUNTS, FORECASTS, KNOWN, ROWS, Tally, answer_cells
+from whytree.engine.monitor.tally import AMOUNTS, FORECASTS, KNOWN, KNOWN_FORECASTS, ROWS, Tally, answer_cells
 
 CODES = ("feature_drift", "prediction_drift", "rule_decay", "score_decay")
 # The chance of any false alert in a result is shared among the codes, and then among each one's tests.
@@ -80,11 +80,10 @@ class Comparison:
                 "rows": show_weight(sums[ROWS]),
                 "outcomes": show_weight(sums[KNOWN]),
                 "predicted": ratio(sums[FORECASTS], sums[ROWS]),
+                "expected_rate": ratio(sums[KNOWN_FORECASTS], sums[KNOWN]),
                 "rate": ratio(sums[AMOUNTS], sums[KNOWN]),
                 "score": scored and measure(self._model, scored)[decay.score_name(self._model)],
-                "rule_rates": {
-                    self._rule_id(at): ratio(rules[AMOUNTS, at], rules[KNOWN, at]) for at in followed
-                },
+                "rule_rates": {self._rule_id(at): _telling_rate(rules[:, at]) for at in followed},
             }
 
     @cached_property
@@ -210,7 +209,8 @@ class Comparison:
             for each in self._decayed[:_MOST_RULES_NAMED]:
                 rule = book.rule(now.deciders.item(each.position))
                 when = premise(condition["text"] for condition in rule["conditions"])
-                message = f"Rule {rule['id']} ({when}) no longer holds as it did: {self._change(each)}."
+                message = f"Rule {rule['id']} no longer holds as it did: {self._change(each)}."
+                message += f" It is for rows where {when}." * bool(rule["conditions"])
                 yield {"code": "rule_decay", "message": message, "rule": rule["id"]}
         elif now.policy and before is not self._baseline.rows:
             old, new = self._action_sums
@@ -276,6 +276,10 @@ def _figures(old: Floats, new: Floats, old_total: float, new_total: float) -> Do
         "rate": ratio(new[AMOUNTS], new[KNOWN]),
         "outcomes": show_weight(float(new[KNOWN])),
     }
+
+
+def _telling_rate(sums: Floats) -> float | None:
+    return ratio(sums[AMOUNTS], sums[KNOWN]) if sums[KNOWN] >= decay.LEAST_OUTCOMES else None
 
 
 def _moved(what: str, before: float, now: float) -> str:

@@ -21,7 +21,7 @@ from whytree.operations.serving.answering import BoundRows
 from whytree.operations.serving.run_decisions import Chunk, RunRow
 from whytree.operations.serving.runs import records_of
 from whytree.problems import Invalid
-from whytree.store.base import id_at, time_of
+from whytree.store.base import id_at, time_of, within
 from whytree.store.decisions import Decision, id_of_row
 from whytree.store.outcomes import Outcome, of_rows
 from whytree.store.runs import Run
@@ -151,7 +151,7 @@ def _own_records(service: Service, period: Period) -> Iterator[Records]:
         with service.database.read() as session:
             if not (batch := session.connection().execute(query.where(Decision.id > last).limit(size)).all()):
                 return
-            actuals = _actuals(session, Outcome.decision_id.between(batch[0][0], last := batch[-1][0]))
+            actuals = _actuals(session, within(Outcome.decision_id, batch[0][0], last := batch[-1][0]))
             by_version = defaultdict(list)
             for key, number, at, question in batch:
                 by_version[number].append((at.timestamp(), actuals.get(key), question or ""))

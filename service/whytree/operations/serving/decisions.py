@@ -21,7 +21,7 @@ from whytree.operations.serving.replaying import COMPARED, differing_parts
 from whytree.operations.serving.run_decisions import RunRow
 from whytree.operations.serving.runs import marker_of
 from whytree.problems import Conflict, NotFound
-from whytree.store.base import utc_now
+from whytree.store.base import utc_now, within
 from whytree.store.decisions import Decision, id_of_row, request_of
 from whytree.store.history import acting_key
 from whytree.store.outcomes import Outcome, of_rows
@@ -130,7 +130,7 @@ def erase(service: Service, decision_id: str) -> None:
             found.question = found.reference = found.version_id = None
             found.answer = json_text(_only(orjson.loads(found.answer), _KEPT))
             session.execute(delete(Outcome).where(Outcome.decision_id == found.id))
-            of_request = Receipt.decision_id.between(id_of_row(request_of(found.id), 0), found.id)
+            of_request = within(Receipt.decision_id, id_of_row(request_of(found.id), 0), found.id)
             session.execute(update(Receipt).where(of_request).values(request_digest=None))
 
 
