@@ -134,7 +134,7 @@ def _rows(client):
 def observe(client, rows):
     """All that a caller can read, by path."""
     paths = ["/datasets", "/datasets/penguins/rows?limit=400", "/datasets/visits/rows", "/jobs", "/models"]
-    paths += ["/decisions"]
+    paths += ["/decisions", "/models/tennis/monitoring"]
     seen = {}
     for model in client.get("/models").json()["items"]:
         own = f"/models/{model['name']}"
@@ -177,6 +177,10 @@ def _fill(client):
     train_tennis(client, algorithm="c45", positive_class="No")
     client.patch("/models/tennis", json={"record_decisions": True}).raise_for_status()
     predict(client, "tennis", row=SUNNY, reference="first")
+    outcomes = [{"reference": "first", "actual": "No"}]
+    client.post("/outcomes", json={"model": "tennis", "outcomes": outcomes}).raise_for_status()
+    succeeded(client.post("/monitor", json={"model": "tennis"}))
+    succeeded(client.post("/evaluate", json={"model": "cart", "dataset": "penguins", "by": "island"}))
 
 
 def _exports(client, seen):

@@ -23,6 +23,10 @@ LEARNERS = {
         "y",
         {"algorithm": "gradient_boosting", "params": {"n_trees": 30}, "validation_fraction": 0.2},
     ),
+    "overfitted boosting": (
+        "y",
+        {"algorithm": "gradient_boosting", "params": {"n_trees": 60, "learning_rate": 0.5}},
+    ),
     "classes": ("grade", {"algorithm": "cart", "folds": 3}),
     "number": ("loss", {"algorithm": "cart", "folds": 3}),
     "card of a number": ("loss", {"algorithm": "scorecard"}),

@@ -22,7 +22,7 @@ _LEAST_SHARE = 1e-4
 class Bins:
     """Numbers fall between `edges`, each bin ending at one. Of categories, those in `edges` have a bin each.
 
-    After them comes one for all other values, and last one for gaps. `shares` are the baseline's, by category.
+    Then comes one for all other values, and last one for gaps. `shares` are the baseline's, by category.
     """
 
     column: Column

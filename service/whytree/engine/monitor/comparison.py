@@ -243,12 +243,20 @@ class Comparison:
             old, new = (
                 each.overall.sum(axis=1) * each.certainty for each in (self._baseline.answered, self._now)
             )
-            for each in decay.decayed(model, old, new, _CHANCE / 2):
+            for each in filter(self._is_decay_real, decay.decayed(model, old, new, _CHANCE / 2)):
                 side = "low" if each.found > each.expected else "high"
                 yield {
                     "code": "score_decay",
                     "message": f"The model's forecasts are too {side}: {self._change(each)}.",
                 }
+
+    def _is_decay_real(self, overall: Decay) -> bool:
+        """An ensemble's forecasts fit its own rows better than any others, so the rate itself must have moved."""
+        before = self._baseline.answered
+        if not views_of(self._model).ensemble or before is not self._baseline.rows:
+            return True
+        moved = overall.found - before.overall[AMOUNTS].sum() / before.overall[KNOWN].sum()
+        return bool(moved / (overall.found - overall.expected) >= 0.5)
 
     @property
     def _event(self) -> str:

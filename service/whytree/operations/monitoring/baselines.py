@@ -24,7 +24,8 @@ _MOST_CELLS_BINNED, _LEAST_ROWS_BINNED = 3_000_000, 2000
 _IN_SAMPLE = notice(
     "no_held_out_rows",
     "An ensemble answers its training rows more boldly than others, and this version has no validation set. "
-    "So what is expected of its answers and actions is rough. The alerts allow for that.",
+    "So `prediction_psi` can be large with no drift, and its actions' expected figures are rough. The "
+    "alerts allow for that.",
 )
 _NO_SCORE = notice(
     "no_held_out_score",
@@ -51,7 +52,7 @@ def baseline_of(service: Service, version: LoadedVersion, dataset: Dataset) -> t
         binning = binning._replace(answers=bins)
     of_rows = _tally(service, version, rows, binning)
     of_answers = of_rows if answered is rows else _tally(service, version, answered, binning)
-    is_rough = is_ensemble and answered is rows and (answers is None or version.policy is not None)
+    is_rough = is_ensemble and answered is rows
     answers = of_answers.answers * of_answers.certainty if answers is None else answers
     return Baseline(of_rows, of_answers, answers, held_out or None), [_IN_SAMPLE] * is_rough + [_NO_SCORE] * (
         not held_out
