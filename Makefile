@@ -34,7 +34,9 @@ test-runtime: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal tests/runtime $(ARGS)
 
 # These are slow, and ask nothing of the database that other tests do not.
-ONLY_COMPUTING := registry/test_capabilities.py monitoring/test_alerts.py policies/test_reason_codes.py
+ONLY_COMPUTING := registry/test_capabilities.py monitoring/test_alerts.py policies/test_reason_codes.py \
+	$(addprefix training/test_,constraints.py counts_and_groups.py editing.py model_tree.py ordered.py scorecards.py) \
+	$(addprefix serving/test_,ensemble_answers.py every_door.py headline_rule.py many_branches.py promise.py)
 
 test-postgres: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres -m 'not real_tables' \

@@ -1,12 +1,21 @@
 """Recorded decisions, and how they turned out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Unpack
 
 from whytree.client.connection import Connection, Routes, path
 from whytree.client.jobs import Jobs
-from whytree.client.options import DecisionFilters, Document, OutcomeOptions, Period, Ref, given
+from whytree.client.options import (
+    AnswerFilters,
+    DecisionFilters,
+    Document,
+    OutcomeOptions,
+    Period,
+    Ref,
+    given,
+)
 from whytree.client.tables import File, Table, as_file, plain
 
 
@@ -15,8 +24,17 @@ class Decisions(Routes):
         super().__init__(connection)
         self._jobs = jobs
 
-    def list(self, *, model: str | None = None, **filters: Unpack[DecisionFilters]) -> Iterator[Document]:
-        return self._connection.pages("/decisions", model=model, **_query(filters))
+    def list(
+        self,
+        *,
+        model: str | None = None,
+        reference: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        **filters: Unpack[AnswerFilters],
+    ) -> Iterator[Document]:
+        query = _query({"reference": reference, "since": since, "until": until, **filters})
+        return self._connection.pages("/decisions", model=model, **query)
 
     def save(self, model: str, file: File, **filters: Unpack[DecisionFilters]) -> None:
         """Write them to a CSV file."""

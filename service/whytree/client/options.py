@@ -123,12 +123,15 @@ class Period(TypedDict, total=False):
     until: datetime | str | None
 
 
-class DecisionFilters(Period, total=False):
-    reference: str | None
+class AnswerFilters(TypedDict, total=False):
     version: int | None
     prediction: object
     action: str | None
     rule: str | None
+
+
+class DecisionFilters(AnswerFilters, Period, total=False):
+    reference: str | None
 
 
 class OutcomeOptions(Period, ReadOptions, total=False):

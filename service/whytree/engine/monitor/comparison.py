@@ -251,7 +251,7 @@ class Comparison:
                 }
 
     def _is_decay_real(self, overall: Decay) -> bool:
-        """An ensemble's forecasts fit its own rows better than any others, so the rate itself must have moved."""
+        """An ensemble's forecasts fit its own rows best, so the rate itself must have moved."""
         before = self._baseline.answered
         if not views_of(self._model).ensemble or before is not self._baseline.rows:
             return True
