@@ -55,6 +55,13 @@ def test_spaces_separate_columns(content, warnings):
     assert read(content, delimiter=" ", header_row=table.read_as["header_row"]).sha256 == table.sha256
 
 
+def test_the_fullest_rows_of_a_printed_frame_have_no_double_space():
+    towns = ["Lima", "Rio de Janeiro", "Rome", "New York", "Lima", "Rio de Janeiro", "Lima"]
+    moments = pd.date_range("2024-04-05 16:12:33", periods=7, freq="37h")
+    frame = pd.DataFrame({"amount": [4881.54 - at for at in range(7)], "at": moments, "to": towns})
+    assert read(frame.to_string(index=False)).frame.to_dict(as_series=False) == frame.to_dict("list")
+
+
 @given(seed=st.integers(0, 10**6))
 def test_what_pandas_prints_reads_back(seed):
     draw, n_rows = random.Random(seed), random.Random(seed).randint(6, 40)

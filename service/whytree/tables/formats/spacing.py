@@ -136,10 +136,14 @@ def _places_of_rows(lines: Sequence[str]) -> list[int]:
     width, usual = mode(len(_words(line)) for line in middle), median_low(map(n_values, middle))
 
     is_regular = sum(len(_words(line)) == width for line in middle) * 5 >= len(middle) * 4
+    # Where cells stand at the right, all rows end together, and the fullest have no double space.
+    ends = {len(line.rstrip()) for line in middle}
+    is_flush = len(ends) == 1 and any("  " in line.strip() for line in lines[1:])
 
     def is_row(line: str) -> bool:
         n_more = len(_words(line)) - width
         is_cut = n_more == 0 or ("  " in line.strip() and not (is_regular and n_more > _MOST_MORE_WORDS))
+        is_cut = is_cut or (is_flush and len(line.rstrip()) in ends and n_values(line) >= usual > 0)
         return is_cut and n_values(line) * 2 >= usual and not _COMMENT_SIGN.match(line) and bool(line.strip())
 
     return [place for place, line in enumerate(lines) if is_row(line)] or [0]
