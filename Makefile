@@ -7,8 +7,10 @@ COMPOSE ?= $(shell docker compose version >/dev/null 2>&1 && echo docker compose
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BUILD_TOOLS := pip setuptools Cython
+WHEEL_TOOLS := auditwheel build hatchling patchelf
 KERNEL_SOURCES := $(shell find service -name '*.pyx' -o -name '*.pxd')
 SCRATCH := build/constraints
+WHEELS := build/wheels
 
 # Empty files that record when a step of the set-up last succeeded.
 TOOLS := .venv/.tools
@@ -18,11 +20,20 @@ DEV := .venv/.dev
 BENCH := .venv/.bench
 AXE := .venv/node_modules/axe-core/axe.min.js
 
-.PHONY: run test test-thorough test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
+.PHONY: run wheels test test-thorough test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
 	exec $(BIN)/whytree serve $(ARGS)
+
+# In an environment of its own, so that PYTHON chooses the Python that the wheel is for.
+wheels: prerequisites
+	rm -rf $(WHEELS)
+	$(PYTHON) -m venv $(WHEELS)
+	$(WHEELS)/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt $(BUILD_TOOLS) $(WHEEL_TOOLS)
+	$(WHEELS)/bin/python -m build --quiet --no-isolation --wheel --outdir dist client
+	$(WHEELS)/bin/python -m build --quiet --no-isolation --outdir $(WHEELS)
+	PATH="$(CURDIR)/$(WHEELS)/bin:$$PATH" auditwheel repair --wheel-dir dist $(WHEELS)/*.whl
 
 test: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m 'not real_tables' $(ARGS)
@@ -83,7 +94,7 @@ openapi: $(KERNELS) $(DEV)
 
 constraints: prerequisites
 	$(PYTHON) -m venv --clear $(SCRATCH)
-	$(SCRATCH)/bin/python -m pip install --quiet --upgrade $(BUILD_TOOLS)
+	$(SCRATCH)/bin/python -m pip install --quiet --upgrade $(BUILD_TOOLS) $(WHEEL_TOOLS)
 	$(SCRATCH)/bin/python -m pip install --quiet --no-build-isolation --only-deps '.[dev,bench]'
 	echo '# Written by `make constraints`.' > $(SCRATCH)/pins
 	$(SCRATCH)/bin/python -m pip list --format freeze >> $(SCRATCH)/pins
@@ -91,7 +102,7 @@ constraints: prerequisites
 	rm -rf $(SCRATCH)
 
 clean:
-	rm -rf .venv build service/*.egg-info
+	rm -rf .venv build dist service/*.egg-info
 	find service -name '*.so' -delete
 
 prerequisites:

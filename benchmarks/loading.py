@@ -34,7 +34,7 @@ def run(n_rounds: int) -> list[Target]:
 
         def first_answer() -> None:
             with database.read() as session:
-                version = LoadedVersion(session, session.scalars(select(Version.id)).one())
+                version = LoadedVersion.load(session, session.scalars(select(Version.id)).one())
             bound = version.inputs.binder.bind(table.head(1).to_dicts())
             version.answerer.answers(bound.values, bound.unseen, explain=True).documents()
 

@@ -7,7 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from tests.servers import Server, empty_tables
 from whytree.operations.core.context import Service
@@ -65,6 +67,17 @@ def test_examples_print_what_the_page_shows(page, url, tmp_path, monkeypatch):
     source = python_examples(page).replace("…", "...")
     session = doctest.DocTestParser().get_doctest(source, {}, page.name, None, 0)
     assert doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(session).failed == 0
+
+
+def test_the_notebook_goes_from_a_frame_to_a_published_model(url, monkeypatch):
+    monkeypatch.setenv("WHYTREE_URL", url)
+    monkeypatch.delenv("WHYTREE_KEY", raising=False)
+    notebook = nbformat.read(PROJECT / "examples" / "notebook.ipynb", as_version=4)
+    NotebookClient(notebook).execute(cwd=str(PROJECT / "examples"))
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert any("image/svg+xml" in output.get("data", {}) for output in outputs)
+    assert outputs[-1].text.startswith("defaulted")
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from tests import makers
 from tests.api.calls import predict, prune
 from whytree.display.wording import figure
 
@@ -252,12 +253,36 @@ def test_a_replay_whose_answer_differs_says_so(console, page):
     expect(page.locator("output")).to_have_text(said, use_inner_text=True)
 
 
+def test_a_booster_is_imported_tried_and_distilled(console, page):
+    table = makers.table()
+    frame = makers.numbers(table).assign(outcome=table["y"].map({0: "repaid", 1: "defaulted"}))
+    console.client.post("/datasets?name=past", content=frame.to_csv(index=False)).raise_for_status()
+    content = makers.saved(makers.fit_xgboost(makers.numbers(table), table["y"]))
+    page.goto("/")
+    page.locator("#import [name=file]").set_input_files(
+        {"name": "model.ubj", "mimeType": "", "buffer": content}
+    )
+    page.get_by_label("Into the model").fill("theirs")
+    page.get_by_text("What a LightGBM or XGBoost file leaves out").click()
+    page.get_by_label("Target").fill("outcome")
+    page.get_by_label("Classes").first.fill("repaid")
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_role("alert")).to_contain_text("The model has 2 classes")
+    page.get_by_label("Classes").first.fill("repaid, defaulted")
+    page.get_by_role("button", name="Import").click()
+    page.get_by_role("link", name="Distil").click()
+    page.get_by_label("Learn from").select_option("past")
+    page.get_by_label("Most leaves").fill("3")
+    page.get_by_role("button", name="Distil").click()
+    expect(page.get_by_role("heading", name="Distillation from xgboost")).to_be_visible()
+
+
 def test_an_export_is_imported_and_a_file_is_answered(console, page):
     page.goto("/console/models/m/versions/2")
     with page.expect_download() as exported:
         page.get_by_role("button", name="JSON").click()
     page.goto("/")
-    page.get_by_label("Exported file").set_input_files(exported.value.path())
+    page.locator("#import [name=file]").set_input_files(exported.value.path())
     page.get_by_label("Into the model").fill("copy")
     page.get_by_role("button", name="Import").click()
     page.get_by_role("link", name="Score a table").click()

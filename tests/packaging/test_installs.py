@@ -1,16 +1,20 @@
 """Whytree installed as its users install it: in a new environment, and run far from the source."""
 
+import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).parents[2]
 PINS = ROOT / "constraints.txt"
 
 
-def run(*command):
-    subprocess.run(command, check=True)
+def run(*command, **how):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **how).stdout
 
 
 def copy_tracked_files(folder):
@@ -21,22 +25,70 @@ def copy_tracked_files(folder):
             shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
 
 
-def source_archive(folder):
-    """Made from the tracked files, so that one build shows both a clone and an archive to be complete."""
-    copy_tracked_files(folder)
-    run(sys.executable, "-m", "build", "--sdist", "--no-isolation", folder)
-    (built,) = folder.glob("dist/*.tar.gz")
-    return built
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A repository of the tracked files, with its wheels. The service's is built from a source archive."""
+    copy_tracked_files(folder := tmp_path_factory.mktemp("source"))
+    identity = ("-c", "user.name=Whytree", "-c", "user.email=whytree@example.com")
+    for words in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "--message", "Source"]):
+        run("git", *words, cwd=folder)
+    run("make", "wheels", f"PYTHON={sys.executable}", cwd=folder)
+    return folder
 
 
-def test_an_installed_whytree_migrates_trains_and_predicts(tmp_path, monkeypatch, start_server):
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Installs into a new environment, where git is the only program to be found. Returns its scripts."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     scripts = tmp_path / "venv" / "bin"
     run(sys.executable, "-m", "venv", "--without-pip", scripts.parent)
-    pip = (sys.executable, "-m", "pip", "--python", scripts / "python")
-    archive = source_archive(tmp_path / "source")
-    run(*pip, "install", "--constraint", PINS, "--build-constraint", PINS, archive)
+    (scripts / "git").symlink_to(shutil.which("git"))
+
+    def install(requirement):
+        pip = (sys.executable, "-m", "pip", "--python", scripts / "python")
+        bare = os.environ | {"PATH": str(scripts), "CC": "no-compiler"}
+        run(*pip, "install", "--constraint", PINS, "--build-constraint", PINS, requirement, env=bare)
+        return scripts
+
+    return install
+
+
+def installed(scripts):
+    listing = "import importlib.metadata as m; print(*(each.name.lower() for each in m.distributions()))"
+    return set(run(scripts / "python", "-c", listing).split())
+
+
+def test_both_packages_have_one_version_and_the_same_needs():
+    whole, alone = (
+        tomllib.loads((each / "pyproject.toml").read_text())["project"] for each in (ROOT, ROOT / "client")
+    )
+    assert all(whole[name] == alone[name] for name in ("version", "requires-python", "scripts"))
+    assert set(alone["dependencies"]) < set(whole["dependencies"])
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_client_installs_alone_and_calls_a_service(source, install, start_server, monkeypatch, origin):
+    (wheel,) = source.glob("dist/whytree_client-*-py3-none-any.whl")
+    scripts = install(wheel if origin == "wheel" else f"git+{source.as_uri()}#subdirectory=client")
+    assert installed(scripts).isdisjoint({"flask", "numpy", "polars", "psycopg", "sqlalchemy", "whytree"})
+
+    monkeypatch.setenv("WHYTREE_URL", start_server().url)
+    command = scripts / "whytree"
+    run(command, "train", "tennis", ROOT / "examples" / "weather.csv", "--target", "Play")
+    script = (
+        "from whytree import Client; print(Client().predict('tennis', {'Outlook': 'Overcast'})['prediction'])"
+    )
+    assert run(scripts / "python", "-c", script) == "Yes\n"
+    assert "version" in run(command, "--version")
+    serving = subprocess.run([command, "serve", "--port", "0"], capture_output=True, text=True)
+    assert (serving.returncode, "the client alone" in serving.stderr) == (1, True)
+
+
+def test_the_wheel_serves_trains_and_predicts_with_no_compiler(source, install, start_server):
+    (wheel,) = source.glob("dist/whytree-*manylinux*.whl")
+    scripts = install(wheel)
+    assert installed(scripts).isdisjoint({"cython", "pandas", "scikit-learn"})
 
     client = start_server(command=[scripts / "whytree"]).client
     assert client.get("/ready").status_code == 200

@@ -142,6 +142,7 @@ def prune(client: Client, model: str, as_json: bool, **fields: Any) -> None:
 @click.command()
 @click.argument("model")
 @click.option("--into", required=True, help="The model that gets the result.")
+@click.option("--dataset", help="The stored rows to learn from.  [default: the ensemble's own]")
 @click.option("--algorithm", help="auto for a tree, or scorecard.  [default: auto]")
 @calling.params
 @calling.latest_version

@@ -142,11 +142,27 @@ def split(client: Client, dataset: str, parts: list[str], at: bool, as_json: boo
 @click.command("import")
 @click.argument("model")
 @click.argument("file", type=calling.FILE)
+@click.option("--target", help="The name of what is predicted.  [default: target]")
+@click.option("--class", "classes", multiple=True, help="Each class's name, in the model's order.")
+@click.option("--positive-class", help="Of two classes, the event.")
+@click.option("--feature", "features", multiple=True, help="Each feature's name, in the model's order.")
+@click.option(
+    "--categories",
+    type=calling.FILE,
+    callback=calling.json_file,
+    help="A JSON file with features' categories, in the order of their codes.",
+)
+@click.option("--missing", type=float, help="The number that stood for a gap in training.")
+@click.option("--rounds", type=int, help="The rounds to keep.  [default: up to the best]")
+@calling.description
 @calling.as_json
 @calling.calls_service
-def import_version(client: Client, model: str, file: Path, as_json: bool) -> None:
-    """Add a version of MODEL from the FILE that `whytree export` wrote as JSON."""
-    print_version(client.models.import_version(model, file), as_json)
+def import_version(client: Client, model: str, file: Path, as_json: bool, **options: Any) -> None:
+    """Add a version of MODEL from a FILE that LightGBM, XGBoost or `whytree export` wrote.
+
+    The options name what the first two leave out.
+    """
+    print_version(client.models.import_version(model, file, **options), as_json)
 
 
 def _show_dataset(dataset: Document, as_json: bool) -> None:

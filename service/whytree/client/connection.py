@@ -87,7 +87,6 @@ class Connection:
         *,
         query: Mapping[str, Any] | None = None,
         file: IO[bytes] | None = None,
-        content: bytes | None = None,
         accept: str = "*/*",
         into: Path | None = None,
     ) -> "httpx.Response":
@@ -96,7 +95,7 @@ class Connection:
 
         has_key = method in ("POST", "PUT")
         headers = {"Accept": accept} | ({"Idempotency-Key": str(uuid4())} if has_key else {})
-        body: Document = {"content": content if fields is None else _json(fields)}
+        body: Document = {"content": None if fields is None else _json(fields)}
         if file is not None:  # httpx rewinds it for each attempt
             body = {"files": {"file": ("table", file)}, "data": _form(fields or {})}
         params = given(**query or {})
@@ -162,7 +161,12 @@ def _save(chunks: Iterator[bytes], target: Path) -> None:
 
 
 def _json(value: object) -> bytes:
-    return json.dumps(value, default=plain).encode()
+    return json.dumps(value, default=_listed).encode()
+
+
+def _listed(value: Any) -> Any:
+    """An array or an index, such as a frame's `columns`, goes as a list."""
+    return list(value) if len(getattr(value, "shape", ())) == 1 else plain(value)
 
 
 def _form(fields: Mapping[str, Any]) -> dict[str, str | bytes]:

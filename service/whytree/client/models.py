@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Unpack
 
 from whytree.client.connection import Routes, path
-from whytree.client.options import AliasOptions, Document, ModelChanges, Ref
-from whytree.client.tables import File, plain
+from whytree.client.fitted import Fitted, file_of
+from whytree.client.options import AliasOptions, Document, ImportOptions, ModelChanges, Ref
+from whytree.client.tables import File, is_file, plain
 from whytree.client.version import Version
 
 
@@ -46,11 +48,24 @@ class Models(Routes):
     def delete_version(self, model: str, version: Ref) -> None:
         self._connection.send("DELETE", path("models", model, "versions", version))
 
-    def import_version(self, model: str, exported: bytes | File) -> Version:
-        """Add a version from what `Version.export("json")` gave."""
-        content = exported if isinstance(exported, bytes) else Path(exported).read_bytes()
-        document = self._connection.call("POST", path("models", model, "import"), content=content)
-        return Version(self._connection, document)
+    def import_version(
+        self, model: str, exported: bytes | File | Fitted, **options: Unpack[ImportOptions]
+    ) -> Version:
+        """Add a version from a file or its bytes, or from a fitted model.
+
+        That may be of Whytree, LightGBM, XGBoost or scikit-learn.
+        """
+        known: Document = {}
+        if isinstance(exported, bytes):
+            content = exported
+        elif is_file(exported):
+            content = Path(exported).expanduser().read_bytes()
+        else:
+            content, known = file_of(exported)
+        address, fields = path("models", model, "import"), known | options
+        return Version(
+            self._connection, self._connection.call("POST", address, fields, file=BytesIO(content))
+        )
 
     def diff(
         self, model: str, old: Ref, new: Ref, *, dataset: str | None = None, limit: int | None = None

@@ -65,7 +65,20 @@ class PruneOptions(TypedDict, total=False):
     description: str
 
 
+class ImportOptions(TypedDict, total=False):
+    format: str
+    target: str
+    classes: Sequence[Any]
+    positive_class: str | float | bool
+    features: Sequence[str]
+    categories: Mapping[str, Sequence[Any]]
+    missing: float
+    rounds: int
+    description: str
+
+
 class DistillOptions(TypedDict, total=False):
+    dataset: str
     algorithm: str
     params: Mapping[str, Any]
     max_leaves: int | None

@@ -69,7 +69,7 @@ def compare(teacher: Model, student: Model, sample: Sample) -> Comparison:
 
 def compare_in_folds(
     sample: Sample,
-    teaching: LearnerConfig,
+    teaching: LearnerConfig | Model,
     config: LearnerConfig,
     n_folds: int,
     progress: Progress = no_progress,
@@ -77,12 +77,17 @@ def compare_in_folds(
     """Trains a teacher and distils it without each fold in turn, and compares the two on that fold.
 
     Holding rows back from the student alone would not do: a forest repeats the labels that it has seen.
+    A teacher that was not made from these rows is given as it is.
     """
     theirs, ours = [], []
-    for done, fold in enumerate(k_fold(sample, n_folds, teaching.seed)):
+    for done, fold in enumerate(k_fold(sample, n_folds, config.seed)):
         step = portion(progress, done / n_folds, (done + 1) / n_folds)
         rest, held = fold.training(), fold.held_out()
-        teacher = train(rest, teaching, progress=portion(step, 0, 0.5)).model
+        teacher = (
+            teaching
+            if isinstance(teaching, Model)
+            else train(rest, teaching, progress=portion(step, 0, 0.5)).model
+        )
         theirs.append(Scored.by(teacher, held))
         ours.append(Scored.by(distill(teacher, rest, config, portion(step, 0.5, 1)), held))
     fidelities = [_fidelity(teacher, *pair) for pair in zip(theirs, ours, strict=True)]

@@ -16,6 +16,10 @@ def match_names(wanted: Iterable[str], sent: Iterable[str]) -> dict[str, str]:
         for folded, names in _by_fold(ours - theirs).items():
             if len(names) == len(offered[folded]) == 1:
                 matches[names[0]] = offered[folded][0]
+        # LightGBM writes a name's spaces as underscores.
+        for name in sorted(theirs.difference(matches.values())):
+            if (joined := name.replace(" ", "_")) in ours:
+                matches.setdefault(joined, name)
     return matches
 
 

@@ -55,5 +55,6 @@ def lack_percent_sign(numbers: Floats, low: float, high: float) -> Flags:
 
 
 def is_flag(column: Column) -> bool:
-    """Whether a numeric column held only 0 and 1, and so stands for no and yes."""
-    return column.type == "numeric" and column.step == 1 and column.low >= 0 and column.high <= 1
+    """Whether a numeric column held only 0 and 1, or may have, and so stands for no and yes."""
+    may_be_whole = column.step == 1 or not column.has_range
+    return column.type == "numeric" and may_be_whole and column.low >= 0 and column.high <= 1

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from whytree.scratch import scratch_folder
 from whytree.tables.formats.arff_file import read_arff
 from whytree.tables.formats.delimited import read_delimited
 from whytree.tables.formats.json_rows import cells_of_rows, is_one_row, read_json, read_json_lines
-from whytree.tables.formats.parquet import read_parquet
+from whytree.tables.formats.parquet import cells_of_columns, read_parquet
 from whytree.tables.formats.unpacking import BLOCK_BYTES, as_utf8, decompressed, start_of
 from whytree.tables.formats.workbook import read_workbook
 from whytree.tables.inference.markers import named_markers
@@ -41,6 +41,11 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
 def cells_from_rows(rows: Sequence[Any], options: ReadOptions) -> Cells:
     return _tidied(cells_of_rows(rows, options.limits), options)
+
+
+def cells_from_columns(columns: Mapping[str, pl.Series], options: ReadOptions) -> Cells:
+    """They are read as those of a Parquet file are."""
+    return _tidied(cells_of_columns(columns), options)
 
 
 def read_cells(

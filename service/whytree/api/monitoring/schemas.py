@@ -106,7 +106,7 @@ class FeatureShiftSchema(Schema):
     )
     expected_missing_rate = nullable(fields.Float, "In the baseline.")
     missing_rate = nullable(fields.Float, "The share of rows that lack it.")
-    out_of_range = fields.Integer(required=True, metadata=about("Rows below or above all that training saw."))
+    out_of_range = nullable(fields.Integer, "Rows below or above all that training saw, if that is known.")
     unseen = fields.Integer(required=True, metadata=about("Rows with a category that training never saw."))
 
 

@@ -9,6 +9,8 @@ from whytree.api.registry.edit_schemas import MadeEditSchema
 from whytree.api.registry.metric_schemas import MetricsSchema
 from whytree.api.registry.policy_schemas import PolicyColumnSchema, PolicySchema
 from whytree.api.registry.training_schemas import TrainSchema
+from whytree.engine.algorithms import ALGORITHMS
+from whytree.engine.importers.makers import MAKERS
 from whytree.engine.kinds.documents import NODE_FIELDS, TREE_ARRAYS
 from whytree.engine.kinds.soundness import LARGEST_SQUARE, LARGEST_VALUE, LARGEST_WEIGHT
 from whytree.engine.kinds.stored import FORMAT, FORMAT_VERSION
@@ -154,8 +156,11 @@ class MakingSchema(Schema):
     """How the version was made. Most fields are those of `POST /train`."""
 
     class Meta:
-        include = {name: field for name, field in TrainSchema().fields.items() if name in ASKED}  # noqa: RUF012
+        include = {  # noqa: RUF012
+            name: field for name, field in TrainSchema().fields.items() if name in ASKED - {"algorithm"}
+        }
 
+    algorithm = _choice([*ALGORITHMS, *MAKERS])
     task_reason = Text(allow_none=True)
     read_as = fields.Nested(HabitsSchema)
     chosen_params = fields.List(Text())
@@ -183,7 +188,7 @@ class ExportedVersionSchema(Schema):
     target = fields.Nested(StoredColumnSchema, required=True)
     priors = fields.List(Number(), required=True)
     policy = fields.Nested(StoredPolicySchema, required=True)
-    impurity = _choice(["entropy", "gini", "variance"])
+    impurity = _choice(["entropy", "gini", "variance", "gain"])
     tree = fields.Nested(StoredTreeSchema)
     formulas = fields.List(fields.Nested(StoredFormulaSchema))
     premises = fields.List(fields.List(fields.Nested(StoredConditionSchema)))

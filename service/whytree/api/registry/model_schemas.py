@@ -170,5 +170,10 @@ class NodeSchema(OutcomeSchema):
 
 
 class TreeSchema(OfTreeSchema):
-    impurity = fields.String(required=True, metadata=about("`entropy`, `gini` or `variance`."))
+    impurity = fields.String(
+        required=True,
+        metadata=about(
+            "`entropy`, `gini` or `variance`; or `gain`, where that is all that an imported booster knows."
+        ),
+    )
     nodes = fields.List(fields.Nested(NodeSchema), required=True)

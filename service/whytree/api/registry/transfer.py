@@ -2,20 +2,25 @@
 
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 from marshmallow import ValidationError, fields, validate, validates_schema
+from werkzeug.datastructures import CombinedMultiDict
 
-from whytree.api.common.bodies import json_body, json_response
-from whytree.api.common.idempotency import sent_idempotency, takes_key
+from whytree.api.common.bodies import json_object, json_response, most_json_bytes
+from whytree.api.common.forms import load_text_fields
+from whytree.api.common.idempotency import KEY_PARAMETER, sent_idempotency
 from whytree.api.common.routing import READERS, Blueprint, also_answers, current_service
-from whytree.api.common.schemas import Name, Schema, about, load
+from whytree.api.common.schemas import ClassName, Integer, Name, Number, Schema, Text, about, load
+from whytree.api.common.uploads import FILE_SCHEMA, is_multipart, no_file, uploaded_file
 from whytree.api.registry.import_schemas import ExportedVersionSchema
 from whytree.api.registry.version_schemas import VersionSchema
 from whytree.engine.export.formats import FORMATS
 from whytree.engine.export.sql_dialects import DIALECTS
+from whytree.engine.importers.makers import MAKERS, maker_of
 from whytree.engine.kinds.stored import FORMAT, FORMAT_VERSION
 from whytree.operations.registry import exporting
 from whytree.operations.registry.catalog import Catalog
+from whytree.operations.registry.foreign_models import DEFAULT_TARGET, import_foreign
 from whytree.operations.registry.importing import import_version
 from whytree.problems import Invalid
 
@@ -56,35 +61,102 @@ def export_version(query: dict[str, Any], name: str, ref: str) -> Response:
     return response
 
 
-imports = Blueprint("Imports", "A version from another service.")
+imports = Blueprint("Imports", "A version from another service, or a model from another library.")
+
+_OURS = "json"
+_LABEL = {"type": ["string", "number", "boolean"]}
 
 
 class _ModelName(Schema):
     name = Name()
 
 
+class ImportQuery(Schema):
+    """All but `format` name what another library's file does not. Lists and objects may be JSON text."""
+
+    format = fields.String(
+        validate=validate.OneOf([_OURS, *MAKERS]), metadata=about("By default, told from the content.")
+    )
+    target = Text(metadata=about(f"The name of what is predicted. By default `{DEFAULT_TARGET}`."))
+    classes = fields.List(
+        ClassName(metadata=_LABEL), metadata=about("In the model's own order. By default 0, 1 and so on.")
+    )
+    positive_class = ClassName(metadata=about("Of two classes, the event."))
+    features = fields.List(Text(), metadata=about("Names for all the features, in place of the file's."))
+    categories = fields.Dict(
+        keys=Text(),
+        values=fields.List(ClassName(metadata=_LABEL), validate=validate.Length(min=1)),
+        metadata=about("`{feature: [categories, in the order of their codes]}`, in place of the file's."),
+    )
+    missing = Number(metadata=about("The number that stood for a gap in training, if NaN did not."))
+    rounds = Integer(
+        validate=validate.Range(1), metadata=about("The rounds to keep. By default, up to the best one.")
+    )
+    description = Text()
+
+
+class ImportFormSchema(ImportQuery):
+    file = fields.Raw(required=True, metadata=FILE_SCHEMA)
+
+
 @imports.post("/models/<name>/import", role="train")
-@takes_key(imports)
 @imports.doc(
-    requestBody={"required": True, "content": {"application/json": {"schema": ExportedVersionSchema}}}
+    parameters=[{"in": "query", "schema": ImportQuery}, KEY_PARAMETER],
+    requestBody={
+        "required": True,
+        "content": {
+            "application/json": {"schema": ExportedVersionSchema},
+            "application/octet-stream": {"schema": FILE_SCHEMA},
+            "multipart/form-data": {"schema": ImportFormSchema},
+        },
+    },
 )
 @imports.response(201, VersionSchema)
 def import_file(name: str) -> Response:
-    """Add a version from the file that `export?format=json` gave
+    """Add a version from a file
 
-    The first import creates the model.
+    That is what `export?format=json` gave, LightGBM's text model, or XGBoost's JSON or UBJSON. Send it as the
+    body or as the multipart field `file`. The first import creates the model.
     """
     load(_ModelName(), {"name": name})
-    file = json_body()
+    service = current_service()
+    request.max_content_length = most_json_bytes(service.settings)
+    if is_multipart() and "file" in request.form:
+        raise no_file()
+    sent = CombinedMultiDict([request.args, request.form]) if is_multipart() else request.args
+    options = load_text_fields(ImportQuery(), sent)
+    with uploaded_file() as path:
+        content = path.read_bytes()
+    if (format := _format_of(content, options.pop("format", None))) == _OURS:
+        file = _export_in(json_object(content, service.settings), options)
+        version = import_version(service, name, file, sent_idempotency())
+    else:
+        version = import_foreign(service, name, format, content, options, sent_idempotency())
+    response = json_response(version, 201)
+    response.headers["Location"] = f"/models/{name}/versions/{version['version']}"
+    return response
+
+
+def _format_of(content: bytes, asked: str | None) -> str:
+    found = maker_of(content)
+    if asked and found and found != asked:
+        detail = f"The file is a model of {MAKERS[found].title}. Set 'format' to '{found}', or leave it out."
+        raise Invalid("unknown_format", detail, field="format")
+    return asked or found or _OURS
+
+
+def _export_in(file: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     # Before the schema, which would list every field of another format as a fault.
     for field, expected in (("format", FORMAT), ("format_version", FORMAT_VERSION)):
         if file.get(field) != expected:
             detail = (
                 f"This service reads the format '{FORMAT}', number {FORMAT_VERSION}, and the file's "
-                f"'{field}' differs. Send a file from export?format=json, or upgrade this service."
+                f"'{field}' differs. Send a file from export?format=json, or one that LightGBM or XGBoost "
+                "saved, or upgrade this service."
             )
             raise Invalid("unknown_format", detail, field=field)
-    version = import_version(current_service(), name, load(ExportedVersionSchema(), file), sent_idempotency())
-    response = json_response(version, 201)
-    response.headers["Location"] = f"/models/{name}/versions/{version['version']}"
-    return response
+    for name in options:
+        detail = f"An export holds all its names and settings. Leave out '{name}'."
+        raise Invalid("invalid_request", detail, field=name)
+    loaded: dict[str, Any] = load(ExportedVersionSchema(), file)
+    return loaded

@@ -119,11 +119,14 @@ class VersionSchema(OfVersionSchema):
     capabilities = fields.Nested(CapabilitiesSchema)
     headline = fields.Nested(HeadlineSchema, allow_none=True)
     has_imported_scores = fields.Boolean(metadata=about("Whether `metrics` came in a file, unconfirmed."))
+    has_teacher_columns = fields.Boolean(
+        metadata=about("Whether it reads `dataset` as an ensemble does that was trained on other rows.")
+    )
     parent = nullable(
         fields.Integer, "The version that this one was pruned or edited from, or adds a policy to."
     )
     kind = fields.String(required=True, metadata=about("`tree`, `rules`, `ensemble` or `scorecard`."))
-    algorithm = fields.String(required=True)
+    algorithm = fields.String(required=True, metadata=about("Ours, or `lightgbm`, `xgboost` or `sklearn`."))
     task = fields.String(required=True, validate=validate.OneOf(TASKS))
     task_reason = fields.String(metadata=about("Why it has that task."))
     target = fields.String(required=True)

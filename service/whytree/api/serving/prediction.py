@@ -33,9 +33,10 @@ from whytree.operations.serving.recording import (
     record,
 )
 from whytree.problems import Invalid, Notice, TooLarge
-from whytree.tables.binding.frames import bind_frame
+from whytree.tables.binding.frames import bind_frame, with_question_marks
 from whytree.tables.conventions import ParseContext
 from whytree.tables.layout.grid import empty_rows
+from whytree.tables.parsing import column_of
 from whytree.tables.reading import cells_from_rows, read_cells
 from whytree.tables.table import ReadOptions
 from whytree.tables.writing import frames_to_csv
@@ -158,7 +159,8 @@ def _predict_table() -> Response:
     def bind(sent: DataFrame) -> BoundRows[DataFrame]:
         inputs = version.inputs_as(answering.rename)
         context = ParseContext.of(cells, options, inputs.notation)
-        bound = bind_frame(cells.frame.head(sent.height), inputs.columns, context, faults=answering.faults())
+        frame = with_question_marks(cells.frame.head(sent.height), inputs.columns, partial(column_of, sent))
+        bound = bind_frame(frame, inputs.columns, context, faults=answering.faults())
         return BoundRows(bound, sent, empty_rows=set(empty_rows(sent)))
 
     blocks = Blocks(

@@ -57,6 +57,9 @@ class DistillSchema(Schema):
     model = Name(required=True)
     version = VersionRef("The ensemble to imitate.", load_default=LATEST)
     into = Name(required=True, metadata=about("The model that gets the result, and is created if need be."))
+    dataset = Name(
+        metadata=about("The rows to learn from. By default the ensemble's own, which an imported one lacks.")
+    )
     algorithm = fields.String(
         load_default=DEFAULT_ALGORITHM,
         validate=known("algorithm", STUDENTS),

@@ -12,6 +12,7 @@ function valueOf(control) {
   if (control.multiple) return [...control.selectedOptions].map((option) => option.value);
   const text = control.value.trim();
   if (!text) return control.hasAttribute("data-null") ? null : undefined;
+  if (control.hasAttribute("data-list")) return text.split(",").map((each) => each.trim());
   return control.type === "number" ? Number(text) : control.hasAttribute("data-json") ? JSON.parse(text) : text;
 }
 
@@ -27,7 +28,6 @@ function fieldsOf(form, submitter) {
 }
 
 function bodyOf(fields) {
-  if (fields.body) return fields.body;
   if (!fields.file) return Object.keys(fields).length ? fields : undefined;
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) body.append(name, value instanceof Blob || typeof value === "string" ? value : JSON.stringify(value));

@@ -162,7 +162,9 @@ def _check_decision_rule(document: Document, n_classes: int) -> None:
 
 
 def check_impurity(document: Document, n_classes: int) -> None:
-    require((document["impurity"] == "variance") == (not n_classes), "impurity", "must suit the target")
+    for_numbers = ("variance", "gain") if document.get("combine") == "sum" else ("variance",)
+    suited = ("entropy", "gini") if n_classes else for_numbers
+    require(document["impurity"] in suited, "impurity", "must suit the target")
 
 
 def check_outcomes(document: Document, prefix: str, n_rows: int, n_classes: int) -> None:

@@ -10,7 +10,7 @@ from whytree.engine.model.tree import SQUARED_ERROR, Test, Tree
 
 
 def node_impurities(tree: Tree, measure: str) -> Floats:
-    if measure == "variance":
+    if measure in ("variance", "gain"):
         variances: Floats = tree.stats[:, SQUARED_ERROR] / np.where(tree.weight > 0, tree.weight, 1)
         return variances
     totals = tree.stats.sum(axis=1, keepdims=True)

@@ -59,6 +59,11 @@ class Column:
         return self.step if self.is_temporal else 0.0
 
     @property
+    def has_range(self) -> bool:
+        """Whether training's range and spread are known. Of another library's model they are not."""
+        return self.spread > 0 or self.low == self.high
+
+    @property
     def is_temporal(self) -> bool:
         return self.type in TEMPORAL_STEPS
 

@@ -100,7 +100,10 @@ class Model(ABC):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TreeModel(Model):
-    """`impurity` names the measure that the tree was grown by: entropy, gini or variance."""
+    """`impurity` names the measure that the tree was grown by: entropy, gini or variance.
+
+    It is `gain` for a tree of an imported booster, which knows what its tests gained and not what is left.
+    """
 
     kind = "tree"
 

@@ -157,6 +157,8 @@ class TreeRules(RuleBook):
 
     def outcome(self, decider: int) -> Document:
         outcome = super().outcome(decider)
+        if self.model.impurity == "gain":
+            outcome["rmse"] = None
         if self.model.formulas:
             formula, weight = self.model.formulas[decider], self.tree.weight.item(decider)
             outcome["prediction"] = None if formula.terms else formula.intercept

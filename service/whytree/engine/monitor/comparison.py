@@ -118,7 +118,9 @@ class Comparison:
                 "psi": shift and shift.psi,
                 "expected_missing_rate": ratio(old[-1], old.sum()),
                 "missing_rate": ratio(new[-1], new.sum()),
-                "out_of_range": self._now.n_outside.item(place),
+                "out_of_range": self._now.n_outside.item(place)
+                if self._model.features[place].has_range
+                else None,
                 "unseen": self._now.n_unseen.item(place),
             }
 

@@ -47,7 +47,7 @@ def prepare(*, model: str, version: str, dataset: str, by: str | None = None) ->
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
-        loaded = LoadedVersion(session, payload["version_id"])
+        loaded = LoadedVersion.load(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
         check_columns(loaded, dataset)
         scored = rows_to_score(session, loaded, dataset, noun="Rows")

@@ -274,8 +274,9 @@ def _already_stored(session: Session, table: Table, name: str | None) -> Dataset
     return dataset
 
 
-def _insert(session: Session, table: Table, name: str | None) -> Dataset:
-    dataset = Dataset(
+def dataset_of(table: Table, name: str | None = None) -> Dataset:
+    """Its record, which is yet to be stored."""
+    return Dataset(
         name=name,
         sha256=table.sha256,
         n_rows=table.frame.height,
@@ -283,6 +284,10 @@ def _insert(session: Session, table: Table, name: str | None) -> Dataset:
         read_as=table.read_as,
         warnings=table.warnings,
     )
+
+
+def _insert(session: Session, table: Table, name: str | None) -> Dataset:
+    dataset = dataset_of(table, name)
     session.add(dataset)
     session.flush()
     for position, chunk in enumerate(table.chunks):

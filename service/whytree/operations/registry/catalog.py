@@ -49,12 +49,8 @@ class LoadedVersion:
     long_sets = Lazy(lambda self: sets_by_tree(self.model))
     n_bytes = Lazy(lambda self: footprint.n_bytes(self.model) + 8 * len(orjson.dumps(self.document)))
 
-    def __init__(self, session: Session, version_id: int) -> None:
-        found = session.execute(select(Version, Version.content).where(Version.id == version_id)).first()
-        if found is None:
-            raise NotFound("version_not_found", "The version has just been deleted. Choose another.")
-        row, content = found
-        self.id, self.created_at = version_id, row.created_at
+    def __init__(self, row: Version, content: bytes) -> None:
+        self.id, self.created_at = row.id, row.created_at
         self.document = document = read_version(row)
         self.model_name, self.number = document["model"], document["version"]
         self.fingerprint = document["fingerprint"]
@@ -62,6 +58,13 @@ class LoadedVersion:
         self.model = stored.loads(content)
         self.used_features = self.model.used_features()
         self.tested = [self.model.features[place] for place in sorted(self.used_features)]
+
+    @classmethod
+    def load(cls, session: Session, version_id: int) -> "LoadedVersion":
+        found = session.execute(select(Version, Version.content).where(Version.id == version_id)).first()
+        if found is None:
+            raise NotFound("version_not_found", "The version has just been deleted. Choose another.")
+        return cls(*found)
 
     def inputs_as(self, rename: Mapping[str, str] | None) -> Inputs:
         return self._renamed[tuple(rename.items())] if rename else self.inputs
@@ -151,7 +154,9 @@ class Catalog:
     def _load(self, session: Session, identity: _Identity, loading: _Loading) -> LoadedVersion:
         with loading.turn:
             if loading.version is None:
-                loading.version = self._ready(identity) or self._kept(LoadedVersion(session, identity[0]))
+                loading.version = self._ready(identity) or self._kept(
+                    LoadedVersion.load(session, identity[0])
+                )
             return loading.version
 
     def _kept(self, version: LoadedVersion) -> LoadedVersion:

@@ -24,6 +24,7 @@ DEFAULTS: dict[str, Any] = {
     "edits": [],
     "editing": None,
     "has_imported_scores": False,
+    "has_teacher_columns": False,
 }
 # The parts of `metrics` from rows that were held out, the most trustworthy first.
 HELD_OUT = ("validation", "cross_validation", "out_of_bag")
@@ -65,6 +66,7 @@ class VersionDocument(TypedDict):
     policy_columns: list[dict[str, Any]]
     dictionary: dict[str, dict[str, Any]] | None
     edits: list[dict[str, Any]]
+    has_teacher_columns: bool
 
 
 def read_version(row: Version) -> VersionDocument:

@@ -33,9 +33,13 @@ _TRUTH_ENDINGS = ("", ".", ".0", ".00", ".0.")
 
 
 def export_version(service: Service, version: LoadedVersion, format: str, **options: Any) -> bytes:
+    _admit(version.model, version.policy, format, service.settings.max_work_seconds)
+    return file_of(version, format, **options)
+
+
+def file_of(version: LoadedVersion, format: str, **options: Any) -> bytes:
     """For a caller who may only predict, the file holds no more of the training rows than the rules show."""
     model = version.model
-    _admit(model, version.policy, format, service.settings.max_work_seconds)
     if not may_see_data.get():
         withheld = _without_training_values(model)
         model = withheld if format == "json" else model  # the others list only the categories that they need

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.constraints import Constraints
 from whytree.engine.kinds.soundness import require
 from whytree.engine.kinds.table import views_of
@@ -37,7 +38,8 @@ def check_provenance(provenance: Mapping[str, Any], params: Params, model: Model
     require(set(provenance["ignore"]).isdisjoint(features), "making.ignore", "must name no feature")
     # A person's edits may take a tree past the limits that it was grown to.
     unlimited = dict.fromkeys(("max_depth", "max_leaves") if provenance["edits"] else ())
-    _check_structure(provenance["algorithm"], params | unlimited, model)
+    if provenance["algorithm"] in ALGORITHMS:
+        _check_structure(provenance["algorithm"], params | unlimited, model)
     _check_decision_rule(Constraints.among(provenance), model)
     _check_monotone(Constraints.among(provenance), model)
 

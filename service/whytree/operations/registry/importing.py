@@ -21,6 +21,7 @@ from whytree.operations.registry.lookup import find_version
 from whytree.operations.registry.policy_checks import Offered, check_policy
 from whytree.operations.registry.versions import ECHOED, learner_config, new_version, served_version
 from whytree.problems import Invalid, notice
+from whytree.settings import Settings
 from whytree.tables.notation import NO_NOTATION
 from whytree.workload import admit
 
@@ -48,6 +49,7 @@ ASKED = frozenset(CARRIED) - {
 # The warnings that say how far a held-out score can be trusted.
 CAVEATS = ("tuned_on_this_data", "overlap", "few_held_out_rows", "absent_class")
 
+_NO_METRICS = dict.fromkeys(("train", "validation", "cross_validation"))
 _IMPORTED = notice("imported", "This version was imported without its training rows or their metrics.")
 _WITH_SCORES = notice(
     "imported",
@@ -69,43 +71,49 @@ def import_version(
     service: Service, name: str, file: dict[str, Any], idempotency: Idempotency | None = None
 ) -> dict[str, Any]:
     """`file` has the fields and types of an export, and is not otherwise trusted."""
-    settings = service.settings
-    for field, noun, count, most in (
-        ("features", "columns", len(file["features"]), settings.max_columns),
-        ("target", "classes", len(file["target"]["categories"]), settings.max_classes),
-    ):
-        if count > most:
-            detail = f"The model has {count:,} {noun}, over {most:,}. Raise WHYTREE_MAX_{noun.upper()}."
-            raise Invalid(f"too_many_{noun}", detail, field=field)
-    model = sound_model(file, most_bytes=settings.max_body_mb * 2**20)
-    if views_of(model).rules:
-        admit(
-            seconds_to_list(model), settings.max_work_seconds, "Storing this model's rules", "Prune it first"
-        )
+    check_size(service.settings, len(file["features"]), len(file["target"]["categories"]))
+    model = sound_model(file, most_bytes=service.settings.max_body_mb * 2**20)
     if "fingerprint" in file:
         require(file["fingerprint"] == stored.fingerprint(model), "fingerprint", "is that of another model")
     given = DEFAULTS | file["making"]
-    provenance = {
+    making = {
         **fields_of(given, CARRIED),
-        **dict.fromkeys(_LOCAL),
-        "origin": "imported",
         "task_reason": given["task_reason"] or DEFAULTS["task_reason"],
         "params": _checked_params(given, model),
-        "metrics": dict.fromkeys(("train", "validation", "cross_validation")),
-        "timings": {},
         "warnings": [_IMPORTED],
     }
     if (scores := file["making"].get("scores")) and scores["metrics"]:
         check_scores(scores["metrics"], model)
-        provenance |= scores | {
-            "metrics": provenance["metrics"] | scores["metrics"],
+        making |= scores | {
+            "metrics": _NO_METRICS | scores["metrics"],
             "warnings": [_WITH_SCORES, *scores["warnings"]],
             "has_imported_scores": True,
         }
     if given["policy"] is not None:
         others = {each["name"]: Offered.stored(each) for each in given["policy_columns"]}
-        provenance |= check_policy(given["policy"], model, NO_NOTATION, others).fields
-    add_version = new_version(name, model, provenance)
+        making |= check_policy(given["policy"], model, NO_NOTATION, others).fields
+    return add_imported(service, name, model, making, idempotency)
+
+
+def check_size(settings: Settings, n_features: int, n_classes: int) -> None:
+    for field, noun, count, most in (
+        ("features", "columns", n_features, settings.max_columns),
+        ("target", "classes", n_classes, settings.max_classes),
+    ):
+        if count > most:
+            detail = f"The model has {count:,} {noun}, over {most:,}. Raise WHYTREE_MAX_{noun.upper()}."
+            raise Invalid(f"too_many_{noun}", detail, field=field)
+
+
+def add_imported(
+    service: Service, name: str, model: Model, making: dict[str, Any], idempotency: Idempotency | None
+) -> dict[str, Any]:
+    """`making` has the fields in `CARRIED`, the warnings, and any scores."""
+    if views_of(model).rules:
+        most = service.settings.max_work_seconds
+        admit(seconds_to_list(model), most, "Storing this model's rules", "Prune it first")
+    provenance = {**dict.fromkeys(_LOCAL), "origin": "imported", "metrics": _NO_METRICS, "timings": {}}
+    add_version = new_version(name, model, provenance | making)
     with service.database.write() as session:
         number = once(session, idempotency, lambda: add_version(session)["version"])
         document = served_version(session, find_version(session, name, str(number)))
@@ -115,13 +123,18 @@ def import_version(
 
 def _checked_params(provenance: dict[str, Any], model: Model) -> dict[str, Any]:
     """Pruning and `like` reuse these settings, so they must pass the checks of a training request."""
-    algorithm, given = ALGORITHMS[provenance["algorithm"]], dict(provenance["params"])
-    if algorithm.takes(model.task, "pruning") or not isinstance(given.get("pruning"), str):
-        params = algorithm.resolve(model.task, given)
+    algorithm, given = ALGORITHMS.get(provenance["algorithm"]), dict(provenance["params"])
+
+    def of_learning() -> dict[str, Any]:
+        require(algorithm or not given, "making.params", "must be empty for another library's model")
+        return algorithm.resolve(model.task, given) if algorithm else {}
+
+    if (algorithm and algorithm.takes(model.task, "pruning")) or not isinstance(given.get("pruning"), str):
+        params = of_learning()
     else:  # the learner does no pruning, so that was a job of its own
         method = given.pop("pruning")
         own = {name: given.pop(name) for name in parameter_names(method) & given.keys()}
-        params = child_params(algorithm.resolve(model.task, given), method, own, task=model.task)
+        params = child_params(of_learning(), method, own, task=model.task)
     Constraints.among(provenance).check_features(
         [each.name for each in model.features if each.is_ordered or each.is_ordinal], []
     )

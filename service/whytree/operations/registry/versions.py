@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, insert, literal, select
 from sqlalchemy.orm import Session
 
+from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.capabilities import capabilities, engine_digest
 from whytree.engine.constraints import Constraints
 from whytree.engine.kinds import stored
@@ -83,8 +84,24 @@ def new_version(
     from which `dataset` and `validation` set, and how it scored. `reason` goes into the history, in place of
     its description.
     """
-    content, rules, used = stored.dumps(model), rule_rows(model, validation), model.used_features()
+    content, rules = stored.dumps(model), rule_rows(model, validation)
+    facts = facts_of(model, training)
+
+    def commit(session: Session) -> dict[str, Any]:
+        document = version_fields(facts, provenance, parent)
+        version, answer = _add(session, name, document, model, content, reason)
+        if rules:
+            session.connection().execute(insert(Rule).values(version_id=version.id), rules)
+        return answer
+
+    return commit
+
+
+def facts_of(model: models.Model, training: Sample | None) -> dict[str, Any]:
+    """The part of a version's document that the model tells."""
+    used = model.used_features()
     facts = {
+        "kind": model.kind,
         "task": model.task,
         "target": model.target.name,
         "target_type": model.target.type,
@@ -104,17 +121,13 @@ def new_version(
     }
     if ensemble := views_of(model).ensemble:
         facts["tree_weights"] = ensemble.tree_weights.tolist()
+    return facts
 
-    def commit(session: Session) -> dict[str, Any]:
-        document = {"parent": parent, "kind": model.kind, "headline": headline(provenance | facts), **facts}
-        document |= {key: value for key, value in provenance.items() if key not in document}
-        document |= {key: provenance.get(key) for key in ("pruning", "fidelity", "distillation")}
-        version, answer = _add(session, name, document, model, content, reason)
-        if rules:
-            session.connection().execute(insert(Rule).values(version_id=version.id), rules)
-        return answer
 
-    return commit
+def version_fields(facts: dict[str, Any], provenance: dict[str, Any], parent: int | None) -> dict[str, Any]:
+    document = {"parent": parent, "headline": headline(provenance | facts), **facts}
+    document |= {key: value for key, value in provenance.items() if key not in document}
+    return document | {key: provenance.get(key) for key in ("pruning", "fidelity", "distillation")}
 
 
 def twin_version(parent: LoadedVersion, fields: dict[str, Any], reason: str) -> Commit:
@@ -177,7 +190,7 @@ def served_version(session: Session, row: Version) -> dict[str, Any]:
             if (offered := _known_capabilities(row)) is None:
                 if len(_capabilities) >= _MOST_CAPABILITIES:
                     _capabilities.clear()
-                offered = _find_capabilities(version, LoadedVersion(session, row.id).model)
+                offered = _find_capabilities(version, LoadedVersion.load(session, row.id).model)
                 _capabilities[row.id, row.created_at] = offered
     return for_caller({**version, "capabilities": offered})
 
@@ -203,7 +216,8 @@ def learner_config(version: Mapping[str, Any], params: Params | None = None) -> 
     """The settings that the version was made with, or those with other `params`."""
     params = version["params"] if params is None else params
     return LearnerConfig(
-        version["algorithm"],
+        # Another library's tree is pruned as a CART tree is.
+        version["algorithm"] if version["algorithm"] in ALGORITHMS else "cart",
         params,
         version["seed"],
         Constraints.among(version),

@@ -72,7 +72,7 @@ def prepare(service: Service, *, model: str, version: str | None, dataset: str, 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
         _check_version(session, payload)
-        version = LoadedVersion(session, payload["version_id"])
+        version = LoadedVersion.load(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
         is_recorded = find_model(session, version.model_name).record_decisions
     options, waiting, n_errors = Options.of(payload), Spool(), 0

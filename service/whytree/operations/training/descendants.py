@@ -40,6 +40,7 @@ _NOT_INHERITED = OF_ONE_VERSION | {
     "validation_replaced",
     "weights_scaled",
 }
+_OF_AN_IMPORT = ("imported", "best_iteration")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Ancestor:
         validation = self.validation
         return {
             **fields_of({**self.document, **payload}, ECHOED),
-            **fields_of(self.document, (*BESIDE_MODEL, "edits")),
+            **fields_of(self.document, (*BESIDE_MODEL, "edits", "has_teacher_columns")),
             **asdict(Constraints.among(self.document)),
             "chosen_params": [],
             "validation": validation.dataset if validation else None,
@@ -79,7 +80,9 @@ class Ancestor:
 
 def load_ancestor(session: Session, payload: Payload) -> Ancestor:
     """A validation set that cannot be used is refused if the job requires one, and otherwise left out."""
-    version = LoadedVersion(session, payload["version_id"])
+    version = LoadedVersion.load(session, payload["version_id"])
+    if payload.get("dataset") not in (None, version.document["dataset"]):
+        version = _as_trained_on(version, payload["dataset"])
     document, model = version.document, version.model
     training = training_rows(session, version, model.features)
     if payload["validation"] is None:
@@ -100,6 +103,13 @@ def load_ancestor(session: Session, payload: Payload) -> Ancestor:
             return Ancestor(document, model, training, warnings=(notice("validation_replaced", message),))
     was_tuned = was_tuned_on(session, document["tuned_on"], dataset)
     return Ancestor(document, model, training, validation, dataset.sha256, was_tuned)
+
+
+def _as_trained_on(version: LoadedVersion, dataset: str) -> LoadedVersion:
+    warnings = [each for each in version.document["warnings"] if each["code"] not in _OF_AN_IMPORT]
+    return version.under(
+        {"dataset": dataset, "has_teacher_columns": True, "validation_fraction": None, "warnings": warnings}
+    )
 
 
 def unless_deleted(ancestor_id: int, add_version: Commit) -> Commit:

@@ -84,7 +84,9 @@ def given_params(version: VersionDocument) -> Params:
 
 def given_limits(version: VersionDocument, names: Sequence[str] = _LIMITS) -> Params:
     """The limits on a tree that were asked for, as against its learner's defaults."""
-    algorithm, given = ALGORITHMS[version["algorithm"]], given_params(version)
+    if (algorithm := ALGORITHMS.get(version["algorithm"])) is None:
+        return {}
+    given = given_params(version)
     defaults = algorithm.resolve(version["task"], {})
     limits = {name: given[name] for name in names if given.get(name) not in (None, defaults.get(name))}
     # Boosting alone takes a `min_leaf` below 1.
@@ -237,6 +239,8 @@ def _reused(request: Request, like: VersionDocument | None) -> Request:
     if like is None:
         return {}
     reused = fields_of(like, _REUSED)
+    if like["algorithm"] not in ALGORITHMS:
+        del reused["algorithm"]
     if request.get("weight", like["weight"]) != like["weight"]:
         del reused["weight_is_count"]
     if not request.keys() & {"validation", "validation_fraction"}:

@@ -47,7 +47,7 @@ def prepare(service: Service, request: Request) -> Prepare:
 
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
-        version, request = LoadedVersion(session, payload["version_id"]), payload["request"]
+        version, request = LoadedVersion.load(session, payload["version_id"]), payload["request"]
         fields, warnings = settle(session, version, request, reads_rows=True)
     inherited = [each for each in version.document["warnings"] if each["code"] not in OF_ONE_VERSION]
     own = {"origin": "policy", "description": request.get("description"), "warnings": [*warnings, *inherited]}

@@ -14,7 +14,7 @@ from whytree.engine.measure.metrics import evaluate
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.progress import portion
-from whytree.engine.train import cross_validate, train
+from whytree.engine.train import Trained, cross_validate, train
 from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
@@ -63,6 +63,11 @@ class PlanRows:
     validation: Labelled | None = None
     held_out: Table | None = None
 
+    @property
+    def seen(self) -> Seen:
+        columns = [*self.training.sample.features, self.training.sample.target]
+        return Seen(self.training, columns, self.sampling, Notation.of(self.plan.read_as))
+
 
 def prepare(service: Service, request: Request, upload: tuple[Cells, ReadOptions] | None) -> Prepare:
     """An uploaded table is stored with the job, so a refused request leaves nothing behind."""
@@ -104,9 +109,37 @@ def _policy_left_behind(session: Session, name: str) -> list[Notice]:
 def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     with service.database.read() as session:
         loaded = load_rows(session, TrainingPlan(**payload))
-        plan, training, validation = loaded.plan, loaded.training, loaded.validation
-        classes = training.sample.target.categories
+        plan, classes = loaded.plan, loaded.training.sample.target.categories
         check_addition(session, plan.model, {"target": plan.target, "task": plan.task, "classes": classes})
+    trained, provenance = fit(loaded, progress)
+    model, report = trained.model, trained.pruning()
+    if plan.policy_to_keep is not None:
+        with service.database.read() as session:
+            kept, lost = kept_policy(
+                plan.policy_to_keep, model, columns_of(session, find_dataset(session, plan.dataset))
+            )
+        provenance |= kept | {"warnings": [*lost, *provenance["warnings"]]}
+    unseen = loaded.validation.sample if loaded.validation else None
+    add_version = new_version(
+        plan.model, model, provenance, training=loaded.training.sample, validation=unseen
+    )
+
+    def commit(session: Session) -> dict[str, Any]:
+        # Held-out rows are stored with the version or not at all, so only now do they have an id.
+        if loaded.held_out is not None:
+            provenance["validation"] = store_table(session, loaded.held_out).id
+        provenance["pruning"] = report and {**report, "validation": provenance["validation"]}
+        provenance["tuned_on"] = (
+            [find_dataset(session, provenance["validation"]).sha256] if trained.tuned else []
+        )
+        return add_version(session)
+
+    return commit
+
+
+def fit(loaded: PlanRows, progress: Progress) -> tuple[Trained, dict[str, Any]]:
+    """Also returns how the model was made and how it scored."""
+    plan, training, validation = loaded.plan, loaded.training, loaded.validation
     sample, unseen = training.sample, validation.sample if validation else None
     share = _FITTING_SHARE / (1 + (plan.folds or 0))
     started = time.perf_counter()
@@ -118,7 +151,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         needs_score=unseen is None and plan.folds is None,
     )
     fit_seconds = time.perf_counter() - started
-    model, report = trained.model, trained.pruning()
+    model = trained.model
     folded = None if validation else trained.cross_validation
     if plan.folds is not None:
         folded, _ = cross_validate(
@@ -155,31 +188,12 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             *([] if validation or folded or trained.out_of_bag else [NO_HELD_OUT_SCORE]),
         ],
     }
-    if plan.policy_to_keep is not None:
-        with service.database.read() as session:
-            kept, lost = kept_policy(
-                plan.policy_to_keep, model, columns_of(session, find_dataset(session, plan.dataset))
-            )
-        provenance |= kept | {"warnings": [*lost, *provenance["warnings"]]}
-    add_version = new_version(plan.model, model, provenance, training=sample, validation=unseen)
-
-    def commit(session: Session) -> dict[str, Any]:
-        # Held-out rows are stored with the version or not at all, so only now do they have an id.
-        if loaded.held_out is not None:
-            provenance["validation"] = store_table(session, loaded.held_out).id
-        provenance["pruning"] = report and {**report, "validation": provenance["validation"]}
-        provenance["tuned_on"] = (
-            [find_dataset(session, provenance["validation"]).sha256] if trained.tuned else []
-        )
-        return add_version(session)
-
-    return commit
+    return trained, provenance
 
 
-def load_rows(session: Session, plan: TrainingPlan) -> PlanRows:
-    dataset, sampling = find_dataset(session, plan.dataset), Sampling.of(vars(plan))
-    names = sampling.columns(plan.features)
-    frame = load_frame(session, dataset, names)
+def split_rows(frame: pl.DataFrame, plan: TrainingPlan) -> tuple[PlanRows, Floats]:
+    """The rows to train on, and those of `validation_fraction`. Also returns each row's held-out share."""
+    sampling = Sampling.of(vars(plan))
     is_count, warnings = settle_counts(frame, plan.features, plan.target, plan.weight, plan.weight_is_count)
     sampling = replace(sampling, weight_is_count=is_count)
     held = sampling.held_out(frame)
@@ -187,19 +201,25 @@ def load_rows(session: Session, plan: TrainingPlan) -> PlanRows:
     training.warnings.extend([*warnings, *_target_notices(training.sample)])
     if plan.group is None:
         training.warnings.extend(repeated_rows(training.sample, are_counted=bool(is_count)))
-    seen = Seen(
-        training, [*training.sample.features, training.sample.target], sampling, Notation.of(plan.read_as)
-    )
-    if plan.validation_fraction is not None:
-        validation = _validation_rows(frame, plan.dataset, seen, held)
-        validation.warnings.extend(seen.share_notices(session, dataset, validation.rows))
+    rows = PlanRows(plan, sampling, training)
+    if plan.validation_fraction is None:
+        return rows, held
+    return replace(rows, validation=_validation_rows(frame, plan.dataset, rows.seen, held)), held
+
+
+def load_rows(session: Session, plan: TrainingPlan) -> PlanRows:
+    dataset = find_dataset(session, plan.dataset)
+    frame = load_frame(session, dataset, Sampling.of(vars(plan)).columns(plan.features))
+    rows, held = split_rows(frame, plan)
+    if validation := rows.validation:
+        validation.warnings.extend(rows.seen.share_notices(session, dataset, validation.rows))
         originals = originals_at(load_originals(session, dataset), np.flatnonzero(held > 0))
-        table = part_table(sampling.part(load_frame(session, dataset), held), dataset, originals)
-        return PlanRows(plan, sampling, training, validation, table)
+        part = rows.sampling.part(load_frame(session, dataset), held)
+        return replace(rows, held_out=part_table(part, dataset, originals))
     if plan.validation is None:
-        return PlanRows(plan, sampling, training)
+        return rows
     try:
-        return PlanRows(plan, sampling, training, _stored_validation(session, plan, plan.validation, seen))
+        return replace(rows, validation=_stored_validation(session, plan, plan.validation, rows.seen))
     except Invalid as fault:
         if plan.fallback_fraction is None:
             raise

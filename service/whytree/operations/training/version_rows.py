@@ -24,11 +24,15 @@ def training_rows(session: Session, version: LoadedVersion, features: tuple[Colu
         return None
     sampling = Sampling.of(version.document)
     names = sampling.columns([feature.name for feature in features])
-    frame = load_frame(session, find_dataset(session, dataset), names)
+    stored, model = find_dataset(session, dataset), version.model
+    if version.document["has_teacher_columns"]:
+        frame = load_as(session, stored, names, names, [*features, model.target], version.notation)
+    else:
+        frame = retype(load_frame(session, stored, names), column_types(version.document))
     return bound_sample(
-        retype(frame, column_types(version.document)),
+        frame,
         features,
-        version.model.target,
+        model.target,
         dataset=dataset,
         sampling=sampling,
         noun="Rows",

@@ -68,7 +68,15 @@ def _encode(series: pl.Series, name: str, out: Floats) -> Column:
     np.add(as_floats(series), 0.0, out=out)
     if kind == "boolean":
         return Column(name, kind, (False, True), has_gaps)
-    known = out[~np.isnan(out)] if has_gaps else out
+    return describe_cells(Column(name, kind), out, has_gaps)
+
+
+def describe_cells(column: Column, cells: Floats, has_gaps: bool | None = None) -> Column:
+    """The column, with the gaps, range, step and spread of these cells of it."""
+    has_gaps = bool(np.isnan(cells).any()) if has_gaps is None else has_gaps
+    if not column.is_ordered:
+        return replace(column, has_gaps=has_gaps)
+    name, kind, known = column.name, column.type, cells[~np.isnan(cells)] if has_gaps else cells
     if known.size == 0:
         return Column(name, kind, has_gaps=has_gaps)
     low, high = float(known.min()), float(known.max())

@@ -1,6 +1,6 @@
 """A whole frame as a model's cells. It reads each cell as `RowBinder` would."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -104,6 +104,22 @@ def bind_frame(
     if faults is None:
         found.check()
     return Bound(values, _Unseen(unseen), {}, tuple(absent), read_warnings=read_warnings, faults=found.by_row)
+
+
+def with_question_marks(
+    frame: pl.DataFrame, columns: Sequence[Column], sent: Callable[[str], pl.Series]
+) -> pl.DataFrame:
+    """Reading took `?` for a gap, but another library's model may have learnt it as a category.
+
+    `sent` gives a column of the frame as it came.
+    """
+    if not (knowing := [column.name for column in columns if "?" in column.categories]):
+        return frame
+    sent_as, restored = match_names((column.name for column in columns), frame.columns), frame.to_dict()
+    for name in filter(None, map(sent_as.get, knowing)):
+        is_mark = to_text(sent(name)).str.strip_chars(spelling.SPACES) == "?"
+        restored[name] = to_text(restored[name]).set(is_mark.fill_null(False), "?")
+    return pl.DataFrame(restored)
 
 
 def _copy_numbers(cells: pl.Series, column: Column, notation: Notation, out: Floats) -> bool:

@@ -10,7 +10,7 @@ from whytree.engine.memos import Lazy
 from whytree.engine.model.columns import Column
 from whytree.tables.binding.encoding import as_floats
 from whytree.tables.binding.faults import Faults
-from whytree.tables.binding.frames import check_percentages
+from whytree.tables.binding.frames import check_percentages, with_question_marks
 from whytree.tables.conventions import Convention
 from whytree.tables.names import match_names
 from whytree.tables.notation import Notation
@@ -80,7 +80,8 @@ class StoredRows:
                 check_percentages(cells, as_floats(numbers), column, self.first_row, found)
         if faults is None:
             found.check()
-        return pl.DataFrame(self.frame.to_dict() | changed) if changed else self.frame
+        frame = pl.DataFrame(self.frame.to_dict() | changed) if changed else self.frame
+        return with_question_marks(frame, columns, self._sent)
 
     def _sent(self, name: str) -> pl.Series:
         values, (key, _) = column_of(self.frame, name), keys_of_originals(self.positions[name])

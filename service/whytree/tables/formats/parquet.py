@@ -1,6 +1,8 @@
 """A Parquet file, as cells."""
 
 import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import orjson
@@ -22,22 +24,25 @@ def read_parquet(path: Path, limits: Limits) -> Cells:
         names, frame = _load(path, limits)
         note = pl.read_parquet_metadata(path).get("pandas", "")
         stored = {**_range_index(note, frame.height), **dict(zip(names, frame, strict=True))}
-        columns = {name: _cells(column, name) for name, column in stored.items()}
+        cells = cells_of_columns(stored, _categoricals(note))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0].replace(str(path), "the file")
         raise Invalid("malformed_file", f"The file cannot be read as Parquet ({cause}).") from error
-    categoricals = _categoricals(note)
-    declared: dict[str, ColumnType] = {
-        name: "categorical"
-        for name in names
-        if _is_meant_as_text(stored[name]) or (name in categoricals and stored[name].dtype.is_numeric())
-    }
-    machine_written = frozenset(name for name in stored if not _is_text(stored[name].dtype))
     index = frozenset(filter(_UNNAMED_INDEX.fullmatch, names))
     row_names = index if len(index) < len(names) else frozenset()
-    return Cells(
-        pl.DataFrame(columns), {"format": "parquet"}, [], declared, machine_written, row_names=row_names
-    )
+    return replace(cells, read_as={"format": "parquet"}, row_names=row_names)
+
+
+def cells_of_columns(columns: Mapping[str, pl.Series], categoricals: Collection[str] = ()) -> Cells:
+    """From columns that have types. Numbers among the `categoricals` are codes."""
+    frame = pl.DataFrame({name: _cells(column, name) for name, column in columns.items()})
+    declared: dict[str, ColumnType] = {
+        name: "categorical"
+        for name, column in columns.items()
+        if _is_meant_as_text(column) or (name in categoricals and column.dtype.is_numeric())
+    }
+    machine_written = frozenset(name for name, column in columns.items() if not _is_text(column.dtype))
+    return Cells(frame, {}, [], declared, machine_written)
 
 
 def _range_index(note: str, height: int) -> dict[str, pl.Series]:

@@ -1,0 +1,1 @@
+"""Models that other libraries made. Each reader gives a `ForeignModel`, and `building` makes that ours."""
