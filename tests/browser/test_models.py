@@ -253,7 +253,8 @@ def test_a_replay_whose_answer_differs_says_so(console, page):
     expect(page.locator("output")).to_have_text(said, use_inner_text=True)
 
 
-def test_a_booster_is_imported_tried_and_distilled(console, page):
+def test_a_booster_is_imported_and_distilled(console, page):
+    console.expects_refusals = True
     table = makers.table()
     frame = makers.numbers(table).assign(outcome=table["y"].map({0: "repaid", 1: "defaulted"}))
     console.client.post("/datasets?name=past", content=frame.to_csv(index=False)).raise_for_status()

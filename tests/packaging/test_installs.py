@@ -75,7 +75,7 @@ def test_the_client_installs_alone_and_calls_a_service(source, install, start_se
 
     monkeypatch.setenv("WHYTREE_URL", start_server().url)
     command = scripts / "whytree"
-    run(command, "train", "tennis", ROOT / "examples" / "weather.csv", "--target", "Play")
+    run(command, "train", "--model", "tennis", ROOT / "examples" / "weather.csv", "--target", "Play")
     script = (
         "from whytree import Client; print(Client().predict('tennis', {'Outlook': 'Overcast'})['prediction'])"
     )

@@ -28,9 +28,10 @@ class Maker:
     how_to_save: str
 
     def seconds_for(self, content: bytes) -> float:
-        """To read, check and store it. A number takes a hundred bytes while it is parsed."""
-        n_parts = 0 if UBJSON_START.match(content) else sum(map(content.count, (b",", b" ", b":", b"\n")))
-        return content.count(self.tree_mark) * 1.2 * MS + n_parts * 0.5 * US + len(content) * 60 * NS
+        """To read, check and store it."""
+        n_parts = sum(map(content.count, (b",", b" ", b":", b"\n", b"[")))
+        n_parts = len(content) // 5 if UBJSON_START.match(content) else n_parts
+        return content.count(self.tree_mark) * 1.2 * MS + n_parts * 0.5 * US + len(content) * 100 * NS
 
 
 MAKERS = {

@@ -3,6 +3,7 @@
 Some rows are answered again and again, with one feature set to ever higher values and the others as they are.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from whytree.engine.model.models import Model
 
 _MOST_ROWS_DRAWN = 5000
 _ROWS_FOR_ALL_FEATURES = 4000
+_MANY_TREES = 1000
 _N_VALUES = 17
 # Steps the other way make a feature `mixed` once they add up to this share of the main ones.
 _MOST_WOBBLE = 0.15
@@ -27,33 +29,33 @@ def drivers(model: Model, importances: dict[str, float], values: Floats | None) 
         _spread_out(model) if values is None else values[:, shuffled(values.shape[1], 0)[:_MOST_ROWS_DRAWN]]
     )
     values = np.ascontiguousarray(values)
-    # One row from each rule, so that a feature which only a small rule tests is seen to move.
-    deciders = model.predict(values)[1]
-    n_rows = min(max(_ROWS_FOR_ALL_FEATURES // max(len(shares), 1), 16), 128)
+    # One row from each rule, so that a feature which only a small rule tests is seen to move. Many trees
+    # have no one rule for a row.
+    deciders = model.predict(values if len(model.trees) < 2 else np.ascontiguousarray(values[:, :128]))[1]
+    n_rows = _ROWS_FOR_ALL_FEATURES // max(len(shares), 1) // (1 + len(model.trees) // _MANY_TREES)
+    n_rows = min(max(n_rows, 16), 128)
     own = np.sort(np.unique(deciders, return_index=True)[1])[: 4 * n_rows]
-    rows = np.repeat(values[:, np.union1d(own, np.arange(min(n_rows, len(deciders))))], _N_VALUES, axis=1)
-    rows, is_blend = np.ascontiguousarray(rows), bool((deciders < 0).all())
+    probe = model.prober(values[:, np.union1d(own, np.arange(min(n_rows, len(deciders))))])
+    is_blend = bool((deciders < 0).all())
     return [
         {
             "feature": name,
             "importance": share,
-            "direction": _direction(model, places[name], values[places[name]], rows, is_blend),
+            "direction": _direction(model, places[name], values[places[name]], probe, is_blend),
         }
         for name, share in shares.items()
     ]
 
 
-def _direction(model: Model, feature: int, cells: Floats, rows: Floats, is_blend: bool) -> str | None:
-    """`rows` has each row once for every value tried. It is changed in place, and put back."""
+def _direction(
+    model: Model, feature: int, cells: Floats, probe: Callable[[int, Floats], Floats], is_blend: bool
+) -> str | None:
     column, known = model.features[feature], cells[~np.isnan(cells)]
     if (column.is_nominal and column.type != "boolean") or len(model.class_keys) > 2 or len(known) == 0:
         return None
     tried = np.quantile(known, np.linspace(0, 1, _N_VALUES), method="nearest")
     tried[[0, -1]] = _range(column)
-    before = rows[feature].copy()
-    rows[feature] = np.tile(tried, rows.shape[1] // _N_VALUES)
-    outputs = model.predict(rows)[0][:, model.positive_class if len(model.class_keys) == 2 else 0]
-    rows[feature] = before
+    outputs = probe(feature, tried)[:, model.positive_class if len(model.class_keys) == 2 else 0]
     steps = np.diff(outputs.reshape(-1, _N_VALUES), axis=1)
     steps[np.abs(steps) <= 1e-12 * np.abs(outputs).max()] = 0
     # One row's way through an ensemble's many small steps is jagged, so there the mean over the rows counts.

@@ -9,6 +9,7 @@ A row's *scores* are `base` plus the *effect* of its leaf in each tree. `combine
     median         no sum: the answer is the output of the tree at the weighted median
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -20,7 +21,7 @@ from whytree.engine.model._forest import Forest
 from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.columns import Column
 from whytree.engine.model.decision_rule import DecisionRule
-from whytree.engine.model.models import Model, Size, TreeModel
+from whytree.engine.model.models import Model, Size, TreeModel, with_each
 from whytree.engine.model.tree import Tree
 from whytree.engine.threads import in_threads
 
@@ -114,6 +115,30 @@ class EnsembleModel(Model):
 
     def predict(self, values: Floats) -> tuple[Floats, Ints]:
         return self.outputs_of(self.scores(values)), np.full(values.shape[1], -1, dtype=np.int32)
+
+    def prober(self, values: Floats) -> Callable[[int, Floats], Floats]:
+        """Walks only the trees that test the feature, or the work would be the features times the trees."""
+        if self.combine == "median":
+            return super().prober(values)
+        values, testing = np.ascontiguousarray(values), [list[int]() for _ in self.features]
+        for place, tree in enumerate(self.trees):
+            for feature in tree.tested_features():
+                testing[feature].append(place)
+        scores = self.scores(values)
+
+        def probe(feature: int, cells: Floats) -> Floats:
+            own, rows = testing[feature], with_each(values, feature, cells)
+            forest = Forest(
+                [self.trees[at] for at in own],
+                [self.effects[at] for at in own],
+                list(map(self.first_column, own)),
+            )
+            before, after = (np.zeros((each.shape[1], len(self.base))) for each in (values, rows))
+            forest.add_effects(values, before, 0, len(before))
+            forest.add_effects(rows, after, 0, len(after))
+            return self.outputs_of(np.repeat(scores - before, len(cells), axis=0) + after)
+
+        return probe
 
     def raised_class(self, tree: int) -> str | None:
         """Of boosted classes, the one that a positive leaf of this tree makes more likely."""

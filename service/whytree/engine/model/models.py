@@ -1,6 +1,7 @@
 """The kinds of model, and what they all can do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypedDict
@@ -20,6 +21,13 @@ class Size(TypedDict):
     leaves: int
     depth: int
     rules: int
+
+
+def with_each(values: Floats, feature: int, cells: Floats) -> Floats:
+    """Each row once for every one of `cells`, which is its value of the feature."""
+    rows = np.ascontiguousarray(np.repeat(values, len(cells), axis=1))
+    rows[feature] = np.tile(cells, values.shape[1])
+    return rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -78,6 +86,14 @@ class Model(ABC):
     @abstractmethod
     def consulted(self, values: Floats, row: int) -> set[int]:
         """The features that one row's answer rests on."""
+
+    def prober(self, values: Floats) -> Callable[[int, Floats], Floats]:
+        """For a feature and some cells: the outputs of each row in turn, with each cell in that feature."""
+
+        def probe(feature: int, cells: Floats) -> Floats:
+            return self.predict(with_each(values, feature, cells))[0]
+
+        return probe
 
     def reach(self, values: Floats, row: int) -> tuple[Ints, Floats]:
         """The deciders whose blend is one row's output, and their shares in it."""

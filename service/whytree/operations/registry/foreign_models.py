@@ -47,7 +47,9 @@ def read_foreign(
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and what its version will say of how it was made."""
     maker = MAKERS[format]
-    admit(maker.seconds_for(content), settings.max_work_seconds, "Importing this model", "Use fewer trees")
+    admit(
+        maker.seconds_for(content), settings.max_work_seconds, "Importing this model", "Import a smaller one"
+    )
     with refusing_damage(maker):
         foreign = maker.read(content)
         check_size(settings, len(foreign.features), foreign.n_classes)
