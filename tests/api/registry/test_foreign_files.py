@@ -94,6 +94,9 @@ def test_names_that_do_not_fit_the_model_are_refused(client, params, field):
 
 def test_an_enormous_file_is_refused_before_it_is_read(client):
     assert problem_with(client, b"tree\n" + b"\nTree=0" * 100_000, 413)["code"] == "too_much_work"
+    full = b"cat_threshold=" + b"4294967295 " * 200_000
+    dense = saved(fit_lightgbm(makers.features(TABLE), TABLE["y"])).replace(b"cat_threshold=", full, 1)
+    assert problem_with(client, dense, 413)["code"] == "model_too_large"
     endless = b"{i\x07learner[$Z#L" + (2**62).to_bytes(8)
     assert problem_with(client, endless, 413)["code"] == "model_too_large"
     claimed = saved(fit_xgboost(X.to_numpy(float), TABLE["y"]), "json").replace(

@@ -6,16 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from whytree.engine.constraints import Constraints
-from whytree.engine.importers.foreign import ForeignFeature, ForeignModel, ForeignTree, need, quoted
+from whytree.engine.importers.foreign import (
+    ForeignFeature,
+    ForeignModel,
+    ForeignTree,
+    admit_categories,
+    need,
+    quoted,
+)
 from whytree.engine.importers.trees import Places, check_tree, our_tree
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import Column, ColumnType, Label, spell
 from whytree.engine.model.ensemble import EnsembleModel
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.tree import Tree
-from whytree.problems import Invalid, TooLarge
+from whytree.problems import Invalid
 
-_MOST_CATEGORIES_LISTED = 5_000_000
 _TARGET_TYPES: dict[type, ColumnType] = {bool: "boolean", str: "categorical"}
 
 
@@ -38,13 +44,13 @@ def build(
     need(has_numbers == (foreign.impurity in ("variance", "gain")), "its leaves do not suit its target")
     for tree in trees:
         check_tree(tree, len(foreign.features), 1 if has_numbers else len(classes))
+    n_listed = sum(len(codes) for tree in trees for codes in tree.subsets.values())
+    admit_categories(n_tested=n_listed)
     tests = _tests_of(trees, len(foreign.features))
+    admit_categories(n_distinct=sum(len(each.codes) for each in tests))
     columns, places = zip(*map(_column, foreign.features, tests), strict=True)
-    if sum(len(own.thresholds) * len(codes) for own, codes in zip(tests, places, strict=True)) > (
-        _MOST_CATEGORIES_LISTED
-    ):
-        detail = f"The tests would list over {_MOST_CATEGORIES_LISTED:,} levels. Send their codes instead."
-        raise TooLarge("model_too_large", detail)
+    n_levels = sum(len(own.thresholds) * len(codes) for own, codes in zip(tests, places, strict=True))
+    admit_categories(n_tested=n_listed + n_levels)
     order = sorted(range(len(classes)), key=classes.__getitem__)
     trees, base = _with_classes_in(order, foreign)
     by_feature = dict(enumerate(places))

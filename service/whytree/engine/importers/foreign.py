@@ -8,9 +8,10 @@ import numpy as np
 from whytree.engine.model.arrays import Flags, Floats, Positions
 from whytree.engine.model.columns import Label
 from whytree.engine.model.ensemble import Combine
-from whytree.problems import Invalid
+from whytree.problems import Invalid, TooLarge
 
 MOST_FEATURES = 100_000
+_MOST_CATEGORIES, _MOST_TESTED_CATEGORIES = 300_000, 5_000_000
 
 
 @dataclass(kw_only=True)
@@ -78,6 +79,17 @@ def need(holds: object, fault: str) -> None:
 def unsupported(what: str, offered: str) -> Invalid:
     detail = f"The model has {what}, whose answers cannot be reproduced exactly here. {offered}"
     return Invalid("unsupported_model", detail)
+
+
+def admit_categories(*, n_distinct: int = 0, n_tested: int = 0) -> None:
+    """A few bytes of a file may stand for many. `n_tested` counts a category once for each test of it."""
+    for count, most, what in (
+        (n_distinct, _MOST_CATEGORIES, "features have"),
+        (n_tested, _MOST_TESTED_CATEGORIES, "tests list"),
+    ):
+        if count > most:
+            detail = f"The model's {what} {count:,} categories together, over {most:,}. Group the rare ones."
+            raise TooLarge("model_too_large", detail)
 
 
 def quoted(text: object) -> str:

@@ -10,6 +10,7 @@ from whytree.engine.importers.foreign import (
     ForeignFeature,
     ForeignModel,
     ForeignTree,
+    admit_categories,
     feature_names,
     floats,
     need,
@@ -49,6 +50,9 @@ def read_lightgbm(content: bytes) -> ForeignModel:
     need(len(blocks) == len(header["tree_sizes"].split()) >= per_round, "some of its trees are missing")
     if "average_output" in header:
         factor /= len(blocks) // per_round
+    sets = (whole_numbers(block.get("cat_threshold", "").split()).astype(np.uint32) for block in blocks)
+    n_tested = sum(int(np.bitwise_count(words).sum()) for words in sets)
+    admit_categories(n_distinct=header["feature_infos"].count(":"), n_tested=n_tested)
     features = _features(header, settings.get("categorical_feature", ""))
     trees, kinds = zip(*(_tree(block, factor) for block in blocks), strict=True)
     _note_gaps(features, trees, kinds)

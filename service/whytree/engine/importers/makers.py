@@ -29,9 +29,9 @@ class Maker:
 
     def seconds_for(self, content: bytes) -> float:
         """To read, check and store it."""
-        n_parts = sum(map(content.count, (b",", b" ", b":", b"\n", b"[")))
-        n_parts = len(content) // 5 if UBJSON_START.match(content) else n_parts
-        return content.count(self.tree_mark) * 1.2 * MS + n_parts * 0.5 * US + len(content) * 100 * NS
+        n_parts = sum(map(content.count, (b",", b" ", b":", b"\n", b"[", b"{")))
+        n_parts = len(content) // 4 if UBJSON_START.match(content) else n_parts
+        return content.count(self.tree_mark) * 1.6 * MS + n_parts * US + len(content) * 200 * NS
 
 
 MAKERS = {

@@ -9,7 +9,7 @@ import orjson
 
 from whytree.engine.constraints import Constraints
 from whytree.engine.importers.building import build, lacking_names
-from whytree.engine.importers.foreign import ForeignModel, need, quoted, unsupported
+from whytree.engine.importers.foreign import ForeignModel, admit_categories, need, quoted, unsupported
 from whytree.engine.importers.makers import MAKERS, Maker, damaged, refusing_damage
 from whytree.engine.kinds import stored
 from whytree.engine.model.columns import Label, show_number, spell
@@ -53,6 +53,7 @@ def read_foreign(
     with refusing_damage(maker):
         foreign = maker.read(content)
         check_size(settings, len(foreign.features), foreign.n_classes)
+        admit_categories(n_distinct=sum(len(each.categories or ()) for each in foreign.features))
         target = tidy(options.get("target", DEFAULT_TARGET))
         _name_features(foreign, target, options)
         warnings = [_imported(maker, foreign, options), *_keep_rounds(foreign, options.get("rounds"))]
