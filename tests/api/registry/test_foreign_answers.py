@@ -79,7 +79,7 @@ def test_json_and_ubjson_give_one_model(client):
 
 def test_a_lightgbm_file_may_have_come_through_windows(client):
     content = saved(fit_lightgbm(X, TABLE["y"]))
-    files = [content, b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n")]
+    files = [content, b"\xef\xbb\xbf" + content.replace(b"\n", b" \r\n")]
     assert len({imported(client, each, format="lightgbm")["fingerprint"] for each in files}) == 1
 
 

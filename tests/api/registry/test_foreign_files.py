@@ -73,6 +73,7 @@ def test_the_wrong_kind_of_file_is_named(client):
         (b"a,b\n1,2\n", "no sound LightGBM model"),
     ]:
         assert cause in problem_with(client, content, format="lightgbm")["detail"]
+    assert "neither JSON nor" in problem_with(client, b"<PMML/>", 400)["detail"]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from whytree.store.paging import Page
 blueprint = Blueprint(
     "Keys",
     "Send a key as `Authorization: Bearer KEY`. The roles are `predict`, `train` and `admin`, and each "
-    "includes the one before. A service that listens on loopback is open until it gets its first key.",
+    "includes the one before. `audit` reads decisions and changes nothing. A service that listens on "
+    "loopback is open until it gets its first key.",
 )
 
 

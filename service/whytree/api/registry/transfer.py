@@ -22,7 +22,7 @@ from whytree.operations.registry import exporting
 from whytree.operations.registry.catalog import Catalog
 from whytree.operations.registry.foreign_models import DEFAULT_TARGET, import_foreign
 from whytree.operations.registry.importing import import_version
-from whytree.problems import Invalid
+from whytree.problems import Invalid, Malformed
 
 exports = Blueprint("Exports", "A version as a file that gives the same answers elsewhere.")
 
@@ -64,6 +64,7 @@ def export_version(query: dict[str, Any], name: str, ref: str) -> Response:
 imports = Blueprint("Imports", "A version from another service, or a model from another library.")
 
 _OURS = "json"
+_FIRST_BYTES = 100
 _LABEL = {"type": ["string", "number", "boolean"]}
 
 
@@ -142,6 +143,9 @@ def _format_of(content: bytes, asked: str | None) -> str:
     if asked and found and found != asked:
         detail = f"The file is a model of {MAKERS[found].title}. Set 'format' to '{found}', or leave it out."
         raise Invalid("unknown_format", detail, field="format")
+    if not (asked or found or b"{" in content[:_FIRST_BYTES]):
+        detail = "The file is neither JSON nor a model that LightGBM or XGBoost saved. Send one of those."
+        raise Malformed("malformed_json", detail)
     return asked or found or _OURS
 
 

@@ -1,5 +1,6 @@
 """LightGBM's text model. Tests follow `NumericalDecision` and `CategoricalDecision` in its tree.h."""
 
+import codecs
 import json
 import re
 from collections.abc import Sequence
@@ -36,7 +37,8 @@ Fields = dict[str, str]
 
 
 def read_lightgbm(content: bytes) -> ForeignModel:
-    body, end, tail = content.decode("utf-8-sig").replace("\r\n", "\n").partition("\nend of trees")
+    lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
+    body, end, tail = b"\n".join(map(bytes.rstrip, lines)).decode().partition("\nend of trees")
     need(end and ("\nparameters:" in tail) == ("\nend of parameters" in tail), "it breaks off before its end")
     header, *blocks = map(_fields, body.split("\nTree="))
     settings = dict(re.findall(r"^\[(boosting|categorical_feature): (.*)\]$", tail, re.MULTILINE))

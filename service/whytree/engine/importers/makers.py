@@ -29,14 +29,14 @@ class Maker:
 
     def seconds_for(self, content: bytes) -> float:
         """To read, check and store it."""
-        n_parts = sum(map(content.count, (b",", b" ", b":", b"\n", b"[", b"{")))
+        n_parts = sum(map(content.count, (b",", b" ", b":", b"\n", b"\r", b"[", b"{")))
         n_parts = len(content) // 4 if UBJSON_START.match(content) else n_parts
         return content.count(self.tree_mark) * 1.6 * MS + n_parts * US + len(content) * 200 * NS
 
 
 MAKERS = {
     "lightgbm": Maker(
-        "LightGBM", _BLANK + rb"tree\r?\n", b"\nTree=", read_lightgbm, "booster.save_model('model.txt')"
+        "LightGBM", _BLANK + rb"tree *[\r\n]", b"Tree=", read_lightgbm, "booster.save_model('model.txt')"
     ),
     "xgboost": Maker(
         "XGBoost",

@@ -83,7 +83,7 @@ def read_foreign(
 
 def _name_features(foreign: ForeignModel, target: str, options: Options) -> None:
     """In place, and spelt as a table's cells are once read."""
-    names = [tidy(each) for each in options.get("features") or (each.name for each in foreign.features)]
+    names = [_text(each) for each in options.get("features") or (each.name for each in foreign.features)]
     if len(names) != len(foreign.features):
         detail = f"The model has {len(foreign.features):,} features, and {len(names):,} are named. Name each."
         raise Invalid("invalid_features", detail, field="features")
@@ -99,7 +99,7 @@ def _name_features(foreign: ForeignModel, target: str, options: Options) -> None
         if not (given if place is None else names[place] in given):
             raise lacking_names(None if place is None else names[place], cause)
     for feature, name in zip(foreign.features, names, strict=True):
-        feature.name = name.encode().decode()  # refuses half a character
+        feature.name = name
         if (labels := given.get(name, feature.categories)) is not None:
             feature.categories = list(texts := [_text(each) for each in labels])
             if (repeated := _repeated(texts)) is not None:
@@ -108,7 +108,9 @@ def _name_features(foreign: ForeignModel, target: str, options: Options) -> None
 
 def _text(label: Label) -> str:
     need(isinstance(label, str | int | float), "a category is neither text nor a number")
-    return tidy(spell(show_number(label) if isinstance(label, float) else label)).encode().decode()
+    text = tidy(spell(show_number(label) if isinstance(label, float) else label))
+    need(b"\0" not in text.encode(), "a name holds a NUL")  # encoding refuses half a character
+    return text
 
 
 def _repeated(texts: Sequence[str]) -> str | None:
