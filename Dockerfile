@@ -20,6 +20,14 @@ RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))
         > requirements.txt \
     && python -m venv --without-pip /opt/whytree \
     && python -m pip --python /opt/whytree/bin/python install --constraint constraints.txt --requirement requirements.txt
+# Such as "dask".
+ARG EXTRAS=""
+RUN for extra in $EXTRAS; do \
+        python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$extra'], sep='\n')" \
+            > extra.txt \
+        && python -m pip --python /opt/whytree/bin/python install --constraint constraints.txt --requirement extra.txt \
+        || exit 1; \
+    done
 COPY README.md ./
 COPY examples examples
 COPY migrations migrations

@@ -18,9 +18,10 @@ PACKAGE := .venv/.package
 KERNELS := .venv/.kernels
 DEV := .venv/.dev
 BENCH := .venv/.bench
+GENERATOR := .venv/generator/bin/openapi-python-client
 AXE := .venv/node_modules/axe-core/axe.min.js
 
-.PHONY: run wheels test test-thorough test-runtime test-postgres test-faults test-browser test-openapi test-exports test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
+.PHONY: run wheels test test-thorough test-runtime test-postgres test-faults test-browser test-openapi test-exports test-platforms test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -50,8 +51,9 @@ ONLY_COMPUTING := registry/test_capabilities.py monitoring/test_alerts.py polici
 	$(addprefix serving/test_,ensemble_answers.py every_door.py headline_rule.py many_branches.py promise.py)
 
 test-postgres: $(KERNELS) $(DEV)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres -m 'not real_tables' \
-		$(addprefix --ignore tests/api/,$(ONLY_COMPUTING)) tests/api tests/runtime $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres --pgbouncer -m 'not real_tables' \
+		$(addprefix --ignore tests/api/,$(ONLY_COMPUTING)) tests/api tests/runtime/test_jobs.py $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres tests/runtime $(ARGS)
 
 # KILLS and SEED, from the command line or the environment, vary the run.
 test-faults: $(KERNELS) $(DEV)
@@ -66,6 +68,10 @@ test-openapi: $(KERNELS) $(DEV)
 test-exports: $(KERNELS) $(DEV)
 	$(BIN)/pytest tests/exports $(ARGS)
 
+# By file, since each starts servers of its own.
+test-platforms: $(KERNELS) $(DEV) $(GENERATOR)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/platforms $(ARGS)
+
 test-packaging: $(KERNELS) $(DEV)
 	$(BIN)/pytest tests/packaging $(ARGS)
 
@@ -73,7 +79,7 @@ test-containers: $(KERNELS) $(DEV)
 	$(BIN)/pytest tests/containers $(ARGS)
 
 check-compose:
-	$(COMPOSE) config --quiet
+	$(COMPOSE) --profile dask config --quiet
 
 # cython-lint looks for pycodestyle on the PATH.
 lint: $(KERNELS) $(DEV)
@@ -115,6 +121,11 @@ prerequisites:
 
 $(AXE): | $(BIN)/pip
 	npm install --silent --no-save --prefix .venv axe-core@4
+
+# Apart, since it needs other releases of some libraries than the service does.
+$(GENERATOR): | $(BIN)/pip
+	$(PYTHON) -m venv .venv/generator
+	.venv/generator/bin/python -m pip install --quiet --disable-pip-version-check openapi-python-client==0.29.1
 
 $(BIN)/pip:
 	@$(MAKE) --no-print-directory prerequisites

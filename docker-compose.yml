@@ -17,6 +17,21 @@ x-whytree: &whytree
     database:
       condition: service_healthy
 
+# Whoever reaches a Dask scheduler can run code on its workers, so their network has no way in or out.
+x-dask: &dask
+  <<: *whytree
+  profiles: [dask]
+  build:
+    context: .
+    args:
+      EXTRAS: dask
+  networks: [dask]
+  environment:
+    # It samples a hundred times a second, for a dashboard that is off.
+    DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED: "False"
+  healthcheck:
+    disable: true
+
 x-settings: &settings
   WHYTREE_DATABASE_URL: postgresql://whytree@/whytree?host=/run/postgresql
 
@@ -56,6 +71,29 @@ services:
     environment: *settings
     healthcheck:
       disable: true
+
+  worker-on-dask:
+    <<: *dask
+    command: [worker]
+    environment:
+      <<: *settings
+      WHYTREE_DASK_SCHEDULER: tcp://dask-scheduler:8786
+
+  dask-scheduler:
+    <<: *dask
+    entrypoint: [dask, scheduler, --no-dashboard]
+    volumes: []
+    depends_on: {}
+
+  dask-worker:
+    <<: *dask
+    entrypoint: [dask, worker, "tcp://dask-scheduler:8786", --nthreads=1, --no-dashboard]
+    volumes: []
+    depends_on: {}
+
+networks:
+  dask:
+    internal: true
 
 volumes:
   database:

@@ -12,6 +12,7 @@ from benchmarks import compact, default_training, loading, pruning, reading, sca
 from benchmarks.harness import Target
 from benchmarks.http import (
     bounds,
+    cluster,
     endurance,
     footprint,
     growth,
@@ -44,6 +45,7 @@ BENCHMARKS: dict[str, Callable[[int], list[Target]]] = {
     "endurance": endurance.run,
     "recording": recording.run,
     "monitoring": monitoring.run,
+    "cluster": cluster.run,
     "bounds": bounds.run,
     "growth": growth.run,
     "cold-callers": bounds.cold_callers,

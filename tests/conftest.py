@@ -7,7 +7,7 @@ import hypothesis
 import pytest
 
 from tests.databases import database_at
-from tests.postgres import Postgres
+from tests.postgres import Pooled, Postgres
 from tests.servers import WHYTREE, Server, empty_tables, environment
 from whytree.api.app import create_app
 from whytree.operations.core.context import Service
@@ -27,13 +27,14 @@ hypothesis.settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="use a throwaway PostgreSQL instead of SQLite")
+    parser.addoption("--pgbouncer", action="store_true", help="with --postgres, reach it through PgBouncer")
 
 
 @pytest.fixture(scope="session")
 def new_storage(request, tmp_path_factory):
     """Returns the settings of an empty database, on SQLite or, with --postgres, on PostgreSQL."""
     if request.config.getoption("--postgres"):
-        with Postgres() as server:
+        with Pooled() if request.config.getoption("--pgbouncer") else Postgres() as server:
             yield lambda: {"home": tmp_path_factory.mktemp("home"), "database_url": server.new_database()}
     else:
         yield lambda: {"home": tmp_path_factory.mktemp("home")}

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from random import Random
 
+import polars as pl
+import pytest
+
 from tests.api.calls import answers_for, rules_of, train
-from tests.engine.samples import labelled_rows, random_sample, real_sample
+from tests.engine.samples import data_folder, labelled_rows, random_sample, real_sample
 from whytree.engine.model.columns import DAY, MINUTE, show_time
 from whytree.operations.registry.catalog import Catalog
 
@@ -99,6 +102,17 @@ REAL_CASES = {
         ("auto-mpg", "cart", {"max_leaves": 40}),
     ]
 }
+ENSEMBLES = [
+    (2, "gradient_boosting", {"params": {"n_trees": 230, "max_leaves": 3, "early_stopping": False}}),
+    (2, "random_forest", {"params": {"n_trees": 10, "max_leaves": 8}, "cutoff": 0.3}),
+    (2, "bagging", {"params": {"n_trees": 6, "max_leaves": 8, "voting": "soft"}, "positive_class": 0}),
+    (2, "adaboost", {"params": {"n_trees": 8}}),
+    (3, "gradient_boosting", {"params": {"n_trees": 6, "early_stopping": False}}),
+    (3, "random_forest", {"params": {"n_trees": 4}, "costs": COSTS}),
+    (3, "adaboost", {"params": {"n_trees": 8}}),
+    (0, "gradient_boosting", {"params": {"n_trees": 12}}),
+    (0, "random_forest", {"params": {"n_trees": 5, "max_leaves": 8}}),
+]
 
 
 @dataclass
@@ -165,3 +179,27 @@ def exported(client, format, **params):
     answer = export(client, format, **params)
     assert answer.status_code == 200, answer.text
     return answer.text
+
+
+def boosted_on_gaps(client):
+    """A version of 100 trees on the home equity loans, and every fifth of its rows."""
+    table = pl.read_csv(data_folder() / "risk/hmeq.csv", infer_schema_length=None)
+    rows = table.drop("fold").rename({"BAD": "y"}).to_dicts()
+    params = {"n_trees": 100, "early_stopping": False}
+    version = train(client, rows=rows, algorithm="gradient_boosting", params=params)
+    assert version["size"]["trees"] == 100
+    assert sum(None in row.values() for row in rows[::5]) > 400
+    return version, rows[::5]
+
+
+def check_sql(client, database, version, rows, **params):
+    """The query gives /predict's very predictions, and its probabilities to 1e-9."""
+    types = {each["name"]: each["type"] for each in version["features"]}
+    answers = answers_for(client, rows)
+    assert len({answer["prediction"] for answer in answers}) > 1
+    names, found = database.answers(exported(client, "sql", dialect=database.dialect, **params), types, rows)
+    columns = dict(zip(names, zip(*found, strict=True), strict=True))
+    assert list(columns["prediction"]) == [answer["prediction"] for answer in answers]
+    for key in answers[0].get("probabilities", ()):
+        expected = [answer["probabilities"][key] for answer in answers]
+        assert list(columns[f"probability_{key}"]) == pytest.approx(expected, rel=0, abs=1e-9)

@@ -1,14 +1,15 @@
-"""A throwaway PostgreSQL on loopback."""
+"""A throwaway PostgreSQL on loopback, alone or behind PgBouncer."""
 
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 import psycopg
+
+from tests.servers import eventually, free_port, is_listening, program
 
 # PostgreSQL refuses to run as root.
 OWNER = "postgres" if os.geteuid() == 0 else None
@@ -19,11 +20,6 @@ def programs():
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     assert found, "These tests need PostgreSQL's server programs (on Debian and Ubuntu, postgresql)."
     return Path(found).resolve().parent
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Postgres:
@@ -71,3 +67,30 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [programs() / program, "--pgdata=data", *arguments]
         subprocess.run(command, cwd=self._folder, user=OWNER, check=True, stdout=subprocess.DEVNULL)
+
+
+class Pooled(Postgres):
+    """In transaction mode. Its sessions take turns, so a transaction seldom gets that of the last."""
+
+    def __enter__(self):
+        super().__enter__()
+        self._own_port = free_port()
+        (self._folder / "users").write_text(f'"whytree" "{self.password}"\n')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self._own_port}\nunix_socket_dir =\n"
+            "auth_type = md5\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+            "max_client_conn = 500\nserver_idle_timeout = 5\n"
+        )
+        command = [program("pgbouncer"), "--quiet", "pgbouncer.ini"]
+        self._pooler = subprocess.Popen(command, cwd=self._folder, user=OWNER)
+        eventually(lambda: is_listening(self._own_port))
+        return self
+
+    def __exit__(self, *_):
+        self._pooler.kill()
+        self._pooler.wait()
+        super().__exit__()
+
+    def new_database(self):
+        return super().new_database().replace(f":{self.port}/", f":{self._own_port}/")

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -21,6 +23,23 @@ def environment(**settings):
     settings.setdefault("job_niceness", 0)
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start compiles the whole package again
     return inherited | {variable_of(name): str(value) for name, value in settings.items()}
+
+
+def program(name):
+    """Debian keeps servers off the PATH, and .ci/run puts what Debian lacks in .venv/programs."""
+    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:{sys.prefix}/programs/bin")
+    assert found, f"This test needs the program {name}. docs/contributing.md says where to get it."
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def empty_tables(service):

@@ -122,13 +122,14 @@ def _serving(command: Sequence[str], environment: Mapping[str, str]) -> Iterator
 
 
 @contextmanager
-def whytree(home: str | None = None, database_url: str = "") -> Iterator[Server]:
+def whytree(home: str | None = None, database_url: str = "", **environment: str) -> Iterator[Server]:
     """One web worker, with a key in force and every request logged. Only a given `home` outlasts it."""
     with (
         TemporaryDirectory() as scratch,
         _serving(
             ["whytree", "serve", "--workers=1", "--port={port}"],
-            {"WHYTREE_HOME": home or scratch, "WHYTREE_ADMIN_KEY": KEY, "WHYTREE_DATABASE_URL": database_url},
+            {"WHYTREE_HOME": home or scratch, "WHYTREE_ADMIN_KEY": KEY, "WHYTREE_DATABASE_URL": database_url}
+            | environment,
         ) as server,
     ):
         yield server

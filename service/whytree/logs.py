@@ -20,6 +20,7 @@ from structlog.typing import EventDict
 from whytree.settings import Settings, unknown_variables
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+_notes: ContextVar[dict[str, Any]] = ContextVar("notes")
 
 _OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE
 _STANDARD_ERROR = 2
@@ -36,6 +37,16 @@ def start_logging(settings: Settings) -> None:
     logging.captureWarnings(True)
     for variable, meant in unknown_variables().items():
         structlog.get_logger().warning("unknown setting", variable=variable, did_you_mean=meant)
+
+
+def start_notes() -> dict[str, Any]:
+    """What a new request adds to its log line."""
+    _notes.set({})
+    return notes()
+
+
+def notes() -> dict[str, Any]:
+    return _notes.get({})
 
 
 def write_entry(level: str, event: str, details: dict[str, Any]) -> None:

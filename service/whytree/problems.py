@@ -77,6 +77,10 @@ class Problem(Exception):
         if field is not None:
             self.errors.append({"field": field, "message": detail})
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A task on another machine sends its refusal back pickled."""
+        return Exception.__new__, (type(self), self.detail), vars(self)
+
     def document(self) -> dict[str, Any]:
         """The problem in the form of RFC 9457."""
         document = {

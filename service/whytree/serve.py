@@ -11,6 +11,7 @@ This process imports everything once and forks the rest, so it never handles a r
 import ctypes
 import errno
 import gc
+import mmap
 import os
 import platform
 import signal
@@ -19,7 +20,7 @@ import struct
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -65,14 +66,22 @@ def serve(settings: Settings, announce: Callable[[str, str | None], None]) -> No
         service = prepare(settings, stop)
         app, queue = create_app(service), BulkQueue()
         routes = beside(app.extensions["monitor"].inner, create_console(service))
-        web = partial(_run_web, app, Sorter(routes, app, queue), listener)
+        is_draining = mmap.mmap(-1, 1)  # one byte, which the web workers share
+        web = partial(_run_web, app, Sorter(routes, app, queue), listener, is_draining)
         bulk = partial(_run_bulk, queue, partial(take_over, app, routes), settings, listener)
         job = partial(_run_jobs, service, listener)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         announce(f"http://{host}:{listener.getsockname()[1]}", provide_first_key(service))
         service.database.disconnect()
         gc.freeze()  # or each fork's collector would go through all that is imported, and copy its pages
-        _supervise([web, *[job] * settings.job_workers], [bulk] * settings.bulk_workers, stop, listener)
+        first, last = [web, *[job] * settings.job_workers], [bulk] * settings.bulk_workers
+        _supervise(first, last, stop, listener, partial(_drain, is_draining, settings.drain_seconds))
+
+
+def _drain(is_draining: mmap.mmap, seconds: int) -> None:
+    """A balancer takes a while to send no more connections. Meanwhile each is closed after its answer."""
+    is_draining[0] = True
+    time.sleep(seconds)
 
 
 def work(settings: Settings) -> None:
@@ -125,10 +134,11 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _supervise(
-    first: list[Callable[[], None]],
-    last: list[Callable[[], None]],
+    first: Sequence[Callable[[], None]],
+    last: Sequence[Callable[[], None]],
     stop: StopRequest,
     listener: socket.socket,
+    drain: Callable[[], None],
 ) -> None:
     """Keep one child running for each function. The `last` serve the `first`, so they stop after them."""
     functions = [*first, *last]
@@ -141,6 +151,7 @@ def _supervise(
                     time.sleep(0.5)  # so that one which cannot start does not spin
                     children[place] = Child(functions[place], when_orphaned=signal.SIGTERM)
             time.sleep(0.05)
+        drain()
     finally:
         listener.close()
         for child in children[: len(first)]:
@@ -162,7 +173,7 @@ def _run_bulk(queue: BulkQueue, perform: Perform, settings: Settings, listener: 
     queue.serve(perform, settings)
 
 
-def _run_web(app: Flask, sorter: Sorter, listener: socket.socket) -> None:
+def _run_web(app: Flask, sorter: Sorter, listener: socket.socket, is_draining: mmap.mmap) -> None:
     if platform.libc_ver()[0] == "glibc":  # or every thread keeps a heap as large as its largest request
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     service, gate = sorter.service, sorter.gate
@@ -177,6 +188,10 @@ def _run_web(app: Flask, sorter: Sorter, listener: socket.socket) -> None:
         keep_expiring(service)
         keep_monitoring(service)
 
+    def start_request(_worker: Any, request: Any) -> None:
+        if is_draining[0]:
+            request.force_close()
+
     options = {
         "bind": f"fd://{listener.detach()}",
         "worker_class": "gthread",
@@ -184,6 +199,8 @@ def _run_web(app: Flask, sorter: Sorter, listener: socket.socket) -> None:
         "threads": service.settings.threads,
         "on_starting": _share_log,
         "post_worker_init": start_worker,
+        "pre_request": start_request,
+        "forwarded_allow_ips": "",  # by default it would let any caller on loopback set the path's prefix
         "graceful_timeout": GRACE_SECONDS,
         # Longer than clients and proxies keep an idle connection, or a request could meet one being closed.
         "keepalive": 75,

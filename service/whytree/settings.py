@@ -3,7 +3,8 @@
 import os
 import re
 from dataclasses import dataclass, field, fields
-from ipaddress import ip_address
+from importlib.util import find_spec
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -27,6 +28,11 @@ def variable_of(setting: str) -> str:
     return f"WHYTREE_{setting.upper()}"
 
 
+def is_prefix(path: str) -> bool:
+    """Whether it can stand before the service's own paths in any page or header, as it is."""
+    return re.fullmatch(r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?", path) is not None
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
@@ -44,6 +50,13 @@ class Settings:
     )
     host: str = _setting("127.0.0.1", "The address to listen on.")
     port: int = _setting(8000, "The port to listen on; 0 takes a free one.", least=0, most=65535)
+    url_prefix: str = _setting("", "The path under which a proxy offers the service, such as `/whytree`.")
+    trusted_proxies: str = _setting(
+        "", "The addresses or networks, with commas between, whose `X-Forwarded-` headers count."
+    )
+    drain_seconds: int = _setting(
+        0, "How long the service goes on answering once it is told to stop.", least=0, most=3600
+    )
     workers: int = _setting(2, "Processes that answer requests.", least=1)
     threads: int = _setting(48, "Requests that each of those processes can have open at once.", least=1)
     bulk_workers: int = _setting(2, "Large requests that are worked on at once, each in a process.", least=1)
@@ -69,6 +82,7 @@ class Settings:
     job_niceness: int = _setting(
         10, "How far jobs give way to requests for the CPU, up to 19.", least=0, most=19
     )
+    dask_scheduler: str = _setting("", "A Dask scheduler to spread jobs over, such as `tcp://dask:8786`.")
     max_queued_jobs: int = _setting(1000, "Jobs that may wait in line before more are refused.", least=1)
     max_body_mb: int = _setting(1024, "The largest request body, and table once unpacked, in MiB.", least=1)
     max_json_mb: int = _setting(128, "The largest JSON request, in MiB; larger tables go as files.", least=1)
@@ -96,8 +110,22 @@ class Settings:
                 "`openssl rand -hex 24` makes a good one."
             )
             raise Invalid("invalid_setting", detail)
+        if not is_prefix(self.url_prefix):
+            detail = "WHYTREE_URL_PREFIX must be a path such as /whytree, of letters, digits and - . _ ~."
+            raise Invalid("invalid_setting", detail)
+        self.proxy_networks()
+        if self.dask_scheduler and find_spec("distributed") is None:
+            detail = "WHYTREE_DASK_SCHEDULER needs Dask. Install Whytree with its extra, as whytree[dask]."
+            raise Invalid("invalid_setting", detail)
         if self.log_level not in LOG_LEVELS:
             raise Invalid("invalid_setting", f"WHYTREE_LOG_LEVEL must be one of: {', '.join(LOG_LEVELS)}.")
+
+    def proxy_networks(self) -> list[IPv4Network | IPv6Network]:
+        try:
+            return [ip_network(each) for each in self.trusted_proxies.replace(",", " ").split()]
+        except ValueError as error:
+            detail = f"WHYTREE_TRUSTED_PROXIES takes addresses and networks, such as 10.0.0.0/8: {error}."
+            raise Invalid("invalid_setting", detail) from None
 
     @property
     def is_loopback(self) -> bool:

@@ -5,6 +5,8 @@ import io
 from pathlib import Path
 from random import Random
 
+from whytree.api.common.error_codes import ERROR_CODES
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WEATHER = (EXAMPLES / "weather.csv").read_bytes()
 PENGUINS = (EXAMPLES / "penguins.csv").read_bytes()
@@ -20,6 +22,7 @@ def succeeded(answer):
 def refused(answer, status=422):
     assert answer.status_code == status, answer.text
     assert answer.headers["Content-Type"] == "application/problem+json"
+    assert answer.json()["code"] in ERROR_CODES[status]
     return answer.json()
 
 

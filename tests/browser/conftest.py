@@ -1,13 +1,19 @@
-"""The console in the system's Chromium, against a real service: behind a key, or open if a test asks."""
+"""The console in the system's Chromium, against a real service behind a key, nginx and a prefix.
+
+A test may ask for an open service instead, which is reached directly.
+"""
 
 import shutil
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import Page, expect, sync_playwright
+
+from tests.nginx import PREFIX, proxy
 
 KEY = "browser-test-admin-key-0123456789"
 AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")  # `make test-browser` installs it
@@ -49,10 +55,10 @@ class Console:
         )
 
     def sign_in(self, key):
-        self.page.goto("/console/sign-in")
+        self.page.goto("console/sign-in")
         self.page.get_by_label("Key").fill(key)
         self.page.get_by_role("button", name="Sign in").click()
-        self.page.wait_for_url("/")
+        self.page.wait_for_url("./")
 
 
 @pytest.fixture(scope="session")
@@ -64,18 +70,27 @@ def browser():
 
 
 @pytest.fixture
-def console(request, browser, start_server):
+def console(request, browser, start_server, tmp_path_factory):
     is_keyed = getattr(request, "param", "keyed") == "keyed"
-    server = start_server(workers=1, job_workers=1, **({"admin_key": KEY} if is_keyed else {}))
-    context = browser.new_context(base_url=server.url, viewport={"width": 1400, "height": 900})
+    settings = {"admin_key": KEY, "url_prefix": PREFIX} if is_keyed else {}
+    server = start_server(workers=1, job_workers=1, **settings)
+    with (
+        proxy(tmp_path_factory.mktemp("nginx"), [server])
+        if is_keyed
+        else nullcontext(f"{server.url}/") as url
+    ):
+        yield from watched(browser, server, url, is_keyed)
+
+
+def watched(browser, server, url, is_keyed):
+    """Any error in a page, and any request outside the service's address, fails the test."""
+    context = browser.new_context(base_url=url, viewport={"width": 1400, "height": 900})
     console = Console(context.new_page(), server.client, server.home)
     console.page.on("console", lambda said: said.type == "error" and console.faults.append(said.text))
     console.page.on("pageerror", lambda error: console.faults.append(str(error)))
     console.page.on(
         "request",
-        lambda sent: (
-            sent.url.removeprefix("blob:").startswith(f"{server.url}/") or console.faults.append(sent.url)
-        ),
+        lambda sent: sent.url.removeprefix("blob:").startswith(url) or console.faults.append(sent.url),
     )
     with context:
         if is_keyed:

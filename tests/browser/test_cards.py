@@ -32,7 +32,7 @@ def says(label, name, cell):
 def test_ticking_a_rows_values_adds_up_to_the_answer_of_the_service(console):
     trained(console, params={"even_odds": 600, "points_to_double_odds": -25}, cutoff=0.3)
     page = console.page
-    page.goto("/console/models/m/versions/1")
+    page.goto("console/models/m/versions/1")
     page.get_by_role("link", name="Tick or print").click()
     expect(page.get_by_role("status")).to_contain_text("still to tick")
     for row in ROWS[:8]:
@@ -57,7 +57,7 @@ def test_ticking_a_rows_values_adds_up_to_the_answer_of_the_service(console):
 def test_a_card_is_tried_pruned_and_compared_with_its_child(console):
     trained(console, validation=store(console.client, LATER), params={"max_rules": 20})
     page = console.page
-    page.goto("/console/models/m/versions/1")
+    page.goto("console/models/m/versions/1")
     page.locator("#try").get_by_label("age", exact=True).first.fill("22")
     page.get_by_role("button", name="Predict").click()
     answer = predict(console.client, row=dict.fromkeys(FEATURES) | {"age": 22})
@@ -67,7 +67,7 @@ def test_a_card_is_tried_pruned_and_compared_with_its_child(console):
     page.get_by_label("tolerance").fill("0.01")
     page.get_by_role("button", name="Prune").click()
     expect(page.locator("#pruning-report tbody tr").first).to_contain_text("Rules")
-    page.goto("/console/models/m/diff")
+    page.goto("console/models/m/diff")
     expect(page.locator("#points")).to_contain_text("Base")
     expect(page.locator("#rules")).to_contain_text("points")
 
@@ -75,7 +75,7 @@ def test_a_card_is_tried_pruned_and_compared_with_its_child(console):
 def test_an_ensemble_is_distilled_into_a_card(console):
     trained(console, algorithm="gradient_boosting", validation_fraction=0.2)
     page = console.page
-    page.goto("/console/models/m/versions/1/distill")
+    page.goto("console/models/m/versions/1/distill")
     page.locator("[name=algorithm]").select_option("scorecard")
     page.get_by_label("Most rules").fill("4")
     page.get_by_role("button", name="Distil").click()
@@ -86,7 +86,7 @@ def test_an_ensemble_is_distilled_into_a_card(console):
 def test_a_card_is_a_candidate_only_where_it_takes_the_target(console):
     upload(console.client, PENGUINS, name="penguins")
     page = console.page
-    page.goto("/console/compare?dataset=penguins&target=species")
+    page.goto("console/compare?dataset=penguins&target=species")
     expect(page.locator(".candidate")).to_have_count(2)
     page.locator("[name=target]").select_option("sex")
     expect(page.locator("[name='candidates.1']")).to_have_value("scorecard")

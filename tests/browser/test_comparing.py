@@ -16,7 +16,7 @@ def open_form(console):
     ]
     store(console.client, rows, name="shop")
     page = console.page
-    page.goto("/console/datasets/shop")
+    page.goto("console/datasets/shop")
     page.get_by_role("link", name="Compare learners").click()
     expect(page.locator("#start")).to_be_enabled()
     return page
@@ -60,7 +60,7 @@ def test_the_smallest_good_candidate_is_advised_and_trained_as_it_was_compared(c
     page.reload()
     expect(page.locator("#ranking tbody th")).to_have_text(["bagging", "cart", "cart (max_depth 1)"])
     page.get_by_role("button", name="Train cart (max_depth 1)").click()
-    page.wait_for_url("/console/models/shop/versions/1")
+    page.wait_for_url("console/models/shop/versions/1")
     version = console.client.get("/models/shop/versions/1").json()
     assert [feature["name"] for feature in version["features"]] == ["a", "b"]
     assert (version["params"]["max_depth"], version["headline"]["value"]) == (1, worst["score"])

@@ -11,7 +11,7 @@ def as_file(text, name="Präise list.csv"):
 
 
 def upload(page, text):
-    page.goto("/console/datasets")
+    page.goto("console/datasets")
     page.get_by_label("Drop a file").set_input_files(as_file(text))
     page.get_by_role("button", name="Upload").click()
     expect(page.locator("h1")).to_have_text("Praise-list")
@@ -45,7 +45,7 @@ def test_a_corrected_type_keeps_the_text_as_written_and_asks_before_losing_zeros
 
     console.allow_refusals()
     console.client.post("/datasets/Praise-list/split", json={"fractions": {"train": 0.5, "test": 0.5}})
-    page.goto("/console/datasets/Praise-list-test")
+    page.goto("console/datasets/Praise-list-test")
     page.get_by_label("Type of sold").select_option("date")
     page.get_by_role("button", name="Make the new dataset").click()
     expect(page.locator(".profiles .error")).to_contain_text("Type of sold: ")
@@ -59,7 +59,7 @@ def test_a_corrected_type_keeps_the_text_as_written_and_asks_before_losing_zeros
 def test_a_dropped_file_is_read_with_the_options_then_split_and_deleted(console):
     page = console.page
     console.allow_refusals()
-    page.goto("/console/datasets")
+    page.goto("console/datasets")
     dropped = page.evaluate_handle(
         "text => { const t = new DataTransfer(); t.items.add(new File([text], 'sales.csv')); return t }",
         PRICES,
@@ -122,7 +122,7 @@ def test_another_reading_takes_one_click_or_the_file_again(console):
     expect(page.locator("h1")).to_have_text("Praise-list-corrected-2")
     assert first_row(console, "Praise-list-corrected-2") == {"zip": 11, "day": "01", "price": 1}
 
-    page.goto("/console/datasets/Praise-list")
+    page.goto("console/datasets/Praise-list")
     expect(page.locator("#choices")).to_contain_text(
         "If they are quantities, set the type of “zip” to numeric."
     )
@@ -131,7 +131,7 @@ def test_another_reading_takes_one_click_or_the_file_again(console):
     assert first_row(console, "Praise-list-corrected-3") == {"zip": "011", "day": "01", "price": 1}
 
     console.client.post("/datasets?name=noted", content=(text := text + "\nSource: the shop,,\n"))
-    page.goto("/console/datasets/noted")
+    page.goto("console/datasets/noted")
     with page.expect_file_chooser() as picker:
         page.get_by_role("button", name="Keep them").click()
     picker.value.set_files(as_file(text))
@@ -142,7 +142,7 @@ def test_the_form_for_training_starts_with_the_datasets_own_weight(console):
     page = console.page
     upload(page, "shift,fate,n\nday,kept,90\nday,left,10\nnight,kept,20\nnight,left,80\n")
     for version, weight in enumerate(["n", None], 1):
-        page.goto("/console/train?dataset=Praise-list")
+        page.goto("console/train?dataset=Praise-list")
         if weight is None:
             page.get_by_text("Weights, costs and cutoff").click()
             page.get_by_label("Row weights").select_option("")

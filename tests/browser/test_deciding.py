@@ -22,7 +22,7 @@ def page(console):
         ignore=NOT_FEATURES,
         params={"max_leaves": 8},
     )
-    console.page.goto("/console/models/m/versions/1")
+    console.page.goto("console/models/m/versions/1")
     return console.page
 
 
@@ -79,7 +79,7 @@ def test_dragging_an_edge_and_adding_a_rule_gives_the_policy_that_was_shown(cons
     expect(page.locator("#action")).to_contain_text("<b>stop by the policy rule “minor”")
     expect(page.locator("#reason-codes")).to_contain_text("Debt ratio >")
     console.check_page()
-    page.goto("/console/models/m/diff?from=1&to=2&dataset=later")
+    page.goto("console/models/m/diff?from=1&to=2&dataset=later")
     expect(page.locator("#actions")).to_contain_text("to <b>stop")
     console.check_page()
 

@@ -36,7 +36,7 @@ def page(console):
 
 def test_pruning_leads_to_the_child_with_its_curve_and_says_that_its_score_flatters(console, page):
     console.allow_refusals()
-    page.goto("/console/models/m/versions/1/prune")
+    page.goto("console/models/m/versions/1/prune")
     page.get_by_role("radio", name="reduced_error").check()
     page.get_by_role("button", name="Prune").click()
     expect(page.locator(".field .error")).to_contain_text("needs a validation set")
@@ -57,14 +57,14 @@ def test_pruning_leads_to_the_child_with_its_curve_and_says_that_its_score_flatt
     assert len(places) == len(child["pruning"]["curve"])
     assert all(left <= right for left, right in itertools.pairwise(places))
 
-    page.goto("/console/models/m")
+    page.goto("console/models/m")
     newest = page.locator("#versions tbody tr").first
     for text in ("Pruned from version 1", "flatters: tuned on these rows", MARKUP):
         expect(newest).to_contain_text(text)
 
 
 def test_pruning_goes_by_log_loss_unless_told_otherwise_and_shows_auc_before_and_after(console, page):
-    page.goto("/console/models/m/versions/1/prune")
+    page.goto("console/models/m/versions/1/prune")
     expect(page.locator("[name=method]:checked")).to_have_value("log_loss")
     page.get_by_role("button", name="Prune").click()
     page.wait_for_url("**/versions/3*")
@@ -77,7 +77,7 @@ def test_pruning_goes_by_log_loss_unless_told_otherwise_and_shows_auc_before_and
 
 def test_promoting_and_rolling_back_keep_reasons_and_never_overwrite_an_unseen_move(console, page):
     console.allow_refusals()
-    page.goto("/console/models/m")
+    page.goto("console/models/m")
 
     def move(button, reason):
         page.get_by_label("Reason").fill(reason)
@@ -107,7 +107,7 @@ def test_promoting_and_rolling_back_keep_reasons_and_never_overwrite_an_unseen_m
 
 
 def test_the_diff_counts_the_rows_that_the_api_counts(console, page):
-    page.goto("/console/models/m")
+    page.goto("console/models/m")
     page.get_by_role("link", name="Compare").click()
     page.locator("[name=dataset]").select_option(label="noisy (200 rows)")
     page.get_by_role("button", name="Compare").click()
@@ -119,12 +119,12 @@ def test_the_diff_counts_the_rows_that_the_api_counts(console, page):
     expect(page.locator("#rows")).to_contain_text("Version 1 was trained or tuned on rows of this dataset")
     expect(page.locator("#regions")).to_contain_text(YES)
     expect(page.locator("#rules")).to_contain_text(MARKUP)
-    page.goto("/console/models/m/diff?from=9")
+    page.goto("console/models/m/diff?from=9")
     expect(page.get_by_role("alert")).to_contain_text("no version '9'")
 
 
 def test_a_recorded_decision_is_found_by_reference_or_id_replayed_and_erased(console, page):
-    page.goto("/console/models/m/decisions")
+    page.goto("console/models/m/decisions")
     page.get_by_label("Reason for switching it").fill("audit")
     page.get_by_role("button", name="Switch recording on").click()
     expect(page.get_by_role("heading", name="Recording is on")).to_be_visible()
@@ -158,23 +158,23 @@ def test_a_key_that_only_predicts_sees_the_versions_and_nothing_to_change(consol
     issued = console.client.post("/keys", json={"name": "reader", "role": "predict"}).json()
     page.context.clear_cookies()
     console.sign_in(issued["key"])
-    page.goto("/console/models/m")
+    page.goto("console/models/m")
     expect(page.locator("#versions tbody tr")).to_have_count(2)
     expect(page.locator("main form[data-operation]")).to_have_count(0)
     page.get_by_role("link", name="Compare").click()
     expect(page.locator("#regions")).to_be_visible()
     expect(page.locator("[name=dataset]")).to_have_count(0)
-    page.goto("/console/models/m/diff?dataset=noisy")
+    page.goto("console/models/m/diff?dataset=noisy")
     expect(page.get_by_role("alert")).to_contain_text("needs the role 'train'")
     for path in ("decisions", "versions/1/prune"):
-        assert page.goto(f"/console/models/m/{path}").status == 403
+        assert page.goto(f"console/models/m/{path}").status == 403
 
 
 def test_distilling_leads_to_the_tree_with_its_fidelity_and_both_scores(console, page):
     console.allow_refusals()
     asked = {"model": "m", "dataset": "noisy", "target": "y", "algorithm": "bagging", "validation": "clean"}
     assert console.client.post("/train", json=asked).status_code == 201
-    page.goto("/console/models/m/versions/3")
+    page.goto("console/models/m/versions/3")
     page.get_by_role("link", name="Distil").click()
     page.locator("[name=into]:enabled").fill("two words")
     page.get_by_role("button", name="Distil").click()
@@ -201,7 +201,7 @@ def test_what_is_in_use_is_refused_and_what_is_deleted_leaves_no_dead_link(conso
     console.allow_refusals()
     prune(console.client, version=1)
     console.client.put("/models/m/aliases/production", json={"version": 1}).raise_for_status()
-    page.goto("/console/models/m/diff")
+    page.goto("console/models/m/diff")
     expect(page.locator("#compare option:checked")).to_contain_text(
         ["Version 1, cart, production", "Version 3"]
     )
@@ -210,10 +210,10 @@ def test_what_is_in_use_is_refused_and_what_is_deleted_leaves_no_dead_link(conso
         console.accept()
         page.get_by_role("button", name=button, exact=True).click()
 
-    page.goto("/console/models/m/versions/1")
+    page.goto("console/models/m/versions/1")
     delete("Delete")
     expect(page.get_by_role("alert")).to_contain_text("Move or delete the alias first.")
-    page.goto("/console/models/m")
+    page.goto("console/models/m")
     page.get_by_label("Reason").fill("typo")
     page.locator("#promote [name=alias]").fill("Production")
     page.get_by_role("button", name="Promote").click()
@@ -226,18 +226,18 @@ def test_what_is_in_use_is_refused_and_what_is_deleted_leaves_no_dead_link(conso
         delete("Remove production")
     assert "Version 3, the latest, is then live." in console.questions[-1]
 
-    page.goto("/console/models/m/versions/1")
+    page.goto("console/models/m/versions/1")
     delete("Delete")
     page.get_by_role("link", name="Version 3", exact=True).click()
     page.get_by_role("link", name="version 1").click()
     expect(page.locator("main")).to_contain_text("This version was deleted")
-    page.goto("/console/models/m/versions/3")
+    page.goto("console/models/m/versions/3")
     delete("Delete")
-    page.wait_for_url("/console/models/m")
+    page.wait_for_url("console/models/m")
     assert "Version 2 is then live." in console.questions[-1]
     delete("Delete the model")
     expect(page.locator("h1")).to_have_text("m deleted")
-    page.goto("/")
+    page.goto("./")
     page.locator("#deleted").get_by_role("link", name="m").click()
     expect(page.locator("#history li").first).to_contain_text("Deleted the model")
 
@@ -247,7 +247,7 @@ def test_a_replay_whose_answer_differs_says_so(console, page):
     decision = predict(console.client, row={MARKUP: 1})
     with closing(sqlite3.connect(console.home / "whytree.db")) as database, database:
         database.execute("UPDATE decisions SET answer = json_set(answer, '$.prediction', ?)", [NO])
-    page.goto(f"/console/models/m/decisions?find={decision['decision_id']}")
+    page.goto(f"console/models/m/decisions?find={decision['decision_id']}")
     page.get_by_role("button", name="Replay").click()
     said = f"Not the same: version 2 now answers {YES}. It differs in: prediction."
     expect(page.locator("output")).to_have_text(said, use_inner_text=True)
@@ -259,7 +259,7 @@ def test_a_booster_is_imported_and_distilled(console, page):
     frame = makers.numbers(table).assign(outcome=table["y"].map({0: "repaid", 1: "defaulted"}))
     console.client.post("/datasets?name=past", content=frame.to_csv(index=False)).raise_for_status()
     content = makers.saved(makers.fit_xgboost(makers.numbers(table), table["y"]))
-    page.goto("/")
+    page.goto("./")
     page.locator("#import [name=file]").set_input_files(
         {"name": "model.ubj", "mimeType": "", "buffer": content}
     )
@@ -279,10 +279,10 @@ def test_a_booster_is_imported_and_distilled(console, page):
 
 
 def test_an_export_is_imported_and_a_file_is_answered(console, page):
-    page.goto("/console/models/m/versions/2")
+    page.goto("console/models/m/versions/2")
     with page.expect_download() as exported:
         page.get_by_role("button", name="JSON").click()
-    page.goto("/")
+    page.goto("./")
     page.locator("#import [name=file]").set_input_files(exported.value.path())
     page.get_by_label("Into the model").fill("copy")
     page.get_by_role("button", name="Import").click()

@@ -25,7 +25,7 @@ def test_from_a_file_of_outcomes_to_the_drifting_rule_on_the_tree(console, tmp_p
     lines = ["Reference,y", *(f"case-{at},{actual}" for at, actual in enumerate(actuals)), "<b>stray,0"]
     (file := tmp_path / "outcomes.csv").write_text("\n".join(lines))
 
-    page.goto("/console/models/m")
+    page.goto("console/models/m")
     page.get_by_role("link", name="Monitoring").click()
     page.get_by_label("File of outcomes").set_input_files(file)
     page.get_by_role("button", name="Add outcomes").click()
@@ -42,7 +42,7 @@ def test_from_a_file_of_outcomes_to_the_drifting_rule_on_the_tree(console, tmp_p
     page.locator("#as-dataset").get_by_label("Name", exact=True).fill("month")
     page.get_by_role("button", name="Make the dataset").click()
     expect(page.locator("h1")).to_contain_text("month")
-    page.goto("/console/datasets")
+    page.goto("console/datasets")
     page.get_by_label("Datasets to join").select_option(["loans", "month"])
     page.get_by_label("Call the result").fill("so-far")
     page.get_by_role("button", name="Append").click()
@@ -51,7 +51,7 @@ def test_from_a_file_of_outcomes_to_the_drifting_rule_on_the_tree(console, tmp_p
     page.get_by_label("Or cut that after").fill("2024-09-30")
     page.get_by_role("button", name="Split").click()
     expect(page.locator("#parts a")).to_have_text(["so-far-train", "so-far-test"])
-    page.goto("/console/models/m/versions/1/evaluations")
+    page.goto("console/models/m/versions/1/evaluations")
     page.get_by_label("Dataset").select_option("month")
     page.get_by_label("Compare the groups of").fill("job")
     page.get_by_role("button", name="Evaluate").click()
@@ -59,7 +59,7 @@ def test_from_a_file_of_outcomes_to_the_drifting_rule_on_the_tree(console, tmp_p
     console.check_page()
 
     console.sign_in(client.post("/keys", json={"name": "eve", "role": "audit"}).json()["key"])
-    page.goto("/console/models/m/decisions")
+    page.goto("console/models/m/decisions")
     page.get_by_text("Filter", exact=True).click()
     page.get_by_label("Rule", exact=True).fill(rule["id"])
     page.get_by_role("button", name="Find").click()
@@ -71,7 +71,7 @@ def test_from_a_file_of_outcomes_to_the_drifting_rule_on_the_tree(console, tmp_p
     assert set(
         page.locator("main [data-operation]").evaluate_all("all => all.map(each => each.dataset.operation)")
     ) == {"replay_decision"}
-    page.goto("/console/models/m/versions/1")
+    page.goto("console/models/m/versions/1")
     expect(page.locator("#alerts")).to_contain_text("no longer holds")
     if width > 380:  # a narrow window draws only a part of the tree
         expect(page.locator(".node.decayed")).to_contain_text(rule["id"])

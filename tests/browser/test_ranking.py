@@ -27,7 +27,7 @@ def loans(events_by_debt):
 
 def open_version(console, **fields):
     version = train(console.client, dataset=store(console.client, loans([1, 19, 60])), **fields)
-    console.page.goto("/console/models/m/versions/1")
+    console.page.goto("console/models/m/versions/1")
     return version
 
 
@@ -55,7 +55,7 @@ def test_every_page_leads_with_the_held_out_auc_and_its_interval(console):
     expect(page.locator("#drivers th")).to_have_text(
         f"debt ↑ A higher value raises the probability of {EVENT}"
     )
-    for path in ("/", "/console/models/m"):
+    for path in ("./", "console/models/m"):
         page.goto(path)
         expect(page.locator("tbody td").first).to_have_text(
             f"AUC {auc} ({interval}) cross-validation, 600 rows"
@@ -100,7 +100,7 @@ def test_training_figures_are_never_passed_off_as_held_out(console):
     expect(page.locator("#calibration h2")).to_have_text("Calibration · training rows always flatters")
     expect(page.locator("#rules thead")).to_contain_text("Share of events")
     expect(page.locator("#rules thead")).not_to_contain_text("Held-out")
-    page.goto("/")
+    page.goto("./")
     expect(page.locator(".score")).to_have_text("no held-out score")
 
 
@@ -125,14 +125,14 @@ def test_versions_of_the_first_release_have_their_pages(browser, tmp_path):
         forest = server.client.get("/models/forest/versions/1").json()
         lead = f"Accuracy {figure(forest['metrics']['out_of_bag']['accuracy'])}"
         with browser.new_page(base_url=server.url) as page:
-            page.goto("/")
+            page.goto("./")
             expect(page.locator("tr", has_text="random_forest").locator(".score")).to_contain_text(lead)
-            page.goto("/console/models/forest/versions/1")
+            page.goto("console/models/forest/versions/1")
             expect(page.locator("#headline")).to_contain_text(f"{lead} Out-of-bag")
             expect(page.locator("#drivers h2")).to_have_text("Drivers")
             strongest = max(forest["importances"], key=forest["importances"].get)
             expect(page.locator("#drivers th").first).to_have_text(strongest)
-            page.goto("/console/models/tennis/versions/1")
+            page.goto("console/models/tennis/versions/1")
             expect(page.locator(".node text.strong", has_text="100% No")).to_have_count(2)
             expect(page.locator("#rules thead")).to_contain_text("Rate")
             expect(page.locator("#gains, #calibration")).to_have_count(0)

@@ -11,7 +11,7 @@ def open_form(console, n_rows=60, rows=None):
         for n in range(n_rows)
     ]
     console.client.post("/datasets?name=shop", json={"rows": rows}).raise_for_status()
-    console.page.goto("/console/train?dataset=shop")
+    console.page.goto("console/train?dataset=shop")
     expect(console.page.locator("#start")).to_be_enabled()
     for section in console.page.locator("summary:visible").all():
         section.click()
@@ -20,7 +20,7 @@ def open_form(console, n_rows=60, rows=None):
 
 def trained(console, number):
     console.page.locator("#start").click()
-    console.page.wait_for_url(f"/console/models/shop/versions/{number}")
+    console.page.wait_for_url(f"console/models/shop/versions/{number}")
     return console.client.get(f"/models/shop/versions/{number}").json()
 
 

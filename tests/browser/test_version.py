@@ -16,7 +16,7 @@ def open_version(console, table, target, **options):
     fields = {"model": "shown", "target": target, **options}
     job = console.client.post("/train", data=fields, files={"file": ("table.csv", table)}).json()
     assert job.get("state") == "succeeded", job
-    console.page.goto("/console/models/shown/versions/1")
+    console.page.goto("console/models/shown/versions/1")
     expect(console.page.locator("#rules [role=status]")).to_contain_text("1 to")
     return console.page
 
@@ -186,11 +186,22 @@ def test_an_export_that_cannot_be_exact_says_so_and_needs_consent(console):
     page = open_version(console, WEATHER, "Play", algorithm="c45")
     page.get_by_role("button", name="PMML").click()
     expect(page.locator("#export .error")).to_contain_text("cannot do exactly")
-    page.get_by_label("Approximate").check()
+    page.get_by_role("checkbox", name="Approximate").check()
     with page.expect_download() as download:
         page.get_by_role("button", name="PMML").click()
     assert download.value.suggested_filename == "shown-1.pmml"
     assert "<PMML" in download.value.path().read_text()
+
+
+def test_sql_is_for_the_chosen_database(console):
+    page = open_version(console, WEATHER, "Play")
+    page.get_by_label("Database").select_option(label="Spark SQL")
+    page.get_by_label("With probabilities").check()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="SQL").click()
+    query = download.value.path().read_text()
+    assert query.startswith("-- For Spark SQL.")
+    assert "`probability_Yes`" in query
 
 
 def test_a_long_set_links_to_its_categories_in_a_rule_and_in_a_path(console):

@@ -45,8 +45,7 @@ def java():
 
 def by_sql(file, rows):
     with closing(sqlite3.connect(":memory:")) as connection:
-        added = [name for name in ("prediction", "rule", "score") if f" AS {name}".encode() in file]
-        found = Database(connection, "sqlite").run(file.decode(), TYPES, rows, added=added)
+        added, found = Database(connection, "sqlite").answers(file.decode(), TYPES, rows)
         return [(row[0], row[1] if "rule" in added else None) for row in found]
 
 

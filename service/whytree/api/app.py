@@ -11,12 +11,13 @@ from whytree.api.common.bodies import OrjsonProvider, WholeRequest, body_bytes
 from whytree.api.common.errors import PROBLEM_TYPE, handle_errors
 from whytree.api.common.schemas import ProblemSchema
 from whytree.api.core import health, jobs, keys, metrics, reference
+from whytree.api.core.proxies import BehindProxy
 from whytree.api.core.telemetry import Monitor
 from whytree.api.datasets import datasets
 from whytree.api.monitoring import monitoring
 from whytree.api.monitoring.schemas import StoredDecisionsSchema
 from whytree.api.registry import models, rules, transfer
-from whytree.api.serving import decisions, prediction, scoring
+from whytree.api.serving import decisions, open_inference, prediction, scoring
 from whytree.api.serving.shortcut import Shortcut
 from whytree.api.training import algorithms, descendants, editing, training
 from whytree.operations.core.context import Service
@@ -41,6 +42,7 @@ BLUEPRINTS = [
     prediction.blueprint,
     decisions.blueprint,
     scoring.blueprint,
+    open_inference.blueprint,
     monitoring.blueprint,
     jobs.blueprint,
     keys.blueprint,
@@ -94,6 +96,9 @@ def create_app(service: Service) -> Flask:
     app.extensions["openapi"] = api.spec
     _hold_to_description(app, api)
     app.wsgi_app = app.extensions["monitor"] = Monitor(Shortcut(app, service), service.settings)  # type: ignore[method-assign]
+    if service.settings.url_prefix or service.settings.trusted_proxies:
+        own_roots = {"console", *(rule.rule.split("/")[1] for rule in app.url_map.iter_rules())}
+        app.wsgi_app = BehindProxy(app.wsgi_app, service.settings, own_roots)  # type: ignore[method-assign]
     return app
 
 

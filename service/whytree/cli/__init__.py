@@ -7,7 +7,7 @@ import click
 from whytree.cli import answering, deciding, learning, managing, reading, watching
 
 _HAS_SERVICE = find_spec("whytree.serve") is not None
-_OF_SERVICE = ("serve", "worker", "keys", "backup")
+_OF_SERVICE = ("serve", "worker", "migrate", "keys", "backup")
 
 
 def _service_command(name: str) -> click.Command:

@@ -145,7 +145,10 @@ def schema(client: Client, model: str, version: str | None = None) -> None:
 @click.argument("model")
 @calling.served_version
 @click.option("--format", default="json", show_default=True, help="json, sql, pmml or onnx.")
-@click.option("--dialect", help="For sql: sqlite or postgresql.")
+@click.option(
+    "--dialect", help="For sql: sqlite, postgresql, duckdb, spark, snowflake, bigquery or sqlserver."
+)
+@click.option("--probabilities/--no-probabilities", default=None, help="For sql: a column for each class.")
 @click.option("--table", help="For sql: the table to read.")
 @click.option(
     "--approximate", is_flag=True, default=None, help="Send a row with gaps down the heaviest branch."

@@ -45,6 +45,13 @@ def worker() -> None:
 
 
 @click.command()
+def migrate() -> None:
+    """Bring the database up to this release, as `serve` and `worker` do when they start."""
+    with _stored_service():
+        click.echo("The database is up to date.")
+
+
+@click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Copy the database to FILE, while the service runs or not. This needs no key."""

@@ -65,7 +65,8 @@ class Jobs(Routes):
 
 def _is_watched() -> bool:
     """Whether stderr is a terminal or a notebook."""
-    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel.")
+    return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
 @contextmanager

@@ -96,14 +96,17 @@ class PolicyOptions(TypedDict, total=False):
     description: str
 
 
-class AnswerOptions(TypedDict, total=False):
+class LocalOptions(TypedDict, total=False):
     explain: bool | list[str]
     allow_absent: bool
-    fingerprint: str
     desired: Label
     fixed: list[str]
     rename: Mapping[str, str]
     on_error: Literal["fail", "row"]
+
+
+class AnswerOptions(LocalOptions, total=False):
+    fingerprint: str
     reference: str
 
 
@@ -121,8 +124,9 @@ class RuleFilters(TypedDict, total=False):
 
 class ExportOptions(TypedDict, total=False):
     approximate: bool
-    dialect: Literal["sqlite", "postgresql"]
+    dialect: Literal["sqlite", "postgresql", "duckdb", "spark", "snowflake", "bigquery", "sqlserver"]
     table: str
+    probabilities: bool
 
 
 class AliasOptions(TypedDict, total=False):

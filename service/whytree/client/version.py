@@ -1,10 +1,15 @@
 """One version of a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from whytree.client.connection import Connection, path
-from whytree.client.options import Document, ExportOptions, RuleFilters
+from whytree.client.errors import WhytreeError
+from whytree.client.options import Document, ExportOptions, LocalOptions, RuleFilters
+from whytree.client.tables import File
 
 _MOST_NODES_DRAWN = 2000  # a larger picture makes a notebook sluggish
 _MOST_CARD_RULES = 200
@@ -58,6 +63,26 @@ class Version(dict[str, Any]):
         self, format: Literal["json", "sql", "pmml", "onnx"], **options: Unpack[ExportOptions]
     ) -> bytes:
         return self._connection.send("GET", self._path("export"), query={"format": format, **options}).content
+
+    def score_frame(self, frame: Any, **options: Unpack[LocalOptions]) -> Any:
+        """A Dask data frame with the answers as further columns. Its workers score it, not the service."""
+        return self._scorer(options).of_dask(frame)
+
+    def score_files(self, source: File, into: File, **options: Unpack[LocalOptions]) -> int:
+        """Score a Parquet file, or a folder of them of any size, in this process. Counts the rows."""
+        return int(self._scorer(options).of_folder(Path(source).expanduser(), Path(into).expanduser()))
+
+    def _scorer(self, options: Mapping[str, Any]) -> Any:
+        if find_spec("whytree.local") is None:
+            raise WhytreeError(
+                "Scoring here takes the engine, which the client alone lacks. Install it whole."
+            )
+        if self._connection.get(path("models", self.model))["record_decisions"]:
+            raise WhytreeError(
+                f"'{self.model}' records its decisions, and the service would not hear of these. Store the "
+                "table and use client.score."
+            )
+        return import_module("whytree.local.scoring").Scorer(dict(self), self.export("json"), options)
 
     def report(self) -> str:
         """One HTML page for a validator."""

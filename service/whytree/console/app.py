@@ -1,10 +1,11 @@
 """The console's Flask application, which stands beside the API's."""
 
 from collections.abc import Iterable
+from urllib.parse import urlencode
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import structlog
-from flask import Flask, Response, redirect, request, url_for
+from flask import Flask, Response, redirect, request
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
@@ -65,7 +66,7 @@ def create_console(service: Service) -> Flask:
     app.extensions["whytree"] = service
     app.config["MAX_CONTENT_LENGTH"] = 4096  # only a key is ever posted here
     equipped(app.jinja_env)
-    app.jinja_env.globals |= {"may": pages.may, "call_of": pages.call_of}
+    app.jinja_env.globals |= {"may": pages.may, "call_of": pages.call_of, "root": pages.root}
     app.jinja_env.filters["title_of"] = pages.title_of
     app.jinja_env.policies["json.dumps_kwargs"] = {"sort_keys": False}
     for each in PAGES:
@@ -97,7 +98,9 @@ def _protected(response: Response) -> Response:
 
 def _error_page(error: Exception) -> AnyResponse | tuple[str, int]:
     if isinstance(error, Unauthorized) and request.method != "POST":
-        return redirect(url_for("sign_in.form", next=request.full_path.removesuffix("?")))
+        return redirect(
+            "/console/sign-in?" + urlencode({"next": request.full_path.removesuffix("?")}, safe="/?")
+        )
     if isinstance(error, Problem):
         status, detail = error.status, error.detail
     elif isinstance(error, HTTPException):

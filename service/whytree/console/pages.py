@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from flask import Blueprint, abort, g, render_template, request
+from werkzeug.local import LocalProxy
 
 from whytree.api.app import BLUEPRINTS
 from whytree.api.common.access import CALLER, admit, has_role
@@ -19,6 +20,8 @@ View = TypeVar("View", bound=Callable[..., Any])
 
 
 ROUTES = {name: route for blueprint in BLUEPRINTS for name, route in blueprint.routes.items()}
+# What a link puts before a path of the service, under a proxy's prefix.
+root = LocalProxy(lambda: request.script_root)
 
 
 class Pages(Blueprint):

@@ -30,7 +30,14 @@ def sign_in() -> Response:
     end_session(current_service(), session_token(request.environ))  # the one whose cookie is replaced
     response = Response(status=204)
     is_secure = request.headers.get("Origin", "").startswith("https:")  # true behind a TLS proxy too
-    response.set_cookie(SESSION_COOKIE, token, httponly=True, samesite="Strict", secure=is_secure)
+    response.set_cookie(
+        SESSION_COOKIE,
+        token,
+        path=request.script_root or "/",
+        httponly=True,
+        samesite="Strict",
+        secure=is_secure,
+    )
     return response
 
 
@@ -39,5 +46,5 @@ def sign_out() -> Response:
     require_console(request.environ)
     end_session(current_service(), session_token(request.environ))
     response = Response(status=204)
-    response.delete_cookie(SESSION_COOKIE)
+    response.delete_cookie(SESSION_COOKIE, path=request.script_root or "/")
     return response

@@ -11,8 +11,8 @@ from whytree.display.cards import shown_card
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.capabilities import capabilities
 from whytree.engine.distill import STUDENTS
+from whytree.engine.export.dialects.table import DIALECTS
 from whytree.engine.export.formats import FORMATS
-from whytree.engine.export.sql_dialects import DIALECTS
 from whytree.engine.model.codes import MOST_SPELT
 from whytree.engine.model.columns import Column
 from whytree.engine.prune.methods import METHODS, default_method
@@ -58,7 +58,7 @@ def version(name: str, ref: str) -> str:
         shown_parts=[part for part in _SHOWN_PARTS if part in document["capabilities"]["explain"]],
         # Also those that need `approximate`, which the form offers.
         formats=[key for key, each in FORMATS.items() if each.writer_for(model, loaded.policy)],
-        dialects=list(DIALECTS),
+        dialects=DIALECTS,
         alerts=_alerts(loaded),
         successor=None
         if DEFAULT_ALIAS in parent["aliases"] or parent["latest"] != loaded.number

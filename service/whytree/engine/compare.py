@@ -7,8 +7,8 @@ from typing import Any
 
 from whytree.engine.measure.intervals import student_quantile
 from whytree.engine.model.sample import Sample
-from whytree.engine.progress import Progress, no_progress, portion
-from whytree.engine.train import LearnerConfig, cross_validate
+from whytree.engine.progress import Progress, no_progress
+from whytree.engine.train import LearnerConfig, cross_validate_each
 from whytree.problems import Invalid
 
 # 1 where higher is better, and -1 where lower is.
@@ -37,9 +37,8 @@ def compare(
 ) -> list[dict[str, Any]]:
     """Best first. The configs share one seed, and so the same folds."""
     candidates: list[dict[str, Any]] = []
-    for place, config in enumerate(configs):
-        step = portion(progress, place / len(configs), (place + 1) / len(configs))
-        metrics, sizes = cross_validate(sample, config, n_folds, validation=validation, progress=step)
+    results = cross_validate_each(sample, configs, n_folds, validation=validation, progress=progress)
+    for place, (config, (metrics, sizes)) in enumerate(zip(configs, results, strict=True)):
         folds = [fold.get(metric) for fold in metrics["per_fold"]]
         if len(defined := [score for score in folds if score is not None]) < 2:
             detail = (

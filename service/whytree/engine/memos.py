@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import fields
 from typing import Any, ClassVar, Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -31,6 +32,11 @@ class Lazy(Generic[Value]):
         kept.pop(turn, None)  # a lock cannot be pickled
         value: Value = kept[self._name]
         return value
+
+
+def without_memos(instance: Any) -> dict[str, Any]:
+    """A dataclass's `__getstate__`. What it has worked out may hold compiled objects, and is made again."""
+    return {each.name: getattr(instance, each.name) for each in fields(instance)}
 
 
 class Memo(dict[Key, Value]):

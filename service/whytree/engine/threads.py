@@ -19,6 +19,12 @@ def n_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def keep_to_one_core() -> None:
+    """For a thread that is one of another library's, which has one for each core already."""
+    if not (thread := threading.current_thread()).name.startswith(_POOL):
+        thread.name = f"{_POOL} {thread.name}"
+
+
 class ThreadPool(ThreadPoolExecutor):
     """A thread for each core. Work that is in a pool already gets just one, since the cores are busy."""
 

@@ -1,6 +1,8 @@
 """From labelled rows to a model: grow, prune, cross-validate."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice, product
 from typing import Any
 
 from whytree.engine.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
@@ -10,7 +12,7 @@ from whytree.engine.learn.auto.fit import can_cross_validate
 from whytree.engine.learn.fit_context import FitContext, Fitted
 from whytree.engine.learn.leaf_formulas import with_formulas
 from whytree.engine.learn.monotone import made_monotone
-from whytree.engine.measure.folds import k_fold
+from whytree.engine.measure.folds import Fold, k_fold
 from whytree.engine.measure.metrics import Metrics, Scored, summarise
 from whytree.engine.measure.one_hot import with_one_hot_groups
 from whytree.engine.model.arrays import Floats
@@ -24,6 +26,7 @@ from whytree.engine.prune.early_stopping import stop_early
 from whytree.engine.prune.method import Pruned, PruningData
 from whytree.engine.prune.methods import METHODS, parameter_names
 from whytree.engine.prune.report import report
+from whytree.engine.tasks import spread
 from whytree.problems import Invalid, listing, notice
 
 
@@ -235,10 +238,31 @@ def cross_validate(
 
     Also returns the size of each fold's model.
     """
-    config, scored, sizes = replace(config, constraints=config.constraints.pinned(sample)), [], []
-    for done, fold in enumerate(k_fold(sample, n_folds, config.seed)):
-        step = portion(progress, done / n_folds, (done + 1) / n_folds)
-        model = train(fold.training(), config, validation=validation, progress=step).model
-        scored.append(Scored.by(model, fold.held_out()))
-        sizes.append(dict(model.size()))
-    return summarise(model, scored), sizes
+    return next(cross_validate_each(sample, [config], n_folds, validation=validation, progress=progress))
+
+
+def cross_validate_each(
+    sample: Sample,
+    configs: Sequence[LearnerConfig],
+    n_folds: int,
+    *,
+    validation: Sample | None,
+    progress: Progress,
+) -> Iterator[tuple[Metrics, list[dict[str, Any]]]]:
+    """`cross_validate` for learners that share one seed, and so the same folds."""
+    folds = k_fold(sample, n_folds, configs[0].seed)
+    pinned = [replace(config, constraints=config.constraints.pinned(sample)) for config in configs]
+    trials = spread(_trial, (folds, validation), list(product(pinned, range(n_folds))), progress)
+    for _ in configs:
+        scored, sizes, models = zip(*islice(trials, n_folds), strict=True)
+        yield summarise(models[-1], scored), list(sizes)
+
+
+def _trial(
+    shared: tuple[list[Fold], Sample | None], item: tuple[LearnerConfig, int], progress: Progress
+) -> tuple[Scored, dict[str, Any], Model | None]:
+    """Only the last fold's model is kept, since one is enough to turn outputs into answers."""
+    (folds, validation), (config, number) = shared, item
+    model = train(folds[number].training(), config, validation=validation, progress=progress).model
+    is_last = number == len(folds) - 1
+    return Scored.by(model, folds[number].held_out()), dict(model.size()), model if is_last else None

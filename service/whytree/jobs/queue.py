@@ -18,7 +18,7 @@ from whytree.store.backend.sqlite import QUEUE_FILE
 # Huey talks to the drivers itself, so SQLAlchemy does not wrap these.
 QUEUE_ERRORS = (sqlite3.DatabaseError, psycopg.DatabaseError)
 
-_POLL_SECONDS = 0.01
+_POLL_SECONDS, _POOLED_POLL_SECONDS = 0.01, 0.03
 _LISTEN_SECONDS = 0.25
 
 
@@ -28,11 +28,12 @@ class JobQueue:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._path = settings.home.resolve() / QUEUE_FILE
         self._database = database
+        self._poll_seconds = _POLL_SECONDS
 
     @cached_property
     def _storage(self) -> Any:
         # Huey makes its tables here, which two processes cannot do at once.
-        with self._database.write():
+        with self._database.write() as session:
             if self._database.is_sqlite:
                 storage = SqliteHuey("whytree", filename=str(self._path)).storage
                 # A power cut may lose messages, which the sweep resends. Under Huey's `fsync=False` it
@@ -40,6 +41,10 @@ class JobQueue:
                 storage.sql("PRAGMA synchronous = NORMAL")
                 return storage
             dsn = postgres.connection_text(self._database.engine.url)
+            if postgres.has_pooler(session.connection()):
+                # LISTEN and prepared statements belong to a session, which a pooler does not keep for us.
+                self._poll_seconds = _POOLED_POLL_SECONDS
+                return PostgresHuey("whytree", dsn=dsn, blocking=False, prepare_threshold=None).storage
             return PostgresHuey("whytree", dsn=dsn, read_timeout=_LISTEN_SECONDS).storage
 
     def send(self, job_id: str) -> None:
@@ -50,7 +55,7 @@ class JobQueue:
         """The next id, or None after a short wait for one."""
         if (message := self._storage.dequeue()) is not None:
             return str(orjson.loads(message))
-        time.sleep(_POLL_SECONDS)
+        time.sleep(self._poll_seconds)
         return None
 
     def waiting(self) -> set[str]:

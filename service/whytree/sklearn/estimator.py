@@ -22,11 +22,13 @@ from whytree.client.client import Client
 from whytree.client.version import Version
 from whytree.engine.explain.answers import Answers
 from whytree.engine.model.arrays import Floats
+from whytree.local.answering import answer_columns
+from whytree.local.columns import columns_of, is_frame, levels_of, typed
+from whytree.operations.registry.catalog import unstored_version
 from whytree.operations.registry.exporting import file_of
 from whytree.operations.serving.answering import Options
 from whytree.operations.training.in_memory import train_table
 from whytree.problems import Notice, Problem
-from whytree.sklearn.columns import columns_of, is_frame, levels_of, typed
 from whytree.sklearn.fitted import Fitted
 from whytree.tables.inference.table_typing import type_cells
 from whytree.tables.reading import cells_from_columns
@@ -85,7 +87,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 columns[name] = typed(values, name)
         with _as_value_errors():
             asked = load(TrainSchema(), orjson.loads(orjson.dumps(request, option=_JSON, default=list)))
-            self._fitted = Fitted(*train_table(self._table(columns, asked), asked))
+            self._fitted = Fitted(unstored_version(*train_table(self._table(columns, asked), asked)))
         self._is_polars = isinstance(X, pl.DataFrame)
         _warn(self.version_["warnings"])
         return self
@@ -145,7 +147,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _answers(self, X: Any, options: Options) -> Answers:
         check_is_fitted(self)
-        answers, of_table = self._fitted.answers(self._columns(self._checked(X, reset=False)), options)
+        answers, of_table = answer_columns(
+            self._fitted.version, self._columns(self._checked(X, reset=False)), options
+        )
         _warn([*of_table, *(each for own in answers.warnings().values() for each in own)])
         return answers
 

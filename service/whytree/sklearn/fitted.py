@@ -1,45 +1,21 @@
 """What an estimator holds once it is fitted: a version, as the service would load it."""
 
-from collections.abc import Mapping
 from html import escape
 from typing import Any
 
-import polars as pl
-
-from whytree.engine.explain.answers import Answers
 from whytree.engine.export.listing import listing_of
 from whytree.engine.export.svg import tree_svg
 from whytree.engine.kinds.table import rule_book, views_of
 from whytree.engine.measure.rates import rates_adder
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.selection import select_tree
-from whytree.operations.serving.answering import BoundRows, Options, answer
-from whytree.problems import Notice
-from whytree.store.versions import Version
-from whytree.tables.binding.frames import bind_frame
-from whytree.tables.conventions import ParseContext
-from whytree.tables.reading import cells_from_columns
-from whytree.tables.table import ReadOptions
 
 _MOST_NODES_DRAWN = 2000  # a larger picture makes a notebook sluggish
 
 
 class Fitted:
-    """It is pickled in the stored formats, which later releases go on reading."""
-
-    def __init__(self, document: dict[str, Any], content: bytes) -> None:
-        self._stored = document, content
-        self.version = LoadedVersion(Version(document=document), content)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Fitted, self._stored
-
-    def answers(self, columns: Mapping[str, pl.Series], options: Options) -> tuple[Answers, list[Notice]]:
-        """Also returns the warnings about how whole columns were read."""
-        cells, inputs = cells_from_columns(columns, ReadOptions()), self.version.inputs
-        context = ParseContext.of(cells, ReadOptions(), inputs.notation)
-        bound = bind_frame(cells.frame, inputs.columns, context, faults=options.faults())
-        return answer(self.version, BoundRows(bound, cells.sent), options), list(bound.read_warnings)
+    def __init__(self, version: LoadedVersion) -> None:
+        self.version = version
 
     def rules(self, tree: int | None) -> dict[str, list[Any]]:
         """By column, as in the service's CSV listing."""

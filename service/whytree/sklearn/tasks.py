@@ -11,7 +11,7 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from whytree.engine.model.arrays import Floats, Positions
-from whytree.sklearn.columns import typed
+from whytree.local.columns import typed
 from whytree.sklearn.estimator import Estimator
 from whytree.tables.binding.rows import CategoryCodes
 from whytree.tables.parsing import column_of, to_text

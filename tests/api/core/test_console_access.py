@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from tests.api.calls import PENGUINS, SUNNY, predict, refused, succeeded, train_tennis, upload
 from whytree.api.common.access import SESSION_COOKIE
+from whytree.api.serving import open_inference
 from whytree.console.app import PAGES, beside, create_console
 from whytree.console.pages import ROUTES
 from whytree.operations.core.keys import create_key, provide_first_key, revoke_key
@@ -36,6 +37,7 @@ FOR_READERS = {
 }
 FOR_ADMINS = {"/console/models/<name>/decisions", "/console/keys"}
 NOT_FOR_PEOPLE = {
+    **dict.fromkeys(open_inference.blueprint.routes, "A protocol for other programs."),
     "health": "A probe for whatever restarts the process.",
     "ready": "A probe for a load balancer.",
     "metrics": "For Prometheus to scrape.",

@@ -200,8 +200,10 @@ def test_versions_are_listed_without_their_models_unless_another_release_stored_
 ):
     for seed in range(3):
         train(client, rows=noisy_rows(50, seed=seed), algorithm="cart")
-    loads, load = [], versions.LoadedVersion
-    monkeypatch.setattr(versions, "LoadedVersion", lambda *given: loads.append(given) or load(*given))
+    loads, load = [], versions.LoadedVersion.__init__
+    monkeypatch.setattr(
+        versions.LoadedVersion, "__init__", lambda *given: loads.append(given) or load(*given)
+    )
     (listed,) = pages_of(client, "/models/m/versions")
     assert not loads
     with service.database.write() as session:

@@ -83,10 +83,8 @@ def check_every_door(client, database, policy, rows, types, event="1"):
     for table in (scores_of(client, store(client, rows)), csv.DictReader(io.StringIO(as_csv))):
         assert [(row["action"], row["action_rule"] or None) for row in table] == in_columns
     query = exported(client, "sql", dialect=database.dialect)
-    added = [
-        name for name in ("prediction", "rule", "score", "action", "action_rule") if f" AS {name}" in query
-    ]
-    assert [row[-2:] for row in database.run(query, types, rows, added=added)] == in_columns
+    added, found = database.answers(query, types, rows)
+    assert (added[-2:], [row[-2:] for row in found]) == (["action", "action_rule"], in_columns)
     return expected
 
 

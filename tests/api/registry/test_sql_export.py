@@ -9,12 +9,25 @@ import numpy as np
 import psycopg
 import pytest
 
-from tests.api.calls import answers_for, refused, store, train
-from tests.exported import CASES, MODEL_TREE, REAL_CASES, answered, export, exported, mixed, timed, trial
+from tests.api.calls import refused, store, train
+from tests.exported import (
+    CASES,
+    ENSEMBLES,
+    MODEL_TREE,
+    REAL_CASES,
+    answered,
+    boosted_on_gaps,
+    check_sql,
+    export,
+    exported,
+    mixed,
+    timed,
+    trial,
+)
 from tests.respelt import MARKERS, TYPES, marked_rows, respelt_rows
+from whytree.engine.export.dialects.table import DIALECTS
 from whytree.engine.export.formats import export as export_model
 from whytree.engine.export.options import Options
-from whytree.engine.export.sql_dialects import DIALECTS
 from whytree.engine.model.columns import Column
 from whytree.engine.model.conditions import Condition
 from whytree.engine.model.rule_list import RuleModel
@@ -77,7 +90,6 @@ def test_numbers_held_as_text_are_read_or_stop_the_query(client, database):
     labels = [label for label, group in cells.items() for _ in group]
     assert [label for label, _ in answered(client, as_text, sent).expected] == labels
     assert [label for label, _ in database.run(query, as_text, sent)] == labels
-    database.connection.execute("DROP TABLE data")
     with pytest.raises((sqlite3.OperationalError, psycopg.errors.InvalidTextRepresentation), match="5,5"):
         database.run(query, as_text, [{"x": "5,5"}])
 
@@ -87,7 +99,6 @@ def test_text_that_is_no_plain_time_is_read_as_the_service_does_or_stops_the_que
     query, as_text = exported(client, "sql", dialect=database.dialect), {"at": "categorical"}
     rows = [{"at": cell} for cell in ("9:05", " 17:30:00 ", "17:30:00.001", "-20:00", "100:00", "NA")]
     assert database.run(query, as_text, rows) == answered(client, as_text, rows).expected
-    database.connection.execute("DROP TABLE data")
     with pytest.raises((sqlite3.OperationalError, psycopg.errors.InvalidDatetimeFormat), match="noon"):
         database.run(query, as_text, [{"at": "noon:00"}])
 
@@ -140,10 +151,6 @@ def test_what_a_format_cannot_hold_is_refused_with_the_way_out(client):
     assert "control character" in refused(export(client, "pmml"))["detail"]
     assert "NUL" in refused(export(client, "sql", table="a\0b"))["detail"]
     assert export(client, "sql").headers["Content-Disposition"] == "attachment; filename=m-1.sql"
-    train(
-        client, "three", rows=[{"x": x, "y": x} for x in "aabbcc"], algorithm="bagging", params={"n_trees": 2}
-    )
-    assert "an ensemble" in refused(client.get("/models/three/versions/1/export?format=sql"))["detail"]
     client.delete("/models/m").raise_for_status()
     train(client, rows=MODEL_TREE[0](), **MODEL_TREE[1])
     assert "Ask for sql" in refused(export(client, "pmml"))["detail"]
@@ -157,28 +164,27 @@ def test_a_stored_rule_on_a_missing_number_holds_for_gaps_alone(client, database
     assert [row[0] for row in database.run(query.text, {"x": "numeric"}, rows)] == [row["y"] for row in rows]
 
 
-@pytest.mark.parametrize(
-    ("n_classes", "algorithm", "fields"),
-    [
-        (2, "gradient_boosting", {"params": {"n_trees": 230, "max_leaves": 3, "early_stopping": False}}),
-        (2, "random_forest", {"params": {"n_trees": 10, "max_leaves": 8}, "cutoff": 0.3}),
-        (2, "bagging", {"params": {"n_trees": 6, "max_leaves": 8, "voting": "soft"}, "positive_class": 0}),
-        (2, "adaboost", {"params": {"n_trees": 8}}),
-        (0, "gradient_boosting", {"params": {"n_trees": 12}}),
-        (0, "random_forest", {"params": {"n_trees": 5, "max_leaves": 8}}),
-    ],
-)
-def test_an_ensemble_in_sql_gives_the_prediction_of_the_service(
+@pytest.mark.parametrize(("n_classes", "algorithm", "fields"), ENSEMBLES)
+def test_an_ensemble_in_sql_gives_the_prediction_and_probabilities_of_the_service(
     client, database, n_classes, algorithm, fields
 ):
     rows = mixed(n_classes)
-    types = {
-        each["name"]: each["type"]
-        for each in train(client, rows=rows, algorithm=algorithm, **fields)["features"]
-    }
-    expected = [(answer["prediction"],) for answer in answers_for(client, rows)]
-    assert len(set(expected)) > 1
-    assert (
-        database.run(exported(client, "sql", dialect=database.dialect), types, rows, added=["prediction"])
-        == expected
-    )
+    check_sql(client, database, train(client, rows=rows, algorithm=algorithm, **fields), rows)
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "scorecard"])
+def test_a_readable_model_gives_its_probabilities_when_asked(client, database, algorithm):
+    rows = mixed(2)
+    check_sql(client, database, train(client, rows=rows, algorithm=algorithm), rows, probabilities=True)
+
+
+def test_a_probability_does_not_take_the_name_of_a_feature(client, database):
+    rows = [{"probability_p": n, "y": "pq"[n > 9]} for n in range(20)]
+    train(client, rows=rows, algorithm="bagging", params={"n_trees": 2})
+    query = exported(client, "sql", dialect=database.dialect)
+    names, _ = database.answers(query, {"probability_p": "numeric"}, rows)
+    assert names == ["prediction", "probability_p_", "probability_q"]
+
+
+def test_a_hundred_boosted_trees_agree_on_a_real_table_with_gaps(client, database):
+    check_sql(client, database, *boosted_on_gaps(client))

@@ -18,6 +18,11 @@ from whytree.problems import TooMany
 STALL_SECONDS = 60
 _IS_HELD = "whytree.is_held"
 _SMALL_BODY_DIGITS = 4  # up to 9,999 bytes, which arrive with the headers or right behind them
+_PROBES = ("/health", "/ready", "/v2/health/live", "/v2/health/ready")
+
+
+def is_prediction(path: str) -> bool:
+    return path == "/predict" or (path.startswith("/v2/") and path.endswith("/infer"))
 
 
 class Gate:
@@ -32,9 +37,9 @@ class Gate:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = environ["PATH_INFO"]
-        is_small = path == "/predict" and 0 < len(environ.get("CONTENT_LENGTH", "")) <= _SMALL_BODY_DIGITS
+        is_small = is_prediction(path) and 0 < len(environ.get("CONTENT_LENGTH", "")) <= _SMALL_BODY_DIGITS
         try:
-            if not is_small and path not in ("/health", "/ready"):
+            if not is_small and path not in _PROBES:
                 self.hold(environ)
         except TooMany as busy:
             if (client := environ.get("gunicorn.socket")) is not None and environ["REQUEST_METHOD"] == "POST":

@@ -5,11 +5,12 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import structlog
-from flask import Flask, Response, current_app, request
+from flask import Flask, Response, current_app, has_request_context, request
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 from werkzeug.exceptions import NotFound as NoRoute
 
+from whytree import logs
 from whytree.api.common.bodies import json_response
 from whytree.api.common.routing import current_service
 from whytree.operations.core.readiness import is_disk_full, note_full_disk
@@ -38,6 +39,9 @@ def answer_outside_route(
 
 
 def problem_response(document: dict[str, Any]) -> Response:
+    logs.notes().update(code=document["code"])
+    if has_request_context() and f"{request.path}/".startswith("/v2/"):
+        document = document | {"error": document["detail"]}  # where the Open Inference Protocol looks
     return json_response(document, document["status"], PROBLEM_TYPE)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import marshmallow
 from marshmallow import ValidationError, fields, validate
 
+from whytree.api.common.error_codes import ERROR_CODES
 from whytree.engine.model.columns import show_number, spell
 from whytree.problems import FieldError, Invalid, suggestion
 
@@ -20,6 +21,10 @@ MAX_PAGE = 10_000
 NAME_RULE = "Use up to 100 letters, digits, dots, hyphens and underscores, starting with a letter or digit."
 _UNKNOWN = "Unknown field."
 _MOST_ERRORS = 20
+# Not an `enum`, or a generated client would fail on a code that a later release adds.
+_CODES = "A stable name for programs to test. More may be added. " + " ".join(
+    f"With {status}: {', '.join(f'`{code}`' for code in codes)}." for status, codes in ERROR_CODES.items()
+)
 
 
 class Schema(marshmallow.Schema):
@@ -227,5 +232,6 @@ class ProblemSchema(Schema):
     title = fields.String(required=True)
     status = fields.Integer(required=True)
     detail = fields.String(required=True, metadata=about("The cause and the cure."))
-    code = fields.String(required=True, metadata=about("A stable name for programs to test."))
+    code = fields.String(required=True, metadata=about(_CODES, **{"x-codes": ERROR_CODES}))
     errors = fields.List(fields.Nested(FieldErrorSchema))
+    error = fields.String(metadata=about("Under `/v2`, the `detail` again."))

@@ -19,7 +19,6 @@ from werkzeug.wsgi import FileWrapper
 
 from whytree import logs
 from whytree.api.common.errors import answer_outside_route
-from whytree.api.core import telemetry
 from whytree.api.core.jobs import STARTED_JOB, awaited_job
 from whytree.jobs.bulk import BulkQueue
 from whytree.operations.core.context import Service
@@ -64,10 +63,11 @@ def hand_over(
                 task = _Task(texts | {"CONTENT_LENGTH": str(sent.tell())}, logs.request_id.get())
                 sent.flush()
                 outcome: _Outcome = queue.run(task, sent, answer)
-            telemetry.notes().update(outcome.notes)
+            logs.notes().update(outcome.notes)
             service.disk_was_full_at = max(service.disk_was_full_at, outcome.disk_was_full_at)
             if outcome.started_job:  # waiting for it is no work for a bulk worker
-                return awaited_job(service, *outcome.started_job)(environ, start_response)
+                with app.request_context(environ):
+                    return awaited_job(service, *outcome.started_job)(environ, start_response)
         except Exception as error:
             return answer_outside_route(app, error, environ, start_response)
         if outcome.body is not None:
@@ -94,7 +94,7 @@ def take_over(
     service.needs_thread_back = lambda: True
     gc.set_threshold(100_000)  # the process ends with the request
     logs.request_id.set(task.request_id)
-    outcome, environ = _Outcome(notes=telemetry.start_notes()), dict[str, Any](task.environ)
+    outcome, environ = _Outcome(notes=logs.start_notes()), dict[str, Any](task.environ)
     environ |= {"wsgi.input": body, "wsgi.errors": sys.stderr}
 
     def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:

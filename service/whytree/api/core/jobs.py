@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from flask import Response, request
-from marshmallow import fields, validate
+from marshmallow import fields, post_dump, validate
 
 from whytree import workload
 from whytree.api.common.bodies import json_response
@@ -79,6 +79,12 @@ class JobSchema(Schema):
     created_at = Time(required=True)
     started_at = Time(required=True, allow_none=True)
     finished_at = Time(required=True, allow_none=True)
+
+    @post_dump
+    def _place_url(self, job: dict[str, Any], **_: Any) -> dict[str, Any]:
+        if url := (job["result"] or {}).get("url"):
+            job["result"] = job["result"] | {"url": request.script_root + url}
+        return job
 
 
 def starts_job(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import orjson
-from flask import Flask, Response, current_app, render_template
+from flask import Flask, Response, current_app, render_template, request
 from markupsafe import Markup, escape
 
 from whytree.api.common.bodies import json_response
@@ -30,7 +30,8 @@ _LIMITS = {
 @blueprint.alt_response(200, schema={"type": "object"}, description="An OpenAPI 3.1 document.")
 def openapi() -> Response:
     """Fetch the OpenAPI file"""
-    return json_response(openapi_document(current_app))
+    servers = {"servers": [{"url": request.script_root}]} if request.script_root else {}
+    return json_response(openapi_document(current_app) | servers)
 
 
 @blueprint.get("/docs", role="anyone")

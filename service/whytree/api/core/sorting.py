@@ -18,7 +18,7 @@ from werkzeug.wsgi import ClosingIterator, FileWrapper, get_content_length
 
 from whytree import workload
 from whytree.api.common.bodies import WholeBody
-from whytree.api.common.capacity import Gate
+from whytree.api.common.capacity import Gate, is_prediction
 from whytree.api.core.handing_over import PIECE_BYTES, hand_over, with_length
 from whytree.api.core.telemetry import keep_route
 from whytree.jobs.bulk import BulkQueue
@@ -145,7 +145,7 @@ class _Request:
             return
         sorter.gate.hold(self._environ)
         # Predictions go on in a database outage, when a bulk worker could not even load the model.
-        must_stay = sorter.service.recent.is_cut_off and self._environ["PATH_INFO"] == "/predict"
+        must_stay = sorter.service.recent.is_cut_off and is_prediction(self._environ["PATH_INFO"])
         if must_stay or seconds <= HEAVY_SECONDS:
             patience = None if must_stay else _TURN_PATIENCE_SECONDS
             self.has_turn = self.has_turn or sorter.turns.acquire(timeout=patience)

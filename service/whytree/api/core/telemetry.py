@@ -4,7 +4,6 @@ import random
 import re
 import time
 from collections.abc import Iterable
-from contextvars import ContextVar
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -18,22 +17,11 @@ ROUTE = "whytree.route"
 
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 _is_usable_id = re.compile(r"[A-Za-z0-9._-]{1,64}").fullmatch
-_entry: ContextVar[dict[str, Any]] = ContextVar("entry")
 
 
 def note_predictions(model: str, version: int, n_rows: int) -> None:
     """Have the current request's log line and counts say what it predicted."""
-    notes().update(model=model, version=version, rows=n_rows)
-
-
-def start_notes() -> dict[str, Any]:
-    """What a new request adds to its log line."""
-    _entry.set({})
-    return notes()
-
-
-def notes() -> dict[str, Any]:
-    return _entry.get()
+    logs.notes().update(model=model, version=version, rows=n_rows)
 
 
 def keep_route(environ: WSGIEnvironment) -> None:
@@ -53,7 +41,7 @@ class Monitor:
         request_id = environ.get("HTTP_X_REQUEST_ID")
         if not request_id or not _is_usable_id(request_id):
             request_id = random.randbytes(12).hex()  # `random` reseeds itself in a forked process
-        entry = start_notes()
+        entry = logs.start_notes()
 
         def begin(status_line: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
             seconds, status = time.perf_counter() - started, int(status_line[:3])

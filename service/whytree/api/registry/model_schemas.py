@@ -45,6 +45,7 @@ class ConditionSchema(Schema):
             "A list for `in` and `not in`. For `between` and `not between`, `[low, high]`: above low, up to "
             "and including high.",
             type=[*_SCALAR, "array"],
+            items={"type": _SCALAR},
         ),
     )
     set = fields.String(

@@ -14,8 +14,8 @@ from whytree.api.common.schemas import ClassName, Integer, Name, Number, Schema,
 from whytree.api.common.uploads import FILE_SCHEMA, is_multipart, no_file, uploaded_file
 from whytree.api.registry.import_schemas import ExportedVersionSchema
 from whytree.api.registry.version_schemas import VersionSchema
+from whytree.engine.export.dialects.table import DIALECTS
 from whytree.engine.export.formats import FORMATS
-from whytree.engine.export.sql_dialects import DIALECTS
 from whytree.engine.importers.makers import MAKERS, maker_of
 from whytree.engine.kinds.stored import FORMAT, FORMAT_VERSION
 from whytree.operations.registry import exporting
@@ -40,9 +40,13 @@ class ExportQuery(Schema):
         metadata=about("For `sql`: the name of the table to read, unquoted. By default `data`."),
     )
 
+    probabilities = fields.Boolean(
+        metadata=about("For `sql`: add a column for each class. By default, only for an ensemble.")
+    )
+
     @validates_schema
     def _check_format(self, query: dict[str, Any], **_: Any) -> None:
-        for name in ("dialect", "table"):
+        for name in ("dialect", "table", "probabilities"):
             if name in query and query["format"] != "sql":
                 raise ValidationError("Goes only with format=sql. Ask for that, or leave it out.", name)
 

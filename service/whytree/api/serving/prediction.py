@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from flask import Response, request
 from polars import DataFrame
-from werkzeug.datastructures import CombinedMultiDict
+from werkzeug.datastructures import CombinedMultiDict, MultiDict
 
 from whytree.api.common.bodies import LONG_LIST, json_body, json_bytes, json_pieces
 from whytree.api.common.forms import load_text_fields
@@ -45,6 +45,8 @@ blueprint = Blueprint("Prediction", "Each answer comes with the path and the rul
 
 _JSON_REQUEST = PredictSchema()
 _MOST_BYTES_REMEMBERED = 500
+# A client that is generated from the OpenAPI file sends these unasked, whatever its body says.
+_QUERY_DEFAULTS = {("explain", "true"), ("allow_absent", "false")}
 
 
 @blueprint.post("/predict", role="predict")
@@ -70,9 +72,10 @@ def predict() -> Response:
     Send JSON, or a table as the body or the multipart field `file` with its options in the query or form.
     With `Accept: text/csv` the answer is a table.
     """
-    if "model" in request.args or is_multipart():
-        return _predict_table()
-    if request.args:
+    query = MultiDict([each for each in request.args.items(multi=True) if each not in _QUERY_DEFAULTS])
+    if "model" in query or is_multipart():
+        return _predict_table(query)
+    if query:
         detail = "A query goes with a table, and needs 'model'. With JSON, put the options in the body."
         raise Invalid("invalid_request", detail, field="model")
     if _wants_csv():
@@ -82,7 +85,7 @@ def predict() -> Response:
 
 def answer_json(service: Service, body: dict[str, Any], key: str | None = None) -> Iterable[bytes]:
     """It needs no request context, since shortcut.py calls it too. `key` is the Idempotency-Key."""
-    blocks, commit = _answer_rows(service, body, key)
+    blocks, commit = answer_rows(service, body, key)
     recorded = commit() if commit else None
     if "rows" in body:
         return _predictions(blocks, recorded)
@@ -94,13 +97,13 @@ def answer_json(service: Service, body: dict[str, Any], key: str | None = None) 
 
 
 def _rows_as_table(service: Service, body: dict[str, Any], key: str | None) -> Response:
-    blocks, commit = _answer_rows(service, body, key, as_table=True)
+    blocks, commit = answer_rows(service, body, key, as_table=True)
     # Rows that make no table are refused before they are recorded.
     frame = cells_from_rows(blocks.rows.sent, _limited(ReadOptions(), service)).sent
     return _csv(blocks, frame, commit() if commit else None)
 
 
-def _answer_rows(
+def answer_rows(
     service: Service, body: dict[str, Any], key: str | None, *, as_table: bool = False
 ) -> tuple[Blocks, Callable[[], Recorded] | None]:
     """The answers, and the call that records them if the model keeps records."""
@@ -144,8 +147,8 @@ def _checked(body: dict[str, Any]) -> tuple[Any, Options]:
     return asked, Options.of(asked)
 
 
-def _predict_table() -> Response:
-    sent = CombinedMultiDict([request.args, request.form]) if is_multipart() else request.args
+def _predict_table(query: MultiDict[str, str]) -> Response:
+    sent = CombinedMultiDict([query, request.form]) if is_multipart() else query
     asked = load_text_fields(PredictTableQuery(), sent)
     service = current_service()
     options, records = _limited(read_options(asked), service), is_recording(service, asked["model"])
@@ -184,13 +187,17 @@ def _limited(options: ReadOptions, service: Service) -> ReadOptions:
     return replace(options, limits=replace(options.limits, work_seconds=service.settings.max_work_seconds))
 
 
-def _admit(service: Service, version: LoadedVersion, asked: dict[str, Any], n_rows: int) -> None:
+def check_row_count(service: Service, n_rows: int) -> None:
     if n_rows > (most := service.settings.max_predict_rows):
         detail = (
             f"There are {n_rows:,} rows, over the limit of {most:,}. Send them in parts, store them and "
             "use POST /score, or raise WHYTREE_MAX_PREDICT_ROWS."
         )
         raise TooLarge("too_many_rows", detail)
+
+
+def _admit(service: Service, version: LoadedVersion, asked: dict[str, Any], n_rows: int) -> None:
+    check_row_count(service, n_rows)
     check_references(asked, n_rows)
     note_predictions(version.model_name, version.number, n_rows)
 

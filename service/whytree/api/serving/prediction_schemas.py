@@ -99,7 +99,9 @@ class PredictSchema(PredictOptionsSchema):
 
 
 class PredictTableQuery(PredictOptionsSchema, ReadOptionsSchema):
-    pass
+    rename = fields.Dict(
+        keys=Text(), values=Text(), metadata=about("As in the JSON body, and written as JSON.", type="string")
+    )
 
 
 class StepSchema(ConditionSchema):

@@ -1,5 +1,5 @@
 // A form that is one call of the API needs no script of its own. templates/forms.html describes its markup.
-import { api, figure, save, send } from "./core.js";
+import { ROOT, api, figure, save, send } from "./core.js";
 import { onSubmit, runAndOpen } from "./forms.js";
 import { reworded } from "./wording.js";
 
@@ -61,7 +61,7 @@ async function call(form, submitter) {
   const result = await api(method, address, body);
   if (then === "show") show(form.querySelector("output[data-result]"), result);
   else if (then === "reload") location.reload();
-  else location.assign(then.replace(PLACEHOLDER, (_, name) => result[name]));
+  else location.assign(ROOT + then.replace(PLACEHOLDER, (_, name) => result[name]));
 }
 
 export function connect(form) {

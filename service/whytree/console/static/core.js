@@ -3,6 +3,9 @@
 /** Orders text as people do, with A2 before A10. */
 export const WORDS = new Intl.Collator("en", { numeric: true });
 
+/** What a proxy puts before the service's paths. This script is two folders down from there. */
+export const ROOT = new URL("../..", import.meta.url).pathname.slice(0, -1);
+
 export class Problem extends Error {
   constructor(problem) {
     super(problem.detail);
@@ -13,7 +16,7 @@ export class Problem extends Error {
 /** Goes to sign in, and from there back to this page. */
 export function signInAgain() {
   document.body.hidden = true;
-  location.replace(`/console/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
+  location.replace(`${ROOT}/console/sign-in?${new URLSearchParams({ next: location.pathname.slice(ROOT.length) + location.search })}`);
 }
 
 const unreachable = () => {
@@ -24,7 +27,7 @@ const unreachable = () => {
 export async function send(method, path, body, headers = {}) {
   const isRaw = body === undefined || typeof body === "string" || body instanceof Blob || body instanceof FormData;
   const request = { method, body: isRaw ? body : JSON.stringify(body), headers: { "X-Whytree-Console": "1", ...headers } };
-  const response = await fetch(path, request).catch(unreachable);
+  const response = await fetch(ROOT + path, request).catch(unreachable);
   if (response.ok) return response;
   if (response.status === 401 && path !== "/console/sign-in") signInAgain();
   const detail = `The service could not answer (status ${response.status}). Try again shortly.`;

@@ -1,6 +1,6 @@
 // The answer for a tried row, and the parts of its explanation.
 
-import { answer, el, figure, ruleText, svg } from "./core.js";
+import { ROOT, answer, el, figure, ruleText, svg } from "./core.js";
 import { notice } from "./forms.js";
 import { withSets } from "./sets.js";
 import { brief, classColour, percent, rowCount } from "./tree_shapes.js";
@@ -33,7 +33,7 @@ function decidedBy({ probabilities }, { cutoff, event, weighs }) {
 const decider = ({ rule }) => (rule ? `by the policy rule “${rule}”` : "by its band");
 
 function recorded(id, { model, mayFind }) {
-  const href = `/console/models/${model}/decisions?find=${id}`;
+  const href = `${ROOT}/console/models/${model}/decisions?find=${id}`;
   return el("p", {}, "Recorded as decision ", mayFind ? el("a", { href }, id) : el("code", {}, id));
 }
 

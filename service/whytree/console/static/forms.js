@@ -1,5 +1,5 @@
 // Sending a form: once at a time, with a job's progress, and with a refusal beside its field.
-import { Problem, api, el } from "./core.js";
+import { Problem, ROOT, api, el } from "./core.js";
 import { reworded } from "./wording.js";
 
 export const notice = (message, kind = "") => el("p", { class: `notice ${kind}`, role: kind && "alert" }, reworded(message));
@@ -75,7 +75,7 @@ export async function follow(job, holder) {
 /** Starts a job, and resolves to it if it succeeds. Meanwhile the address is the job's, so a reload finds it. */
 export async function runJob(path, body, form) {
   const [started, address] = [await api("POST", `${path}?wait=0`, body), location.href];
-  history.replaceState(history.state, "", `/console/jobs/${started.id}`);
+  history.replaceState(history.state, "", `${ROOT}/console/jobs/${started.id}`);
   const job = await follow(started, form).catch((problem) => {
     throw new Problem({ detail: `${problem.message} The job may go on: reload this page to see.` });
   });
@@ -84,7 +84,7 @@ export async function runJob(path, body, form) {
   return job;
 }
 
-export const outcomeOf = (job) => `/console/jobs/${job.id}/outcome`;
+export const outcomeOf = (job) => `${ROOT}/console/jobs/${job.id}/outcome`;
 
 export async function runAndOpen(path, body, form) {
   location.assign(outcomeOf(await runJob(path, body, form)));

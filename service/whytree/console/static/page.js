@@ -1,6 +1,6 @@
 // What every page does: its forms, its job, its tables, its messages and its session.
 import { connect } from "./calls.js";
-import { api, signInAgain } from "./core.js";
+import { ROOT, api, signInAgain } from "./core.js";
 import { follow, notice, onSubmit, outcomeOf } from "./forms.js";
 import { reworded } from "./wording.js";
 
@@ -33,23 +33,23 @@ for (const holder of all("[data-job]")) {
 }
 
 const [signIn, signOut] = ["sign-in", "sign-out"].map((id) => document.getElementById(id));
-const otherTabs = new BroadcastChannel("session");
+const otherTabs = new BroadcastChannel(`session${ROOT}`);
 otherTabs.addEventListener("message", ({ data }) => {
-  if (signIn && data === "in") location.replace(signIn.dataset.onward);
+  if (signIn && data === "in") location.replace(ROOT + signIn.dataset.onward);
   if (!signIn && data === "out") signInAgain();
 });
 if (signIn) {
   onSubmit(signIn, async () => {
     await api("POST", "/console/sign-in", signIn.elements.key.value);
     otherTabs.postMessage("in");
-    location.replace(signIn.dataset.onward);
+    location.replace(ROOT + signIn.dataset.onward);
   });
 }
 if (signOut) {
   onSubmit(signOut, async () => {
     await api("POST", "/console/sign-out");
     otherTabs.postMessage("out");
-    location.assign("/console/sign-in");
+    location.assign(`${ROOT}/console/sign-in`);
   });
 }
 

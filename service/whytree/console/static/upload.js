@@ -1,7 +1,7 @@
 // Sending a file as a dataset, and keeping it at hand for reading it in another way.
-import { api } from "./core.js";
+import { ROOT, api } from "./core.js";
 
-export const datasetPage = (dataset) => `/console/datasets/${dataset.name ?? dataset.id}`;
+export const datasetPage = (dataset) => `${ROOT}/console/datasets/${dataset.name ?? dataset.id}`;
 
 /** Stores the file. An option that is a list is repeated, and an empty one is left out. */
 function upload(file, options) {

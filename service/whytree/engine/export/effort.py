@@ -39,7 +39,8 @@ def of_sql(model: Model) -> float:
     ensemble = views_of(model).ensemble
     members = map(ensemble.member, range(len(model.trees))) if ensemble else [model]
     of_rules = sum(seconds_to_list(each, has_shares=False) for each in members)
-    return float(of_rules + n_listed * 0.3 * US + _of_reading(model))
+    n_values = sum(each.size for each in ensemble.effects) / 2 if ensemble else 0
+    return float(of_rules + n_listed * 0.3 * US + n_values * 8 * US + _of_reading(model))
 
 
 def of_pmml(model: Model) -> float:

@@ -12,7 +12,7 @@ from whytree.engine.export.pmml import write_pmml
 from whytree.engine.export.pmml_card import write_card_pmml
 from whytree.engine.export.sql import write_sql
 from whytree.engine.export.sql_card import write_card_sql
-from whytree.engine.export.sql_ensemble import is_one_sum, write_ensemble_sql
+from whytree.engine.export.sql_ensemble import is_a_sum, write_ensemble_sql
 from whytree.engine.kinds import stored
 from whytree.engine.kinds.table import kind_of, views_of
 from whytree.engine.model.columns import spell
@@ -79,7 +79,7 @@ FORMATS: dict[str, Format] = {
         effort.of_sql,
         has_formulas=True,
         has_actions=True,
-        takes=lambda model: (ensemble := views_of(model).ensemble) is None or is_one_sum(ensemble),
+        takes=lambda model: (ensemble := views_of(model).ensemble) is None or is_a_sum(ensemble),
     ),
     "pmml": Format("application/xml", "pmml", {"card": write_card_pmml, "rules": write_pmml}, effort.of_pmml),
     "onnx": Format(

@@ -13,13 +13,14 @@ from whytree.engine.model.policy import Policy
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """`notes` are sentences that the file must carry. `dialect` and `table` concern SQL alone."""
+    """`notes` are sentences that the file must carry. The three after `approximate` concern SQL alone."""
 
     model_name: str
     version: int
     approximate: bool = False
     dialect: str = "sqlite"
     table: str = "data"
+    probabilities: bool | None = None  # None gives them for an ensemble only
     provenance: dict[str, Any] | None = None  # how the version was made, for `json`
     policy: Policy | None = None
     notes: tuple[str, ...] = ()

@@ -1,8 +1,11 @@
 """A scorecard as one SELECT: a CASE for each rule, added up, and the answer from the sum."""
 
+from math import log
+
 from whytree.engine.export.options import Options
-from whytree.engine.export.sql_policy import action_columns
-from whytree.engine.export.sql_query import Query, first_match, free_name
+from whytree.engine.export.sql_ensemble import softmax
+from whytree.engine.export.sql_policy import add_actions
+from whytree.engine.export.sql_query import Query, by_steps, first_match
 from whytree.engine.kinds.table import scorecard
 from whytree.engine.model.card_rules import BASE, CardRules
 from whytree.engine.model.models import Model
@@ -15,7 +18,8 @@ def write_card_sql(model: Model, options: Options) -> bytes:
     terms = (
         f"CASE WHEN {when} THEN {then} ELSE 0 END" for when, then in zip(premises, card.points, strict=True)
     )
-    score = total = "(" + "\n    + ".join([str(card.base), *terms]) + ")"
+    select = query.select
+    score = total = select.one("total", "\n    + ".join([str(card.base), *terms]))
 
     def leader(direction: int) -> str:
         rules = card.strongest_first(direction)
@@ -37,10 +41,15 @@ def write_card_sql(model: Model, options: Options) -> bytes:
 
     def by_band(policy: Policy, actions: list[str]) -> str:
         starts, bands = zip(*band_runs(card, policy), strict=True)
-        return query.by_steps(
-            query.of_row(total), list(map(str, starts[1:])), [actions[band] for band in bands]
-        )
+        return by_steps(total, list(map(str, starts[1:])), [actions[band] for band in bands])
 
-    own = {"prediction": prediction, "rule": rule, free_name("score", card, options): score}
-    columns = {name: query.of_row(value) for name, value in own.items()}
-    return query.select(columns | action_columns(card, options, by_band))
+    select.add("prediction", prediction)
+    select.add("rule", rule)
+    select.add_apart("score", score)
+    add_actions(select, by_band)
+    if options.probabilities and (scale := card.scale):
+        per_point = dialect.number(log(2) / scale.points_to_double_odds)
+        scores = [dialect.number(0)] * 2
+        scores[card.positive_class] = f"({total} - {dialect.number(scale.even_odds)}) * {per_point}"
+        select.add_probabilities(card, softmax(select, scores))
+    return select.written()

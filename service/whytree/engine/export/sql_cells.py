@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 
+from whytree.engine.export.dialects.dialect import Dialect
 from whytree.engine.export.readings import WHITE_SPACE, Reading
-from whytree.engine.export.sql_dialects import Dialect, quoted
-from whytree.engine.model.columns import Column, spell
-
-_LONGEST_FOLDING = 3  # characters that one may fold to
+from whytree.engine.model.columns import Column, show_number, spell
 
 
 def read_cell(dialect: Dialect, column: Column, reading: Reading) -> str:
@@ -33,9 +31,14 @@ def read_cell(dialect: Dialect, column: Column, reading: Reading) -> str:
         if each not in exact
     ]
     loose = [(dialect.text(spelling), category(code)) for spelling, code in reading.loose.items()]
-    return _case(
-        "", whens, _case(_folded(dialect, text, reading), loose, "NULL") if loose else "CAST(NULL AS TEXT)"
-    )
+    if not loose:
+        return _case("", whens, no_text(dialect))
+    folded = dialect.folded(text, dict.fromkeys(WHITE_SPACE, "") | reading.foldings())
+    return _case("", whens, _case(folded, loose, "NULL"))
+
+
+def no_text(dialect: Dialect) -> str:
+    return f"CAST(NULL AS {dialect.text_type})"
 
 
 def read_or_other(dialect: Dialect, column: Column, known: Reading, gaps: Reading) -> str:
@@ -46,9 +49,8 @@ def read_or_other(dialect: Dialect, column: Column, known: Reading, gaps: Readin
 
 def _name_and_text(dialect: Dialect, column: Column, reading: Reading) -> tuple[str, str]:
     # Without the table before it, SQLite takes the quoted name of an absent column for text.
-    name, collation = "t." + quoted(column.name, '"'), dialect.exact_collation
-    text = f"trim(CAST({name} AS TEXT) COLLATE {collation}, {dialect.characters(reading.padding)})"
-    return name, f"({text} COLLATE {collation})"
+    name = f"t.{dialect.name(column.name)}"
+    return name, dialect.trimmed(name, reading.padding)
 
 
 def _among(dialect: Dialect, value: str, texts: Iterable[str]) -> str:
@@ -57,24 +59,14 @@ def _among(dialect: Dialect, value: str, texts: Iterable[str]) -> str:
 
 def _gaps(dialect: Dialect, column: Column, reading: Reading) -> list[tuple[str, str]]:
     name, text = _name_and_text(dialect, column, reading)
-    tests = [f"{name} IS NULL", _among(dialect, text, reading.markers)]
+    # A marker that is a number is found by its value: as text, SQL Server gives a float only six digits.
+    numbers = {spell(show_number(each)) for each in reading.marker_numbers}
+    tests = [
+        f"{name} IS NULL",
+        _among(dialect, text, (each for each in reading.markers if each not in numbers)),
+    ]
     tests += [_among(dialect, f"lower({text})", reading.marker_words)] if reading.marker_words else []
     return [(test, "NULL") for test in tests]
-
-
-def _folded(dialect: Dialect, text: str, reading: Reading) -> str:
-    """`lower` knows only ASCII. The other characters are replaced in a loop, as SQLite nests few calls."""
-    foldings = dict.fromkeys(WHITE_SPACE, "") | reading.foldings()
-    old = dialect.characters("".join(foldings))
-    new = "".join(each.ljust(_LONGEST_FOLDING) for each in foldings.values() if each)
-    first = f"(n - {len(WHITE_SPACE)}) * {_LONGEST_FOLDING} + 1"
-    replacement = f"rtrim(substr({dialect.text(new)}, {first}, {_LONGEST_FOLDING}))"
-    replacement = f"CASE WHEN n < {len(WHITE_SPACE)} THEN '' ELSE {replacement} END" if new else "''"
-    return (
-        f"(WITH RECURSIVE folding(n, spelling) AS (SELECT 0, lower({text}) UNION ALL "
-        f"SELECT n + 1, replace(spelling, substr({old}, n + 1, 1), {replacement}) FROM folding "
-        f"WHERE n < {len(foldings)}) SELECT spelling FROM folding WHERE n = {len(foldings)})"
-    )
 
 
 def _case(subject: str, whens: list[tuple[str, str]], otherwise: str) -> str:

@@ -3,24 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from whytree.engine.export.options import Options
-from whytree.engine.export.sql_cells import read_cell, read_or_other
-from whytree.engine.export.sql_dialects import DIALECTS
-from whytree.engine.export.sql_query import Query, first_match, free_name
+from whytree.engine.export.sql_cells import no_text, read_cell, read_or_other
+from whytree.engine.export.sql_query import Query, first_match
+from whytree.engine.export.sql_select import Select
 from whytree.engine.model.codes import all_but
 from whytree.engine.model.conditions import Condition
-from whytree.engine.model.models import Model
 from whytree.engine.model.policy import Policy
 
 
-def action_columns(
-    model: Model, options: Options, by_band: Callable[[Policy, list[str]], str]
-) -> dict[str, str]:
-    """`by_band` writes which of the bands' actions, given as SQL, a row of `t` gets from the model."""
-    if (policy := options.policy) is None:
-        return {}
-    query = Query(policy.columns, {place: _cell(policy, place, options) for place in policy.tested}, options)
-    text = query.dialect.text
+def add_actions(select: Select, by_band: Callable[[Policy, list[str]], str]) -> None:
+    """`by_band` writes which of the bands' actions, given as SQL, a row gets from the model."""
+    if (policy := select.options.policy) is None:
+        return
+    query = Query(select, policy.columns, {place: _cell(policy, place, select) for place in policy.tested})
+    text, nothing = query.dialect.text, no_text(query.dialect)
     # The service refuses a row whose yes or no it cannot read, so here that row gets no action.
     unread = [
         query.premise([Condition(place, or_missing=False, categories=frozenset([2]))])
@@ -30,17 +26,15 @@ def action_columns(
     premises = [*unread, *(query.premise(rule.conditions) for rule in policy.rules)]
 
     def by_rule(results: list[str], otherwise: str) -> str:
-        return query.of_row(first_match(premises, [*["NULL"] * len(unread), *map(text, results), otherwise]))
+        return first_match(premises, [*[nothing] * len(unread), *map(text, results), otherwise])
 
     of_model = by_band(policy, list(map(text, policy.band_actions)))
-    return {
-        free_name("action", model, options): by_rule([rule.action for rule in policy.rules], of_model),
-        free_name("action_rule", model, options): by_rule([rule.name for rule in policy.rules], "NULL"),
-    }
+    select.add_apart("action", by_rule([rule.action for rule in policy.rules], of_model))
+    select.add_apart("action_rule", by_rule([rule.name for rule in policy.rules], nothing))
 
 
-def _cell(policy: Policy, place: int, options: Options) -> str:
-    dialect, column = DIALECTS[options.dialect], policy.columns[place]
+def _cell(policy: Policy, place: int, select: Select) -> str:
+    dialect, options, column = select.dialect, select.options, policy.columns[place]
     if column.is_ordered:
         return read_cell(dialect, column, options.read(column, ()))
     other, told_apart = len(column.categories) - 1, {0, 1} if column.type == "boolean" else set()

@@ -1,15 +1,16 @@
-"""The parts of an exported SELECT.
+"""A model's conditions and values as SQL.
 
 Nothing is negated, so a comparison with NULL simply fails to match, as a condition on a missing value does.
-The rules test `r`, which holds the cells of a row of the table `t` as the service would read them.
+The rules test the first stage, which holds a row's cells as the service would read them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf, nextafter
 
+from whytree.engine.export.dialects.dialect import Dialect
 from whytree.engine.export.options import Options
 from whytree.engine.export.sql_cells import read_cell
-from whytree.engine.export.sql_dialects import DIALECTS, Dialect, quoted
+from whytree.engine.export.sql_select import Select
 from whytree.engine.model.codes import all_but
 from whytree.engine.model.columns import DAY, Column, Label, spell
 from whytree.engine.model.conditions import Condition
@@ -35,15 +36,15 @@ def _refuse_twin_names(columns: Sequence[Column], places: Iterable[int], dialect
             raise Invalid("not_exportable", detail, field="dialect")
 
 
-def _alias(name: str) -> str:
-    """SQLite renames a subquery's column that is called `true` or `false`."""
-    return quoted(name + " " * (name.lower() in ("true", "false")), '"')
-
-
 def first_match(premises: Sequence[str], results: Sequence[str]) -> str:
     """The last result has no premise."""
     whens = [f"    WHEN {when} THEN {then}\n" for when, then in zip(premises, results[:-1], strict=True)]
     return f"CASE\n{''.join(whens)}    ELSE {results[-1]}\n  END" if whens else results[-1]
+
+
+def by_steps(measure: str, edges: Sequence[str], results: Sequence[str]) -> str:
+    """The result before the first of the ascending `edges` that `measure` is below, or else the last."""
+    return first_match([f"{measure} < {edge}" for edge in edges], results)
 
 
 def _all_of(tests: Sequence[str]) -> str:
@@ -56,40 +57,19 @@ def _all_of(tests: Sequence[str]) -> str:
 class Query:
     """Writes conditions on a model's features, or on a policy's columns."""
 
-    def __init__(self, columns: Sequence[Column], cells: Mapping[int, str], options: Options) -> None:
+    def __init__(self, select: Select, columns: Sequence[Column], cells: Mapping[int, str]) -> None:
         """`cells` has the expression that reads each column in use."""
-        self.dialect = DIALECTS[options.dialect]
+        self.select, self.dialect, self._features = select, select.dialect, columns
         _refuse_twin_names(columns, cells, self.dialect)
-        self._features, self._options = columns, options
-        names = {place: _alias(columns[place].name) for place in cells}
-        self._cells = {place: f"r.{name}" for place, name in names.items()}
-        self._read = ",\n".join(f"    {cell} AS {names[place]}" for place, cell in cells.items())
+        names = select.let((columns[place].name, cell) for place, cell in cells.items())
+        self._cells = dict(zip(cells, names, strict=True))
         self._tests: dict[Condition, str] = {}
 
     @classmethod
     def of(cls, model: Model, options: Options) -> "Query":
-        dialect, readings = DIALECTS[options.dialect], options.readings(model)
-        cells = {place: read_cell(dialect, model.features[place], each) for place, each in readings.items()}
-        return cls(model.features, cells, options)
-
-    def of_row(self, value: str) -> str:
-        """`value`, which tests `r`, for a row of `t`."""
-        row = f"(SELECT\n{self._read}{self.dialect.once}\n  ) AS r"
-        return f"(SELECT {value} FROM {row})" if self._read else value
-
-    def by_steps(self, measure: str, edges: Sequence[str], results: Sequence[str]) -> str:
-        """The result before the first of the ascending `edges` that `measure` is below, or else the last."""
-        if not edges:
-            return results[0]
-        steps = first_match([f"m.measure < {edge}" for edge in edges], results)
-        return f"(SELECT {steps} FROM (SELECT {measure} AS measure{self.dialect.once}) AS m)"
-
-    def select(self, columns: dict[str, str], *, is_long: bool = False) -> bytes:
-        added = ",\n".join(f"  {value} AS {name}" for name, value in columns.items())
-        table = quoted(self._options.table, '"')
-        heading = f"-- For {self.dialect.title}. {self._options.description}"
-        setting = self.dialect.before_long if is_long else ""
-        return f"{heading}\n{setting}SELECT\n  t.*,\n{added}\nFROM {table} AS t\n".encode()
+        select, readings = Select(model, options), options.readings(model)
+        cells = {at: read_cell(select.dialect, model.features[at], each) for at, each in readings.items()}
+        return cls(select, model.features, cells)
 
     def premise(self, conditions: Sequence[Condition]) -> str:
         for each in conditions:
@@ -157,13 +137,3 @@ class Query:
     def _listed(self, feature: int, codes: Iterable[int]) -> str:
         categories = self._features[feature].categories
         return ", ".join(self.dialect.text(spell(categories[code])) for code in sorted(codes))
-
-
-def free_name(name: str, model: Model, options: Options) -> str:
-    """For an added column whose name is a likely one for one of the table's own."""
-    columns = (*(options.policy.columns if options.policy else model.features), model.target)
-    identity = DIALECTS[options.dialect].identity
-    taken = {identity(each.name) for each in columns}
-    while identity(name) in taken:
-        name += "_"
-    return name

@@ -1,4 +1,4 @@
-"""The JSON that the client writes for a fitted scikit-learn model. docs/importing.md describes it."""
+"""The JSON that the client writes for a fitted scikit-learn model."""
 
 from typing import Any, get_args
 

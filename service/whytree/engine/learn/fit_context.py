@@ -8,6 +8,7 @@ import numpy as np
 
 from whytree.engine.learn.growth import Growth, grow
 from whytree.engine.learn.presort import SortedTable
+from whytree.engine.memos import Lazy, without_memos
 from whytree.engine.model.arrays import Floats, Ints
 from whytree.engine.model.decision_rule import DecisionRule
 from whytree.engine.model.models import Model
@@ -34,6 +35,9 @@ class FitContext:
     progress: Progress = no_progress
     needs_score: bool = False
 
+    def __getstate__(self) -> dict[str, Any]:
+        return without_memos(self) | {"progress": no_progress}
+
     @cached_property
     def common(self) -> dict[str, Any]:
         """The fields that any kind of model takes."""
@@ -59,7 +63,7 @@ class FitContext:
         """The rows' weights, times their classes' factors, which come from class weights and costs."""
         return self.reweighted(self.sample.weights)
 
-    @cached_property
+    @Lazy
     def table(self) -> SortedTable:
         return SortedTable(self.sample)
 

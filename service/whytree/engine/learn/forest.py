@@ -1,7 +1,7 @@
 """Bagging and random forests: trees on bootstrap samples, which vote or are averaged."""
 
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,15 @@ from whytree.engine.measure.shuffle import random_bits
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.ensemble import Combine, EnsembleModel, effect_of
 from whytree.engine.model.tree import Tree
-from whytree.engine.threads import in_threads
+from whytree.engine.progress import Progress
+from whytree.engine.tasks import spread
+
+
+class _Shared(NamedTuple):
+    context: FitContext
+    groups: Positions
+    growth: Growth
+    combine: Combine
 
 
 def fit_bagging(context: FitContext) -> Fitted:
@@ -26,14 +34,13 @@ def fit_random_forest(context: FitContext) -> Fitted:
 
 
 def _fit(context: FitContext, growth: Growth) -> Fitted:
-    sample, n_trees = context.table.sample, context.params["n_trees"]
+    sample, n_trees = context.sample, context.params["n_trees"]
     combine: Combine = "vote" if context.params.get("voting") == "hard" else "average"
     sums = np.zeros((sample.n_rows, max(sample.n_classes, 1)))
     n_votes, trees = np.zeros(sample.n_rows), []
     seeds = random_bits(n_trees, context.seed).tolist()
-    for tree, left_out, effects in in_threads(
-        partial(_member, context, sample.group_numbers(), growth, combine), seeds, context.progress
-    ):
+    shared = _Shared(context, sample.group_numbers(), growth, combine)
+    for tree, left_out, effects in spread(_member, shared, seeds, context.progress, side_by_side=True):
         trees.append(tree)
         sums[left_out] += effects
         n_votes[left_out] += 1
@@ -52,10 +59,9 @@ def _fit(context: FitContext, growth: Growth) -> Fitted:
     return Fitted(model, out_of_bag=measure(model, Scored(outputs, rows)))
 
 
-def _member(
-    context: FitContext, groups: Positions, growth: Growth, combine: Combine, seed: int
-) -> tuple[Tree, Positions, Floats]:
+def _member(shared: _Shared, seed: int, _progress: Progress) -> tuple[Tree, Positions, Floats]:
     """A tree, the rows that its bootstrap sample of groups left out, and what it says of them."""
+    context, groups, growth, combine = shared
     sample, n_groups = context.sample, int(groups.max()) + 1
     draws = (random_bits(n_groups, seed) % np.uint64(n_groups)).astype(np.intp)
     n_copies = np.bincount(draws, minlength=n_groups)[groups]

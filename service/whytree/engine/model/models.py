@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypedDict
 
 import numpy as np
 
+from whytree.engine.memos import without_memos
 from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label, spell
 from whytree.engine.model.decision_rule import DecisionRule
@@ -40,6 +41,8 @@ class Model(ABC):
     target: Column
     priors: tuple[float, ...]
     decision_rule: DecisionRule = field(default_factory=DecisionRule)
+
+    __getstate__ = without_memos
 
     @cached_property
     def trees(self) -> tuple[Tree, ...]:

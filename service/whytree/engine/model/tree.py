@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from whytree.engine.memos import without_memos
 from whytree.engine.model import _order
 from whytree.engine.model._routing import Router
 from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
@@ -56,6 +57,8 @@ class Tree:
     stats: Floats
     weight: Floats
     output: Floats
+
+    __getstate__ = without_memos
 
     @cached_property
     def router(self) -> Router:

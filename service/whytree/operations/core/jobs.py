@@ -60,7 +60,7 @@ def get_job(service: Service, job_id: str, *, wait: float = 0.0) -> Job:
         if service.needs_thread_back():
             break
         # Look often at first, since most jobs are short.
-        time.sleep(min(0.005 + waited / 20, 0.1, wait - waited))
+        time.sleep(min(0.005 + waited / 20, 0.25, wait - waited))
     with service.database.read() as session:
         job, now = session.get(Job, job_id), database_time(session)
     if job is None:

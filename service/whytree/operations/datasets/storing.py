@@ -165,10 +165,15 @@ def load_originals(session: Session, dataset: Dataset) -> pl.DataFrame:
     return pl.concat((originals_from_chunk(content, keys) for _, content in chunks), rechunk=False)
 
 
+def rows_in(dataset: Dataset, first_row: int, content: bytes) -> StoredRows:
+    """Those of one of `stream_contents`' chunks. It asks nothing of the database."""
+    return _stored_rows(dataset, _positions(dataset), first_row, content)
+
+
 def stream_rows(service: Service, dataset: Dataset) -> Iterator[StoredRows]:
     """As `iter_rows`, for a slow consumer: no transaction is open between chunks."""
-    for first_row, content in _stream_contents(service, dataset):
-        yield _stored_rows(dataset, _positions(dataset), first_row, content)
+    for first_row, content in stream_contents(service, dataset):
+        yield rows_in(dataset, first_row, content)
 
 
 def page_of_rows(
@@ -192,7 +197,7 @@ def page_of_rows(
 def rows_as_csv(service: Service, dataset: Dataset) -> Iterator[bytes]:
     positions = _positions(dataset)
     return frames_to_csv(
-        starmap(lambda _, content: from_chunk(content, positions), _stream_contents(service, dataset))
+        starmap(lambda _, content: from_chunk(content, positions), stream_contents(service, dataset))
     )
 
 
@@ -217,7 +222,7 @@ def _contents(session: Session, dataset: Dataset, rows: range) -> Iterator[tuple
         yield first_row, session.execute(content).scalar_one()
 
 
-def _stream_contents(service: Service, dataset: Dataset) -> Iterator[tuple[int, bytes]]:
+def stream_contents(service: Service, dataset: Dataset) -> Iterator[tuple[int, bytes]]:
     own = DatasetChunk.dataset_id == dataset.id
 
     def content_from(first_row: int) -> tuple[int, bytes]:

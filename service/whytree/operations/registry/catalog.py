@@ -5,7 +5,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from copy import copy
 from datetime import datetime
 from typing import Any, cast
 from weakref import WeakValueDictionary
@@ -66,12 +65,17 @@ class LoadedVersion:
             raise NotFound("version_not_found", "The version has just been deleted. Choose another.")
         return cls(*found)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In the stored formats, which later releases go on reading."""
+        return unstored_version, (self.document, stored.dumps(self.model))
+
     def inputs_as(self, rename: Mapping[str, str] | None) -> Inputs:
         return self._renamed[tuple(rename.items())] if rename else self.inputs
 
     def under(self, fields: Mapping[str, Any]) -> "LoadedVersion":
         """As it would be with another policy, or other such fields."""
-        twin = copy(self)
+        twin = object.__new__(LoadedVersion)
+        vars(twin).update(vars(self))
         for name in [name for name, each in vars(LoadedVersion).items() if isinstance(each, Lazy)]:
             vars(twin).pop(name, None)
         twin.document = cast(VersionDocument, {**self.document, **fields})
@@ -84,6 +88,10 @@ class LoadedVersion:
                 f"the one sent. GET /models/{self.model_name}/versions shows which version has which."
             )
             raise Conflict("fingerprint_mismatch", detail, field="fingerprint")
+
+
+def unstored_version(document: Mapping[str, Any], content: bytes) -> LoadedVersion:
+    return LoadedVersion(Version(document=dict(document)), content)
 
 
 class _Loading:

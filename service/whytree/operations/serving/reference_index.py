@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
+Entries = NDArray[np.void]
 _ENTRY = np.dtype([("hash", "<u8"), ("row", "<u4")])
 
 
@@ -18,11 +19,7 @@ class ReferenceIndex:
     def __init__(self) -> None:
         self._parts = [np.empty(0, _ENTRY)]
 
-    def add(self, references: Sequence[str | None], first_row: int) -> None:
-        known = {row: text for row, text in enumerate(references, first_row) if text is not None}
-        entries = np.empty(len(known), _ENTRY)
-        entries["hash"] = hashes_of(known.values())
-        entries["row"] = list(known)
+    def add(self, entries: Entries) -> None:
         self._parts.append(entries)
 
     def buckets(self, n_buckets: int) -> Iterator[bytes]:
@@ -30,6 +27,14 @@ class ReferenceIndex:
         places = (entries["hash"] % n_buckets).astype(np.intp)
         ends = np.cumsum(np.bincount(places, minlength=n_buckets))
         return (part.tobytes() for part in np.split(entries[np.argsort(places, kind="stable")], ends[:-1]))
+
+
+def entries_for(references: Sequence[str | None], first_row: int) -> Entries:
+    known = {row: text for row, text in enumerate(references, first_row) if text is not None}
+    entries = np.empty(len(known), _ENTRY)
+    entries["hash"] = hashes_of(known.values())
+    entries["row"] = list(known)
+    return entries
 
 
 def bucket_of(reference: str, n_buckets: int) -> int:

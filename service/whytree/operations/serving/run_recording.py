@@ -1,6 +1,7 @@
 """Recording a scoring run. The dataset has the rows, so the record holds only what was answered."""
 
 import io
+from typing import NamedTuple
 
 import polars as pl
 from sqlalchemy import insert
@@ -16,49 +17,60 @@ from whytree.operations.serving.answer_table import (
     prediction_columns,
     rule_columns,
 )
-from whytree.operations.serving.answering import Options
+from whytree.operations.serving.answering import BoundRows, Options
 from whytree.operations.serving.recording import json_text, stamp
-from whytree.operations.serving.reference_index import ReferenceIndex
+from whytree.operations.serving.reference_index import Entries, ReferenceIndex, entries_for
 from whytree.scratch import Spool
 from whytree.store.base import new_id
 from whytree.store.datasets import Dataset
-from whytree.store.decisions import id_of_row
 from whytree.store.runs import Run, RunChunk
 from whytree.tables.parsing import column_of, tidy_cells, to_text
 
 
+class RunBlock(NamedTuple):
+    """The record of some rows, ready to store."""
+
+    rows: range
+    entries: Entries
+    answers: bytes
+    details: bytes
+
+
+def run_block(
+    version: LoadedVersion,
+    rows: BoundRows[pl.DataFrame],
+    answers: Answers,
+    options: Options,
+    reference_column: str | None,
+) -> RunBlock:
+    n_rows, findable = rows.sent.height, []
+    references = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
+    if reference_column is not None:
+        references = tidy_cells(to_text(column_of(rows.sent, reference_column)))
+        findable = [None if row in answers.errors else each for row, each in enumerate(references.to_list())]
+    details = {
+        "reference": references,
+        "warnings": json_column(map(answers.warnings().get, range(n_rows))),
+        "options": pl.repeat(json_text(options.given()), n_rows, eager=True),
+    }
+    answered = blanked(prediction_columns(version.model, answers) | action_columns(answers), answers)
+    entries = entries_for(findable, rows.first_row)
+    return RunBlock(rows.span, entries, _parquet(answered), _parquet(rule_columns(answers) | details))
+
+
 class RunRecorder:
-    def __init__(
-        self, version: LoadedVersion, dataset: Dataset, reference_column: str | None, options: Options
-    ) -> None:
-        self.id, self._options = new_id(), json_text(options.given())
-        self._version, self._dataset, self._reference_column = version, dataset, reference_column
+    def __init__(self, version: LoadedVersion, dataset: Dataset, reference_column: str | None) -> None:
+        self.id, self._version, self._dataset = new_id(), version, dataset
+        self._reference_column = reference_column
         self._index, self._answers, self._details = ReferenceIndex(), Spool(), Spool()
         self._spans: list[range] = []
 
-    def add(self, sent: pl.DataFrame, answers: Answers) -> list[str]:
-        """Takes the dataset's next rows, and returns their decision ids."""
-        start = self._spans[-1].stop if self._spans else 0
-        references = pl.repeat(None, sent.height, dtype=pl.String, eager=True)
-        if self._reference_column is not None:
-            references = tidy_cells(to_text(column_of(sent, self._reference_column)))
-            self._index.add(
-                [None if row in answers.errors else each for row, each in enumerate(references.to_list())],
-                start,
-            )
-        details = {
-            "reference": references,
-            "warnings": json_column(map(answers.warnings().get, range(sent.height))),
-            "options": pl.repeat(self._options, sent.height, eager=True),
-        }
-        self._answers.add(
-            _parquet(
-                blanked(prediction_columns(self._version.model, answers) | action_columns(answers), answers)
-            )
-        )
-        self._details.add(_parquet(rule_columns(answers) | details))
-        self._spans.append(range(start, start + sent.height))
-        return [id_of_row(self.id, row) for row in self._spans[-1]]
+    def add(self, block: RunBlock) -> None:
+        """Takes the dataset's next rows."""
+        self._index.add(block.entries)
+        self._answers.add(block.answers)
+        self._details.add(block.details)
+        self._spans.append(block.rows)
 
     def commit(self, session: Session) -> None:
         run = Run(

@@ -33,14 +33,19 @@ def rows_at_once(version: LoadedVersion) -> int:
 def batches(
     service: Service, version: LoadedVersion, dataset: Dataset, options: Options
 ) -> Iterator[BoundRows[pl.DataFrame]]:
-    of_dataset = check_typing(dataset, version.inputs_as(options.rename).needed)
     for chunk in stream_rows(service, dataset):
-        for stored in chunk.slices(rows_at_once(version)):
-            rows = bind_stored(version, stored, options)
-            said = (
-                [] if stored.first_row else [each for each in of_dataset if not _is_told_by_row(each, stored)]
-            )
-            yield rows._replace(warnings=[(0, each) for each in [*said, *rows.bound.read_warnings]])
+        yield from batches_of(version, dataset, chunk, options)
+
+
+def batches_of(
+    version: LoadedVersion, dataset: Dataset, chunk: StoredRows, options: Options
+) -> Iterator[BoundRows[pl.DataFrame]]:
+    """What is said of the whole dataset goes on its first row."""
+    of_dataset = [] if chunk.first_row else check_typing(dataset, version.inputs_as(options.rename).needed)
+    for stored in chunk.slices(rows_at_once(version)):
+        rows = bind_stored(version, stored, options)
+        said = [] if stored.first_row else [each for each in of_dataset if not _is_told_by_row(each, stored)]
+        yield rows._replace(warnings=[(0, each) for each in [*said, *rows.bound.read_warnings]])
 
 
 def bind_stored(version: LoadedVersion, stored: StoredRows, options: Options) -> BoundRows[pl.DataFrame]:

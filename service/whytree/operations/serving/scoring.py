@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from math import inf
 from typing import IO, Any
 
 from sqlalchemy import func, insert, select
@@ -14,33 +13,28 @@ from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
 from whytree.operations.datasets.model_columns import check_typing, profiles_as
-from whytree.operations.datasets.storing import find_column, find_dataset, iter_rows
+from whytree.operations.datasets.storing import find_column, find_dataset, iter_rows, stream_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import find_model
-from whytree.operations.serving.answer_table import answer_table
 from whytree.operations.serving.answering import (
-    BoundRows,
     Options,
-    answer_checked,
     check_options,
     check_rows,
     faults_of,
 )
-from whytree.operations.serving.blocks import block_starts, cut
-from whytree.operations.serving.effort import Shape, seconds_of
 from whytree.operations.serving.run_recording import RunRecorder
-from whytree.operations.serving.scored_rows import batches, bind_stored
+from whytree.operations.serving.score_tasks import Scoring, scored_pieces
+from whytree.operations.serving.scored_rows import batches_of, bind_stored
 from whytree.problems import Conflict, Invalid, NotFound
 from whytree.scratch import Spool
 from whytree.store.datasets import Dataset
 from whytree.store.runs import Score, ScoreChunk
 from whytree.store.versions import Version
 from whytree.tables.binding.faults import MOST_NAMED, together
-from whytree.tables.chunks import chunks_to_parquet, from_chunk, to_chunks
+from whytree.tables.chunks import chunks_to_parquet, from_chunk
 from whytree.tables.writing import frames_to_csv
 from whytree.workload import US, expect
 
-_BLOCK_SECONDS = 2
 _FIRST_ROWS = range(1000)
 
 
@@ -75,23 +69,25 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         version = LoadedVersion.load(session, payload["version_id"])
         dataset = find_dataset(session, payload["dataset"])
         is_recorded = find_model(session, version.model_name).record_decisions
-    options, waiting, n_errors = Options.of(payload), Spool(), 0
-    recorder = RunRecorder(version, dataset, payload.get("reference"), options) if is_recorded else None
-    for rows in _blocks(service, version, dataset, options):
-        answers = answer_checked(version, rows, options, is_stale=False)
-        ids, n_errors = recorder.add(rows.sent, answers) if recorder else None, n_errors + len(answers.errors)
-        table = answer_table(version, rows.sent, answers, ids, has_errors=options.on_error == "row")
-        columns = table.columns
-        for chunk in to_chunks(table):
-            waiting.add(chunk.content)
-        progress((rows.first_row + table.height) / dataset.n_rows)
+    options, reference, waiting, n_errors = Options.of(payload), payload.get("reference"), Spool(), 0
+    recorder = RunRecorder(version, dataset, reference) if is_recorded else None
+    run_id = recorder.id if recorder else None
+    for piece in scored_pieces(service, Scoring(version, dataset, options, run_id, reference)):
+        if piece.is_refused:
+            raise _refusal(service, version, dataset, options, piece.rows.start)
+        columns, n_errors = piece.columns, n_errors + piece.n_errors
+        for content in piece.chunks:
+            waiting.add(content)
+        for block in piece.records:
+            assert recorder is not None
+            recorder.add(block)
+        progress(piece.rows.stop / dataset.n_rows)
 
     def commit(session: Session) -> dict[str, Any]:
         find_dataset(session, dataset.id)  # the dataset of a cancelled job may have been deleted
         if recorder:
             _check_version(session, payload)
             recorder.commit(session)
-        run_id = recorder.id if recorder else None
         score = Score(dataset_id=dataset.id, run_id=run_id, columns=columns, n_chunks=len(waiting))
         session.add(score)
         session.flush()
@@ -112,24 +108,16 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
     return commit
 
 
-def _blocks(
-    service: Service, version: LoadedVersion, dataset: Dataset, options: Options
-) -> Iterator[BoundRows[Any]]:
-    """They have been checked. There are fewer rows at a time where their explanations are long."""
-    remaining = batches(service, version, dataset, options)
-    for unchecked in remaining:
-        try:
-            rows = check_rows(version, unchecked, options)
-        except Invalid as refusal:
-            found = (
-                faults_of(version, each, options).by_row.values() for each in chain([unchecked], remaining)
-            )
-            raise together(islice(chain.from_iterable(chain.from_iterable(found)), MOST_NAMED)) from refusal
-        if isinstance(options.explain, bool):
-            yield rows
-        else:
-            seconds = seconds_of(version, rows, options, Shape(n_columns=0), inf)
-            yield from cut(rows, block_starts(seconds, _BLOCK_SECONDS))
+def _refusal(
+    service: Service, version: LoadedVersion, dataset: Dataset, options: Options, first_row: int
+) -> Invalid:
+    """It names the faults of later rows too. Those before `first_row` have none."""
+    chunks = (
+        each for each in stream_rows(service, dataset) if each.first_row + each.frame.height > first_row
+    )
+    remaining = (rows for chunk in chunks for rows in batches_of(version, dataset, chunk, options))
+    found = (faults_of(version, rows, options).by_row.values() for rows in remaining)
+    return together(islice(chain.from_iterable(chain.from_iterable(found)), MOST_NAMED))
 
 
 def get_score(service: Service, score_id: str) -> Score:

@@ -8,6 +8,8 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+import psycopg
+
 from whytree.problems import Conflict, NotFound, Unavailable
 from whytree.settings import Settings
 from whytree.store.backend import postgres, sqlite
@@ -30,7 +32,7 @@ def back_up(settings: Settings, target: Path) -> None:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, sqlite3.Error, psycopg.Error) as error:
         raise Unavailable("backup_failed", f"No backup was written: {error}") from error
 
 
@@ -52,6 +54,13 @@ def _dump(database_url: str, target: Path) -> None:
         )
         raise Unavailable("backup_failed", detail)
     url = postgres.parse_url(database_url)
+    with psycopg.connect(postgres.connection_text(url)) as connection:
+        if postgres.is_pooled(connection):
+            detail = (
+                "pg_dump changes its session's settings, which a pooler would hand on to other programs. "
+                "For a backup, set WHYTREE_DATABASE_URL to the server itself."
+            )
+            raise Unavailable("backup_failed", detail)
     # Anyone on the machine can read a command's arguments, so the password is not among them.
     password = url.password or url.query.get("password")
     address = postgres.connection_text(url._replace(password=None).difference_update_query(["password"]))

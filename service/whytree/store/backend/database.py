@@ -61,6 +61,8 @@ class Database:
     def read(self) -> Iterator[Session]:
         """SQLite's log grows, and PostgreSQL cannot vacuum, until it ends: never wait for a client in it."""
         with self._slot(waits_for_turn=False), Session(self._reader) as session:
+            if not self.is_sqlite:
+                postgres.begin_read(session.connection())
             yield session
 
     @contextmanager
@@ -115,9 +117,9 @@ class Database:
 
     def lost_connection(self, error: OperationalError) -> bool:
         """Whether the server was out of reach, rather than refusing a statement."""
-        return not self.is_sqlite and (
-            error.connection_invalidated or not getattr(error.orig, "sqlstate", None)
-        )
+        # The states that begin with 08 are of the connection. A pooler gives one when it has no server.
+        state = getattr(error.orig, "sqlstate", None) or "08"
+        return not self.is_sqlite and (error.connection_invalidated or state.startswith("08"))
 
     def disconnect(self) -> None:
         """Close the idle connections, as a process must before it forks. The next use reconnects."""

@@ -12,6 +12,7 @@ from psycopg.pq import PGconn, Ping
 from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from whytree.problems import Invalid, Unavailable
 
@@ -25,13 +26,14 @@ _CONNECTION_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "5000",
 }
-# And the server notices a vanished machine of ours, which may hold the write lock. The rest undo defaults
-# that an operator may have set: psycopg reads only ISO dates, and a job computes between its reads.
-_SERVER_SETTINGS = """
-SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
-SET DateStyle = ISO; SET idle_in_transaction_session_timeout = 0;
-SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+# And the server notices a vanished machine of ours, which may hold the write lock.
+_KEEPALIVES = "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3"
+# These undo defaults that an operator may have set: a job computes between its reads, and a commit must last.
+_OVERRIDES = """
+SELECT set_config('idle_in_transaction_session_timeout', '0', {is_local});
+SELECT set_config('synchronous_commit', 'on', {is_local}) WHERE current_setting('synchronous_commit') = 'off'
 """
+_IS_POOLED = "is_pooled"
 _WRITE_LOCK = int.from_bytes(b"whytree")
 # The server is a standby, as after a failover, or it has ended a transaction for taking too long.
 _OUTAGE_STATES = ("25006", "25P03", "25P04")
@@ -67,7 +69,17 @@ def is_away(url: URL) -> bool:
     return PGconn.ping(connection_text(url).encode()) in (Ping.NO_RESPONSE, Ping.REJECT)
 
 
-def configure(connection: psycopg.Connection[Any], _record: object) -> None:
+def is_pooled(connection: psycopg.Connection[Any]) -> bool:
+    """Whether a pooler stands before the server, so that each transaction may get another session.
+
+    It names a process of its own making when a client connects, since it has no server's to give.
+    """
+    found = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()
+    return found != (connection.info.backend_pid,)
+
+
+def configure(connection: psycopg.Connection[Any], record: ConnectionPoolEntry) -> None:
+    """Behind a pooler nothing is left in a session, where other programs would meet it, and we might not."""
     if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
         connection.close()
         raise Unavailable(
@@ -75,8 +87,23 @@ def configure(connection: psycopg.Connection[Any], _record: object) -> None:
             f"The database that WHYTREE_DATABASE_URL names has the encoding {encoding}, which cannot hold "
             "every text. Create one with `createdb --template=template0 --encoding=UTF8`.",
         )
-    connection.execute(_SERVER_SETTINGS)
+    # psycopg reads only ISO dates. A pooler keeps this one setting for each of its clients.
+    connection.execute("SET DateStyle = ISO")
+    record.info[_IS_POOLED] = is_pooled(connection)
+    if record.info[_IS_POOLED]:
+        connection.prepare_threshold = None
+    else:
+        connection.execute(f"{_KEEPALIVES}; {_OVERRIDES.format(is_local='false')}".encode())
     connection.commit()
+
+
+def has_pooler(connection: Connection) -> bool:
+    return bool(connection.info.get(_IS_POOLED))
+
+
+def begin_read(connection: Connection) -> None:
+    if has_pooler(connection):
+        connection.exec_driver_sql(_OVERRIDES.format(is_local="true"))
 
 
 def recognise_outage(context: ExceptionContext) -> OperationalError | None:
@@ -91,7 +118,9 @@ def recognise_outage(context: ExceptionContext) -> OperationalError | None:
 def begin_write(connection: Connection, *, in_turn: bool, patience_seconds: int) -> None:
     """Locks last until the transaction ends, or its process has been frozen for as long as others wait."""
     connection.exec_driver_sql(
-        f"SET LOCAL lock_timeout = '{patience_seconds}s'; "
+        (_OVERRIDES.format(is_local="true") + "; ")
+        * has_pooler(connection)
+        + f"SET LOCAL lock_timeout = '{patience_seconds}s'; "
         f"SET LOCAL idle_in_transaction_session_timeout = '{patience_seconds}s'; "
         + (f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})" if in_turn else "")
     )

@@ -1,22 +1,16 @@
-"""How SQLite and PostgreSQL spell names, values and cells, so that each reads exactly what we mean."""
+"""SQLite, PostgreSQL and DuckDB."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from fractions import Fraction
 
+from whytree.engine.export.dialects.dialect import Dialect, quoted, with_exponent
 from whytree.engine.model.columns import DAY, HOUR
-from whytree.problems import Invalid
 
 _EXACT_DIGITS = 15  # a float holds every whole number this long
 _LARGEST_SHIFT = 62  # SQLite's integers hold this power of two
 _MOST_ARGUMENTS = 100  # of one of SQLite's functions
+_LONGEST_FOLDING = 3  # characters that one may fold to
 _LONGEST_POSTGRESQL_NAME = 63  # bytes
-
-
-def quoted(text: str, mark: str) -> str:
-    if "\0" in text:
-        detail = f"{text!r} holds a NUL character, which SQL cannot. Remove it, or ask for json."
-        raise Invalid("not_exportable", detail, field="format")
-    return mark + text.replace(mark, mark * 2) + mark
 
 
 def _stop(kind: str, cell: str) -> str:
@@ -24,47 +18,10 @@ def _stop(kind: str, cell: str) -> str:
     return f"json_extract('0', 'not a {kind}: ' || {cell})"
 
 
-class Dialect(ABC):
-    title: str
-    exact_collation: str
-    booleans: tuple[str, str]
-    once = ""  # keeps a subquery from being worked out anew wherever its columns are named
-    before_long = ""  # what must run before a query with thousands of tests
-
-    @abstractmethod
-    def identity(self, name: str) -> bytes:
-        """What is left of a name when the database compares it with another."""
-
-    @abstractmethod
-    def number(self, number: float) -> str: ...
-
-    @abstractmethod
-    def characters(self, text: str) -> str:
-        """Text by its code points, since an editor may change white space that it cannot show."""
-
-    @abstractmethod
-    def float_of(self, cell: str) -> str:
-        """Stops the query at text that is no plain number."""
-
-    @abstractmethod
-    def date_of(self, date: str) -> str:
-        """In milliseconds, as a float. Stops the query at text that is no date."""
-
-    @abstractmethod
-    def time_of(self, time: str) -> str:
-        """In milliseconds, as a float. Stops the query at text that is no time of day or duration."""
-
-    def finite(self, number: str) -> str:
-        """NULL where the arithmetic overflowed, unless the database stops there by itself."""
-        return number
-
-    def text(self, text: str) -> str:
-        return quoted(text, "'")
-
-
 class SQLite(Dialect):
     title = "SQLite"
-    exact_collation = "BINARY"
+    staging = "repeated"
+    text_type, greatest = "TEXT", "max"
     booleans = ("0", "1")
 
     def identity(self, name: str) -> bytes:
@@ -85,6 +42,26 @@ class SQLite(Dialect):
     def characters(self, text: str) -> str:
         runs = (text[start : start + _MOST_ARGUMENTS] for start in range(0, len(text), _MOST_ARGUMENTS))
         return " || ".join(f"char({','.join(str(ord(each)) for each in run)})" for run in runs)
+
+    def table(self, name: str) -> str:
+        return self.name(name)
+
+    def trimmed(self, cell: str, padding: str) -> str:
+        return f"(trim(CAST({cell} AS TEXT), {self.characters(padding)}) COLLATE BINARY)"
+
+    def folded(self, text: str, foldings: Mapping[str, str]) -> str:
+        """It has no `translate` and nests few calls, so this loops. Its `lower` knows only ASCII."""
+        dropped = [old for old, new in foldings.items() if not new]
+        old = self.characters("".join(sorted(foldings, key=lambda each: bool(foldings[each]))))
+        new = "".join(each.ljust(_LONGEST_FOLDING) for each in foldings.values() if each)
+        first = f"(n - {len(dropped)}) * {_LONGEST_FOLDING} + 1"
+        replacement = f"rtrim(substr({self.text(new)}, {first}, {_LONGEST_FOLDING}))"
+        replacement = f"CASE WHEN n < {len(dropped)} THEN '' ELSE {replacement} END" if new else "''"
+        return (
+            f"(WITH RECURSIVE folding(n, spelling) AS (SELECT 0, lower({text}) UNION ALL "
+            f"SELECT n + 1, replace(spelling, substr({old}, n + 1, 1), {replacement}) FROM folding "
+            f"WHERE n < {len(foldings)}) SELECT spelling FROM folding WHERE n = {len(foldings)})"
+        )
 
     def float_of(self, cell: str) -> str:
         # SQLite casts any text to some number. Comparing with a number converts only text that is one.
@@ -112,9 +89,10 @@ class SQLite(Dialect):
 
 class PostgreSQL(Dialect):
     title = "PostgreSQL"
-    exact_collation = '"C"'
-    booleans = ("FALSE", "TRUE")
-    once = " OFFSET 0"
+    staging = "lateral"
+    text_type, float_type = "TEXT", "DOUBLE PRECISION"
+    lateral = "CROSS JOIN LATERAL ({} OFFSET 0)"  # or a value is worked out anew wherever it is named
+    stops_at_overflow = True
     before_long = "SET jit = off; -- Compiling this query would take minutes, and gigabytes of memory.\n"
 
     def identity(self, name: str) -> bytes:
@@ -126,8 +104,11 @@ class PostgreSQL(Dialect):
     def characters(self, text: str) -> str:
         return "E'" + "".join(f"\\u{ord(each):04x}" if each <= "\uffff" else each for each in text) + "'"
 
-    def float_of(self, cell: str) -> str:
-        return f"CAST({cell} AS DOUBLE PRECISION)"
+    def table(self, name: str) -> str:
+        return self.name(name)
+
+    def trimmed(self, cell: str, padding: str) -> str:
+        return f'trim(CAST({cell} AS TEXT) COLLATE "C", {self.characters(padding)})'
 
     def date_of(self, date: str) -> str:
         return self.float_of(f"floor(extract(epoch FROM {date}) * 1000)")
@@ -140,4 +121,24 @@ class PostgreSQL(Dialect):
         return "E" + quoted(text, "'").replace("\\", "\\\\") if "\\" in text else quoted(text, "'")
 
 
-DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "postgresql": PostgreSQL()}
+class DuckDB(Dialect):
+    title = "DuckDB"
+
+    def identity(self, name: str) -> bytes:
+        return name.encode().lower()
+
+    def number(self, number: float) -> str:
+        return with_exponent(number)
+
+    def characters(self, text: str) -> str:
+        spelt = (self.text(each) if each.isprintable() else f"chr({ord(each)})" for each in text)
+        return self.text(text) if text.isprintable() else f"concat({', '.join(spelt)})"
+
+    def trimmed(self, cell: str, padding: str) -> str:
+        return f'trim(CAST({cell} AS VARCHAR) COLLATE "binary", {self.characters(padding)})'
+
+    def date_of(self, date: str) -> str:
+        return f"floor(epoch_us({date}) / 1000)"
+
+    def time_of(self, time: str) -> str:
+        return f"trunc(epoch_us(CAST(trim(CAST({time} AS VARCHAR)) AS INTERVAL)) / 1000)"

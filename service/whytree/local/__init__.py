@@ -1,0 +1,1 @@
+"""A version at work in the caller's own process, on tables that no service sees."""

@@ -1,0 +1,117 @@
+"""Scoring a Dask data frame or a folder of Parquet files, a few rows at a time."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import orjson
+import polars as pl
+
+from whytree.api.common.schemas import load
+from whytree.api.serving.prediction_schemas import AnswerOptionsSchema
+from whytree.client.errors import WhytreeError
+from whytree.local.answering import answer_columns
+from whytree.operations.registry.catalog import LoadedVersion, unstored_version
+from whytree.operations.serving.answer_table import answer_table
+from whytree.operations.serving.answering import Options, check_options
+from whytree.operations.serving.scored_rows import rows_at_once
+from whytree.problems import Problem
+from whytree.tables.names import match_names
+from whytree.tables.parsing import column_of
+from whytree.tables.spelling import tidy
+
+_ROWS_PER_FILE = 200_000
+_BLOCK_SECONDS = 2
+
+
+class Scorer:
+    """It can be pickled, for Dask's workers. `export` is the version's JSON file."""
+
+    def __init__(self, document: Mapping[str, Any], export: bytes, asked: Mapping[str, Any]) -> None:
+        self._version: LoadedVersion = unstored_version(document, export)
+        try:
+            fields = orjson.loads(orjson.dumps({"model": document["model"], **asked}))
+            self._options = Options.of(load(AnswerOptionsSchema(), fields))
+            check_options(self._version, self._options)
+        except Problem as problem:
+            raise WhytreeError(problem.detail) from None
+
+    def of_folder(self, source: Path, target: Path) -> int:
+        """Returns the number of rows. `target` appears only once it is whole."""
+        files = sorted(source.rglob("*.parquet")) if source.is_dir() else [source]
+        if not files:
+            raise WhytreeError(f"'{source}' has no file that ends in .parquet.")
+        if target.exists():
+            raise WhytreeError(f"'{target}' exists already. Choose another folder.")
+        n_rows = 0
+        with TemporaryDirectory(dir=target.parent, prefix=f"{target.name}.") as scratch:
+            (partial := Path(scratch, "part")).mkdir()
+            for number, (file, first_row, frame) in enumerate(_batches(files, source.is_dir())):
+                try:
+                    added = self._added(frame.columns, frame.height, frame.to_series, first_row)
+                except WhytreeError as error:
+                    raise WhytreeError(f"In '{file}': {error}") from None
+                frame.columns = added.columns[: frame.width]
+                frame.hstack(added.get_columns()[frame.width :]).write_parquet(
+                    partial / f"part-{number:06}.parquet"
+                )
+                n_rows += frame.height
+            partial.rename(target)
+        return n_rows
+
+    def of_dask(self, frame: Any) -> Any:
+        """Lazy, as Dask's own operations are."""
+        return frame.map_partitions(self._of_pandas, meta=self._of_pandas(frame._meta))
+
+    def _of_pandas(self, part: Any) -> Any:
+        from whytree.local.columns import typed  # which needs pandas
+
+        names = list(map(str, part.columns))
+        added = self._added(names, len(part), lambda at: typed(part.iloc[:, at], names[at]))
+        answers = pl.DataFrame(added.get_columns()[len(names) :]).to_pandas(use_pyarrow_extension_array=True)
+        inputs = part.set_axis(added.columns[: len(names)], axis=1)
+        return inputs.assign(**{name: answers[name].array for name in answers.columns})
+
+    def _added(
+        self, names: Sequence[str], n_rows: int, column_at: Callable[[int], pl.Series], first_row: int = 0
+    ) -> pl.DataFrame:
+        """The table of answers, whose input columns have their names and no values.
+
+        Only the columns that the version needs are read, so the others may be of any type.
+        """
+        version, options = self._version, self._options
+        inputs, places = version.inputs_as(options.rename), {tidy(name): at for at, name in enumerate(names)}
+        sent_as = match_names((each.name for each in inputs.columns), places)
+        read = [sent_as[each.name] for each in inputs.needed if each.name in sent_as]
+        # An empty table is answered as one row of gaps, for the types of its columns.
+        gaps = pl.Series(dtype=pl.String).extend_constant(None, max(n_rows, 1))
+        frame = pl.DataFrame(
+            {name: column_at(places[name]) if n_rows else gaps for name in read} or {"?": gaps}
+        )
+        size = rows_at_once(version)
+        if not isinstance(options.explain, bool):
+            size = min(size, int(_BLOCK_SECONDS / (version.answerer.seconds_a_row(options.explain) or 1)) + 1)
+        tables = []
+        for start in range(0, frame.height, size):
+            block = {name: column_of(frame, name).slice(start, size) for name in frame.columns}
+            try:
+                answers, of_table = answer_columns(version, block, options, first_row + start)
+            except Problem as problem:
+                raise WhytreeError(problem.detail) from None
+            blank = pl.DataFrame(schema=dict.fromkeys(names, pl.Null)).clear(len(answers.outputs))
+            has_errors = options.on_error == "row"
+            tables.append(answer_table(version, blank, answers, None, of_table, has_errors=has_errors))
+        return pl.concat(tables).head(n_rows)
+
+
+def _batches(files: list[Path], has_folders: bool) -> Iterator[tuple[Path, int, pl.DataFrame]]:
+    """A folder such as `year=2024` gives its files a column."""
+    for file in files:
+        try:
+            scan = pl.scan_parquet(file, glob=False, hive_partitioning=has_folders)
+            for start in range(0, scan.select(pl.len()).collect().item(), _ROWS_PER_FILE):
+                yield file, start, scan.slice(start, _ROWS_PER_FILE).collect()
+        except pl.exceptions.PolarsError as error:
+            cause = str(error).partition("\n")[0]
+            raise WhytreeError(f"'{file}' cannot be read as Parquet ({cause}).") from None
