@@ -9,6 +9,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 BUILD_TOOLS := pip setuptools Cython
 WHEEL_TOOLS := auditwheel build hatchling patchelf
 KERNEL_SOURCES := $(shell find service -name '*.pyx' -o -name '*.pxd')
+# One more process than there are cores, since each often waits for a job.
+IN_PARALLEL := --numprocesses $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1))) --maxprocesses 4 --dist worksteal
 SCRATCH := build/constraints
 WHEELS := build/wheels
 
@@ -37,23 +39,30 @@ wheels: prerequisites
 	PATH="$(CURDIR)/$(WHEELS)/bin:$$PATH" auditwheel repair --wheel-dir dist $(WHEELS)/*.whl
 
 test: $(KERNELS) $(DEV)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m 'not real_tables' $(ARGS)
+	$(BIN)/pytest $(IN_PARALLEL) -m 'not real_tables' $(ARGS)
 
 test-thorough: $(KERNELS) $(DEV)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m 'real_tables or hypothesis' --hypothesis-profile thorough $(ARGS)
+	$(BIN)/pytest $(IN_PARALLEL) -m 'real_tables or hypothesis' --hypothesis-profile thorough $(ARGS)
 
 test-runtime: $(KERNELS) $(DEV)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal tests/runtime $(ARGS)
 
 # These are slow, and ask nothing of the database that other tests do not.
-ONLY_COMPUTING := registry/test_capabilities.py monitoring/test_alerts.py policies/test_reason_codes.py \
-	$(addprefix training/test_,constraints.py counts_and_groups.py editing.py model_tree.py ordered.py scorecards.py) \
-	$(addprefix serving/test_,ensemble_answers.py every_door.py headline_rule.py many_branches.py promise.py)
+ONLY_COMPUTING := monitoring/test_alerts.py policies/test_reason_codes.py \
+	$(addprefix analysis/test_,diffs.py groups.py ranking.py) \
+	$(addprefix datasets/test_,files_as_saved.py statistics.py) \
+	$(addprefix registry/test_,capabilities.py drawings.py foreign_answers.py foreign_files.py onnx.py) \
+	$(addprefix training/test_,constraints.py counts_and_groups.py distilling.py editing.py inheritance.py) \
+	$(addprefix training/test_,model_tree.py ordered.py scorecards.py tasks.py) \
+	$(addprefix serving/test_,ensemble_answers.py every_door.py headline_rule.py later_rows.py) \
+	$(addprefix serving/test_,many_branches.py promise.py read_alike.py)
 
 test-postgres: $(KERNELS) $(DEV)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres --pgbouncer -m 'not real_tables' \
-		$(addprefix --ignore tests/api/,$(ONLY_COMPUTING)) tests/api tests/runtime/test_jobs.py $(ARGS)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --postgres tests/runtime $(ARGS)
+	$(BIN)/pytest $(IN_PARALLEL) --postgres --pgbouncer -m 'not real_tables' \
+		$(addprefix --ignore tests/api/,$(ONLY_COMPUTING)) tests/api $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --postgres --pgbouncer tests/runtime/test_jobs.py $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --postgres \
+		$(addprefix tests/runtime/,storage test_jobs.py test_job_limits.py test_races.py) $(ARGS)
 
 # KILLS and SEED, from the command line or the environment, vary the run.
 test-faults: $(KERNELS) $(DEV)

@@ -44,7 +44,7 @@ def run(_n_rounds: int) -> list[Target]:
         workers, seconds, peaks, rows = [], [], [], []
         for core in sorted(os.sched_getaffinity(0))[:2]:
             workers.append(psutil.Process(stack.enter_context(worker(dask, core)).pid))
-            if not seconds:
+            if len(workers) == 1:
                 _prepare(server)
             _score(server, "training")
             before = sum(sum(each.cpu_times()[:2]) for each in workers)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.api.calls import SUNNY, WEATHER, predict, refused, train_tennis
+from tests.api.calls import SUNNY, WEATHER, monitor, predict, refused, train_tennis
 from tests.servers import environment
 from whytree.api.core import metrics
 from whytree.problems import Invalid
@@ -34,6 +34,7 @@ def test_metrics_are_summed_over_workers_and_the_manual_lists_them(start_server)
     client = start_server(workers=3, job_workers=1).client
     client.headers["Connection"] = "close"
     train_tennis(client)
+    monitor(client, "tennis", dataset="weather")
     for _ in range(40):
         predict(client, "tennis", rows=[SUNNY] * 2)
     assert client.post("/predict?model=tennis", content=WEATHER).status_code == 200

@@ -20,7 +20,7 @@ labels: {{- include "whytree.labels" . | nindent 2 }}
 {{- $values := (first .).Values }}{{ $component := last . }}
 {{- $settings := dict }}
 {{- if eq $component "web" }}
-{{- $settings = dict "WHYTREE_JOB_WORKERS" 0 "WHYTREE_DRAIN_SECONDS" $values.web.drainSeconds "WHYTREE_DATABASE_CONNECTIONS" 16 }}
+{{- $settings = dict "WHYTREE_JOB_WORKERS" 0 "WHYTREE_DRAIN_SECONDS" $values.web.drainSeconds "WHYTREE_DATABASE_CONNECTIONS" 12 }}
 {{- else if eq $component "worker" }}
 {{- $settings = dict "WHYTREE_DASK_SCHEDULER" $values.dask.scheduler }}
 {{- end }}

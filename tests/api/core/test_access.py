@@ -15,9 +15,25 @@ from whytree.store.keys import Key
 
 # Written by hand, by the least roles that may call each. A new route fails the tests until it is here.
 ROUTES = {
-    "anyone": ["GET /health", "GET /ready", "GET /docs", "GET /openapi.json"],
-    "predict": ["POST /predict"],
+    "anyone": [
+        "GET /health",
+        "GET /ready",
+        "GET /docs",
+        "GET /openapi.json",
+        "GET /v2",
+        "GET /v2/health/live",
+        "GET /v2/health/ready",
+    ],
+    "predict": [
+        "POST /predict",
+        "POST /v2/models/{name}/infer",
+        "POST /v2/models/{name}/versions/{ref}/infer",
+    ],
     "predict audit": [
+        "GET /v2/models/{name}",
+        "GET /v2/models/{name}/ready",
+        "GET /v2/models/{name}/versions/{ref}",
+        "GET /v2/models/{name}/versions/{ref}/ready",
         "GET /algorithms",
         "GET /metrics",
         "GET /models",

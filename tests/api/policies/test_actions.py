@@ -84,7 +84,7 @@ def check_every_door(client, database, policy, rows, types, event="1"):
         assert [(row["action"], row["action_rule"] or None) for row in table] == in_columns
     query = exported(client, "sql", dialect=database.dialect)
     added, found = database.answers(query, types, rows)
-    assert (added[-2:], [row[-2:] for row in found]) == (["action", "action_rule"], in_columns)
+    assert [(row[added.index("action")], row[added.index("action_rule")]) for row in found] == in_columns
     return expected
 
 

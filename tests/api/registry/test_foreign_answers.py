@@ -40,7 +40,6 @@ def check_answers(client, model, frame, *, classes=None, has_shapley_values=True
         shares = makers.their_shapley_values(model, frame, ours.argmax(axis=1))
         errors.append(np.abs(makers.our_shapley_values(answers) - shares).max() / size)
     assert all(error <= most for error, most in zip(errors, (1e-6, 1e-5), strict=False)), errors
-    return errors
 
 
 @FITS
@@ -56,7 +55,7 @@ def test_answers_and_shapley_values_are_the_makers(client, fit, target):
 @pytest.mark.real_tables
 @FITS
 @pytest.mark.parametrize("name", ["hmeq", "adult", "credit-a", "soybean", "auto-mpg"])
-def test_so_they_are_on_real_tables(client, fit, name, record_property):
+def test_so_they_are_on_real_tables(client, fit, name):
     folder = data_folder() / ("risk" if name == "hmeq" else "tables")
     about = json.loads((folder / "index.json").read_text())[name]
     frame = pd.read_csv(
@@ -67,7 +66,7 @@ def test_so_they_are_on_real_tables(client, fit, name, record_property):
     model = fit(frame, y if is_number else pd.factorize(y)[0], is_number=is_number, n_estimators=100, **sizes)
     imported(client, saved(model))
     rows = makers.on_thresholds(model, frame.sample(300, random_state=0))
-    record_property("errors", check_answers(client, model, rows))
+    check_answers(client, model, rows)
 
 
 def test_json_and_ubjson_give_one_model(client):

@@ -38,13 +38,14 @@ _BY_STATUS = {
         invalid_positive_class invalid_request invalid_rows invalid_tensor invalid_value invalid_weight
         job_out_of_memory job_timed_out malformed_csv malformed_file missing_column missing_order
         model_too_large no_baseline no_decisions no_features no_file no_rows no_training_rows no_tree
-        no_validation_set not_an_ensemble not_exportable part_not_offered repeated_field row_too_long
-        row_too_short target_too_large target_too_small too_few_rows too_many_cells too_many_classes
-        too_many_columns too_many_folds too_many_groups too_many_rows tree_too_large typed_differently
-        undefined_metric unknown_class unknown_column unknown_encoding unknown_feature unknown_field
-        unknown_format unknown_method unknown_node unknown_output unknown_parameter unknown_sheet
-        unknown_tree unordered_column unordered_parts unsound_model unsupported_format unsupported_method
-        unsupported_model unsupported_task validation_mismatch validation_overlap value_too_large
+        no_validation_set not_an_ensemble not_exportable part_not_offered regions_not_offered repeated_field
+        row_too_long row_too_short target_too_large target_too_small too_few_rows too_many_cells
+        too_many_classes too_many_columns too_many_folds too_many_groups too_many_rows tree_too_large
+        typed_differently undefined_metric unknown_class unknown_column unknown_encoding unknown_feature
+        unknown_field unknown_format unknown_method unknown_node unknown_output unknown_parameter
+        unknown_rule unknown_sheet unknown_tree unordered_column unordered_parts unsound_model
+        unsupported_format unsupported_method unsupported_model unsupported_task validation_mismatch
+        validation_overlap value_too_large
     """,
     429: """
         queue_full service_busy

@@ -92,7 +92,7 @@ class Select:
             f"\n{self.dialect.lateral.format(_select(stage))} AS wt{at}"
             for at, stage in enumerate(self._stages)
         )
-        return self._result("t.*", self._added, self._table) + "".join(joins)
+        return self._result("t.*", self._added, self._table) + self.dialect.before_lateral + "".join(joins)
 
     def _chained(self) -> str:
         if not self._stages:

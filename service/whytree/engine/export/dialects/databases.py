@@ -91,7 +91,10 @@ class PostgreSQL(Dialect):
     title = "PostgreSQL"
     staging = "lateral"
     text_type, float_type = "TEXT", "DOUBLE PRECISION"
-    lateral = "CROSS JOIN LATERAL ({} OFFSET 0)"  # or a value is worked out anew wherever it is named
+    # Without the offset, a value is worked out anew wherever it is named. And the planner may cache a stage
+    # by every mention of a column, which fails past 1,664 of them, unless one is of a type that has no hash.
+    before_lateral = "\nCROSS JOIN (SELECT json '0' AS wt_no_cache OFFSET 0) AS wt"
+    lateral = "CROSS JOIN LATERAL ({}\nWHERE wt_no_cache IS NOT NULL OFFSET 0)"
     stops_at_overflow = True
     before_long = "SET jit = off; -- Compiling this query would take minutes, and gigabytes of memory.\n"
 

@@ -50,6 +50,7 @@ class Dialect(ABC):
     text_type, float_type = "VARCHAR", "DOUBLE"
     greatest = "GREATEST"
     before_long = ""  # what must run before a query with thousands of tests
+    before_lateral = ""
     lateral = "CROSS JOIN LATERAL ({})"
     all_but = "* EXCLUDE ({})"
     stops_at_overflow = False
