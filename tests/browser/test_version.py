@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.api.calls import PENGUINS, WEATHER, graded_rows, postcode_rows, rules_of
-from whytree.console import pages
+from whytree.display import wording
 
 GENTOO = {"flipper_length_mm": "220", "bill_length_mm": "48", "bill_depth_mm": "15", "body_mass_g": "5000"}
 
@@ -152,8 +152,8 @@ def test_every_kind_of_model_shows_the_answer_and_marks_its_rule(console, target
     page = open_version(console, PENGUINS, target, **options)
     answer = try_row(page, GENTOO)
     rule = answer["explanation"]["rule"]
-    expect(page.locator(".answer")).to_have_text(f"{target} = {pages.answer(answer['prediction'])}")
-    expect(page.locator(".rule-text")).to_have_text(pages.rule_text(rule["text"]))
+    expect(page.locator(".answer")).to_have_text(f"{target} = {wording.answer(answer['prediction'])}")
+    expect(page.locator(".rule-text")).to_have_text(wording.rule_text(rule["text"]))
     expect(page.locator("#rules .chosen")).to_have_attribute("data-rule", rule["id"])
 
 
