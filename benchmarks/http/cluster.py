@@ -27,14 +27,11 @@ def _prepare(server: Server) -> None:
 
 def _score(server: Server, dataset: str) -> tuple[float, int]:
     """The seconds, and the rows scored."""
-    started, job = time.perf_counter(), server.post("/score", json={"model": "m", "dataset": dataset}).json()
-    while job["state"] in ("queued", "running"):
-        job = server.get(f"/jobs/{job['id']}?wait=20").json()
+    started = time.perf_counter()
+    scores = server.run("/score", {"model": "m", "dataset": dataset})
     took = time.perf_counter() - started
-    if job["error"]:
-        raise RuntimeError(job["error"]["detail"])
-    server.delete(job["result"]["url"]).raise_for_status()
-    return took, job["result"]["rows"]
+    server.delete(scores["url"]).raise_for_status()
+    return took, scores["rows"]
 
 
 def run(_n_rounds: int) -> list[Target]:

@@ -87,8 +87,11 @@ class Server(httpx.Client):
 
     def train(self, model: str, dataset: str, target: str = "y", **fields: object) -> dict[str, Any]:
         """Returns the version."""
-        training = {"model": model, "dataset": dataset, "target": target, **fields}
-        job = self.post("/train", json=training).raise_for_status().json()
+        return self.run("/train", {"model": model, "dataset": dataset, "target": target, **fields})
+
+    def run(self, path: str, body: Mapping[str, object]) -> dict[str, Any]:
+        """Starts a job, and returns its result."""
+        job = self.post(path, json=body).raise_for_status().json()
         while job["state"] in ("queued", "running"):
             job = self.get(f"/jobs/{job['id']}?wait=20").json()
         if job["error"]:

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import secrets
-import socket
 import ssl
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.servers import eventually
+from tests.servers import eventually, free_port
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -54,8 +53,7 @@ def clone(tmp_path_factory):
 @pytest.fixture
 def api():
     """An administrator's client for a free port on loopback."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        url = f"http://127.0.0.1:{probe.getsockname()[1]}"
+    url = f"http://127.0.0.1:{free_port()}"
     headers = {"Authorization": f"Bearer {ADMIN_KEY}", "Connection": "close"}
     with httpx.Client(base_url=url, headers=headers, timeout=90, trust_env=False) as client:
         yield client

@@ -29,7 +29,6 @@ def perform(database: Database, kinds: Mapping[str, Work], claim: Claim, progres
     gc.set_threshold(100_000)  # a job makes many objects that last, and few cycles
     try:
         if (problem := _work(database, kinds, claim, progress)) is not None:
-            log.info("job ended with an error", job=claim.job_id, code=problem.code)
             with database.write(in_turn=False) as session:
                 states.fail(session, claim, problem)
     except OperationalError as error:

@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+import structlog
 from sqlalchemy import ColumnElement, and_, select, update
 from sqlalchemy.orm import Session
 
 from whytree.problems import Problem
 from whytree.store.backend.database import database_time
 from whytree.store.jobs import ACTIVE_STATES, Job
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,8 @@ def succeed(session: Session, claim: Claim, result: dict[str, Any], *, added_ver
 
 
 def fail(session: Session, claim: Claim, problem: Problem) -> None:
-    _finish(session, claim.holds, "failed", error=problem.document())
+    if _finish(session, claim.holds, "failed", error=problem.document()):
+        log.info("job ended with an error", job=claim.job_id, code=problem.code)
 
 
 def cancel(session: Session, job_id: str) -> None:

@@ -32,11 +32,6 @@ Ending = Callable[[Session, Claim], None]
 log = structlog.get_logger()
 
 
-def _failure(claim: Claim, problem: Problem) -> Ending:
-    log.info("job ended with an error", job=claim.job_id, code=problem.code)
-    return partial(states.fail, problem=problem)
-
-
 class Worker:
     def __init__(
         self, settings: Settings, database: Database, queue: JobQueue, kinds: Mapping[str, Work]
@@ -128,7 +123,7 @@ class Worker:
         started_at = renewed_at = time.monotonic()
         while not child.has_ended(within=WATCH_SECONDS) and not stop:
             if (problem := self._timeout(time.monotonic() - started_at)) is not None:
-                return _failure(claim, problem)
+                return partial(states.fail, problem=problem)
             # The work goes on through an outage. It can store nothing unless the claim still holds.
             with suppress(OperationalError):
                 with self._database.read() as session:
@@ -143,7 +138,7 @@ class Worker:
         if stop or child.exit_code == attempt.LOST_DATABASE:
             return states.release
         if child.exit_code == -signal.SIGKILL and (problem := guard.reason_for_kill()) is not None:
-            return _failure(claim, problem)
+            return partial(states.fail, problem=problem)
         if child.exit_code == attempt.CANNOT_STORE:
             return partial(self._crash, reason="its outcome could not be stored", scarce="disk space")
         return partial(self._crash, reason=f"its process {child.failure}") if child.failure else None
