@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from whytree.operations.core.context import Service
 from whytree.operations.datasets.model_columns import check_typing
-from whytree.operations.datasets.storing import stream_rows
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.inputs import Inputs
 from whytree.operations.serving.answering import MOST_CHARACTERS_QUOTED, BoundRows, Options
@@ -28,13 +26,6 @@ _MOST_PROBABILITIES = 2_000_000
 
 def rows_at_once(version: LoadedVersion) -> int:
     return min(_MOST_ROWS, _MOST_PROBABILITIES // (len(version.model.class_keys) + 1))
-
-
-def batches(
-    service: Service, version: LoadedVersion, dataset: Dataset, options: Options
-) -> Iterator[BoundRows[pl.DataFrame]]:
-    for chunk in stream_rows(service, dataset):
-        yield from batches_of(version, dataset, chunk, options)
 
 
 def batches_of(
