@@ -82,10 +82,17 @@ def console(request, browser, start_server, tmp_path_factory):
         yield from watched(browser, server, url, is_keyed)
 
 
+def wait_for_scripts(page):
+    """A person sees a page only once its scripts have run. Playwright would act on it sooner."""
+    page.add_init_script("addEventListener('DOMContentLoaded', () => document.documentElement.id = 'ready')")
+    page.add_locator_handler(page.locator("html:not(#ready)"), lambda: None)
+
+
 def watched(browser, server, url, is_keyed):
     """Any error in a page, and any request outside the service's address, fails the test."""
     context = browser.new_context(base_url=url, viewport={"width": 1400, "height": 900})
     console = Console(context.new_page(), server.client, server.home)
+    wait_for_scripts(console.page)
     console.page.on("console", lambda said: said.type == "error" and console.faults.append(said.text))
     console.page.on("pageerror", lambda error: console.faults.append(str(error)))
     console.page.on(

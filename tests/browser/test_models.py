@@ -175,6 +175,7 @@ def test_distilling_leads_to_the_tree_with_its_fidelity_and_both_scores(console,
     asked = {"model": "m", "dataset": "noisy", "target": "y", "algorithm": "bagging", "validation": "clean"}
     assert console.client.post("/train", json=asked).status_code == 201
     page.goto("console/models/m/versions/3")
+    page.route("**/calls.js", lambda route: (page.wait_for_timeout(500), route.continue_()))  # a slow network
     page.get_by_role("link", name="Distil").click()
     page.locator("[name=into]:enabled").fill("two words")
     page.get_by_role("button", name="Distil").click()
