@@ -73,6 +73,23 @@ def ydf_forest(sample: Sample) -> Contender:
     return _ydf(sample, ydf.RandomForestLearner, num_trees=100, compute_oob_performances=False)
 
 
+def ydf_boosted_prediction(sample: Sample, rows: Sample) -> Callable[[], object]:
+    """It is given the rows in single precision, as it keeps them, and picks its own fastest engine."""
+    learner = ydf.GradientBoostedTreesLearner(
+        label="label",
+        num_trees=100,
+        growing_strategy="BEST_FIRST_GLOBAL",
+        max_num_nodes=31,
+        max_depth=-1,
+        early_stopping="NONE",
+        validation_ratio=0.0,
+    )
+    model = learner.train(_by_name(sample) | {"label": sample.labels}, verbose=0)
+    columns = {name: cells.astype(np.float32) for name, cells in _by_name(rows).items()}
+    model.predict({name: cells[:1] for name, cells in columns.items()})  # which builds that engine
+    return lambda: model.predict(columns, num_threads=n_cores())
+
+
 def _by_row(sample: Sample) -> Floats:
     return np.ascontiguousarray(sample.values.T)
 

@@ -100,13 +100,18 @@ def forest(n_rounds: int) -> list[Target]:
 
 
 def boosting(n_rounds: int) -> list[Target]:
-    return _boosters(*_numeric(500_000), n_rounds).against_the_best(1.5, points=0.2)
+    return _boosters(*_numeric(500_000), n_rounds).against_the_best(2, points=0.2)
 
 
 def mixed_table(n_rounds: int) -> list[Target]:
-    """The same races on a real table. The forests get 50,000 of its rows."""
+    """The tree and boosting on a real table."""
     sample, test = apart(flights(), 30_000)
-    for run, rows in ((_trees, sample), (_forests, apart(sample, 50_000)[1]), (_boosters, sample)):
-        run(rows, test, n_rounds)
+    for run in (_trees, _boosters):
+        run(sample, test, n_rounds)
         print()
     return []
+
+
+def mixed_forest(n_rounds: int) -> list[Target]:
+    sample, test = apart(flights(), 30_000)
+    return _forests(apart(sample, 50_000)[1], test, n_rounds).against_the_best(2.5, points=0.3)

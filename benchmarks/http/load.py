@@ -17,18 +17,21 @@ import orjson
 import polars as pl
 import psutil
 
+from whytree.api.common.uploads import ARROW
 from whytree.settings import Settings
 
 KEY = "benchmark-admin-key-0123456789"
 
 _SCRIPT = """
 wrk.method = "POST"
-wrk.headers["Content-Type"] = "application/json"
+wrk.headers["Content-Type"] = os.getenv("FORM")
+wrk.headers["Accept"] = os.getenv("FORM")
 wrk.headers["Authorization"] = "Bearer " .. os.getenv("KEY")
 local requests, turn = {}, 0
 function init()
-  for body in io.lines(os.getenv("BODIES")) do
-    table.insert(requests, wrk.format(nil, nil, nil, body))
+  local bodies = io.open(os.getenv("BODIES"), "rb")
+  for size in bodies:lines() do
+    table.insert(requests, wrk.format(nil, nil, nil, bodies:read(tonumber(size))))
   end
 end
 function request()
@@ -153,16 +156,31 @@ def one_by_one(model: str, table: pl.DataFrame) -> list[dict[str, Any]]:
 
 def load(server: Server, requests: Sequence[object], n_connections: int = 4, seconds: int = 3) -> Load:
     """Posts the requests to /predict in turn, over and over."""
-    server.post("/predict", json=requests[0]).raise_for_status()  # the first loads the model
+    return _load(
+        server, "/predict", "application/json", list(map(orjson.dumps, requests)), n_connections, seconds
+    )
+
+
+def load_arrow(server: Server, model: str, rows: pl.DataFrame) -> Load:
+    """As `load`, with an Arrow stream each way."""
+    return _load(server, f"/predict?model={model}", ARROW, [rows.write_ipc_stream(None).getvalue()], 4, 3)
+
+
+def _load(
+    server: Server, path: str, form: str, sent: Sequence[bytes], n_connections: int, seconds: int
+) -> Load:
+    server.post(
+        path, content=sent[0], headers={"Accept": form}
+    ).raise_for_status()  # the first loads the model
     cpu_before = server.cpu_seconds()
     with TemporaryDirectory() as folder:
-        script, bodies = Path(folder, "script.lua"), Path(folder, "bodies.jsonl")
+        script, bodies = Path(folder, "script.lua"), Path(folder, "bodies")
         script.write_text(_SCRIPT)
-        bodies.write_bytes(b"\n".join(map(orjson.dumps, requests)))
+        bodies.write_bytes(b"".join(b"%d\n%b" % (len(body), body) for body in sent))
         options = ["-t1", f"-c{n_connections}", f"-d{seconds}", "--timeout=30", f"-s{script}"]
         printed = subprocess.check_output(
-            ["wrk", *options, str(server.base_url.join("/predict"))],
-            env=os.environ | {"BODIES": str(bodies), "KEY": KEY},
+            ["wrk", *options, str(server.base_url.join(path))],
+            env=os.environ | {"BODIES": str(bodies), "KEY": KEY, "FORM": form},
             text=True,
         )
     n_requests, took, p99_ms, n_refused = map(float, printed.splitlines()[-1].split())

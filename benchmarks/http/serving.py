@@ -12,7 +12,7 @@ import polars as pl
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.harness import Target, alternate, print_table, ratios, spread
-from benchmarks.http.load import Load, Server, flask_peer, load, one_by_one, whytree
+from benchmarks.http.load import Load, Server, flask_peer, load, load_arrow, one_by_one, whytree
 from benchmarks.tables import numeric_frame
 
 BARE, THEIRS, TREE = "Bare Flask route", "Hand-written, one row", "One row"
@@ -20,6 +20,7 @@ FOREST, BOOSTED = "One row, random forest", "One row, boosting"
 CARD, POLICY = "One row, scorecard", "One row with a policy"
 THEIR_BATCH, THEIR_PLAIN = "Hand-written, 1,000 rows", "Hand-written, 1,000 rows without paths"
 BATCH, PLAIN = "1,000 rows", "1,000 rows with `explain: false`"
+BY_ARROW = "1,000 rows by Arrow, with their rules"
 # Whose rate is divided by whose, and the least that the ratio may be.
 GOALS = [
     (TREE, BARE, 0.75),
@@ -30,6 +31,7 @@ GOALS = [
     (BOOSTED, TREE, 0.5),
     (BATCH, THEIR_BATCH, 5),
     (PLAIN, THEIR_BATCH, 12),
+    (BY_ARROW, BATCH, 3),
 ]
 
 
@@ -79,7 +81,9 @@ def _measure(n_rounds: int) -> dict[str, list[Load]]:
                 BATCH: (ours, [batch]),
                 PLAIN: (ours, [plain]),
             }
-            return alternate({name: partial(load, *each) for name, each in loads.items()}, n_rounds)
+            entrants = {name: partial(load, *each) for name, each in loads.items()}
+            entrants[BY_ARROW] = partial(load_arrow, ours, "tree", table.drop("y").head(1000))
+            return alternate(entrants, n_rounds)
 
 
 def run(n_rounds: int) -> list[Target]:

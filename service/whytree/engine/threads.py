@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from whytree.engine.progress import Progress, no_progress
@@ -48,3 +49,15 @@ def in_threads(
         for done, result in enumerate(pool.map(work, items), start=1):
             progress(done / len(items))
             yield result
+
+
+def streamed(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`in_threads`, for items or results too large to hold together: it takes an item as a thread is free."""
+    with ThreadPool() as pool:
+        started: deque[Future[Result]] = deque()
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) > pool.size:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()

@@ -13,7 +13,7 @@ from whytree.api.serving.prediction_schemas import AnswerOptionsSchema
 from whytree.client.errors import WhytreeError
 from whytree.local.answering import answer_columns
 from whytree.operations.registry.catalog import LoadedVersion, unstored_version
-from whytree.operations.serving.answer_table import answer_table
+from whytree.operations.serving.answer_table import answer_table, beside_inputs, input_names
 from whytree.operations.serving.answering import Options, check_options
 from whytree.operations.serving.scored_rows import rows_at_once
 from whytree.problems import Problem
@@ -49,13 +49,10 @@ class Scorer:
             (partial := Path(scratch, "part")).mkdir()
             for number, (file, first_row, frame) in enumerate(_batches(files, source.is_dir())):
                 try:
-                    added = self._added(frame.columns, frame.height, frame.to_series, first_row)
+                    table = self._answers(frame.columns, frame.height, frame.to_series, first_row)
                 except WhytreeError as error:
                     raise WhytreeError(f"In '{file}': {error}") from None
-                frame.columns = added.columns[: frame.width]
-                frame.hstack(added.get_columns()[frame.width :]).write_parquet(
-                    partial / f"part-{number:06}.parquet"
-                )
+                beside_inputs(frame, table).write_parquet(partial / f"part-{number:06}.parquet")
                 n_rows += frame.height
             partial.rename(target)
         return n_rows
@@ -68,18 +65,15 @@ class Scorer:
         from whytree.local.columns import typed  # which needs pandas
 
         names = list(map(str, part.columns))
-        added = self._added(names, len(part), lambda at: typed(part.iloc[:, at], names[at]))
-        answers = pl.DataFrame(added.get_columns()[len(names) :]).to_pandas(use_pyarrow_extension_array=True)
-        inputs = part.set_axis(added.columns[: len(names)], axis=1)
+        table = self._answers(names, len(part), lambda at: typed(part.iloc[:, at], names[at]))
+        answers = table.to_pandas(use_pyarrow_extension_array=True)
+        inputs = part.set_axis(input_names(names, table.columns), axis=1)
         return inputs.assign(**{name: answers[name].array for name in answers.columns})
 
-    def _added(
+    def _answers(
         self, names: Sequence[str], n_rows: int, column_at: Callable[[int], pl.Series], first_row: int = 0
     ) -> pl.DataFrame:
-        """The table of answers, whose input columns have their names and no values.
-
-        Only the columns that the version needs are read, so the others may be of any type.
-        """
+        """Only the columns that the version needs are read, so the others may be of any type."""
         version, options = self._version, self._options
         inputs, places = version.inputs_as(options.rename), {tidy(name): at for at, name in enumerate(names)}
         sent_as = match_names((each.name for each in inputs.columns), places)
@@ -99,9 +93,9 @@ class Scorer:
                 answers, of_table = answer_columns(version, block, options, first_row + start)
             except Problem as problem:
                 raise WhytreeError(problem.detail) from None
-            blank = pl.DataFrame(schema=dict.fromkeys(names, pl.Null)).clear(len(answers.outputs))
-            has_errors = options.on_error == "row"
-            tables.append(answer_table(version, blank, answers, None, of_table, has_errors=has_errors))
+            tables.append(
+                answer_table(version, answers, None, of_table, has_errors=options.on_error == "row")
+            )
         return pl.concat(tables).head(n_rows)
 
 

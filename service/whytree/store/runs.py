@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, select
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, select, true
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from whytree.store.base import Base, new_id, utc_now
@@ -47,10 +47,12 @@ class Score(Base):
     __tablename__ = "scores"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
-    # Scores hold a copy of the rows, so they go with the dataset, and with the run that recorded them.
+    # Scores are about the dataset's rows, so they go with it, and with the run that recorded them.
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey(Dataset.id, ondelete="CASCADE"), index=True)
     run_id: Mapped[str | None] = mapped_column(ForeignKey(Run.id, ondelete="CASCADE"), index=True)
     columns: Mapped[list[str]] = mapped_column(JSON)
+    # Whether the chunks begin with a copy of the dataset's columns, as those of the first release do.
+    has_inputs: Mapped[bool] = mapped_column(default=False, server_default=true())
     n_chunks: Mapped[int]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 

@@ -1,8 +1,9 @@
 """A typed frame as runs of rows in Parquet, so that a page or a batch needs only its own."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import chain
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
@@ -64,14 +65,16 @@ def originals_from_chunk(content: bytes, keys: Iterable[str]) -> pl.DataFrame:
     return pl.read_parquet(content, columns=present) if present else pl.DataFrame()
 
 
-def chunks_to_parquet(contents: Iterable[bytes], names: Sequence[str]) -> IO[bytes]:
-    """The chunks joined on disk, as one temporary Parquet file that is open at its start."""
+def frames_to_parquet(frames: Iterable[pl.DataFrame]) -> IO[bytes]:
+    """The parts of a table joined on disk, as one temporary Parquet file that is open at its start."""
     joined = TemporaryFile()  # noqa: SIM115 - the caller closes it
     with scratch_folder() as folder:
-        paths = []
-        for position, content in enumerate(contents):
-            paths.append(folder / str(position))
-            paths[-1].write_bytes(content)
+        paths: list[Path] = []
+        for frame in frames:
+            names = frame.columns
+            for chunk in to_chunks(frame):
+                paths.append(folder / str(len(paths)))
+                paths[-1].write_bytes(chunk.content)
         named = {str(position): name for position, name in enumerate(names)}
         size = _rows_per_chunk(len(names))
         pl.scan_parquet(paths, glob=False).rename(named).sink_parquet(joined, row_group_size=size)

@@ -80,7 +80,7 @@ class Notation:
 
     def missing_numbers(self) -> list[float]:
         """The markers that are numbers, so that `-999` also covers `-999.0`."""
-        numbers = (to_number(marker, self.decimal or ".") for marker in self.missing)
+        numbers = (to_number(marker, self.decimal or ".") for marker in self.missing if marker not in MISSING)
         return [number for number in numbers if number is not None]
 
 

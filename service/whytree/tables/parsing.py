@@ -43,6 +43,11 @@ def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
     return frame.get_column(name).alias(_CELL)
 
 
+def with_columns(frame: pl.DataFrame, changed: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """Polars' own method would plan a query, and take some names for patterns."""
+    return pl.DataFrame(frame.to_dict() | dict(changed)) if changed else frame
+
+
 def type_of(series: pl.Series) -> ColumnType:
     if series.dtype == pl.String:
         return "categorical"

@@ -5,6 +5,7 @@ from math import inf
 
 import numpy as np
 
+from whytree.engine.model._choice import count_outside
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column
 from whytree.problems import Notice, notice
@@ -18,20 +19,20 @@ class TrainingRanges:
 
     def __init__(self, features: Sequence[Column], used: Collection[int]) -> None:
         self._features = features
-        self._lows, self._highs = np.full((len(features), 1), -inf), np.full((len(features), 1), inf)
+        self._lows, self._highs = np.full(len(features), -inf), np.full(len(features), inf)
         for place in used:
             if (column := features[place]).is_ordered and column.spread:
                 self._lows[place] = column.low - _FAR * column.spread
                 self._highs[place] = column.high + _FAR * column.spread
 
-    def is_far(self, values: Floats) -> Flags:
-        return (values < self._lows) | (values > self._highs)
+    def count_far(self, values: Floats) -> int:
+        return count_outside(values, self._lows, self._highs)
 
     def warnings(self, values: Floats) -> Iterator[tuple[int, Notice]]:
         """A warning, with its row, for each of `values[feature, row]` that lies far outside."""
-        is_far = self.is_far(values)
-        if not np.count_nonzero(is_far):
+        if not self.count_far(values):
             return
+        is_far = (values < self._lows[:, None]) | (values > self._highs[:, None])
         for place in np.flatnonzero(is_far.any(axis=1)).tolist():
             column = self._features[place]
             message = (

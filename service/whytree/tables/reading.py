@@ -13,16 +13,18 @@ from whytree.engine.threads import in_threads
 from whytree.problems import Invalid
 from whytree.scratch import scratch_folder
 from whytree.tables.formats.arff_file import read_arff
+from whytree.tables.formats.arrow import is_stream, read_arrow
 from whytree.tables.formats.delimited import read_delimited
 from whytree.tables.formats.json_rows import cells_of_rows, is_one_row, read_json, read_json_lines
-from whytree.tables.formats.parquet import cells_of_columns, read_parquet
+from whytree.tables.formats.parquet import read_parquet
+from whytree.tables.formats.typed_columns import cells_of_frame
 from whytree.tables.formats.unpacking import BLOCK_BYTES, as_utf8, decompressed, start_of
 from whytree.tables.formats.workbook import read_workbook
 from whytree.tables.inference.markers import named_markers
 from whytree.tables.inference.table_typing import type_cells
 from whytree.tables.notation import Notation
 from whytree.tables.number_spelling import to_number
-from whytree.tables.parsing import column_of, tidy_cells, to_text, without_markers
+from whytree.tables.parsing import column_of, tidy_cells, to_text, with_columns, without_markers
 from whytree.tables.spelling import MISSING, tidy
 from whytree.tables.table import Cells, Format, ReadOptions, Table
 
@@ -31,6 +33,7 @@ _JSON_START = re.compile(rb'(?:(?:```|//|/\*).*+\s*+)*+(?:\{|\[\s*[\[\]{"0-9])')
 _ARFF_START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _UNSUPPORTED_STARTS = {
     "an old or password-protected workbook": rb"\xd0\xcf\x11\xe0",
+    "an Arrow or Feather file, and not an Arrow stream": rb"ARROW1\0\0",
     "compressed, but not once with gzip": rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY",
 }
 
@@ -45,7 +48,7 @@ def cells_from_rows(rows: Sequence[Any], options: ReadOptions) -> Cells:
 
 def cells_from_columns(columns: Mapping[str, pl.Series], options: ReadOptions) -> Cells:
     """They are read as those of a Parquet file are."""
-    return _tidied(cells_of_columns(columns), options)
+    return _tidied(cells_of_frame(pl.DataFrame(columns)), options)
 
 
 def read_cells(
@@ -64,11 +67,16 @@ def read_cells(
             cells = read_workbook(path, options, keep_empty_rows=keep_empty_rows)
         elif format == "parquet":
             cells = read_parquet(path, options.limits)
+        elif format == "arrow":
+            cells = read_arrow(path.read_bytes(), options.limits)
         else:
             cells = _read_text(path, scratch, options, with_numbers, keep_empty_rows)
-    if options.sheet is not None and "sheet" not in cells.read_as:
-        raise Invalid("unknown_sheet", "Only a workbook has sheets. Leave out `sheet`.", field="sheet")
     return _tidied(cells, options)
+
+
+def cells_from_stream(content: bytes, options: ReadOptions) -> Cells:
+    """`read_cells` for an Arrow stream, without the folders and files that would take longer than reading."""
+    return _tidied(read_arrow(content, options.limits), options)
 
 
 def _read_text(
@@ -93,6 +101,8 @@ def _binary_format(start: bytes) -> Format | None:
     for what, pattern in _UNSUPPORTED_STARTS.items():
         if re.match(pattern, start):
             raise Invalid("unsupported_format", f"The file is {what}. Send it as CSV or xlsx.")
+    if is_stream(start):
+        return "arrow"
     if start.startswith(b"PK\x03\x04"):
         return "xlsx"
     return "parquet" if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start) else None
@@ -106,12 +116,15 @@ def _text_format(start: bytes) -> Format:
 
 
 def _tidied(cells: Cells, options: ReadOptions) -> Cells:
+    if options.sheet is not None and "sheet" not in cells.read_as:
+        raise Invalid("unknown_sheet", "Only a workbook has sheets. Leave out `sheet`.", field="sheet")
     if cells.frame.is_empty():
         raise Invalid("no_rows", "The table has no rows. Send at least one row with at least one column.")
     names = {name: tidy(name) or name for name in cells.frame.columns}
     if len(set(names.values())) < len(names):  # only their spaces tell some apart
         names = {name: name for name in names}
-    sent = pl.DataFrame({own: column_of(cells.frame, name) for name, own in names.items()})
+    sent = cells.frame.clone()
+    sent.columns = list(names.values())
     notation = named_markers(options.missing, sent)
 
     def tidy_column(name: str) -> tuple[pl.Series, bool]:
@@ -122,10 +135,16 @@ def _tidied(cells: Cells, options: ReadOptions) -> Cells:
         column = _tidy(column, markers) if markers != words else column
         return column, column.null_count() > n_missing
 
-    tidied = dict(zip(names.values(), in_threads(tidy_column, sent.columns), strict=True))
+    # Only a marker that the caller names can change a column of numbers.
+    untidy = [
+        name
+        for name, dtype in zip(sent.columns, sent.dtypes, strict=True)
+        if options.missing or type(dtype) is not pl.Float64
+    ]
+    tidied = dict(zip(untidy, in_threads(tidy_column, untidy), strict=True)) if untidy else {}
     return replace(
         cells,
-        frame=pl.DataFrame({name: column for name, (column, _) in tidied.items()}),
+        frame=with_columns(sent, {name: column for name, (column, _) in tidied.items()}),
         marked=frozenset(name for name, (_, is_marked) in tidied.items() if is_marked),
         read_as={
             **cells.read_as,

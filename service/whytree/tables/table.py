@@ -13,7 +13,7 @@ from whytree.tables.date_spelling import DateOrder
 from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import DecimalMark
 
-Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl", "arff"]
+Format = Literal["csv", "tsv", "xlsx", "parquet", "arrow", "json", "jsonl", "arff"]
 Quote = Literal['"', "'"]
 MOST_HEADER_ROWS = 4
 # With more different values than this, a column of numbers is taken to measure and not to classify.

@@ -1,4 +1,4 @@
-"""Tables on their way out, as CSV that is safe to open in a spreadsheet, or as JSON rows."""
+"""Tables on their way out, as CSV that is safe to open in a spreadsheet, as Arrow, or as JSON rows."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,6 +18,7 @@ _SIGNED_NUMBER = r"^[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 # Signed amounts, telephone numbers and a lone dash. Without a letter, a cell can name no function or program.
 _AMOUNT = r"0-9 \u00a0\u202f.,'\u2019%\p{Sc}"
 _HARMLESS = rf"{_SIGNED_NUMBER}|^-[{_AMOUNT}]*$|^\+[{_AMOUNT}()/-]*$"
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _CHARACTERS_PER_PIECE, _CELLS_AT_ONCE = 2_000_000, 100_000
 
 
@@ -30,6 +31,16 @@ def frames_to_csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
         return lines if next(places) else _header(frame.columns) + lines
 
     return map(piece, frames)  # a generator would hold on to each frame while a slow client reads
+
+
+def frames_to_arrow(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """One Arrow stream in pieces, from frames with the same types, none of them categorical."""
+    for place, frame in enumerate(frames):
+        # Older readers do not know the string views that Polars would write.
+        stream = frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+        end_of_schema = 8 + int.from_bytes(stream[4:8], "little")
+        yield stream[end_of_schema if place else 0 : -len(_END_OF_STREAM)]
+    yield _END_OF_STREAM
 
 
 def rows_to_csv(header: Sequence[str], rows: Iterable[Sequence[Label | None]]) -> Iterator[bytes]:

@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 from tests.api.calls import PENGUINS, WEATHER, refused, succeeded, train, train_tennis, upload
 from whytree.operations.serving import scoring
 from whytree.problems import Conflict
+from whytree.store.datasets import DatasetChunk
 from whytree.store.runs import Score, ScoreChunk
 
 
@@ -67,6 +68,19 @@ def test_order_and_warnings_hold_across_chunks_in_both_formats(client):
     table = pl.read_parquet(client.get(url, params={"format": "parquet"}).content)
     assert table.equals(pl.read_csv(text, schema=table.schema))
     assert table["warnings"].is_not_null().arg_true().to_list() == [120_000]
+
+
+def test_the_rows_come_back_as_they_were_sent_and_are_not_stored_again(client, service):
+    train_on_x(client)
+    lines = [f"{n % 10}.50,{n * 2654435761:x}z" for n in range(45_000)]
+    upload(client, "\n".join(["x,note", *lines]), name="many")
+    text = client.get(succeeded(score(client, "m", "many"))["url"]).text
+    assert [line.split(",")[:2] for line in text.splitlines()[1:]] == [line.split(",") for line in lines]
+    with service.database.read() as session:
+        n_bytes = [
+            session.scalar(select(func.sum(func.length(each.content)))) for each in (ScoreChunk, DatasetChunk)
+        ]
+    assert n_bytes[0] < n_bytes[1] / 4
 
 
 def test_awkward_names_and_formulas_survive(client):

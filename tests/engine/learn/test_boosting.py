@@ -143,7 +143,7 @@ def test_monotone_models_are_monotone_on_probes(seed):
 
 
 def test_the_number_of_threads_changes_no_fingerprint(monkeypatch):
-    sample = random_sample(0, n_rows=60_000, kinds="nnnnnnnncccd", gaps=0.1, weighted=True)
+    sample = random_sample(0, n_rows=100_000, kinds="nnnnnnnncccd", gaps=0.1, weighted=True)
     fingerprints = set()
     for n_cores in (1, 2, 3):
         monkeypatch.setattr(threads, "n_cores", lambda n_cores=n_cores: n_cores)

@@ -2,10 +2,12 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
+from io import BufferedRandom, BytesIO
 from pathlib import Path
-from typing import Any, get_args
+from typing import IO, Any, get_args
 
 import marshmallow
 from flask import Request, g, request
@@ -18,12 +20,16 @@ from whytree.engine.model.columns import ColumnType
 from whytree.problems import Invalid, listing
 from whytree.scratch import scratch_folder
 from whytree.tables.date_spelling import DateOrder
+from whytree.tables.formats.arrow import is_stream
 from whytree.tables.formats.dialect import WIDE_COMMA
 from whytree.tables.limits import Limits
 from whytree.tables.number_spelling import DecimalMark
-from whytree.tables.table import MOST_HEADER_ROWS, Format, Quote, ReadOptions
+from whytree.tables.reading import cells_from_stream, read_cells
+from whytree.tables.table import MOST_HEADER_ROWS, Cells, Format, Quote, ReadOptions
 
 _TYPES = get_args(ColumnType)
+_MOST_BYTES_IN_MEMORY = 2**21
+ARROW = "application/vnd.apache.arrow.stream"
 FILE_SCHEMA = {"type": "string", "contentMediaType": "application/octet-stream"}
 # For OpenAPI: the `content` of a request body that is a table.
 TABLE_CONTENT = {
@@ -142,15 +148,39 @@ def uploaded_file() -> Iterator[Path]:
     """The multipart field `file`, or else the raw body, in a file that lasts as long as the block."""
     if is_multipart() and [name for name, _ in request.files.items(multi=True)] != ["file"]:
         raise no_file()
-    source = request.files["file"].stream if is_multipart() else request.stream
+    with _saved(request.files["file"].stream if is_multipart() else request.stream) as path:
+        yield path
+
+
+@contextmanager
+def uploaded_rows(options: ReadOptions) -> Iterator[Callable[[], Cells]]:
+    """Receives the table, and gives the call that reads it, with its empty rows."""
+    if is_multipart() or not 0 < (request.content_length or 0) <= _MOST_BYTES_IN_MEMORY:
+        receiving = uploaded_file()
+    elif is_stream(content := request.get_data()) and options.format in (None, "arrow"):
+        _note_digest(BytesIO(content))
+        yield partial(cells_from_stream, content, options)
+        return
+    else:
+        receiving = _saved(BytesIO(content))
+    with receiving as path:
+        yield partial(read_cells, path, options, keep_empty_rows=True)
+
+
+@contextmanager
+def _saved(source: IO[bytes]) -> Iterator[Path]:
     with scratch_folder() as folder:
         path = folder / "upload"
-        with path.open("wb") as file:
+        with path.open("w+b") as file:
             shutil.copyfileobj(source, file)
-        if "Idempotency-Key" in request.headers:
-            with path.open("rb") as file:
-                g.upload_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            file.seek(0)
+            _note_digest(file)
         yield path
+
+
+def _note_digest(file: BytesIO | BufferedRandom) -> None:
+    if "Idempotency-Key" in request.headers:
+        g.upload_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def no_file() -> Invalid:

@@ -35,7 +35,7 @@ _ROWS = {
 def add_dataset() -> tuple[Dataset, int, dict[str, str]]:
     """Store a table
 
-    Send CSV, xlsx, Parquet, JSON, JSON Lines or ARFF as the body, under any content type, or as the
+    Send CSV, xlsx, Parquet, Arrow, JSON, JSON Lines or ARFF as the body, under any content type, or as the
     multipart field `file`. A name that already holds other content gives 409.
     """
     options = load_query_and_form(schemas.UploadQuery())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import starmap
 from typing import Any
 
 import orjson
@@ -15,12 +16,20 @@ from whytree.api.common.forms import load_text_fields
 from whytree.api.common.idempotency import HEADER, KEY_PARAMETER, idempotency_of, sent_idempotency
 from whytree.api.common.routing import Blueprint, current_service
 from whytree.api.common.schemas import load
-from whytree.api.common.uploads import TABLE_CONTENT, is_multipart, read_options, uploaded_file
+from whytree.api.common.uploads import (
+    ARROW,
+    FILE_SCHEMA,
+    TABLE_CONTENT,
+    is_multipart,
+    read_options,
+    uploaded_rows,
+)
 from whytree.api.core.telemetry import note_predictions
 from whytree.api.serving.prediction_schemas import PredictionSchema, PredictSchema, PredictTableQuery
+from whytree.engine.explain.answers import Answers
 from whytree.operations.core.context import Service
 from whytree.operations.registry.catalog import LoadedVersion
-from whytree.operations.serving.answer_table import answer_table
+from whytree.operations.serving.answer_table import answer_table, beside_inputs
 from whytree.operations.serving.answering import BoundRows, Options
 from whytree.operations.serving.blocks import Blocks
 from whytree.operations.serving.effort import Shape
@@ -37,13 +46,14 @@ from whytree.tables.binding.frames import bind_frame, with_question_marks
 from whytree.tables.conventions import ParseContext
 from whytree.tables.layout.grid import empty_rows
 from whytree.tables.parsing import column_of
-from whytree.tables.reading import cells_from_rows, read_cells
+from whytree.tables.reading import cells_from_rows
 from whytree.tables.table import ReadOptions
-from whytree.tables.writing import frames_to_csv
+from whytree.tables.writing import frames_to_arrow, frames_to_csv
 
 blueprint = Blueprint("Prediction", "Each answer comes with the path and the rule that led to it.")
 
-_JSON_REQUEST = PredictSchema()
+_JSON, _CSV = "application/json", "text/csv"
+_JSON_REQUEST, _TABLE_QUERY = PredictSchema(), PredictTableQuery()
 _MOST_BYTES_REMEMBERED = 500
 # A client that is generated from the OpenAPI file sends these unasked, whatever its body says.
 _QUERY_DEFAULTS = {("explain", "true"), ("allow_absent", "false")}
@@ -54,14 +64,19 @@ _QUERY_DEFAULTS = {("explain", "true"), ("allow_absent", "false")}
     parameters=[{"in": "query", "schema": PredictTableQuery(partial=True)}, KEY_PARAMETER],
     requestBody={
         "required": True,
-        "content": {"application/json": {"schema": PredictSchema}, **TABLE_CONTENT},
+        "content": {
+            "application/json": {"schema": PredictSchema},
+            **TABLE_CONTENT,
+            ARROW: {"schema": FILE_SCHEMA},
+        },
     },
     responses={
         200: {
             "description": "The answers, in the order of the rows.",
             "content": {
                 "application/json": {"schema": PredictionSchema},
-                "text/csv": {"schema": {"type": "string"}},
+                _CSV: {"schema": {"type": "string"}},
+                ARROW: {"schema": FILE_SCHEMA},
             },
         }
     },
@@ -70,16 +85,22 @@ def predict() -> Response:
     """Predict, and explain
 
     Send JSON, or a table as the body or the multipart field `file` with its options in the query or form.
-    With `Accept: text/csv` the answer is a table.
+    With `Accept: text/csv` the answer is a table. With `Accept: application/vnd.apache.arrow.stream` it is
+    that table without the input's columns.
     """
-    query = MultiDict([each for each in request.args.items(multi=True) if each not in _QUERY_DEFAULTS])
-    if "model" in query or is_multipart():
-        return _predict_table(query)
-    if query:
+    if is_multipart():
+        return _predict_table(load_text_fields(_TABLE_QUERY, CombinedMultiDict([_query(), request.form])))
+    if "model" in request.args:
+        is_short = len(request.query_string) <= _MOST_BYTES_REMEMBERED
+        return _predict_table((_remembered_query if is_short else _load_query)(request.query_string))
+    if _query():
         detail = "A query goes with a table, and needs 'model'. With JSON, put the options in the body."
         raise Invalid("invalid_request", detail, field="model")
-    if _wants_csv():
-        return _rows_as_table(current_service(), json_body(), request.headers.get(HEADER))
+    if "arrow" in request.mimetype:
+        detail = "A table needs its model in the query, as in /predict?model=NAME."
+        raise Invalid("invalid_request", detail, field="model")
+    if (form := _table_wanted()) is not None:
+        return _rows_as_table(current_service(), json_body(), request.headers.get(HEADER), form)
     return _json(answer_json(current_service(), json_body(), request.headers.get(HEADER)))
 
 
@@ -96,15 +117,15 @@ def answer_json(service: Service, body: dict[str, Any], key: str | None = None) 
     return [json_bytes(_of_version(blocks.version, document))]
 
 
-def _rows_as_table(service: Service, body: dict[str, Any], key: str | None) -> Response:
-    blocks, commit = answer_rows(service, body, key, as_table=True)
+def _rows_as_table(service: Service, body: dict[str, Any], key: str | None, form: str) -> Response:
+    blocks, commit = answer_rows(service, body, key, form=form)
     # Rows that make no table are refused before they are recorded.
-    frame = cells_from_rows(blocks.rows.sent, _limited(ReadOptions(), service)).sent
-    return _csv(blocks, frame, commit() if commit else None)
+    sent = cells_from_rows(blocks.rows.sent, _limited(ReadOptions(), service)).sent if form == _CSV else None
+    return _table(blocks, sent, commit() if commit else None)
 
 
 def answer_rows(
-    service: Service, body: dict[str, Any], key: str | None, *, as_table: bool = False
+    service: Service, body: dict[str, Any], key: str | None, *, form: str | None = None
 ) -> tuple[Blocks, Callable[[], Recorded] | None]:
     """The answers, and the call that records them if the model keeps records."""
     (asked, options), recording = _load_request(body), None
@@ -118,7 +139,9 @@ def answer_rows(
         sent,
         lambda rows: BoundRows(version.inputs_as(options.rename).binder.bind(rows, options.faults()), rows),
         options,
-        Shape(len(set().union(*sent)) if as_table else None, is_recorded=recording is not None),
+        Shape(
+            _n_repeated(form, len(set().union(*sent))) if form else None, is_recorded=recording is not None
+        ),
         most_seconds=service.settings.max_work_seconds,
         is_stale=is_stale,
     )
@@ -147,15 +170,25 @@ def _checked(body: dict[str, Any]) -> tuple[Any, Options]:
     return asked, Options.of(asked)
 
 
-def _predict_table(query: MultiDict[str, str]) -> Response:
-    sent = CombinedMultiDict([query, request.form]) if is_multipart() else query
-    asked = load_text_fields(PredictTableQuery(), sent)
-    service = current_service()
+def _query() -> MultiDict[str, str]:
+    return MultiDict([each for each in request.args.items(multi=True) if each not in _QUERY_DEFAULTS])
+
+
+def _load_query(_text: bytes) -> Any:
+    """The request's, whose text is what a verdict is remembered by."""
+    return load_text_fields(_TABLE_QUERY, _query())
+
+
+_remembered_query = lru_cache(maxsize=256)(_load_query)
+
+
+def _predict_table(asked: Any) -> Response:
+    service, form = current_service(), _table_wanted()
     options, records = _limited(read_options(asked), service), is_recording(service, asked["model"])
-    with uploaded_file() as path:
+    with uploaded_rows(options) as read:
         recording = Recording(sent_idempotency()) if records else None
         version, is_stale = deciding_version(service, asked, recording)
-        cells = read_cells(path, options, keep_empty_rows=True)
+        cells = read()
     _admit(service, version, asked, cells.frame.height)
     answering = Options.of(asked)
 
@@ -171,15 +204,15 @@ def _predict_table(query: MultiDict[str, str]) -> Response:
         cells.sent,
         bind,
         answering,
-        Shape(cells.sent.width if _wants_csv() else None, is_recorded=records),
+        Shape(_n_repeated(form, cells.sent.width) if form else None, is_recorded=records),
         most_seconds=service.settings.max_work_seconds,
         is_stale=is_stale,
     )
     of_table = [*cells.warnings, *blocks.rows.bound.read_warnings]
     recorded = recording and record(service, blocks, asked, recording, cells)
-    if _wants_csv():
+    if form:
         said = [each for each in of_table if each["code"] != "empty_rows"]  # each has its own warning
-        return _csv(blocks, cells.sent, recorded, said)
+        return _table(blocks, cells.sent if form == _CSV else None, recorded, said)
     return _json(_predictions(blocks, recorded, warnings=of_table))
 
 
@@ -202,12 +235,22 @@ def _admit(service: Service, version: LoadedVersion, asked: dict[str, Any], n_ro
     note_predictions(version.model_name, version.number, n_rows)
 
 
-def _wants_csv() -> bool:
-    # By name: `text/*` alone does not ask for a table.
-    return (
-        "csv" in request.environ.get("HTTP_ACCEPT", "")
-        and request.accept_mimetypes.best_match(["application/json", "text/csv"]) == "text/csv"
-    )
+def may_want_table(accept: str) -> bool:
+    """By name: `text/*` alone does not ask for one."""
+    return "csv" in accept or "arrow" in accept
+
+
+def _table_wanted() -> str | None:
+    """Its media type, or None for JSON."""
+    if not may_want_table(accept := request.environ.get("HTTP_ACCEPT", "")):
+        return None
+    best = accept if accept in (_CSV, ARROW) else request.accept_mimetypes.best_match([_JSON, _CSV, ARROW])
+    return None if best == _JSON else best
+
+
+def _n_repeated(form: str, n_columns: int) -> int:
+    """Of the input's columns, in the answer."""
+    return n_columns if form == _CSV else 0
 
 
 def _of_version(version: LoadedVersion, document: dict[str, Any]) -> dict[str, Any]:
@@ -233,22 +276,24 @@ def _predictions(blocks: Blocks, recorded: Recorded | None, **more: object) -> I
 
 
 def _json(pieces: Iterable[bytes]) -> Response:
-    return Response(pieces, content_type="application/json")
+    return Response(pieces, content_type=_JSON)
 
 
-def _csv(
-    blocks: Blocks, sent: DataFrame, recorded: Recorded | None, of_table: Sequence[Notice] = ()
+def _table(
+    blocks: Blocks, sent: DataFrame | None, recorded: Recorded | None, of_table: Sequence[Notice] = ()
 ) -> Response:
-    tables = (
-        answer_table(
+    """CSV beside the rows that were `sent`, or without them an Arrow stream."""
+
+    def table_of(rows: BoundRows[Any], answers: Answers) -> DataFrame:
+        table = answer_table(
             blocks.version,
-            sent.slice(rows.first_row, len(rows.sent)),
             answers,
             recorded.ids(rows.span) if recorded else None,
             () if rows.first_row else of_table,
             has_errors=blocks.options.on_error == "row",
         )
-        for rows, answers in blocks
-    )
-    pieces = frames_to_csv(tables)
-    return Response(list(pieces) if len(blocks.spans) == 1 else pieces, mimetype="text/csv")
+        return table if sent is None else beside_inputs(sent.slice(rows.first_row, table.height), table)
+
+    write, form = (frames_to_arrow, ARROW) if sent is None else (frames_to_csv, _CSV)
+    pieces = write(starmap(table_of, blocks))
+    return Response([b"".join(pieces)] if len(blocks.spans) == 1 else pieces, mimetype=form)

@@ -12,7 +12,7 @@ from whytree.api.common.access import admit
 from whytree.api.common.bodies import WholeBody, json_object, most_json_bytes
 from whytree.api.common.errors import answer_outside_route
 from whytree.api.core.telemetry import ROUTE
-from whytree.api.serving.prediction import answer_json, blueprint
+from whytree.api.serving.prediction import answer_json, blueprint, may_want_table
 from whytree.operations.core.context import Service
 
 
@@ -47,7 +47,8 @@ class Shortcut:
             and environ["REQUEST_METHOD"] == "POST"
             and not environ.get("QUERY_STRING")
             and "multipart" not in environ.get("CONTENT_TYPE", "").lower()
-            and "csv" not in environ.get("HTTP_ACCEPT", "")
+            and not may_want_table(environ.get("HTTP_ACCEPT", ""))
+            and "arrow" not in environ.get("CONTENT_TYPE", "")
             and "HTTP_TRANSFER_ENCODING" not in environ
             and length.isdecimal()
             and int(length) <= self._most_bytes

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 
 from whytree.engine.model._buffers cimport allocated
-from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, OBLIQUE, Node, branch_of
+from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, OBLIQUE, PAIRS_WORTH_THE_GIL, Node, branch_of
 
 import numpy as np
 
@@ -68,40 +68,22 @@ cdef class Addends:
         return credits_array
 
     def strongest(
-        self, const int32_t[:, ::1] leaves, const Py_ssize_t[::1] columns, const double[::1] directions,
+        self, const int32_t[:, :] leaves, const Py_ssize_t[::1] columns, const double[::1] directions,
         bint from_root,
     ):
         """For each row, the addend that moves its column furthest in its direction, and the leaf there.
 
         A move is measured from 0, or `from_root`. The heavier leaf wins a tie, then the earlier addend.
         """
-        cdef Py_ssize_t n_rows = leaves.shape[0], row, t
-        found_array = np.zeros((2, n_rows), dtype=np.int32)
-        cdef int32_t[:, ::1] found = found_array
-        cdef const Addend* addend
-        cdef const double* expected
-        cdef double push
-        cdef int32_t leaf
-        cdef Lead* leads = <Lead*>allocated(n_rows * sizeof(Lead))
-        for row in range(n_rows):
-            leads[row] = Lead(-INFINITY, -INFINITY)
-        for t in range(self.n_addends):
-            addend = self.addends + t
-            for row in range(n_rows):
-                if not self.adds_to(t, columns[row]):
-                    continue
-                expected = addend.expected + columns[row] - addend.first_column
-                leaf = leaves[row, t]
-                push = directions[row] * (expected[leaf * self.width] - (expected[0] if from_root else 0))
-                if push > leads[row].push or (
-                    push == leads[row].push and addend.weight[leaf] > leads[row].weight
-                ):
-                    leads[row] = Lead(push, addend.weight[leaf])
-                    found[0, row], found[1, row] = t, leaf
-        free(leads)
-        return found_array
+        cdef int32_t[:, ::1] found = np.zeros((2, leaves.shape[0]), dtype=np.int32)
+        if leaves.shape[0] * self.n_addends < PAIRS_WORTH_THE_GIL:
+            _find_strongest(self, leaves, columns, directions, from_root, found)
+        else:
+            with nogil:
+                _find_strongest(self, leaves, columns, directions, from_root, found)
+        return found.base
 
-    def tally(self, const int32_t[:, ::1] leaves, const int32_t[::1] ballots, Py_ssize_t n_classes):
+    def tally(self, const int32_t[:, :] leaves, const int32_t[::1] ballots, Py_ssize_t n_classes):
         """[row, class]: the addends that vote for it. `ballots` has the class of every node, tree by tree."""
         cdef Py_ssize_t n_rows = leaves.shape[0], first = 0, row, t
         votes_array = np.zeros((n_rows, n_classes), dtype=np.int32)
@@ -111,6 +93,34 @@ cdef class Addends:
                 votes[row, ballots[first + leaves[row, t]]] += 1
             first += self.addends[t].n_nodes
         return votes_array
+
+
+cdef int _find_strongest(
+    Addends model, const int32_t[:, :] leaves, const Py_ssize_t[::1] columns, const double[::1] directions,
+    bint from_root, int32_t[:, ::1] found,
+) except -1 nogil:
+    cdef Py_ssize_t n_rows = leaves.shape[0], width = model.width, row, t, column
+    cdef Addend addend
+    cdef double push
+    cdef int32_t leaf
+    cdef Lead* leads = <Lead*>allocated(n_rows * sizeof(Lead))
+    for row in range(n_rows):
+        leads[row] = Lead(-INFINITY, -INFINITY)
+    for t in range(model.n_addends):
+        addend = model.addends[t]
+        for row in range(n_rows):
+            column, leaf = columns[row] - addend.first_column, leaves[row, t]
+            if <size_t>column >= <size_t>width:
+                continue
+            push = addend.expected[leaf * width + column] - (addend.expected[column] if from_root else 0)
+            push *= directions[row]
+            if push >= leads[row].push and (
+                push > leads[row].push or addend.weight[leaf] > leads[row].weight
+            ):
+                leads[row] = Lead(push, addend.weight[leaf])
+                found[0, row], found[1, row] = t, leaf
+    free(leads)
+    return 0
 
 
 cdef void _average_upwards(

@@ -20,6 +20,7 @@ from whytree.engine.explain.routes import (
     remembered,
 )
 from whytree.engine.kinds.table import rule_book
+from whytree.engine.model._choice import distinct_of
 from whytree.engine.model.arrays import Floats, Ints, largest
 from whytree.engine.model.models import Model
 from whytree.engine.model.rules import Document
@@ -67,8 +68,8 @@ class Explainer:
         for row in np.flatnonzero(deciders < 0).tolist():
             _, _, deciders[row], blend = self._split(batch.values, row, batch.outputs[row])
             blends |= {row: blend} if blend else {}
-        distinct, places = np.unique(deciders, return_inverse=True)
-        return headlines_of(list(map(self.route, distinct.tolist())), places, blends, batch.values)
+        distinct, places = distinct_of(deciders)
+        return headlines_of(list(map(self.route, distinct)), places, blends, batch.values)
 
     def _split(self, values: Floats, row: int, output: Floats) -> Split:
         """The leading leaf adds most to the answer, among those that give it themselves if any do."""

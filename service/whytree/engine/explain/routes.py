@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.engine.memos import Key, Memo
-from whytree.engine.model.arrays import Floats, Ints, Positions
+from whytree.engine.model._choice import has_gap
+from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label
 from whytree.engine.model.conditions import Condition, as_text, merged, observed_sum, speaks_of_gaps
 from whytree.engine.model.models import Model
@@ -98,9 +99,17 @@ def headlines_of(
     trees: Ints | None = None,
 ) -> Headlines:
     """Row i took `routes[places[i]]`. A rule's text marks the conditions on values that its row lacks."""
-    rules, is_gap = [route.rule for route in routes], np.isnan(values)
+    rules = [route.rule for route in routes]
+    if has_gap(values):
+        _mark_assumed(rules, routes, places, np.isnan(values))
+    places[list(blends)] = len(rules) + np.arange(len(blends))
+    return Headlines([*rules, *blends.values()], places, trees)
+
+
+def _mark_assumed(rules: list[Document], routes: list[Route], places: Positions, is_gap: Flags) -> None:
+    """Adds marked rules, and moves the rows that need them there."""
     gappy = np.flatnonzero(is_gap.any(axis=1))
-    is_cited = np.zeros((len(routes), len(values)), dtype=bool)
+    is_cited = np.zeros((len(routes), len(is_gap)), dtype=bool)
     for place, route in enumerate(routes):
         is_cited[place, [feature for _, features in route.clauses for feature in features]] = True
     is_assumed = is_cited[:, gappy][places] & is_gap[gappy].T
@@ -110,8 +119,6 @@ def headlines_of(
             marked[key] = len(rules)
             rules.append(routes[key[0]].marked_rule(gappy[is_assumed[row]].tolist()))
         places[row] = marked[key]
-    places[list(blends)] = len(rules) + np.arange(len(blends))
-    return Headlines([*rules, *blends.values()], places, trees)
 
 
 def blend_of_branches(

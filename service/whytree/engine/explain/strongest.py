@@ -1,6 +1,6 @@
 """An ensemble's answers, each with the path and the rule of the tree that pushed hardest toward it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from whytree.engine.explain.part import Batch, Subject
 from whytree.engine.explain.paths import headline, plain_answers
 from whytree.engine.explain.routes import Headlines, Route, blend_of_trees, headlines_of
 from whytree.engine.model.arrays import Ints
-from whytree.engine.model.columns import Label
 from whytree.engine.model.rules import Document
 
 
@@ -22,7 +21,7 @@ class EnsembleExplainer:
         if explain:
             trees, leaves = self._strongest(batch)
             routes = list(map(self._subject.members.route, zip(trees.tolist(), leaves.tolist(), strict=True)))
-            blends = self._blends(batch, trees, routes, [answer["prediction"] for answer in answers])
+            blends = self._blends(batch, trees, routes)
             cells = batch.values.T.tolist()
             for row in rows:
                 path = routes[row].path(cells[row], row, batch.unseen)
@@ -32,20 +31,17 @@ class EnsembleExplainer:
 
     def headlines(self, batch: Batch) -> Headlines:
         trees, leaves = self._strongest(batch)
-        pairs, places = np.unique(np.column_stack([trees, leaves]), axis=0, return_inverse=True)
-        routes = [self._subject.members.route((tree, leaf)) for tree, leaf in pairs.tolist()]
-        taken = [routes[place] for place in places.tolist()]
-        blends = self._blends(batch, trees, taken, self._model.labels(batch.outputs))
+        pairs, places = np.unique(trees.astype(np.int64) << 32 | leaves, return_inverse=True)
+        routes = [self._subject.members.route(divmod(pair, 2**32)) for pair in pairs.tolist()]
+        blends = self._blends(batch, trees, map(routes.__getitem__, places))
         return headlines_of(routes, places, blends, batch.values, trees)
 
-    def _blends(
-        self, batch: Batch, trees: Ints, routes: list[Route], predictions: list[Label]
-    ) -> dict[int, Document]:
+    def _blends(self, batch: Batch, trees: Ints, routes: Iterable[Route]) -> dict[int, Document]:
         """For the rows whose strongest rule names another answer, what to show instead."""
         model, blends = self._model, dict[int, Document]()
         if model.combine == "sum":  # a boosted tree's rule names a change in a score, and no answer at all
             return blends
-        for row, (route, prediction) in enumerate(zip(routes, predictions, strict=True)):
+        for row, (route, prediction) in enumerate(zip(routes, model.labels(batch.outputs), strict=True)):
             if route.answer["prediction"] != prediction:
                 gaps = np.flatnonzero(np.isnan(batch.values[:, row])).tolist()
                 blends[row] = blend_of_trees(model, prediction, trees.item(row), route, gaps)

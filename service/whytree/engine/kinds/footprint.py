@@ -1,6 +1,7 @@
 """How much a model holds once it serves, and how much work it is to write out. Both follow from its size."""
 
 from whytree.engine.kinds.table import views_of
+from whytree.engine.model._small_trees import MOST_NODES
 from whytree.engine.model.codes import MOST_SPELT
 from whytree.engine.model.models import Model
 from whytree.engine.model.tree import Tree
@@ -22,7 +23,9 @@ def n_bytes(model: Model) -> int:
 
 def _of_tree(tree: Tree) -> int:
     stored = tree.nodes, tree.operands, tree.stats, tree.weight, tree.output
-    return 3000 + sum(each.nbytes for each in stored) + 2 * tree.output.nbytes + 30 * tree.n_nodes
+    n_sets = min(len(tree.operands), tree.n_leaves)
+    of_steps = 16 * tree.n_nodes + 400 * n_sets if tree.n_nodes <= MOST_NODES else 0
+    return 3000 + sum(each.nbytes for each in stored) + 2 * tree.output.nbytes + 30 * tree.n_nodes + of_steps
 
 
 def seconds_to_list(model: Model, *, has_shares: bool = True) -> float:

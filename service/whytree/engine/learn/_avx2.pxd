@@ -1,11 +1,12 @@
 # The inner loop of `partition` in _rows.pyx, four entries at a time, on processors that have AVX2.
+# A test defines WHYTREE_PORTABLE, to compile and run what other processors get.
 
 from libc.stdint cimport uint32_t, uint64_t
 
 
 cdef extern from *:
     """
-    #if defined(__x86_64__)
+    #if defined(__x86_64__) && !defined(WHYTREE_PORTABLE)
     #include <immintrin.h>
 
     /* Moves the entries whose bit is set in `chosen` to the front. */

@@ -18,3 +18,4 @@ cdef struct Groups:
 
 cdef void best_multiway(Search* search, Groups* groups, Candidate* best) noexcept nogil
 cdef void best_subset(Search* search, Groups* groups, Candidate* best) noexcept nogil
+cdef void sort_by_category(Groups* groups) noexcept nogil

@@ -1,7 +1,7 @@
 """The best test on a categorical column. A *group* is the rows of one category at the node."""
 
 from libc.math cimport INFINITY
-from libc.stdlib cimport qsort
+from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from whytree.engine.learn._criteria cimport (
@@ -17,7 +17,7 @@ from whytree.engine.learn._criteria cimport (
     two_way_information,
     within_bounds,
 )
-from whytree.engine.learn._rows cimport Case, rank_of, slot_of
+from whytree.engine.learn._rows cimport Case, Entry, rank_of, slot_of
 from whytree.engine.model._nodes cimport MULTIWAY, SUBSET
 
 cdef enum:
@@ -27,19 +27,32 @@ cdef enum:
 
 cdef Py_ssize_t gather(const Search* search, Groups* groups) noexcept nogil:
     """Fills `groups` in category order, and returns the heaviest."""
-    cdef Group* group = NULL
+    cdef Group* group
     cdef const Case* case
-    cdef Py_ssize_t i, heaviest = 0
+    cdef const Entry* entries = search.entries
+    cdef Py_ssize_t i = 0, heaviest = 0
+    cdef double weight, zeros, ones
+    cdef uint32_t category
     groups.n = 0
-    for i in range(search.n_known):
-        if group == NULL or <int>rank_of(search.entries[i]) != group.category:
-            group = groups.items + groups.n
-            group[0] = Group(0, 0, groups.sums + groups.n * search.width, rank_of(search.entries[i]), False)
+    while i < search.n_known:
+        group, category = groups.items + groups.n, rank_of(entries[i])
+        group[0] = Group(0, 0, groups.sums + groups.n * search.width, category, False)
+        groups.n += 1
+        weight = zeros = ones = 0
+        if search.width != 2:
             memset(group.sums, 0, search.width * sizeof(double))
-            groups.n += 1
-        case = search.cases + slot_of(search.entries[i])
-        group.weight += case.weight
-        add_case(search, group.sums, case)
+        while i < search.n_known and rank_of(entries[i]) == category:
+            case = search.cases + slot_of(entries[i])
+            weight += case.weight
+            if search.width == 2:  # in registers, as in `Splitter.enter`
+                zeros += case.weight * (1 - case.target)
+                ones += case.weight * case.target
+            else:
+                add_case(search, group.sums, case)
+            i += 1
+        group.weight = weight
+        if search.width == 2:
+            group.sums[0], group.sums[1] = zeros, ones
     for i in range(groups.n):
         if least(groups.items[i].weight) > groups.items[heaviest].weight:
             heaviest = i
@@ -134,12 +147,29 @@ cdef bint improves(Search* search, Division* division) noexcept nogil:
     return True
 
 
-cdef int by_key(const void* a, const void* b) noexcept nogil:
-    cdef const Group* first = <const Group*>a
-    cdef const Group* second = <const Group*>b
-    if first.key != second.key:
-        return -1 if first.key < second.key else 1
-    return first.category - second.category
+cdef inline bint precedes(const Group* first, const Group* second) noexcept nogil:
+    return first.key < second.key or (first.key == second.key and first.category < second.category)
+
+
+cdef void sort_by_key(Groups* groups) noexcept nogil:
+    """Shell's sort. Most nodes have a handful of groups, for which `qsort` takes several times as long."""
+    cdef Py_ssize_t gap = groups.n, i, place
+    cdef Group group
+    while gap > 1:
+        gap = gap * 5 // 11 if gap > 12 else 1
+        for i in range(gap, groups.n):
+            group, place = groups.items[i], i
+            while place >= gap and precedes(&group, groups.items + place - gap):
+                groups.items[place] = groups.items[place - gap]
+                place -= gap
+            groups.items[place] = group
+
+
+cdef void sort_by_category(Groups* groups) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(groups.n):
+        groups.items[i].key = 0
+    sort_by_key(groups)
 
 
 cdef void try_ordering(Search* search, Groups* groups, Division* division, Py_ssize_t label) noexcept nogil:
@@ -147,7 +177,7 @@ cdef void try_ordering(Search* search, Groups* groups, Division* division, Py_ss
     cdef Py_ssize_t i, last_left = -1
     for i in range(groups.n):
         groups.items[i].key = groups.items[i].sums[label] / groups.items[i].weight
-    qsort(groups.items, groups.n, sizeof(Group), by_key)
+    sort_by_key(groups)
     empty_left(search, division)
     for i in range(groups.n - 1):
         move(search, division, groups.items + i, 1)
@@ -184,7 +214,7 @@ cdef void try_heaviest_classes(Search* search, Groups* groups, Division* divisio
 
 
 cdef void best_subset(Search* search, Groups* groups, Candidate* best) noexcept nogil:
-    """Leaves `groups` in category order, with the lighter side on the left.
+    """Leaves `groups` with the lighter side on the left.
 
     Categories that have no rows here go right, and so join the heavier side.
     """
@@ -217,13 +247,11 @@ cdef void best_subset(Search* search, Groups* groups, Candidate* best) noexcept 
 
     division.left_weight = 0
     for i in range(groups.n):
-        groups.items[i].key = 0
         if groups.items[i].on_left:
             division.left_weight += groups.items[i].weight
             n_categories_left += groups.items[i].category >= 0
     if n_categories_left == 0 or n_categories_left == n_categories:
         return  # the missing values against all others: that is the presence test
-    qsort(groups.items, groups.n, sizeof(Group), by_key)
     flip = 2 * division.left_weight > division.weight
     best.test = SUBSET
     best.purity = division.best

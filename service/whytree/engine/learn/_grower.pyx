@@ -17,12 +17,12 @@ from whytree.engine.learn._criteria cimport PROBABILISTIC, least
 from whytree.engine.learn._intervals cimport MOST_RANGES
 from whytree.engine.learn._random cimport next_bits, next_fraction
 from whytree.engine.learn._rows cimport (
-    Case, Entry, Rows, distribute, is_missing, partition, release, reserve, slot_of
+    Case, Entry, Rows, distribute, is_missing, partition, rank_of, release, reserve, slot_of
 )
 from whytree.engine.learn._splitter cimport Splitter
 from whytree.engine.measure.chi_square cimport independence_p_value
 from whytree.engine.model._buffers cimport allocated, resized
-from whytree.engine.model._nodes cimport EVERY_BRANCH, PRESENCE, THRESHOLD, Node, branch_of
+from whytree.engine.model._nodes cimport EVERY_BRANCH, MULTIWAY, PRESENCE, SUBSET, THRESHOLD, Node, branch_of
 
 import numpy as np
 
@@ -81,7 +81,7 @@ cdef class Grower:
 
     def __init__(self, table, growth, const double[::1] weights, uint64_t seed, bint in_place):
         """Rows of weight 0 are left out. `in_place` reorders the table's entries instead of a copy."""
-        positive = np.asarray(weights)[np.asarray(weights) > 0]
+        positive = np.compress(np.asarray(weights) > 0, weights)
         cdef Py_ssize_t n_rows = len(positive)
         self.min_leaf, self.min_split = growth.minimums(positive.min())
         self.total_weight = positive.sum()
@@ -183,8 +183,11 @@ cdef class Grower:
     ) except -1 nogil:
         cdef Rows* root = self.children
         cdef int32_t* slot = self.branch
-        cdef Py_ssize_t n = 0, row, column, i
-        cdef Entry entry
+        cdef Py_ssize_t n = 0, row, column
+        cdef const Entry* source
+        cdef Entry* target
+        cdef Entry* end
+        cdef int32_t own
         reserve(root, n_rows, 0 if in_place else entries.shape[0])
         for row in range(weights.shape[0]):
             slot[row] = n if weights[row] > 0 else -1
@@ -196,12 +199,13 @@ cdef class Grower:
             root.entries = &entries[0, 0]
             return 0
         for column in range(entries.shape[0]):
-            n = i = 0
-            while n < n_rows:
-                entry = entries[column, i]
-                root.entries[column * n_rows + n] = entry >> 32 << 32 | <uint32_t>slot[slot_of(entry)]
-                n += slot[slot_of(entry)] >= 0
-                i += 1
+            source, target = &entries[column, 0], root.entries + column * n_rows
+            end = target + n_rows
+            while target < end:
+                own = slot[slot_of(source[0])]
+                target[0] = source[0] >> 32 << 32 | <uint32_t>own
+                target += own >= 0
+                source += 1
         return 0
 
     cdef int add_nodes(self, Py_ssize_t n) except -1 nogil:
@@ -311,15 +315,16 @@ cdef class Grower:
         cdef Py_ssize_t i, child
         cdef double known = 0
         cdef const Entry* ordered = leaf.rows.entries + test.feature * leaf.rows.stride
-        if test.test == THRESHOLD and not is_missing(ordered[leaf.rows.n - 1]):
-            self.route_in_order(leaf, ordered)
-            return False
         if drawn:
             test.missing_branch = EVERY_BRANCH
-        for i in range(leaf.rows.n):
-            self.branch[i] = branch_of(
-                &test, self.operands, &self.values[0, leaf.rows.row[i]], self.values.shape[1]
-            )
+        if test.test == THRESHOLD:
+            self.route_in_order(&test, &leaf.rows, ordered)
+        elif test.test == SUBSET or test.test == MULTIWAY:
+            self.route_by_category(&test, &leaf.rows, ordered)
+        else:
+            for i in range(leaf.rows.n):
+                self.branch[i] = self.branch_at(&test, &leaf.rows, i)
+        for i in range(leaf.rows.n if test.missing_branch == EVERY_BRANCH else 0):
             shared |= self.branch[i] == EVERY_BRANCH
         if not shared:
             return False
@@ -335,19 +340,35 @@ cdef class Grower:
                 self.branch[i] = self.draw_branch(leaf)
         return not drawn
 
-    cdef void route_in_order(self, const FrontierLeaf* leaf, const Entry* ordered) noexcept nogil:
+    cdef inline int32_t branch_at(self, const Node* test, const Rows* rows, Py_ssize_t slot) noexcept nogil:
+        return branch_of(test, self.operands, &self.values[0, rows.row[slot]], self.values.shape[1])
+
+    cdef void route_in_order(self, const Node* test, const Rows* rows, const Entry* ordered) noexcept nogil:
         """Bisects the tested column's list, and so reads few of its cells, which lie far apart."""
-        cdef Py_ssize_t low = 0, high = leaf.rows.n, i
-        cdef const double* row
+        cdef Py_ssize_t low = 0, n_known = rows.n, high, i
+        while n_known and is_missing(ordered[n_known - 1]):
+            n_known -= 1
+            self.branch[slot_of(ordered[n_known])] = test.missing_branch
+        high = n_known
         while low < high:
             i = (low + high) >> 1
-            row = &self.values[0, leaf.rows.row[slot_of(ordered[i])]]
-            if branch_of(&leaf.test, self.operands, row, self.values.shape[1]):
+            if self.branch_at(test, rows, slot_of(ordered[i])):
                 high = i
             else:
                 low = i + 1
-        for i in range(leaf.rows.n):
+        for i in range(n_known):
             self.branch[slot_of(ordered[i])] = i >= low
+
+    cdef void route_by_category(
+        self, const Node* test, const Rows* rows, const Entry* ordered
+    ) noexcept nogil:
+        """Tests one row of each category."""
+        cdef int32_t branch = 0
+        cdef Py_ssize_t i
+        for i in range(rows.n):
+            if i == 0 or rank_of(ordered[i]) != rank_of(ordered[i - 1]):
+                branch = self.branch_at(test, rows, slot_of(ordered[i]))
+            self.branch[slot_of(ordered[i])] = branch
 
     cdef double p_value(self, const FrontierLeaf* leaf) except -1 nogil:
         """Of a chi-square test of class against branch, among the rows that take a single branch."""

@@ -37,18 +37,6 @@ def rank_cells(const double[::1] cells, bint is_categorical, Entry[::1] entries)
             entries[at] = (<Entry>cells[slot_of(entries[at])]) << 32 | slot_of(entries[at])
 
 
-def sorted_cells(const double[::1] cells):
-    """Missing ones last."""
-    cdef Entry[::1] entries = np.empty(cells.shape[0], dtype=np.uint64)
-    cdef double[::1] ordered = np.empty(cells.shape[0])
-    cdef Py_ssize_t at
-    rank_cells(cells, False, entries)
-    with nogil:
-        for at in range(cells.shape[0]):
-            ordered[at] = cells[slot_of(entries[at])]
-    return ordered.base
-
-
 cdef inline uint64_t key_of(double value) noexcept nogil:
     cdef uint64_t bits
     value += 0.0  # turns -0.0 into 0.0

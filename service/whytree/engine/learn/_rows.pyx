@@ -48,7 +48,10 @@ cdef void release(Rows* rows) noexcept nogil:
 cdef void partition(
     Rows* rows, Py_ssize_t n_columns, int32_t* branch, Entry* scratch, Rows* children
 ) noexcept nogil:
-    """Splits in place between branches 0 and 1. Overwrites `branch`; `scratch` holds 3 entries per row."""
+    """Splits in place between branches 0 and 1. Overwrites `branch`; `scratch` holds 3 entries per row.
+
+    The larger branch is the *left* here. It stays at the front, so only the smaller is copied twice.
+    """
     cdef Py_ssize_t n = rows.n, n_left = 0, n_right = 0, i, column, right
     cdef Case* right_cases = <Case*>scratch
     cdef int32_t* right_row = <int32_t*>(right_cases + n)
@@ -56,9 +59,13 @@ cdef void partition(
     cdef uint32_t side, moved
     cdef Entry* entries
     cdef Py_ssize_t n_vectorised = n - n % 4 if has_avx2() else 0
+    cdef uint32_t n_second = 0
+    for i in range(n):
+        n_second += branch[i]
+    cdef bint larger = n_second > n - n_second
     # Each item is written to both sides and only one cursor advances: a branch here would be unpredictable.
     for i in range(n):
-        side = branch[i]
+        side = branch[i] ^ larger
         rows.cases[n_left] = right_cases[n_right] = rows.cases[i]
         rows.row[n_left] = right_row[n_right] = rows.row[i]
         destination[i] = (n_right if side else n_left) << 1 | side
@@ -75,8 +82,8 @@ cdef void partition(
             right += moved & 1
         memcpy(entries + n_left, scratch, n_right * sizeof(Entry))
     add_users(&rows.block.n_users, 2)
-    children[0] = Rows(rows.block, n_left, rows.stride, rows.entries, rows.cases, rows.row)
-    children[1] = Rows(
+    children[larger] = Rows(rows.block, n_left, rows.stride, rows.entries, rows.cases, rows.row)
+    children[1 - larger] = Rows(
         rows.block, n_right, rows.stride, rows.entries + n_left, rows.cases + n_left, rows.row + n_left
     )
 

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from whytree.engine.learn._categories cimport Group, best_multiway, best_subset
+from whytree.engine.learn._categories cimport Group, best_multiway, best_subset, sort_by_category
 from whytree.engine.learn._criteria cimport (
     FRACTIONAL,
     LEARNED,
@@ -98,22 +98,31 @@ cdef class Splitter:
         """Sums up a node's rows, writes its `stats`, and says whether its targets differ at all."""
         cdef Search* search = &self.search
         cdef const Case* cases = rows.cases
-        cdef double weight = 0, shift = 0, squared_error = 0
+        cdef double weight = 0, shift = 0, squared_error = 0, zeros = 0, ones = 0
         cdef bint whole = search.entropy, mixed = False
+        cdef bint has_two_classes = search.width == 2
         cdef Py_ssize_t i
         for i in range(rows.n):
             weight += cases[i].weight
-            shift += cases[i].weight * (cases[i].target - cases[0].target)
             mixed |= cases[i].target != cases[0].target
+            if has_two_classes:  # in registers: a sum in memory makes each row wait for the last
+                zeros += cases[i].weight * (1 - cases[i].target)
+                ones += cases[i].weight * cases[i].target
+            else:
+                shift += cases[i].weight * (cases[i].target - cases[0].target)
+        for i in range(rows.n if whole else 0):
             whole &= cases[i].weight == <long long>cases[i].weight
         search.cases = cases
         search.weight = weight
         search.whole = whole and weight < self.n_log_n.shape[0]
         search.centre = cases[0].target + shift / weight if search.regression and weight > 0 else 0
         search.low, search.high = low - search.centre, high - search.centre
-        memset(search.sums, 0, search.width * sizeof(double))
-        for i in range(rows.n):
-            add_case(search, search.sums, cases + i)
+        if has_two_classes:
+            search.sums[0], search.sums[1] = zeros, ones
+        else:
+            memset(search.sums, 0, search.width * sizeof(double))
+            for i in range(rows.n):
+                add_case(search, search.sums, cases + i)
         if search.regression:
             for i in range(rows.n):
                 squared_error += cases[i].weight * (cases[i].target - search.centre) ** 2
@@ -278,6 +287,7 @@ cdef class Splitter:
             self.operands[1] = self.cut_after(rows, feature, span.stop - 1)
         elif best.test == SUBSET:
             best_subset(&self.search, &self.groups, &best)  # later columns have overwritten the groups
+            sort_by_category(&self.groups)
             for i in range(self.groups.n):
                 group = self.groups.items + i
                 if group.on_left and group.category >= 0:

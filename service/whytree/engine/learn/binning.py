@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.engine.learn._binning import find_bins
-from whytree.engine.learn._ranking import sorted_cells
 from whytree.engine.learn.rare_categories import category_groups
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.sample import Sample
@@ -43,7 +42,7 @@ class BinnedTable:
         self._sample, self._parts, self._labelled = sample, [sample, *others], labelled or sample
         self._most_bins, self._wanted_edges = n_bins, wanted_edges
         self.targets = np.concatenate([part.targets for part in self._parts])
-        self.n_rows = len(self.targets)
+        self.n_rows, self._has_weight = len(self.targets), sample.weights > 0
         self.is_categorical = np.array([each.is_nominal for each in sample.features], dtype=np.uint8)
         self.by_feature = np.empty((len(sample.features), self.n_rows), dtype=np.uint8)
         self.n_bins = np.empty(len(sample.features), dtype=np.int32)
@@ -64,14 +63,16 @@ class BinnedTable:
 
     def _bin(self, feature: int) -> Floats:
         column, n_free = self._sample.features[feature], self._most_bins - FIRST_CATEGORY
-        cells = np.concatenate([part.values[feature] for part in self._parts])
+        parts = [part.values[feature] for part in self._parts]
+        cells = np.concatenate(parts) if len(parts) > 1 else parts[0]
         if column.is_nominal:
             bins = category_groups(self._labelled, feature, n_free) + FIRST_CATEGORY
             self.by_feature[feature] = np.append(bins, 0)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
             self.n_bins[feature] = bins.max() + 1
             return bins.astype(np.float64)
         training = self._sample.values[feature]
-        known = training[~np.isnan(training) & (self._sample.weights > 0)]
+        is_known = ~np.isnan(training) & self._has_weight
+        known = training if is_known.all() else training[is_known]
         edges = self._find_edges(feature, known, n_free)
         find_bins(cells, edges, self.by_feature[feature])
         self.n_bins[feature] = len(edges) + 2
@@ -84,7 +85,7 @@ class BinnedTable:
 
 def _edges(known: Floats, grid: float, most: int, wanted: Floats) -> Floats:
     """Between all neighbouring values where those are few, or else at quantiles."""
-    known = sorted_cells(known)
+    known = np.sort(known)
     starts = np.flatnonzero(known[1:] != known[:-1]) + 1
     if len(starts) > most:
         n_spans = most - len(wanted) + 1

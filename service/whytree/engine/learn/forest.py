@@ -42,7 +42,8 @@ def _fit(context: FitContext, growth: Growth) -> Fitted:
     shared = _Shared(context, sample.group_numbers(), growth, combine)
     for tree, left_out, effects in spread(_member, shared, seeds, context.progress, side_by_side=True):
         trees.append(tree)
-        sums[left_out] += effects
+        for column, own in zip(sums.T, effects.T, strict=True):  # NumPy is slow to index short rows
+            column[left_out] += own
         n_votes[left_out] += 1
     model = EnsembleModel(
         **context.common,
@@ -69,4 +70,8 @@ def _member(shared: _Shared, seed: int, _progress: Progress) -> tuple[Tree, Posi
         n_copies += 1
     tree = context.grow(growth, sample.weights * n_copies, seed=seed)
     left_out = np.flatnonzero(n_copies == 0)
-    return tree, left_out, effect_of(tree, combine, 1)[tree.router.leaves(sample.values, left_out)]
+    return (
+        tree,
+        left_out,
+        effect_of(tree, combine, 1).take(tree.router.leaves(sample.values, left_out), axis=0),
+    )

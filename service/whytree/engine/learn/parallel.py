@@ -44,6 +44,8 @@ def grow_in_threads(first: Grower, report: Callable[[int, float], None]) -> tupl
 def _grafted(growers: list[Grower], grafts: list[tuple[int, int]]) -> tuple[Nodes, Floats, Floats]:
     """Each subtree's root is copied over the leaf that it grew from. The original stays, unreachable."""
     parts = [grower.arrays() for grower in growers]
+    if not grafts:
+        return parts[0]
     nodes, operands, stats = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     n_nodes, n_operands = (np.array([len(part[at]) for part in parts]) for at in (0, 1))
     first_nodes = np.cumsum(n_nodes) - n_nodes

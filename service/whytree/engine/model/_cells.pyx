@@ -1,8 +1,11 @@
-"""Copies the cells that need no interpreting out of rows given as dicts."""
+"""Copies the cells that need no interpreting, out of rows given as dicts or out of a column of numbers.
+
+NumPy and Polars would let go of the GIL for each column, which costs a busy web worker more than the copy.
+"""
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.object cimport PyObject
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN, fabs
 
 import numpy as np
 
@@ -45,3 +48,19 @@ cdef inline bint _copy(PyObject* found, dict codes, double* cell) except -1:
     else:
         return False
     return True
+
+
+def count_finite(const double[::1] cells):
+    cdef Py_ssize_t n_finite = 0, row
+    for row in range(cells.shape[0]):
+        n_finite += fabs(cells[row]) < INFINITY
+    return n_finite
+
+
+def copy_numbers(const double[::1] cells, double[::1] out):
+    """False if any is infinite."""
+    cdef Py_ssize_t n_infinite = 0, row
+    for row in range(cells.shape[0]):
+        out[row] = cells[row]
+        n_infinite += fabs(cells[row]) == INFINITY
+    return not n_infinite

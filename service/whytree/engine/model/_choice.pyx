@@ -40,3 +40,27 @@ def has_gap(const double[:, :] cells):
             if isnan(cells[column, row]):
                 return True
     return False
+
+
+def count_outside(const double[:, :] cells, const double[::1] lows, const double[::1] highs):
+    cdef Py_ssize_t n_outside = 0, column, row
+    for column in range(cells.shape[0]):
+        for row in range(cells.shape[1]):
+            n_outside += (cells[column, row] < lows[column]) | (cells[column, row] > highs[column])
+    return n_outside
+
+
+def distinct_of(const int32_t[::1] numbers):
+    """The different numbers as they first come, and the place of each among those. None is negative."""
+    cdef Py_ssize_t highest = 0, row
+    for row in range(numbers.shape[0]):
+        highest = max(highest, numbers[row])
+    cdef Py_ssize_t[::1] places = np.empty(numbers.shape[0], dtype=np.intp)
+    cdef int32_t[::1] ranks = np.zeros(highest + 1, dtype=np.int32)  # from 1
+    cdef list distinct = []
+    for row in range(numbers.shape[0]):
+        if not ranks[numbers[row]]:
+            distinct.append(numbers[row])
+            ranks[numbers[row]] = len(distinct)
+        places[row] = ranks[numbers[row]] - 1
+    return distinct, places.base

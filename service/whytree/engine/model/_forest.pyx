@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 
 from whytree.engine.model._buffers cimport allocated
-from whytree.engine.model._nodes cimport LEAF, Node, branch_of
+from whytree.engine.model._nodes cimport LEAF, PAIRS_WORTH_THE_GIL, Node, branch_of
 
 import numpy as np
 
@@ -19,8 +19,6 @@ cdef struct Member:
 
 cdef enum:
     N_LANES = 32
-    # With fewer pairs of tree and row, handing the GIL over costs more than the walk.
-    PAIRS_WORTH_THE_GIL = 5000
 
 
 cdef struct Lane:
@@ -123,12 +121,12 @@ cdef class Forest:
 
     def leaves(self, const double[:, ::1] values):
         cdef Walk walk = Walk(self.members, self.members + self.n_trees, 0, 0, values.shape[1])
-        cdef int32_t[:, ::1] leaves = np.empty((values.shape[1], self.n_trees), dtype=np.int32)
+        cdef int32_t[:, ::1] leaves = np.empty((self.n_trees, values.shape[1]), dtype=np.int32)
         cdef Lane[N_LANES] lanes
         cdef Lane lane
         cdef Py_ssize_t n_lanes = N_LANES
         while n_lanes == N_LANES:
             n_lanes = descend(&walk, lanes, &values[0, 0], values.shape[1])
             for lane in lanes[:n_lanes]:
-                leaves[lane.row, lane.member - self.members] = lane.node - lane.member.nodes
-        return leaves.base
+                leaves[lane.member - self.members, lane.row] = lane.node - lane.member.nodes
+        return leaves.base.T

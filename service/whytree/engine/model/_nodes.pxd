@@ -16,6 +16,10 @@ cdef enum:
     RANGE = 7
     EVERY_BRANCH = -1
 
+cdef enum:
+    # With fewer pairs of tree and row, handing the GIL over costs more than the walk.
+    PAIRS_WORTH_THE_GIL = 5000
+
 cdef struct Node:
     double threshold
     int32_t test
@@ -29,14 +33,13 @@ cdef struct Node:
 
 
 cdef inline int32_t count_below(const double* ascending, int32_t n, double value) noexcept nogil:
-    cdef int32_t low = 0, high = n, middle
-    while low < high:
-        middle = (low + high) >> 1
-        if ascending[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    """A binary search whose steps do not depend on the value, so that none is mispredicted."""
+    cdef int32_t low = 0, half
+    while n > 1:
+        half = n >> 1
+        low += half * (ascending[low + half - 1] < value)
+        n -= half
+    return low + (n == 1 and ascending[low] < value)
 
 
 cdef inline double weighted_sum(
@@ -61,8 +64,10 @@ cdef inline int32_t branch_of(
     if node.test == THRESHOLD:
         return value > node.threshold
     if node.test == SUBSET:
-        position = count_below(operands + node.first_operand, node.n_operands, value)
-        return position == node.n_operands or operands[node.first_operand + position] != value
+        if node.n_operands == 0:
+            return 1
+        position = count_below(operands + node.first_operand, node.n_operands - 1, value)
+        return operands[node.first_operand + position] != value
     if node.test == MULTIWAY:
         return <int32_t>value
     if node.test == INTERVALS:

@@ -1,10 +1,11 @@
 """Sends rows from the root to their leaves."""
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from whytree.engine.model._buffers cimport allocated
-from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, Node, branch_of
+from whytree.engine.model._nodes cimport EVERY_BRANCH, LEAF, PAIRS_WORTH_THE_GIL, Node, branch_of
 
 import numpy as np
 
@@ -12,6 +13,51 @@ import numpy as np
 cdef struct Visit:
     int32_t node
     double share
+
+
+cdef struct Traveller:
+    int32_t row
+    int32_t place  # in the answer
+
+
+cdef struct Span:
+    # The rows from `start` to `stop` stand at `node`, and take one of `n_branches` from `first_branch` on.
+    int32_t node
+    int32_t first_branch
+    int32_t n_branches
+    int32_t start
+    int32_t stop
+
+
+cdef enum:
+    FEW_ROWS = 2
+    BATCH = 64
+
+
+cdef (int32_t, int32_t) divide(
+    Node node, const double* operands, const double* values, Py_ssize_t stride, int32_t middle,
+    Traveller* rows, int32_t n, Traveller* spare,
+) noexcept nogil:
+    """Puts the rows of the branches below `middle` first, and the others next, and counts both.
+
+    Rows that a missing value splits are dropped.
+    """
+    cdef int32_t n_first = 0, n_second = 0, start = 0, size, i
+    cdef Traveller batch[BATCH]
+    cdef int32_t branches[BATCH]
+    # A batch is tested before any of it is moved, so that no read waits to learn where a write goes.
+    while start < n:
+        size = min(n - start, <int32_t>BATCH)
+        for i in range(size):
+            batch[i] = rows[start + i]
+            branches[i] = branch_of(&node, operands, values + batch[i].row, stride)
+        for i in range(size):
+            rows[n_first] = spare[n_second] = batch[i]
+            n_first += <uint32_t>branches[i] < <uint32_t>middle
+            n_second += branches[i] >= middle
+        start += size
+    memcpy(rows + n_first, spare, n_second * sizeof(Traveller))
+    return n_first, n_second
 
 
 cdef class Router:
@@ -39,31 +85,47 @@ cdef class Router:
             at = nodes[at].first_child + branch
         return at
 
-    cdef void descend_all(
-        self, const double[:, ::1] values, const Py_ssize_t* rows, int32_t[::1] ends
-    ) noexcept nogil:
-        """`descend` for `rows`, or if NULL for all. A batch goes level by level, so its waits overlap."""
-        cdef int32_t moving[32]
-        cdef Py_ssize_t first, n, n_moving, i, at
-        cdef const Node* node
-        cdef int32_t branch
-        for first in range(0, ends.shape[0], 32):
-            n_moving = min(32, ends.shape[0] - first)
-            for i in range(n_moving):
-                moving[i], ends[first + i] = first + i, 0
-            while n_moving:
-                n, n_moving = n_moving, 0
-                for i in range(n):
-                    at = moving[i]
-                    node = &self.nodes[ends[at]]
-                    if node.test == LEAF:
-                        continue
-                    branch = branch_of(
-                        node, &self.operands[0], &values[0, rows[at] if rows != NULL else at], values.shape[1]
-                    )
-                    if branch != EVERY_BRANCH:
-                        ends[at], moving[n_moving] = node.first_child + branch, at
-                        n_moving += 1
+    cdef int descend_all(
+        self, const double[:, ::1] values, const Py_ssize_t* chosen, int32_t[::1] ends
+    ) except -1 nogil:
+        """The leaves of the `chosen` rows, or if NULL of all. A row that is split gets an inner node.
+
+        The rows at a node are tested together, which reads one column in order and mispredicts no branch.
+        """
+        cdef Py_ssize_t n = ends.shape[0], stride = values.shape[1], n_spans = n > 0, i
+        cdef Traveller* rows = <Traveller*>allocated((n + 1) * (2 * sizeof(Traveller) + sizeof(Span)))
+        cdef Traveller* spare = rows + n
+        cdef Span* spans = <Span*>(spare + n)
+        cdef Span span
+        cdef int32_t half, n_first, n_second
+        for i in range(n):
+            rows[i], ends[i] = Traveller(chosen[i] if chosen != NULL else i, i), 0
+        spans[0] = Span(0, 0, self.nodes[0].n_children, 0, n)
+        while n_spans:
+            n_spans -= 1
+            span = spans[n_spans]
+            if span.n_branches == 1:
+                span.node = self.nodes[span.node].first_child + span.first_branch
+                span.first_branch, span.n_branches = 0, self.nodes[span.node].n_children
+            if span.n_branches < 2 or span.stop - span.start <= FEW_ROWS:
+                for i in range(span.start, span.stop):
+                    ends[rows[i].place] = self.descend(span.node, &values[0, rows[i].row], stride)
+                continue
+            half = span.n_branches // 2
+            n_first, n_second = divide(
+                self.nodes[span.node], &self.operands[0], &values[0, 0], stride, span.first_branch + half,
+                rows + span.start, span.stop - span.start, spare,
+            )
+            spans[n_spans] = Span(span.node, span.first_branch, half, span.start, span.start + n_first)
+            n_spans += n_first > 0
+            span.first_branch += half
+            span.n_branches -= half
+            span.start += n_first
+            span.stop = span.start + n_second
+            spans[n_spans] = span
+            n_spans += n_second > 0
+        free(rows)
+        return 0
 
     cdef Py_ssize_t spread(self, const double* row, Py_ssize_t stride, Visit* visits) noexcept nogil:
         """Writes the leaves reached, in rule order, to the front of `visits` and counts them.
@@ -102,7 +164,11 @@ cdef class Router:
         cdef int32_t[::1] leaves = leaves_array
         cdef Visit* visits = NULL
         cdef int32_t leaf
-        self.descend_all(values, NULL, leaves)
+        if n_rows < PAIRS_WORTH_THE_GIL:
+            self.descend_all(values, NULL, leaves)
+        else:
+            with nogil:
+                self.descend_all(values, NULL, leaves)
         for row in range(n_rows):
             leaf = leaves[row]
             if self.nodes[leaf].test == LEAF:

@@ -18,6 +18,7 @@ import numpy as np
 
 from whytree.engine.memos import Lazy
 from whytree.engine.model._forest import Forest
+from whytree.engine.model._small_trees import MOST_NODES, SmallTrees
 from whytree.engine.model.arrays import Floats, Ints, Positions
 from whytree.engine.model.columns import Column
 from whytree.engine.model.decision_rule import DecisionRule
@@ -29,6 +30,7 @@ Combine = Literal["average", "vote", "weighted_vote", "sum", "median"]
 
 VOTE_DECIMALS = 14
 _ROWS_PER_BLOCK = 4096  # their cells stay in the cache from one tree to the next
+_FEW_ROWS = 48  # are quicker to walk than a whole block of `SmallTrees` is to test
 
 
 def effect_of(tree: Tree, combine: Combine, weight: float) -> Floats:
@@ -73,8 +75,8 @@ class EnsembleModel(Model):
         return tree % len(self.base) if self.combine == "sum" else 0
 
     def leaves(self, values: Floats) -> Ints:
-        """`[row, tree]`."""
-        return self._forest.leaves(values)
+        """`[row, tree]`, with each tree's together in memory."""
+        return self._router(values.shape[1]).leaves(values)
 
     def median_trees(self, leaves: Ints) -> Positions:
         """For each row of `leaves`, the tree whose output is the weighted median."""
@@ -91,7 +93,7 @@ class EnsembleModel(Model):
         def fill(start: int) -> None:
             stop = min(start + _ROWS_PER_BLOCK, n_rows)
             if self.combine != "median":
-                return self._forest.add_effects(values, scores, start, stop)
+                return self._router(stop - start).add_effects(values, scores, start, stop)
             leaves = self.leaves(np.ascontiguousarray(values[:, start:stop]))
             trees = self.median_trees(leaves)
             nodes = leaves[np.arange(len(trees)), trees] + self._first_nodes[trees]
@@ -105,8 +107,11 @@ class EnsembleModel(Model):
     def outputs_of(self, scores: Floats) -> Floats:
         if self.scale == "value":
             return scores
-        if self.scale == "log_odds":
-            scores = np.hstack([np.zeros_like(scores), scores])
+        if self.scale == "log_odds":  # the softmax of 0 and the score; NumPy is slow along a short axis
+            top = np.maximum(scores, 0)
+            against, of_event = np.exp(-top), np.exp(scores - top)
+            total = against + of_event
+            return np.concatenate([against / total, of_event / total], axis=1)
         if self.scale != "probability":
             scores = np.exp(scores - scores.max(axis=1, keepdims=True))
         shares: Floats = scores / scores.sum(axis=1, keepdims=True)
@@ -177,9 +182,21 @@ class EnsembleModel(Model):
     def _used_features(self) -> set[int]:
         return set().union(*(tree.tested_features() for tree in self.trees))
 
+    def _router(self, n_rows: int) -> Forest | SmallTrees:
+        return (n_rows > _FEW_ROWS and self._small_trees) or self._forest
+
     @Lazy
     def _forest(self) -> Forest:
-        return Forest(self.trees, self.effects, [self.first_column(tree) for tree in range(len(self.trees))])
+        return Forest(self.trees, self.effects, self._first_columns)
+
+    @Lazy
+    def _small_trees(self) -> SmallTrees | None:
+        are_small = all(tree.n_nodes <= MOST_NODES for tree in self.trees)
+        return SmallTrees(self.trees, self.effects, self._first_columns) if are_small else None
+
+    @property
+    def _first_columns(self) -> list[int]:
+        return list(map(self.first_column, range(len(self.trees))))
 
     @cached_property
     def _leaf_values(self) -> Floats:

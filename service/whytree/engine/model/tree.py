@@ -169,8 +169,9 @@ def link(nodes: Nodes) -> None:
 def _arranged(nodes: Nodes, operands: Floats) -> tuple[Ints, Nodes, Floats]:
     """Drops what cannot be reached and puts the rest in order. Also returns each node's old position."""
     kept = _order.breadth_first(nodes)
-    nodes = nodes[kept]
-    nodes[nodes["n_children"] == 0] = np.zeros((), NODE)
+    words = np.ascontiguousarray(nodes).view(np.int32).reshape(len(nodes), -1)  # NumPy copies records slowly
+    words = words.take(kept, axis=0) * (nodes["n_children"][kept] != 0)[:, None]
+    nodes = words.view(NODE).ravel()
     old_first = nodes["first_operand"].copy()
     link(nodes)
     shift = np.repeat(old_first - nodes["first_operand"], nodes["n_operands"])
@@ -180,7 +181,7 @@ def _arranged(nodes: Nodes, operands: Floats) -> tuple[Ints, Nodes, Floats]:
 def assemble(nodes: Nodes, operands: Floats, stats: Floats, *, regression: bool) -> Tree:
     """A tree from nodes in any order, root first. A leaf with no rows answers as its parent does."""
     kept, nodes, operands = _arranged(nodes, operands)
-    stats = stats[kept]
+    stats = stats.take(kept, axis=0)
     weight = stats[:, WEIGHT].copy() if regression else stats.sum(axis=1)
     empty = weight <= 0
     output = stats[:, [MEAN]] if regression else stats / np.where(empty, 1, weight)[:, None]

@@ -1,8 +1,10 @@
-"""Answers as a table: the input columns, then the prediction, its rule and the action."""
+"""Answers as a table: the prediction, its rule and the action, perhaps after the input columns."""
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from whytree.engine.explain.answers import PARTS, Answers
 from whytree.engine.kinds.table import views_of
@@ -10,12 +12,16 @@ from whytree.engine.model.models import Model
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.serving.recording import json_text
 from whytree.problems import Notice
-from whytree.tables.parsing import column_of
 
 PROBABILITY = "probability_"
 _OF_EVERY_ROW = ("version", "warnings", "fingerprint")
 
 Columns = dict[str, pl.Series]
+
+
+def _index(places: NDArray[np.integer]) -> pl.Series:
+    """Polars picks cells by these at once. For any other kind of index it plans a query."""
+    return pl.Series(places.astype(np.uint32))
 
 
 def prediction_columns(model: Model, answers: Answers) -> Columns:
@@ -25,7 +31,7 @@ def prediction_columns(model: Model, answers: Answers) -> Columns:
         return {"prediction": pl.Series(outputs[:, 0]), **figures}
     mixed = any(isinstance(label, float) for label in labels)
     return {
-        "prediction": pl.Series(labels, dtype=pl.Float64 if mixed else None).gather(model.decide(outputs)),
+        "prediction": pl.Series(labels, dtype=pl.Float64 if mixed else None)[_index(model.decide(outputs))],
         **{PROBABILITY + key: pl.Series(outputs[:, label]) for label, key in enumerate(model.class_keys)},
         **figures,
     }
@@ -34,10 +40,9 @@ def prediction_columns(model: Model, answers: Answers) -> Columns:
 def action_columns(answers: Answers) -> Columns:
     if answers.policy is None:
         return {}
+    index = _index(answers.places)
     return {
-        column: pl.Series([each.get(key) for each in answers.policy.outcomes], dtype=pl.String).gather(
-            answers.places
-        )
+        column: pl.Series([each.get(key) for each in answers.policy.outcomes], dtype=pl.String)[index]
         for column, key in (("action", "name"), ("action_rule", "rule"))
     }
 
@@ -61,10 +66,11 @@ def _error_column(answers: Answers) -> Columns:
 
 def rule_columns(answers: Answers) -> Columns:
     rules, places, trees = answers.headlines()
+    index = _index(places)
     return {
         **({} if trees is None else {"tree": pl.Series(trees)}),
-        "rule": pl.Series([rule["id"] for rule in rules]).gather(places),
-        "explanation": pl.Series([rule["text"] for rule in rules]).gather(places),
+        "rule": pl.Series([rule["id"] for rule in rules], dtype=pl.String)[index],
+        "explanation": pl.Series([rule["text"] for rule in rules], dtype=pl.String)[index],
     }
 
 
@@ -88,7 +94,6 @@ def json_column(cells: Iterable[object]) -> pl.Series:
 
 def answer_table(
     version: LoadedVersion,
-    frame: pl.DataFrame,
     answers: Answers,
     decision_ids: Sequence[str] | None,
     of_table: Sequence[Notice] = (),
@@ -96,17 +101,14 @@ def answer_table(
     has_errors: bool = False,
 ) -> pl.DataFrame:
     """Warnings `of_table` go on the first row. Programs may read columns by place, so new ones go last."""
-    model, warnings = version.model, answers.warnings()
-    messages: list[str | None] = [None] * frame.height
-    for row, notices in (warnings | {0: [*of_table, *warnings.get(0, ())]}).items():
-        messages[row] = " ".join(f"{each['code']}: {each['message']}" for each in notices) or None
+    model, n_rows = version.model, len(answers.outputs)
     added = {
         **prediction_columns(model, answers),
-        **(_empty_rule_columns(model, frame.height) if answers.explain is False else rule_columns(answers)),
-        "version": pl.repeat(version.number, frame.height, dtype=pl.Int64, eager=True),
-        "warnings": pl.Series(messages, dtype=pl.String),
+        **(_empty_rule_columns(model, n_rows) if answers.explain is False else rule_columns(answers)),
+        "version": _repeated(version.number, n_rows),
+        "warnings": _warning_column(answers, of_table),
         **({} if decision_ids is None else {"decision_id": pl.Series(decision_ids)}),
-        "fingerprint": pl.repeat(version.fingerprint, frame.height, eager=True),
+        "fingerprint": _repeated(version.fingerprint, n_rows),
         **_part_columns(answers),
     }
     for name in answers.figures():
@@ -114,11 +116,37 @@ def answer_table(
     added |= action_columns(answers)
     added |= blanked({name: cells for name, cells in added.items() if name not in _OF_EVERY_ROW}, answers)
     added |= _error_column(answers) if has_errors else {}
-    taken, inputs = {*frame.columns, *added}, {}
-    for name in frame.columns:
+    return pl.DataFrame([cells.alias(name) for name, cells in added.items()])
+
+
+def _repeated(cell: int | str | None, n_rows: int) -> pl.Series:
+    """`pl.repeat` would plan a query."""
+    return pl.Series([cell], dtype=pl.Int64 if isinstance(cell, int) else pl.String).new_from_index(0, n_rows)
+
+
+def _warning_column(answers: Answers, of_table: Sequence[Notice]) -> pl.Series:
+    if not ((warnings := answers.warnings()) or of_table):
+        return _repeated(None, len(answers.outputs))
+    if of_table:
+        warnings = warnings | {0: [*of_table, *warnings.get(0, ())]}
+    texts = [" ".join(f"{each['code']}: {each['message']}" for each in own) for own in warnings.values()]
+    places = np.zeros(len(answers.outputs), dtype=np.uint32)
+    places[list(warnings)] = np.arange(1, len(texts) + 1)
+    return pl.Series([None, *texts], dtype=pl.String)[_index(places)]
+
+
+def input_names(names: Sequence[str], of_answers: Sequence[str]) -> list[str]:
+    """What the input columns are called beside the answers'."""
+    added, taken, found = set(of_answers), {*names, *of_answers}, []
+    for name in names:
         shown = name
         while name in added and shown in taken:
             shown = f"input_{shown}"
         taken.add(shown)
-        inputs[shown] = column_of(frame, name)
-    return pl.DataFrame(inputs | added)
+        found.append(shown)
+    return found
+
+
+def beside_inputs(inputs: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+    shown = input_names(inputs.columns, table.columns)
+    return pl.DataFrame(dict(zip(shown, inputs.get_columns(), strict=True)) | table.to_dict())

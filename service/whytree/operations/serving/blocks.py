@@ -59,7 +59,8 @@ class Blocks:
             can_fit = n_rows * of_binding <= most_seconds
             expect(can_fit * n_rows * of_binding)
             self.rows = bind(sent if can_fit else sent[:_N_ROWS_SAMPLED])
-            seconds = np.resize(seconds_of(version, self.rows, options, shape, most_seconds), n_rows)
+            seconds = seconds_of(version, self.rows, options, shape, most_seconds)
+            seconds = seconds if can_fit else np.resize(seconds, n_rows)
             admit_rows(version, seconds + of_binding, options, shape, most_seconds)
             n_columns = 0 if shape.n_columns is None else shape.n_columns + len(version.model.class_keys)
             starts = block_starts(seconds, BLOCK_SECONDS + n_columns * _OF_COLUMN)
@@ -73,6 +74,8 @@ class Blocks:
 
 def block_starts(seconds: Floats, most: float) -> list[int]:
     """For blocks of about `most` seconds, from each row's."""
+    if seconds.sum() < most:
+        return [0]
     return [0, *(np.flatnonzero(np.diff((np.cumsum(seconds) - seconds) // most)) + 1).tolist()]
 
 

@@ -71,7 +71,7 @@ def seconds_of(
     n_warnings = (
         len(bound.unseen)
         + len(bound.cell_warnings)
-        + np.count_nonzero(version.ranges.is_far(bound.values[: len(version.model.features)]))
+        + version.ranges.count_far(bound.values[: len(version.model.features)])
     )
     seconds = np.full(n_rows, usual_seconds(version, options, shape) + n_warnings * _OF_WARNING / n_rows)
     seconds[list(bound.faults)] += _OF_FAULT

@@ -131,7 +131,8 @@ class Chunk:
             (rows,) = iter_rows(session, dataset, rows=self.rows)
             details = pl.read_parquet(stored.details)
             options = Options.of(orjson.loads(details.row(0, named=True).get("options", "{}")))
-            self.kept = _Kept(version, details, options, bind_stored(version, rows, options))
+            bound = bind_stored(version, rows, options)._replace(sent=rows.sent())
+            self.kept = _Kept(version, details, options, bound)
             self.of_row = usual_seconds(version, options, Shape())
             self.n_at_once = min(self.n_at_once, ceil(BLOCK_SECONDS / self.of_row))
 

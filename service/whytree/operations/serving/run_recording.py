@@ -24,7 +24,7 @@ from whytree.scratch import Spool
 from whytree.store.base import new_id
 from whytree.store.datasets import Dataset
 from whytree.store.runs import Run, RunChunk
-from whytree.tables.parsing import column_of, tidy_cells, to_text
+from whytree.tables.parsing import tidy_cells, to_text
 
 
 class RunBlock(NamedTuple):
@@ -41,12 +41,12 @@ def run_block(
     rows: BoundRows[pl.DataFrame],
     answers: Answers,
     options: Options,
-    reference_column: str | None,
+    sent_references: pl.Series | None,
 ) -> RunBlock:
     n_rows, findable = rows.sent.height, []
     references = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
-    if reference_column is not None:
-        references = tidy_cells(to_text(column_of(rows.sent, reference_column)))
+    if sent_references is not None:
+        references = tidy_cells(to_text(sent_references))
         findable = [None if row in answers.errors else each for row, each in enumerate(references.to_list())]
     details = {
         "reference": references,

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
 from whytree.engine.progress import Progress, no_progress
 from whytree.engine.tasks import cluster
+from whytree.engine.threads import streamed
 from whytree.operations.core.context import Service
 from whytree.operations.datasets.storing import rows_in, stream_contents
 from whytree.operations.registry.catalog import LoadedVersion
@@ -60,7 +62,7 @@ def scored_pieces(service: Service, scoring: Scoring) -> Iterator[ScoredPiece]:
     pieces = _pieces(service, scoring)
     if (others := cluster.get()) is not None:
         return others.map(_score, scoring, pieces)
-    return (_score(scoring, piece, no_progress) for piece in pieces)
+    return streamed(partial(_score, scoring, _progress=no_progress), pieces)
 
 
 def _pieces(service: Service, scoring: Scoring) -> Iterator[Piece]:
@@ -91,9 +93,11 @@ def _score(scoring: Scoring, piece: Piece, _progress: Progress) -> ScoredPiece:
         for rows in cut(batch, starts):
             answers, ids = answer_checked(version, rows, options, is_stale=False), None
             if run_id is not None:
-                scored.records.append(run_block(version, rows, answers, options, reference))
+                sent = own.slice(rows.first_row - own.first_row, len(rows.sent))
+                references = None if reference is None else sent.sent_in(reference)
+                scored.records.append(run_block(version, rows, answers, options, references))
                 ids = [id_of_row(run_id, row) for row in rows.span]
-            table = answer_table(version, rows.sent, answers, ids, has_errors=options.on_error == "row")
+            table = answer_table(version, answers, ids, has_errors=options.on_error == "row")
             scored.columns, scored.n_errors = table.columns, scored.n_errors + len(answers.errors)
             scored.chunks += (each.content for each in to_chunks(table))
     return scored

@@ -42,7 +42,8 @@ def batches_of(
 def bind_stored(version: LoadedVersion, stored: StoredRows, options: Options) -> BoundRows[pl.DataFrame]:
     """A cell that /predict would refuse, and that the upload took as missing, draws a warning.
 
-    It is a fault where a policy tests it, or where the caller asks for bad rows to be set apart.
+    It is a fault where a policy tests it, or where the caller asks for bad rows to be set apart. The rows'
+    `sent` is the typed frame: spelling out the cells as they came would take longer than answering.
     """
     inputs, faults = version.inputs_as(options.rename), options.faults()
     frame = stored.read_by(inputs.needed, inputs.notation, faults)
@@ -59,7 +60,7 @@ def bind_stored(version: LoadedVersion, stored: StoredRows, options: Options) ->
             warnings.append((row, notice(_UNREADABLE, message, column.name)))
         elif faults.wants(row):
             faults.add(row, unreadable(text, column.type, column=column.name, row=stored.first_row + row))
-    return BoundRows(replace(bound, cell_warnings=warnings), stored.sent(), first_row=stored.first_row)
+    return BoundRows(replace(bound, cell_warnings=warnings), stored.frame, first_row=stored.first_row)
 
 
 def _unreadable(inputs: Inputs, stored: StoredRows) -> Iterator[tuple[int, int, str]]:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
+import polars as pl
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
@@ -13,9 +14,10 @@ from whytree.jobs.work import Commit, Payload, Progress
 from whytree.operations.core.context import Service
 from whytree.operations.core.jobs import Prepare
 from whytree.operations.datasets.model_columns import check_typing, profiles_as
-from whytree.operations.datasets.storing import find_column, find_dataset, iter_rows, stream_rows
+from whytree.operations.datasets.storing import find_column, find_dataset, iter_rows, n_cells, stream_rows
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
 from whytree.operations.registry.lookup import find_model
+from whytree.operations.serving.answer_table import beside_inputs
 from whytree.operations.serving.answering import (
     Options,
     check_options,
@@ -31,7 +33,8 @@ from whytree.store.datasets import Dataset
 from whytree.store.runs import Score, ScoreChunk
 from whytree.store.versions import Version
 from whytree.tables.binding.faults import MOST_NAMED, together
-from whytree.tables.chunks import chunks_to_parquet, from_chunk
+from whytree.tables.binding.stored_rows import StoredRows
+from whytree.tables.chunks import frames_to_parquet, from_chunk
 from whytree.tables.writing import frames_to_csv
 from whytree.workload import US, expect
 
@@ -131,16 +134,41 @@ def delete_score(service: Service, score_id: str) -> None:
 
 
 def as_csv(service: Service, score: Score) -> Iterator[bytes]:
-    positions = {name: position for position, name in enumerate(score.columns)}
-    return frames_to_csv(map(partial(from_chunk, positions=positions), _contents(service, score)))
+    return frames_to_csv(_tables(service, score))
 
 
 def as_parquet(service: Service, score: Score) -> IO[bytes]:
     """A temporary file, for the caller to close."""
     with service.database.read() as session:
         sizes = select(func.sum(func.length(ScoreChunk.content))).where(ScoreChunk.score_id == score.id)
-        expect((session.scalar(sizes) or 0) * 0.3 * US)  # rules' texts are packed very tightly
-    return chunks_to_parquet(_contents(service, score), score.columns)
+        n_inputs = 0 if score.has_inputs else n_cells(_dataset_of(session, score))
+        # Rules' texts are packed very tightly.
+        expect((session.scalar(sizes) or 0) * 0.3 * US + n_inputs * 0.2 * US)
+    return frames_to_parquet(_tables(service, score))
+
+
+def _tables(service: Service, score: Score) -> Iterator[pl.DataFrame]:
+    """The rows as they were sent, with their answers."""
+    positions = {name: position for position, name in enumerate(score.columns)}
+    tables = map(partial(from_chunk, positions=positions), _contents(service, score))
+    if score.has_inputs:
+        return tables
+    with service.database.read() as session:
+        chunks = stream_rows(service, _dataset_of(session, score))
+    left: StoredRows | None = None
+
+    def with_inputs(table: pl.DataFrame) -> pl.DataFrame:
+        nonlocal left  # a chunk of answers never spans two of the dataset's
+        rows = next(chunks) if left is None or left.frame.is_empty() else left
+        left = rows.slice(table.height, rows.frame.height)
+        return beside_inputs(rows.slice(0, table.height).sent(), table)
+
+    return map(with_inputs, tables)
+
+
+def _dataset_of(session: Session, score: Score) -> Dataset:
+    assert score.dataset_id is not None  # only scores with their own inputs outlast it
+    return find_dataset(session, score.dataset_id)
 
 
 def _check_version(session: Session, payload: Payload) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from whytree.engine.model._cells import copy_numbers
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column
 from whytree.problems import Notice
@@ -124,11 +125,10 @@ def with_question_marks(
 
 def _copy_numbers(cells: pl.Series, column: Column, notation: Notation, out: Floats) -> bool:
     """False if they need reading, whose dozen calls would be most of the time on a wide table."""
-    is_plain = cells.dtype == pl.Float64 and column.type == "numeric" and column.is_ordered
+    is_plain = type(cells.dtype) is pl.Float64 and column.type == "numeric" and column.is_ordered
     if not is_plain or column.name in notation.percentages or notation.missing_numbers():
         return False
-    out[:] = cells.to_numpy()
-    return not np.isinf(out).any()
+    return copy_numbers(cells.to_numpy(), out)
 
 
 def check_percentages(
@@ -144,6 +144,8 @@ def check_percentages(
 
 def _with_markers_under(sent_as: Mapping[str, str], notation: Notation) -> dict[str, Notation]:
     """Each column's notation. A marker may name the column as the model does, or as the file does."""
+    if not notation.column_missing:
+        return dict.fromkeys(sent_as, notation)
     return {
         name: notation.of_column(name).with_markers_of(notation.of_column(sent))
         for name, sent in sent_as.items()

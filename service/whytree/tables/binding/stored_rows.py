@@ -16,7 +16,7 @@ from whytree.tables.names import match_names
 from whytree.tables.notation import Notation
 from whytree.tables.number_spelling import BOUND_SIGN
 from whytree.tables.originals import keys_of_originals
-from whytree.tables.parsing import column_of, parse, tidy_cells, to_text
+from whytree.tables.parsing import column_of, parse, tidy_cells, to_text, with_columns
 
 _SETTLED_BY_CELLS = {"merged", "inferred_missing", "bounds", "two_digit_years"}
 
@@ -45,7 +45,7 @@ class StoredRows:
 
     def sent(self) -> pl.DataFrame:
         """The rows as they were sent. A column is text if typing changed any cell of it in the dataset."""
-        return pl.DataFrame({name: self._sent(name) for name in self.frame.columns})
+        return pl.DataFrame({name: self.sent_in(name) for name in self.frame.columns})
 
     def unreadable(self) -> dict[str, dict[int, str]]:
         """By column and row, the text of the cells that were blanked as dirty, which `/predict` refuses."""
@@ -80,16 +80,15 @@ class StoredRows:
                 check_percentages(cells, as_floats(numbers), column, self.first_row, found)
         if faults is None:
             found.check()
-        frame = pl.DataFrame(self.frame.to_dict() | changed) if changed else self.frame
-        return with_question_marks(frame, columns, self._sent)
+        return with_question_marks(with_columns(self.frame, changed), columns, self.sent_in)
 
-    def _sent(self, name: str) -> pl.Series:
+    def sent_in(self, name: str) -> pl.Series:
         values, (key, _) = column_of(self.frame, name), keys_of_originals(self.positions[name])
         return self.originals[key].fill_null(to_text(values)) if key in self.kept else values
 
     def _read_again(self, name: str, column: Column, notation: Notation) -> pl.Series:
         values, decisions = column_of(self.frame, name), self.read_as["columns"].get(name, {})
-        sent = tidy_cells(self._sent(name))
+        sent = tidy_cells(self.sent_in(name))
         if not column.is_ordered:
             known = [
                 marker for marker in decisions.get("inferred_missing", ()) if marker in column.categories

@@ -36,7 +36,9 @@ class Lines(NamedTuple):
 def empty_rows(grid: pl.DataFrame) -> pl.Series:
     """The places of the rows that hold nothing."""
     numbers = (column for column in grid.iter_columns() if column.dtype != pl.String)  # quicker to look over
-    places = (~filled(next(numbers, grid.to_series()))).arg_true()
+    if (first := next(numbers, grid.to_series())).dtype != pl.String and not first.has_nulls():
+        return pl.Series(dtype=pl.UInt32)
+    places = (~filled(first)).arg_true()
     for column in grid.iter_columns():
         if len(places):
             places = places.filter(~filled(column.gather(places)))

@@ -11,6 +11,7 @@ from whytree.engine.explain.part import Batch, Subject
 from whytree.engine.explain.paths import plain_answers
 from whytree.engine.explain.routes import Headlines, Route, headlines_of
 from whytree.engine.memos import Memo
+from whytree.engine.model.arrays import Flags, Positions
 from whytree.engine.model.card_rules import CardRules
 from whytree.engine.model.rules import Document
 from whytree.engine.model.scorecard import Scorecard
@@ -33,6 +34,15 @@ class Leaders:
             if matches[rule]:
                 return rule
         return len(matches)
+
+    def of_rows(self, matches: Flags, directions: Positions) -> Positions:
+        """`of_row` for many. `matches` is by `[row, rule]`."""
+        places = np.full(len(matches), matches.shape[1])
+        for direction, rules in self._strongest_first.items():
+            is_pushed = directions == direction
+            for rule in reversed(rules):
+                places[is_pushed & matches[:, rule]] = rule
+        return places
 
 
 class CardExplainer:
@@ -64,9 +74,9 @@ class CardExplainer:
 
     def headlines(self, batch: Batch) -> Headlines:
         card = self._card
-        directions = card.directions(batch.scores, batch.outputs)
-        places = map(self._leaders.of_row, card.matches(batch.values).tolist(), directions)
-        return headlines_of(self._leaders.routes, np.fromiter(places, np.intp), {}, batch.values)
+        directions = np.array(card.directions(batch.scores, batch.outputs))
+        places = self._leaders.of_rows(card.matches(batch.values), directions)
+        return headlines_of(self._leaders.routes, places, {}, batch.values)
 
     def _answer_at(self, total: float) -> tuple[Document, int]:
         """What all rows with this total share: the answer, and the sign of the points that push toward it."""

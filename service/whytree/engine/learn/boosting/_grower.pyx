@@ -2,17 +2,21 @@
 
 The rows lie in one *shard* per thread, in which every node has a *span*. For a split, a thread divides one
 span and counts the lighter child's rows; the heavier child's histogram is what remains of the parent's.
-Fixed-point sums choose the tests. The leaves' values then come from sums of floats, in row order.
+Fixed-point sums choose the tests. The leaves' values then come from sums of floats, in row order
+within each *stripe* of the table. The stripes do not depend on the number of threads, so neither do the sums.
 """
 
-from libc.math cimport ceil, frexp, ldexp
+from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from whytree.engine.learn._random cimport next_bits, next_fraction
 from whytree.engine.learn.boosting._work_queue cimport (
     WorkQueue, await_all, claim, close_queue, finish, stays_open, post
 )
-from whytree.engine.learn.boosting._histograms cimport Layout, Sums, add_sums, clear, count, divide, merge
+from whytree.engine.learn.boosting._histograms cimport (
+    Layout, Sums, add_sums, clear, count, count_run, divide, merge
+)
 from whytree.engine.learn.boosting._splits cimport (
     MISSING,
     Region,
@@ -34,6 +38,9 @@ from whytree.engine.model.tree import NODE
 
 cdef enum:
     CELLS_WORTH_A_THREAD = 200_000
+    ROWS_PER_STRIPE = 32_768
+    MOST_STRIPES = 16
+    ROWS_PER_RUN = 16_384  # their sums are still in the cache when they are counted
     HISTOGRAM_BYTES = 64 << 20
     N_TEMPORARY = 2  # histograms for two siblings, when there is no room to keep theirs
 
@@ -42,9 +49,22 @@ cdef enum Task:
     DIVIDE_AND_COUNT
     COUNT
     # These fill no histogram.
+    DIVIDE
     FIND_LEAVES
     ADD_OUTPUTS
+    # These are not done by shard.
+    SUM_ROOT
+    SUM_LEAVES
     SEARCH
+
+cdef struct Totals:
+    # Over the rows drawn for this tree.
+    double gradient
+    double hessian
+    # Over all training rows.
+    double support
+    double residual
+    double squares
 
 cdef struct TreeNode:
     Region region
@@ -54,10 +74,6 @@ cdef struct TreeNode:
     int32_t first_child  # 0 in a leaf
     int32_t depth
     int32_t slot  # of its histogram
-    # Over the rows drawn for this tree.
-    double gradient
-    double hessian
-    # Over all training rows.
     double support
     double residual
     double squares
@@ -82,10 +98,11 @@ cdef class Grower:
     cdef Sums* histograms
     cdef TreeNode* nodes
     cdef Span* spans
+    cdef Totals* totals  # by stripe and node
     cdef Layout layout
     cdef Params params
     cdef readonly Py_ssize_t n_shards
-    cdef Py_ssize_t n_slots, n_slots_used, n_nodes, most_nodes, max_depth, max_features
+    cdef Py_ssize_t n_stripes, n_slots, n_slots_used, n_nodes, most_nodes, max_depth, max_features
     cdef double learning_rate, subsample, longest_step, weight_scale
     cdef uint64_t random, row_draws
     # What the threads are to do next.
@@ -121,6 +138,8 @@ cdef class Grower:
         self.row_sums = <Sums*>self.reserve(n_rows * sizeof(Sums))
         self.nodes = <TreeNode*>self.reserve(self.most_nodes * sizeof(TreeNode))
         self.spans = <Span*>self.reserve(self.n_shards * self.most_nodes * sizeof(Span))
+        self.n_stripes = min(max(n_rows // ROWS_PER_STRIPE, 1), MOST_STRIPES)
+        self.totals = <Totals*>self.reserve(self.n_stripes * self.most_nodes * sizeof(Totals))
         self.bounds = np.linspace(0, n_rows, self.n_shards + 1).astype(np.int32)
         self.rows, self.spare, self.leaf_of = np.empty((3, n_rows), dtype=np.int32)
         self.is_drawn = np.empty(n_rows, dtype=np.uint8)
@@ -164,13 +183,11 @@ cdef class Grower:
         self.run_on_shards(ADD_OUTPUTS, 0)
 
     cdef void add_root(self) noexcept nogil:
-        cdef double gradient = 0, hessian = 0
-        cdef Py_ssize_t row, at
-        for row in range(self.weights.shape[0]):
-            gradient += abs(self.gradients[row]) * self.weights[row]
-            hessian += self.hessians[row] * self.weights[row]
-        self.params.gradient_unit = max(ldexp(gradient, -62), 1e-300)
-        self.params.hessian_unit = max(ldexp(hessian, -31), 1e-300)
+        cdef Py_ssize_t at
+        self.run(SUM_ROOT, 0, self.n_stripes)
+        cdef Totals sizes = self.totals_of(0)
+        self.params.gradient_unit = max(ldexp(sizes.gradient, -62), 1e-300)
+        self.params.hessian_unit = max(ldexp(sizes.hessian, -31), 1e-300)
         self.row_draws = next_bits(&self.random)
         self.n_nodes, self.n_slots_used = 0, N_TEMPORARY
         cdef TreeNode* root = self.add_node(-1, Region(Sums(0, 0, 0), -self.longest_step, self.longest_step))
@@ -187,7 +204,6 @@ cdef class Grower:
         self.n_nodes += 1
         node.region, node.parent, node.first_child, node.split.test = region, parent, 0, LEAF
         node.depth = self.nodes[parent].depth + 1 if parent >= 0 else 0
-        node.gradient = node.hessian = node.support = node.residual = node.squares = 0
         return node
 
     cdef int32_t free_slot(self) noexcept nogil:
@@ -216,10 +232,11 @@ cdef class Grower:
         self.add_node(node_id, second)
         cdef bint heavy_branch = is_lighter(&node.region, &first.total)
         cdef Py_ssize_t heavy = node.first_child + heavy_branch, light = node.first_child + 1 - heavy_branch
+        if self.n_nodes == self.most_nodes or node.depth + 1 == self.max_depth:
+            self.run_on_shards(DIVIDE, light)
+            return
         self.nodes[light].slot = self.free_slot()
         self.run_on_shards(DIVIDE_AND_COUNT, light)
-        if self.n_nodes == self.most_nodes or node.depth + 1 == self.max_depth:
-            return
         self.subtracts = node.slot >= N_TEMPORARY
         self.nodes[heavy].slot = node.slot if self.subtracts else 1
         if not self.subtracts:
@@ -274,7 +291,7 @@ cdef class Grower:
         """Does a task on every shard. The last fills the node's histogram, and the rest are added to it."""
         cdef Py_ssize_t shard
         self.run(task, counted, self.n_shards)
-        for shard in range(self.n_shards - 1 if task < FIND_LEAVES else 0):
+        for shard in range(self.n_shards - 1 if task < DIVIDE else 0):
             merge(&self.layout, self.histogram_of(self.n_shards - 1), self.histogram_of(shard), 1)
 
     cdef inline Sums* histogram_of(self, Py_ssize_t shard) noexcept nogil:
@@ -292,6 +309,8 @@ cdef class Grower:
         while part >= 0:
             if self.task == SEARCH:
                 self.search_sibling(part == 0)
+            elif self.task >= SUM_ROOT:
+                self.sum_stripe(part)
             else:
                 self.work_on_shard(part)
             finish(&self.queue)
@@ -310,8 +329,9 @@ cdef class Grower:
             self.find_leaves(shard, spans)
             return
         if self.task == COUNT_ROOT:
-            spans[0] = self.draw(self.bounds[shard], self.bounds[shard + 1])
-        elif self.task == DIVIDE_AND_COUNT:
+            spans[0] = self.count_root(shard)
+            return
+        if self.task != COUNT:
             parent = self.nodes + self.nodes[self.counted].parent
             span = spans[self.nodes[self.counted].parent]
             middle = span.start + divide(
@@ -323,30 +343,102 @@ cdef class Grower:
             )
             spans[parent.first_child] = Span(span.start, middle)
             spans[parent.first_child + 1] = Span(middle, span.stop)
+        if self.task == DIVIDE:
+            return
         span = spans[self.counted]
         cdef const int32_t* rows = &self.rows[span.start]
         cdef Sums* histogram = self.histogram_of(shard)
         clear(&self.layout, histogram)
         count(&self.layout, histogram, &self.by_row[0, 0], self.row_sums, rows, span.stop - span.start)
 
-    cdef Span draw(self, int32_t start, int32_t stop) noexcept nogil:
-        """Draws the tree's rows, and converts them to fixed point. No weight or hessian rounds to 0."""
+    cdef Span count_root(self, Py_ssize_t shard) noexcept nogil:
+        """Returns the span of the rows that are drawn."""
+        cdef Sums* histogram = self.histogram_of(shard)
+        cdef int32_t start = self.bounds[shard], stop, first, end = start
+        clear(&self.layout, histogram)
+        while start < self.bounds[shard + 1]:
+            stop, first = start + min(self.bounds[shard + 1] - start, <int32_t>ROWS_PER_RUN), end
+            end += self.draw(start, stop, &self.rows[end])
+            if 4 * (end - first) < 3 * (stop - start):
+                count(
+                    &self.layout, histogram, &self.by_row[0, 0], self.row_sums, &self.rows[first], end - first
+                )
+            else:
+                count_run(
+                    &self.layout, histogram, &self.by_feature[0, start], self.by_feature.shape[1],
+                    self.row_sums + start, stop - start,
+                )
+            start = stop
+        return Span(self.bounds[shard], end)
+
+    cdef int32_t draw(self, int32_t start, int32_t stop, int32_t* drawn) noexcept nogil:
+        """Lists the rows that are drawn, and counts them. Their sums are in fixed point, and the others' 0.
+
+        No weight or hessian rounds to 0.
+        """
         cdef double per_gradient = 1 / self.params.gradient_unit, per_hessian = 1 / self.params.hessian_unit
-        cdef double weight
-        cdef int32_t row, end = start
-        cdef uint64_t state
+        cdef double subsample = self.subsample, weight_scale = self.weight_scale, weight
+        cdef const double* weights = &self.weights[0]
+        cdef const double* gradients = &self.gradients[0]
+        cdef const double* hessians = &self.hessians[0]
+        cdef Sums* row_sums = self.row_sums
+        cdef uint8_t* flags = &self.is_drawn[0]
+        cdef int32_t row, n_drawn = 0
+        cdef int64_t whole
+        cdef uint64_t state, row_draws = self.row_draws
         cdef bint is_drawn
         for row in range(start, stop):
-            weight, state = self.weights[row], self.row_draws + row
-            is_drawn = (weight > 0) & (self.subsample == 1 or next_fraction(&state) < self.subsample)
-            self.row_sums[row] = Sums(
-                <int64_t>(self.gradients[row] * weight * per_gradient),
-                <uint32_t>(self.hessians[row] * weight * per_hessian) + 1,
-                max(<uint32_t>ceil(weight * self.weight_scale), 1),
+            weight, state = weights[row], row_draws + row
+            is_drawn = (weight > 0) & (subsample == 1 or next_fraction(&state) < subsample)
+            weight *= is_drawn
+            whole = <int64_t>(weight * weight_scale)
+            whole += <int64_t>(whole < weight * weight_scale)
+            row_sums[row] = Sums(
+                <int64_t>(gradients[row] * weight * per_gradient),
+                <int64_t>(hessians[row] * weight * per_hessian) + is_drawn,
+                max(whole, <int64_t>is_drawn),
             )
-            self.is_drawn[row], self.rows[end] = is_drawn, row
-            end += is_drawn
-        return Span(start, end)
+            flags[row], drawn[n_drawn] = is_drawn, row
+            n_drawn += is_drawn
+        return n_drawn
+
+    cdef void sum_stripe(self, Py_ssize_t stripe) noexcept nogil:
+        """For the root, the sizes that fixed point must hold. For the leaves, their totals."""
+        cdef Py_ssize_t n_rows = self.weights.shape[0], row
+        cdef Py_ssize_t start = n_rows * stripe // self.n_stripes
+        cdef Py_ssize_t stop = n_rows * (stripe + 1) // self.n_stripes
+        cdef Totals* totals = self.totals + stripe * self.most_nodes
+        cdef Totals* own
+        cdef double gradient = 0, hessian = 0, weight
+        if self.task == SUM_ROOT:
+            for row in range(start, stop):
+                gradient += abs(self.gradients[row]) * self.weights[row]
+                hessian += self.hessians[row] * self.weights[row]
+            totals[0] = Totals(gradient, hessian, 0, 0, 0)
+            return
+        memset(totals, 0, self.n_nodes * sizeof(Totals))
+        for row in range(start, stop):
+            own, gradient = totals + self.leaf_of[row], self.gradients[row]
+            weight = self.weights[row] * self.is_drawn[row]
+            own.gradient += weight * gradient
+            own.hessian += weight * self.hessians[row]
+            weight = self.support[row]
+            own.support += weight
+            own.residual -= weight * gradient
+            own.squares += weight * gradient * gradient
+
+    cdef Totals totals_of(self, Py_ssize_t node_id) noexcept nogil:
+        cdef Totals whole = self.totals[node_id]
+        cdef const Totals* part
+        cdef Py_ssize_t stripe
+        for stripe in range(1, self.n_stripes):
+            part = self.totals + stripe * self.most_nodes + node_id
+            whole.gradient += part.gradient
+            whole.hessian += part.hessian
+            whole.support += part.support
+            whole.residual += part.residual
+            whole.squares += part.squares
+        return whole
 
     cdef void find_leaves(self, Py_ssize_t shard, const Span* spans) noexcept nogil:
         cdef Py_ssize_t node_id, at, row
@@ -370,19 +462,12 @@ cdef class Grower:
 
         `squares` ends as a leaf's squared error, and as an inner node's children's plus its gain.
         """
-        cdef Py_ssize_t row, node_id
+        cdef Py_ssize_t node_id
         cdef TreeNode* node
         cdef TreeNode* first
-        cdef double gradient, weight, step
-        for row in range(self.weights.shape[0]):
-            node, gradient = self.nodes + self.leaf_of[row], self.gradients[row]
-            weight = self.weights[row] * self.is_drawn[row]
-            node.gradient += weight * gradient
-            node.hessian += weight * self.hessians[row]
-            weight = self.support[row]
-            node.support += weight
-            node.residual -= weight * gradient
-            node.squares += weight * gradient * gradient
+        cdef Totals own
+        cdef double weight, step
+        self.run(SUM_LEAVES, 0, self.n_stripes)
         for node_id in range(self.n_nodes - 1, -1, -1):
             node = self.nodes + node_id
             if node.first_child:
@@ -393,9 +478,11 @@ cdef class Grower:
                 weight = first.support / node.support
                 node.output = weight * first.output + (1 - weight) * first[1].output
             else:
-                step = -node.gradient / max(node.hessian + self.params.l2, 1e-300)
+                own = self.totals_of(node_id)
+                node.support, node.residual = own.support, own.residual
+                step = -own.gradient / max(own.hessian + self.params.l2, 1e-300)
                 node.output = self.learning_rate * min(max(step, node.region.low), node.region.high) + 0.0
-                node.squares = max(node.squares - node.residual * node.residual / node.support, 0)
+                node.squares = max(own.squares - own.residual * own.residual / own.support, 0)
 
     def arrays(self):
         """The last tree in breadth-first order: nodes yet to be linked, operands, stats and outputs."""

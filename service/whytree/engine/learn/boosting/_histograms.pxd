@@ -75,6 +75,31 @@ cdef inline void count(
             add_sums(first + feature * stride + bins[feature], &sums)
 
 
+cdef inline void count_run(
+    const Layout* layout,
+    Sums* histogram,
+    const uint8_t* by_feature,
+    Py_ssize_t stride,
+    const Sums* row_sums,
+    Py_ssize_t n_rows,
+) noexcept nogil:
+    """`count` for rows that follow one another. The bins of four features stay in the fastest cache."""
+    cdef Py_ssize_t n_features = layout.n_features, n_places = layout.stride, row, feature, turn
+    cdef const uint8_t* bins = by_feature
+    cdef Sums sums
+    for turn in range(n_features >> 2):
+        for row in range(n_rows):
+            sums = row_sums[row]
+            for feature in range(4):
+                add_sums(histogram + feature * n_places + bins[feature * stride + row], &sums)
+        histogram += 4 * n_places
+        bins += 4 * stride
+    for row in range(n_rows if n_features & 3 else 0):
+        sums = row_sums[row]
+        for feature in range(n_features & 3):
+            add_sums(histogram + feature * n_places + bins[feature * stride + row], &sums)
+
+
 cdef inline Py_ssize_t divide(
     int32_t* rows, Py_ssize_t n_rows, const uint8_t* bins, const uint8_t* branches, int32_t* spare
 ) noexcept nogil:

@@ -1,0 +1,31 @@
+"""An Arrow stream, as cells."""
+
+import re
+import struct
+
+import polars as pl
+
+from whytree.problems import Invalid
+from whytree.tables.formats.arrow_outline import MARK, check_stream
+from whytree.tables.formats.typed_columns import cells_of_frame, is_text, text_bytes, with_row_names
+from whytree.tables.limits import Limits
+from whytree.tables.table import Cells
+
+# The header's length follows the mark, and is far under 16 MB. No text begins so.
+is_stream = re.compile(re.escape(MARK) + rb"...\x00", re.DOTALL).match
+
+
+def read_arrow(content: bytes, limits: Limits) -> Cells:
+    try:
+        check_stream(content, limits)
+        frame = pl.read_ipc_stream(content)
+        if any(map(is_text, dtypes := frame.dtypes)):  # many cells may share the bytes of one long text
+            n_bytes = text_bytes(frame.lazy(), dtypes)
+            limits.check_unpacked(n_bytes=n_bytes, n_cells=frame.height * frame.width)
+        if "" in (names := frame.columns):
+            frame.columns = [name or f"column_{place}" for place, name in enumerate(names, 1)]
+        cells = cells_of_frame(frame)
+    except (struct.error, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise Invalid("malformed_file", f"The file cannot be read as an Arrow stream ({cause}).") from error
+    return with_row_names(cells, "arrow")
