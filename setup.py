@@ -1,4 +1,4 @@
-"""Compiles the engine's kernels. Everything else is in pyproject.toml."""
+"""Compiles the kernels. Everything else is in pyproject.toml."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ DIRECTIVES = {
 
 kernels = [
     Extension(".".join(path.with_suffix("").parts[1:]), [str(path)], extra_compile_args=COMPILER_FLAGS)
-    for path in sorted(Path("service/whytree/engine").rglob("*.pyx"))
+    for path in sorted(Path("service/whytree").rglob("*.pyx"))
 ]
 setup(
     ext_modules=cythonize(

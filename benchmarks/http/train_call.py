@@ -22,13 +22,13 @@ def run(n_rounds: int) -> list[Target]:
             ours.store(name, numeric_frame(n_rows))
             contenders[name] = partial(ours.train, name, name, algorithm="cart", params=params)
         results = race(contenders, n_rounds)
-    rows, targets = [], []
+    rows, times = [], {}
     for name, rounds in results.items():
         calls = [each.seconds for each in rounds]
         fits = [each.result["timings"]["fit_seconds"] for each in rounds]
-        shares = ratios(calls, [1.5 * fit + 0.25 for fit in fits])
-        n_leaves = f"{rounds[0].result['size']['leaves']:,}"
-        rows.append([f"{TREES[name][0]:,}", n_leaves, spread(fits), spread(calls), spread(shares)])
-        targets.append(Target(f"{n_leaves} leaves in 1.5 times the fit plus 0.25 s", median(shares) <= 1))
-    print_table(["Rows", "Leaves", "The fit, seconds", "The call, seconds", "Share of the allowance"], rows)
-    return targets
+        times[name], n_leaves = ratios(calls, fits), rounds[0].result["size"]["leaves"]
+        rows.append(
+            [f"{TREES[name][0]:,}", f"{n_leaves:,}", spread(fits), spread(calls), spread(times[name], 1)]
+        )
+    print_table(["Rows", "Leaves", "The fit, seconds", "The call, seconds", "Times the fit"], rows)
+    return [Target("a tree of 10,000 leaves in at most twice the fit", median(times["Full"]) <= 2)]

@@ -119,7 +119,8 @@ def holes_apart(conditions: Iterable[Condition]) -> list[Condition]:
     for each in conditions:
         if not each.holes or (each.low, each.high) != (-inf, inf):
             written.append(each._replace(holes=()) if each.holes else each)
-        written += [each._replace(low=-inf, high=inf, holes=(hole,)) for hole in each.holes]
+        for hole in each.holes:
+            written.append(each._replace(low=-inf, high=inf, holes=(hole,)))
     return written
 
 

@@ -1,11 +1,11 @@
 """A model read as rules. Documents share their parts, so callers must not change them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from math import sqrt
 from sys import getsizeof
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,9 +25,12 @@ from whytree.engine.model.conditions import (
 from whytree.engine.model.formulas import describe_formula
 from whytree.engine.model.models import Model, TreeModel
 from whytree.engine.model.rule_list import RuleModel
-from whytree.engine.model.tree import MEAN, SQUARED_ERROR, WEIGHT
+from whytree.engine.model.tree import MEAN, SQUARED_ERROR, WEIGHT, Terms
 
 Document = dict[str, Any]
+State = TypeVar("State")
+# As a `Region`, with the documents of each condition.
+_Described = dict[int | Terms, tuple[Condition, list[Document]]]
 
 
 def show_weight(weight: float) -> int | float:
@@ -59,7 +62,7 @@ class RuleBook(ABC):
 
     def __init__(self, model: Model, stats: Floats, outputs: Floats) -> None:
         self.model = model
-        self._stats = stats
+        self._stats, self._target = stats, as_text(model.target.name)
         self.outputs = outputs
         self.describe = Memo(partial(describe, features=model.features), _size_of_described).__getitem__
 
@@ -128,7 +131,7 @@ class RuleBook(ABC):
         return np.array([show_weight(sum(each.tolist())) for each in weights], dtype=np.float64)
 
     def _consequent(self, outcome: Document) -> str:
-        return f"{as_text(self.model.target.name)} = {conclusion(outcome)}"
+        return f"{self._target} = {conclusion(outcome)}"
 
     def _rule(self, decider: int, conditions: list[Document]) -> Document:
         outcome = self.outcome(decider)
@@ -174,18 +177,27 @@ class TreeRules(RuleBook):
         return steps[::-1]
 
     def regions(self) -> Iterator[tuple[int, Region]]:
-        """Every leaf with its conditions by feature. One walk, where `conditions` climbs for each."""
-        trail: list[Region] = []
-        depths, is_leaf = self.tree.depth.tolist(), self.tree.is_leaf.tolist()
-        for node in self.tree.reading_order.tolist():
-            del trail[depths[node] :]
-            trail.append(narrow(trail[-1].copy(), self.branch(node)) if node else {})
-            if is_leaf[node]:
-                yield node, trail[-1]
+        """Every leaf with its conditions by feature. One walk, where `steps` climbs for each."""
+        return self._walk({}, lambda region, step: narrow(region.copy(), step))
 
     def rules(self) -> Iterator[Document]:
-        for leaf, region in self.regions():
-            yield self._rule(leaf, list(map(self.describe, holes_apart(region.values()))))
+        def described(above: _Described, step: Condition) -> _Described:
+            subject = step.terms or step.feature
+            met = above[subject][0].meet(step) if subject in above else step
+            return above | {subject: (met, list(map(self.describe, holes_apart([met]))))}
+
+        for leaf, own in self._walk({}, described):
+            yield self._rule(leaf, [document for _, documents in own.values() for document in documents])
+
+    def _walk(self, root: State, go_on: Callable[[State, Condition], State]) -> Iterator[tuple[int, State]]:
+        trail, tree = [root], self.tree
+        depths, is_leaf = tree.depth.tolist(), tree.is_leaf.tolist()
+        for node in tree.reading_order.tolist():
+            if node:
+                del trail[depths[node] :]
+                trail.append(go_on(trail[-1], branch_condition(tree, self.model.features, node)))
+            if is_leaf[node]:
+                yield node, trail[-1]
 
 
 class ListedRules(RuleBook):

@@ -56,8 +56,10 @@ def rule_rows(model: Model, validation: Sample | None = None) -> list[dict[str, 
         {
             "position": position,
             "prediction": book.conclusion(rule),
-            **{figure: rule[figure] for figure in FIGURES},
-            "features": "," + "".join([places[name] for name in _tested(rule)]),
+            "support": rule["support"],
+            "confidence": rule["confidence"],
+            "lift": rule["lift"],
+            "features": "," + "".join(map(places.__getitem__, _tested(rule))),
             "document": orjson.dumps(rule).decode(),
         }
         for position, rule in enumerate(rules)
@@ -66,7 +68,7 @@ def rule_rows(model: Model, validation: Sample | None = None) -> list[dict[str, 
 
 def _tested(rule: dict[str, Any]) -> list[str]:
     parts = [*rule["conditions"], *(rule["formula"]["terms"] if "formula" in rule else ())]
-    return [name for each in parts for name in each.get("weights") or [each["feature"]]]
+    return [name for each in parts for name in each.get("weights") or (each["feature"],)]
 
 
 def page_of_rules(

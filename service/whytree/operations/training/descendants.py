@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from whytree.engine.constraints import Constraints
+from whytree.engine.measure.metrics import Scored
 from whytree.engine.model.models import Model
 from whytree.jobs.work import Commit, Payload
 from whytree.operations.datasets.storing import find_dataset
@@ -71,7 +72,9 @@ class Ancestor:
         return [
             *(each for each in self.document["warnings"] if each["code"] not in _NOT_INHERITED),
             *(self.training.warnings if self.training else []),
-            *unpredicted_event(descendant, self.training.sample if self.training else None),
+            *unpredicted_event(
+                descendant, Scored.by(descendant, self.training.sample) if self.training else None
+            ),
             *(notices_for(descendant, self.validation) if self.validation else []),
             *(thin_sample_notices(self.validation.sample, "validation rows") if self.validation else []),
             *self.warnings,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from whytree.engine.measure.folds import ENOUGH_EVENTS, ENOUGH_ROWS, is_small, n_events
+from whytree.engine.measure.metrics import Scored
 from whytree.engine.model.columns import show_number
 from whytree.engine.model.models import Model
 from whytree.engine.model.sample import Sample
@@ -40,11 +41,11 @@ def thin_sample_notices(sample: Sample, noun: str) -> list[Notice]:
     return warnings
 
 
-def unpredicted_event(model: Model, training: Sample | None) -> list[Notice]:
+def unpredicted_event(model: Model, on_training: Scored | None) -> list[Notice]:
     """Where an event is rare, even the riskiest rows may be likelier not to have it."""
-    if training is None or len(model.class_keys) != 2:
+    if on_training is None or len(model.class_keys) != 2:
         return []
-    event, outputs = model.positive_class, model.predict(training.values)[0]
+    event, (outputs, training) = model.positive_class, on_training
     if (model.decide(outputs) == event).any():
         return []
     risks, weights = outputs[:, event], training.weights

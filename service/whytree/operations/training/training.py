@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from whytree.engine.measure.leaks import leaking_features
-from whytree.engine.measure.metrics import evaluate
+from whytree.engine.measure.metrics import Scored, evaluate, measure
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.sample import Sample
 from whytree.engine.progress import portion
@@ -152,6 +152,7 @@ def fit(loaded: PlanRows, progress: Progress) -> tuple[Trained, dict[str, Any]]:
     )
     fit_seconds = time.perf_counter() - started
     model = trained.model
+    on_training = Scored.by(model, sample)
     folded = None if validation else trained.cross_validation
     if plan.folds is not None:
         folded, _ = cross_validate(
@@ -171,7 +172,7 @@ def fit(loaded: PlanRows, progress: Progress) -> tuple[Trained, dict[str, Any]]:
         "params": plan.params | trained.params,
         "chosen_params": [name for name, value in trained.params.items() if value != plan.params.get(name)],
         "metrics": {
-            "train": evaluate(model, sample),
+            "train": measure(model, on_training),
             "validation": evaluate(model, unseen) if unseen else None,
             "cross_validation": folded,
             **({"out_of_bag": trained.out_of_bag} if trained.out_of_bag else {}),
@@ -181,7 +182,7 @@ def fit(loaded: PlanRows, progress: Progress) -> tuple[Trained, dict[str, Any]]:
             *plan.warnings,
             *training.warnings,
             *trained.warnings,
-            *unpredicted_event(model, sample),
+            *unpredicted_event(model, on_training),
             *(notices_for(model, validation) if validation else []),
             *(thin_sample_notices(unseen, "validation rows") if unseen else []),
             *([TUNED_ON_THIS_DATA] if trained.tuned else []),

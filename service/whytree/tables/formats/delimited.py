@@ -64,7 +64,7 @@ def read_delimited(
         rows = dialect.whole(islice(rows, header.body - header.place, None))
         source = RegularCsv(scratch / "regular", ",", width)
         numbered = _rewrite(rows, source, dialect.delimiter, options.limits, keep_empty_rows)
-        grid = source.read(numbers)
+        grid = source.read(numbers, len(numbered.numbers))
     else:
         numbered = Lines.in_a_run(body_line, grid.frame.height)
     (frame, spellings), warnings = table_of_grid(

@@ -1,29 +1,30 @@
 """Columns that a CSV reader may turn into Float64 at once, because typing their text would give the same.
 
 Holding every cell as text takes several times the file's size. The first rows suggest columns; each
-cell is then held to its column's pattern, and a column with any other cell is read again as text.
+cell is then held to its column's pattern, and a column with any other cell is read as text after all.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
+from typing import IO, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from whytree.engine.model.arrays import Floats, Ints
+from whytree.tables.formats._usual_numbers import PADDING, read_usual
+from whytree.tables.formats.unpacking import BLOCK_BYTES
 from whytree.tables.layout.evidence import Row
 from whytree.tables.spelling import MISSING
-from whytree.tables.stacking import converted_together
 from whytree.tables.table import ReadOptions
 
 # No leading zeros, and too few digits to lose any.
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
 _DECIMAL = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
-# The spellings in which numbers are written back.
-_USUAL = {
-    _WHOLE: r"^(?:0|-?[1-9][0-9]{0,14})?$",
-    _DECIMAL: r"^(?:0|-?[1-9][0-9]*(?:\.[0-9]*[1-9])?|-?0\.0{0,3}[1-9](?:[0-9]*[1-9])?)?$",
-}
-_MANY_COLUMNS, _CELLS_AT_ONCE = 300, 1_000_000
+_BYTES_AT_ONCE = 2**22
 _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")  # unlike that of 1.234
 
 
@@ -43,37 +44,82 @@ def plain_columns(sample: Sequence[Row], names: Sequence[str], options: ReadOpti
     return {place: pattern for place, pattern in patterns.items() if place != kept_as_text}
 
 
-def as_numbers(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.DataFrame:
-    """These columns as Float64, where NaN marks a cell that is neither a plain number nor a gap.
+class Numbers(NamedTuple):
+    """`spelt` has any cells that their number would not give back, such as `1.50` and `?`."""
 
-    Beside each, `spelt_NAME` has the cells that their number would not give back, such as `1.50` and `?`.
-    """
-    if len(patterns) < _MANY_COLUMNS:
-        return _converted(text, patterns).collect(engine="streaming")
-    columns = text.collect().to_dict()
-    for pattern in dict.fromkeys(patterns.values()):
-        keys = [key for key in patterns if patterns[key] == pattern]
-        alike, convert = [columns[key] for key in keys], partial(_converted_column, pattern=pattern)
-        for key, both in zip(keys, converted_together(alike, convert, _CELLS_AT_ONCE), strict=True):
-            columns[key], columns[f"spelt_{key}"] = both
-    return pl.DataFrame(columns)
+    values: pl.Series
+    spelt: pl.Series | None
 
 
-def _converted_column(cells: pl.Series, pattern: str) -> pl.DataFrame:
-    return _converted(cells.to_frame("cell").lazy(), {"cell": pattern}).collect(engine="streaming").rechunk()
+def read_numbers(
+    body: IO[bytes], delimiter: str, shape: tuple[int, int], patterns: Mapping[int, str]
+) -> dict[int, Numbers]:
+    """Those of the columns in which every cell is a plain number or a gap. `body` has regular rows."""
+    n_rows, width = shape
+    slots, numbers = np.full(width, -1, dtype=np.int32), np.empty((len(patterns), n_rows))
+    slots[list(patterns)] = np.arange(len(patterns))
+    have_points = np.array([pattern == _DECIMAL for pattern in patterns.values()], dtype=np.uint8)
+    failed, spelt = set[int](), []
+    for places, cells in _left_unread(body, ord(delimiter), slots, have_points, numbers):
+        found = _unusual(cells, delimiter, have_points[places // n_rows])
+        numbers.ravel()[places] = found["value"].to_numpy()
+        failed.update(np.unique(places[~found["is_plain"].to_numpy()] // n_rows).tolist())
+        slots[np.isin(slots, list(failed))] = -1
+        spelt.append(found.select("spelt", place=places).drop_nulls())
+    spellings = _by_slot(pl.concat(spelt), n_rows) if spelt else {}
+    return {
+        place: Numbers(pl.Series(numbers[slot], nan_to_null=True), spellings.get(slot))
+        for slot, place in enumerate(patterns)
+        if slot not in failed
+    }
 
 
-def _converted(text: pl.LazyFrame, patterns: Mapping[str, str]) -> pl.LazyFrame:
-    unusual, numbers, spelt = {}, {}, {}
-    for key, pattern in patterns.items():
-        cell, odd = pl.col(key), pl.col(f"spelt_{key}")
-        is_usual = cell.str.contains(_USUAL[pattern])
-        # Up to 15 digits come back from a float as they went in. Only the other cells need a closer look.
-        unusual[f"spelt_{key}"] = pl.when(~is_usual | (cell.str.len_bytes() > 15)).then(cell)
-        is_other = ~odd.str.contains(rf"^(?:{pattern}|\?)$")
-        numbers[key] = pl.when(is_other).then(float("nan")).otherwise(cell.cast(pl.Float64, strict=False))
-        if pattern == _DECIMAL:
-            # Writing a float is slow, and a final zero never comes back anyway.
-            written_back = pl.when(~odd.str.ends_with("0")).then(cell).cast(pl.String)
-            spelt[f"spelt_{key}"] = pl.when(odd.ne_missing(written_back)).then(odd)
-    return text.with_columns(**unusual).with_columns(**numbers).with_columns(**spelt)
+def _left_unread(
+    body: IO[bytes], mark: int, slots: Ints, have_points: NDArray[np.uint8], numbers: Floats
+) -> Iterator[tuple[NDArray[np.int64], bytes]]:
+    """Reads the usual cells into `numbers`, and gives the others, many at a time, with their places there."""
+    row, rest, places, cells = 0, b"", [], bytearray()
+    for fresh in chain(iter(partial(body.read, BLOCK_BYTES), b""), [b"\n"]):
+        block = b"".join([rest, fresh, PADDING])
+        row, n_used, own_places, own_cells = read_usual(block, mark, slots, have_points, numbers, row)
+        rest, is_done = block[n_used : -len(PADDING)], row == numbers.shape[1]
+        places.append(own_places)
+        cells += own_cells
+        if len(cells) >= (1 if is_done else _BYTES_AT_ONCE):
+            yield np.concatenate(places), bytes(cells)
+            places, cells = [], bytearray()
+        if is_done:
+            return
+    raise AssertionError("The rows were miscounted.")
+
+
+def _unusual(cells: bytes, delimiter: str, have_points: NDArray[np.uint8]) -> pl.DataFrame:
+    """For each: whether it `is_plain` all the same, its `value`, and how it is `spelt` if that gets lost."""
+    cell, has_point = pl.col("cell"), pl.col("has_point")
+    text = pl.read_csv(b"cell\n" + cells, separator=delimiter, infer_schema=False)
+    value = cell.cast(pl.Float64, strict=False)
+    is_decimal, is_whole = (cell.str.contains(rf"^(?:{each}|\?)$") for each in (_DECIMAL, _WHOLE))
+    # Writing a float is slow, and a final zero never comes back anyway.
+    written_back = pl.when(has_point & ~cell.str.ends_with("0")).then(value).cast(pl.String)
+    return (
+        text.lazy()
+        .with_columns(has_point=pl.Series(have_points).cast(pl.Boolean))
+        .select(
+            is_plain=pl.when(has_point).then(is_decimal).otherwise(is_whole).fill_null(False),
+            value=value,
+            spelt=pl.when(cell.ne_missing(written_back)).then(cell),
+        )
+        .collect(engine="streaming")
+    )
+
+
+def _by_slot(spelt: pl.DataFrame, n_rows: int) -> dict[int, pl.Series]:
+    """Whole columns, with null in the other rows."""
+    slots, rows = np.divmod(spelt["place"].to_numpy(), n_rows)
+    order, blank, columns = np.argsort(slots, kind="stable"), pl.Series([None], dtype=pl.String), {}
+    texts = pl.concat([blank, spelt["spelt"]], rechunk=True)
+    for own in filter(len, np.split(order, np.flatnonzero(np.diff(slots[order])) + 1)):
+        index = np.zeros(n_rows, dtype=np.uint32)
+        index[rows[own]] = own + 1
+        columns[int(slots[own[0]])] = texts[pl.Series(index)]
+    return columns

@@ -6,13 +6,15 @@ warn of them. So the bytes are scanned first. Python's reader could check the sa
 
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
 
-from whytree.tables.formats.plain_numbers import as_numbers
+from whytree.tables.formats.plain_numbers import read_numbers
 from whytree.tables.formats.unpacking import BLOCK_BYTES
 from whytree.tables.layout.grid import Grid, empty_rows
 from whytree.tables.limits import Limits
@@ -32,7 +34,7 @@ class RegularCsv:
         n_rows = self._count_regular_rows(limits)
         return None if n_rows is None else self.read(numbers, n_rows)
 
-    def read(self, numbers: Mapping[int, str], n_rows: int | None = None) -> Grid:
+    def read(self, numbers: Mapping[int, str], n_rows: int) -> Grid:
         """The rows beneath the header. `numbers` is from `plain_columns`."""
         keys = [f"cell_{place}" for place in range(self.width)]
         text = pl.scan_csv(
@@ -45,23 +47,36 @@ class RegularCsv:
             raise_if_empty=False,
             glob=False,
         )
-        typed = {keys[place]: pattern for place, pattern in numbers.items()}
-        both = as_numbers(text, typed)
-        grid = both[keys]
-        if failed := [key for key in typed if grid[key].is_nan().any()]:
-            grid = grid.with_columns(text.select(failed).collect(engine="streaming"))
-        if typed and len(empty_rows(grid)):  # as numbers, a row of `?` cannot be told from an empty one
+        others = [key for place, key in enumerate(keys) if place not in numbers]
+        with ThreadPoolExecutor(1) as helper, self.path.open("rb") as file:
+            texts = helper.submit(text.select(others).collect, engine="streaming")
+            is_wanted = numbers and n_rows and self._go_to_body(file)
+            found = read_numbers(file, self.delimiter, (n_rows, self.width), numbers) if is_wanted else {}
+        columns = texts.result().to_dict() | {keys[place]: each.values for place, each in found.items()}
+        if failed := [key for key in keys if key not in columns]:
+            columns |= text.select(failed).collect(engine="streaming").to_dict()
+        grid = pl.DataFrame([columns[key].alias(key) for key in keys])
+        if found and len(empty_rows(grid)):  # as numbers, a row of `?` cannot be told from an empty one
             return Grid(text.collect(engine="streaming"))
-        return Grid(grid, {key: both[f"spelt_{key}"] for key in typed if key not in failed})
+        return Grid(
+            grid, {keys[place]: each.spelt for place, each in found.items() if each.spelt is not None}
+        )
+
+    def _go_to_body(self, file: IO[bytes]) -> bool:
+        """False if Polars would count the lines above it otherwise."""
+        for line in (file.readline(BLOCK_BYTES) for _ in range(self.n_lines_above)):
+            if _LONE_RETURN.search(line) or not line.endswith(b"\n"):
+                return False
+        if file.tell() == 0 and file.read(3) != b"\xef\xbb\xbf":
+            file.seek(0)
+        return True
 
     def _count_regular_rows(self, limits: Limits) -> int | None:
         """The rows beneath the header, less blank lines at the end; None if the file is not regular."""
         n_rows = 0
         with self.path.open("rb") as file:
-            if any(_LONE_RETURN.search(file.readline(BLOCK_BYTES)) for _ in range(self.n_lines_above)):
+            if not self._go_to_body(file):
                 return None
-            if file.tell() == 0 and file.read(3) != b"\xef\xbb\xbf":
-                file.seek(0)
             rest = b""
             while block := rest + (fresh := file.read(BLOCK_BYTES)):
                 if not file.peek(1):

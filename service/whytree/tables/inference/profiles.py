@@ -13,7 +13,7 @@ from whytree.engine.threads import in_threads
 from whytree.tables.parsing import column_of, type_of
 from whytree.tables.table import Profile
 
-_N_TOP_VALUES = 10
+_N_TOP_VALUES, _N_TRIED = 10, 100
 _SHOWN_BY: dict[str, Callable[[float], Label]] = {
     "numeric": show_number,
     "date": partial(show_date, whole_days=True),
@@ -39,11 +39,13 @@ def profile(frame: pl.DataFrame, name: str) -> Profile:
         found["top"] = [{"value": value, "count": count} for value, count in ranked]
         found["distinct"] = counts.height
         return found
-    values = series.to_physical().unique().drop_nulls().to_numpy()
-    found["distinct"] = len(values)
-    found["whole"] = kind == "numeric" and bool((values == np.floor(values)).all())
+    values = np.sort(series.to_physical().drop_nulls().to_numpy())  # quicker than hashing them
+    found["distinct"] = int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
+    found["whole"] = kind == "numeric" and all(
+        (part == np.floor(part)).all() for part in (values[:_N_TRIED], values)
+    )
     show = _SHOWN_BY[kind]
-    found["min"], found["max"] = (show(values.min()), show(values.max())) if len(values) else (None, None)
+    found["min"], found["max"] = (show(values[0]), show(values[-1])) if len(values) else (None, None)
     return found
 
 
