@@ -15,6 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whytree.engine.model.arrays import Floats, Ints
+from whytree.engine.threads import streamed
 from whytree.tables.formats._usual_numbers import PADDING, read_usual
 from whytree.tables.formats.unpacking import BLOCK_BYTES
 from whytree.tables.layout.evidence import Row
@@ -59,9 +60,13 @@ def read_numbers(
     slots, numbers = np.full(width, -1, dtype=np.int32), np.empty((len(patterns), n_rows))
     slots[list(patterns)] = np.arange(len(patterns))
     have_points = np.array([pattern == _DECIMAL for pattern in patterns.values()], dtype=np.uint8)
+
+    def looked_at(left: tuple[NDArray[np.int64], bytes]) -> tuple[NDArray[np.int64], pl.DataFrame]:
+        places, cells = left
+        return places, _unusual(cells, delimiter, have_points[places // n_rows])
+
     failed, spelt = set[int](), []
-    for places, cells in _left_unread(body, ord(delimiter), slots, have_points, numbers):
-        found = _unusual(cells, delimiter, have_points[places // n_rows])
+    for places, found in streamed(looked_at, _left_unread(body, ord(delimiter), slots, have_points, numbers)):
         numbers.ravel()[places] = found["value"].to_numpy()
         failed.update(np.unique(places[~found["is_plain"].to_numpy()] // n_rows).tolist())
         slots[np.isin(slots, list(failed))] = -1
@@ -98,14 +103,17 @@ def _unusual(cells: bytes, delimiter: str, have_points: NDArray[np.uint8]) -> pl
     cell, has_point = pl.col("cell"), pl.col("has_point")
     text = pl.read_csv(b"cell\n" + cells, separator=delimiter, infer_schema=False)
     value = cell.cast(pl.Float64, strict=False)
-    is_decimal, is_whole = (cell.str.contains(rf"^(?:{each}|\?)$") for each in (_DECIMAL, _WHOLE))
+    is_decimal, is_whole = (
+        pl.when(is_own).then(cell).str.contains(rf"^(?:{pattern}|\?)$")
+        for is_own, pattern in ((has_point, _DECIMAL), (~has_point, _WHOLE))
+    )
     # Writing a float is slow, and a final zero never comes back anyway.
     written_back = pl.when(has_point & ~cell.str.ends_with("0")).then(value).cast(pl.String)
     return (
         text.lazy()
         .with_columns(has_point=pl.Series(have_points).cast(pl.Boolean))
         .select(
-            is_plain=pl.when(has_point).then(is_decimal).otherwise(is_whole).fill_null(False),
+            is_plain=pl.coalesce(is_decimal, is_whole, False),
             value=value,
             spelt=pl.when(cell.ne_missing(written_back)).then(cell),
         )
