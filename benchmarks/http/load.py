@@ -169,9 +169,8 @@ def load_arrow(server: Server, model: str, rows: pl.DataFrame) -> Load:
 def _load(
     server: Server, path: str, form: str, sent: Sequence[bytes], n_connections: int, seconds: int
 ) -> Load:
-    server.post(
-        path, content=sent[0], headers={"Accept": form}
-    ).raise_for_status()  # the first loads the model
+    headers = {"Accept": form, "Content-Type": form}
+    server.post(path, content=sent[0], headers=headers).raise_for_status()  # the first loads the model
     cpu_before = server.cpu_seconds()
     with TemporaryDirectory() as folder:
         script, bodies = Path(folder, "script.lua"), Path(folder, "bodies")

@@ -22,15 +22,20 @@ def n_cores() -> int:
 
 def keep_to_one_core() -> None:
     """For a thread that is one of another library's, which has one for each core already."""
-    if not (thread := threading.current_thread()).name.startswith(_POOL):
+    if not _is_in_pool():
+        thread = threading.current_thread()
         thread.name = f"{_POOL} {thread.name}"
+
+
+def _is_in_pool() -> bool:
+    return threading.current_thread().name.startswith(_POOL)
 
 
 class ThreadPool(ThreadPoolExecutor):
     """A thread for each core. Work that is in a pool already gets just one, since the cores are busy."""
 
     def __init__(self) -> None:
-        self.size = 1 if threading.current_thread().name.startswith(_POOL) else n_cores()
+        self.size = 1 if _is_in_pool() else n_cores()
         super().__init__(self.size, _POOL)
 
     def run(self, work: Callable[[int], None], n_parts: int) -> None:
@@ -46,7 +51,8 @@ def in_threads(
 ) -> Iterator[Result]:
     """Like `map`, results in order, so the number of threads changes nothing but the time."""
     with ThreadPool() as pool:
-        for done, result in enumerate(pool.map(work, items), start=1):
+        # A pool's thread does the work itself: handing each item to one more would cost a turn at the GIL.
+        for done, result in enumerate((map if _is_in_pool() else pool.map)(work, items), start=1):
             progress(done / len(items))
             yield result
 
