@@ -23,7 +23,7 @@ BENCH := .venv/.bench
 GENERATOR := .venv/generator/bin/openapi-python-client
 AXE := .venv/node_modules/axe-core/axe.min.js
 
-.PHONY: run wheels test test-thorough test-runtime test-postgres test-faults test-browser test-openapi test-exports test-platforms test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
+.PHONY: run wheels test test-thorough test-runtime test-postgres test-faults test-browser pictures test-openapi test-exports test-platforms test-packaging test-containers check-compose lint bench bench-accuracy openapi constraints clean prerequisites
 .NOTPARALLEL:
 
 run: $(KERNELS)
@@ -70,6 +70,9 @@ test-faults: $(KERNELS) $(DEV)
 
 test-browser: $(KERNELS) $(DEV) $(AXE)
 	$(BIN)/pytest --numprocesses 2 tests/browser $(ARGS)
+
+pictures: $(KERNELS) $(DEV)
+	$(BIN)/python -m tests.browser.pictures
 
 test-openapi: $(KERNELS) $(DEV)
 	$(BIN)/pytest tests/conformance $(ARGS)

@@ -45,10 +45,10 @@ def test_writing_replaces_the_results_and_the_chart_and_reports_a_missed_goal(fo
     assert "page's own tables" in run("--write", exit_code=2)
     monkeypatch.setattr(accuracy_goals, "_PUBLISHED", {"classification": "t", "regression": ""})
     monkeypatch.setitem(accuracy_goals._GOALS["classification"], "stump", Result(0.9, 1))
-    run("--write", exit_code=1)
-    text = page.read_text()
-    assert "- **Missed**: `stump` has accuracy 0.9500 (2.0)" in text
-    assert "- Met: `cart` has accuracy 0.9500" in text
+    printed, text = run("--write", exit_code=1), page.read_text()
+    assert "MISSED: `stump` has accuracy 0.9500 (2.0)" in printed
+    assert "Met: `cart` has accuracy 0.9500" in printed
+    assert ("| **stump** | 0.9500 (2.0) |" in text, "MISSED" in text) == (True, False)
     assert ("xgboost" in text, "## Method" in text, "## On your own tables" in text) == (False, True, True)
     assert "Mean accuracy on 1 table" in page.with_suffix(".svg").read_text()
 

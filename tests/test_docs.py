@@ -1,6 +1,7 @@
 """The examples in the docs are run against a real service. In expected output, … stands for anything."""
 
 import doctest
+import json
 import os
 import re
 import subprocess
@@ -11,6 +12,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from tests.api.calls import predict, train, upload
 from tests.servers import Server, empty_tables
 from whytree.operations.core.context import Service
 from whytree.settings import Settings
@@ -69,6 +71,12 @@ def test_examples_print_what_the_page_shows(page, url, tmp_path, monkeypatch):
     assert doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(session).failed == 0
 
 
+def test_the_whole_answer_is_what_the_service_gives(client):
+    train(client, "forecast", "Play", dataset=upload(client).json()["id"], algorithm="c45")
+    shown = re.search(r"^```json\n(.*?)^```", (PROJECT / "docs/predicting.md").read_text(), flags=re.M | re.S)
+    assert json.loads(shown[1]) == predict(client, "forecast", row={"Outlook": "Sunny", "Humidity": "High"})
+
+
 def test_the_notebook_goes_from_a_frame_to_a_published_model(url, monkeypatch):
     monkeypatch.setenv("WHYTREE_URL", url)
     monkeypatch.delenv("WHYTREE_KEY", raising=False)
@@ -80,10 +88,21 @@ def test_the_notebook_goes_from_a_frame_to_a_published_model(url, monkeypatch):
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), flags=re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, PROJECT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text().split()) for page in PAGES[1:]) <= 28_000
 
 
 def test_the_readme_lists_every_page():

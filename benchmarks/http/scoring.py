@@ -1,5 +1,6 @@
 """Half a million rows through the engine and through POST /score, beside YDF's bare prediction."""
 
+from collections.abc import Callable
 from functools import partial
 from statistics import median
 
@@ -26,7 +27,7 @@ def run(n_rounds: int) -> list[Target]:
             ours.store(name, frame)
         ours.train("boosted", "training", algorithm="gradient_boosting", params=BOOSTING)
         ours.train("single", "training", algorithm="cart", params=TREE)
-        entrants = {
+        entrants: dict[str, Callable[[], object]] = {
             PEER: contenders.ydf_boosted_prediction(sample, rows),
             ENGINE: partial(model.predict, rows.values),
             BOOSTED: partial(ours.run, "/score", {"model": "boosted", "dataset": "rows"}),

@@ -47,26 +47,22 @@ class Standings:
     def panel(self) -> Panel:
         return Panel(self.title, _means(self.ours), _means(self.others))
 
-    def markdown(self) -> str:
+    def means(self) -> str:
+        everyone = self._ranked()
+        rows = [[name, shown(mean)] for name, mean in _means(everyone).items()]
+        return (
+            f"### {self.task.capitalize()}\n\n{markdown_table(['Learner', f'{self.title} (size)'], rows)}\n"
+        )
+
+    def details(self) -> str:
+        """Each table's figures, and the goals."""
+        rows = [[name, *(shown(own[table]) for table in self.tables)] for name, own in self._ranked().items()]
+        goals = [f"{'Met' if each.is_met else 'MISSED'}: {each.claim}." for each in self.targets()]
+        return "\n".join([markdown_table(["Learner", *self.tables], rows), "", *goals])
+
+    def _ranked(self) -> Results:
         everyone = {f"**{name}**": results for name, results in self.ours.items()} | self.others
-        means = _means(everyone)
-        ranked = sorted(means, key=lambda name: -means[name].score)
-        parts = [
-            f"### {self.task.capitalize()}",
-            markdown_table(
-                ["Learner", f"{self.title} (size)"], [[name, shown(means[name])] for name in ranked]
-            ),
-            "\n".join(
-                f"- {'Met' if each.is_met else '**Missed**'}: {each.claim}." for each in self.targets()
-            ),
-            "<details><summary>Each table</summary>",
-            markdown_table(
-                ["Learner", *self.tables],
-                [[name, *(shown(everyone[name][table]) for table in self.tables)] for name in ranked],
-            ),
-            "</details>",
-        ]
-        return "\n\n".join(filter(None, parts)) + "\n"
+        return dict(sorted(everyone.items(), key=lambda each: -overall(each[1]).score))
 
 
 def _means(results: Results) -> dict[str, Result]:
@@ -118,11 +114,11 @@ def main(algorithms: tuple[str, ...], tables: tuple[str, ...], chart: Path | Non
         able = [name for name in algorithms or usual if task in ALGORITHMS[name].tasks]
         if names and able:
             found.append(_standings(task, [each for each in LEARNERS if each.algorithm in able], names))
-            click.echo(found[-1].markdown())
+            click.echo(f"{found[-1].means()}\n{found[-1].details()}\n")
     if not found:
         raise click.UsageError("None of these learners suits any of these tables.")
     if write:
-        results = "\n".join(each.markdown() for each in found)
+        results = "\n".join(each.means() for each in found)
         PAGE.write_text(_RESULTS.sub(lambda _: f"\n{results}\n", PAGE.read_text("utf-8")), "utf-8")
     for path in filter(None, [chart, PAGE.with_suffix(".svg") if write else None]):
         draw([each.panel() for each in found], path)

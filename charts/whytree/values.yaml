@@ -1,4 +1,4 @@
-# See docs/kubernetes.md.
+# See docs/deploying.md.
 
 image:
   name: ""  # what you built from the Dockerfile, with its tag

@@ -45,7 +45,7 @@ def test_metrics_are_summed_over_workers_and_the_manual_lists_them(start_server)
         assert found["whytree_requests_total", "POST", "/predict", "200"] == 41
         assert found["whytree_request_duration_seconds_count", "POST", "/predict"] == 42
     assert (found["whytree_jobs", "train", "succeeded"], found["whytree_queue_depth",]) == (1, 0)
-    manual = (Path(__file__).parents[2] / "docs" / "monitoring.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "operating.md").read_text()
     names = {re.sub("_(bucket|count|sum)$", "", name) for name, *_ in found}
     assert names == set(re.findall(r"^\| `(whytree_\w+)`", manual, re.M))
 

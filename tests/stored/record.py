@@ -4,6 +4,7 @@ NAME.sql.xz is a database with a model of each kind. NAME.json.xz has what the s
 model's export, the OpenAPI file and the signatures. Add a line to MODELS with each new kind of model.
 """
 
+import io
 import lzma
 import sqlite3
 import sys
@@ -13,6 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import orjson
+import pandas as pd
+from lightgbm import LGBMClassifier
 
 from tests.api.calls import (
     PENGUINS,
@@ -149,6 +152,15 @@ def observe(client, rows):
     return seen | {url: client.get(url).text for url in scores}
 
 
+def _import_booster(client):
+    penguins = pd.read_csv(io.BytesIO(PENGUINS), dtype={"island": "category"})
+    booster = LGBMClassifier(n_estimators=2, verbose=-1)
+    booster.fit(penguins[["island", "flipper_length_mm"]], penguins["species"])
+    fields = {"target": "species", "classes": list(booster.classes_)}
+    files = {"file": booster.booster_.model_to_string()}
+    client.post("/models/imported/import", data=fields, files=files).raise_for_status()
+
+
 def _fill(client):
     upload(client, PENGUINS, name="penguins")
     store(client, VISITS, name="visits")
@@ -173,12 +185,14 @@ def _fill(client):
     succeeded(client.post("/distill", json={"model": "forest", "into": "distilled", "max_leaves": 4}))
     succeeded(client.post("/evaluate", json={"model": "c45", "dataset": "penguins"}))
     succeeded(client.post("/score", json={"model": "dates-and-booleans", "dataset": "visits"}))
+    _import_booster(client)
     client.put("/models/c45/aliases/production", json={"version": 1}).raise_for_status()
     train_tennis(client, algorithm="c45", positive_class="No")
     client.patch("/models/tennis", json={"record_decisions": True}).raise_for_status()
     predict(client, "tennis", row=SUNNY, reference="first")
     outcomes = [{"reference": "first", "actual": "No"}]
     client.post("/outcomes", json={"model": "tennis", "outcomes": outcomes}).raise_for_status()
+    succeeded(client.post("/score", json={"model": "tennis", "dataset": "weather", "reference": "Outlook"}))
     succeeded(client.post("/monitor", json={"model": "tennis"}))
     succeeded(client.post("/evaluate", json={"model": "cart", "dataset": "penguins", "by": "island"}))
 

@@ -48,7 +48,10 @@ def predict(
     output: Path | None = None,
     **fields: Any,
 ) -> None:
-    """Predict and explain, for the rows in FILE or for one row. --output writes CSV."""
+    """Predict and explain, for the rows in FILE or for one row.
+
+    --output writes CSV, or the answers alone as an Arrow stream if its name ends in .arrows.
+    """
     table = file or row
     if table is None or (file and row):
         raise click.UsageError("Give either FILE or --set NAME=VALUE.")
@@ -58,7 +61,8 @@ def predict(
         # Found out afterwards, it would lose answers that are already recorded as decisions.
         if output and not os.access(output if output.exists() else output.parent, os.W_OK):
             raise click.UsageError(f"Cannot write to '{click.format_filename(output)}'.")
-        deliver(client.predict_csv(model, table, **fields), output)
+        is_arrow = output is not None and output.suffix.lower() == ".arrows" and not as_csv
+        deliver((client.predict_arrow if is_arrow else client.predict_csv)(model, table, **fields), output)
         return
     answer = client.predict(model, table, **fields)
     if as_json:

@@ -33,6 +33,7 @@ from whytree.client.version import Version
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 _Answer = TypeVar("_Answer")
+_ARROW = "application/vnd.apache.arrow.stream"
 
 
 class Client:
@@ -211,6 +212,15 @@ class Client:
         """The table with the answers as further columns."""
         fields = given(model=model, version=version, **options)
         return self._predict(self._connection.send, table, fields, accept="text/csv").content
+
+    def predict_arrow(
+        self, model: str, table: Row | Table, *, version: Ref | None = None, **options: Unpack[PredictOptions]
+    ) -> bytes:
+        """The answers alone, as an Arrow stream. A Polars frame is sent as one, which is the quickest way."""
+        fields = given(model=model, version=version, **options)
+        if (write := getattr(table, "write_ipc_stream", None)) is not None:
+            return self._connection.send("POST", "/predict", fields, file=write(None), accept=_ARROW).content
+        return self._predict(self._connection.send, table, fields, accept=_ARROW).content
 
     def _predict(self, send: Callable[..., _Answer], table: Any, fields: Document, **how: str) -> _Answer:
         if is_file(table):

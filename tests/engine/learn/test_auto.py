@@ -196,7 +196,7 @@ def test_chi_square_halves_a_full_tree_of_adult_at_no_cost():
 
 
 def test_the_manual_lists_the_parameters():
-    page = (PROJECT / "docs/auto.md").read_text()
+    page = (PROJECT / "docs/learners.md").read_text()
     for each in ALGORITHMS["auto"].parameters_for("classification"):
         assert (
             f"| `{each.name}` | {each.meaning} | {'null' if each.default is None else each.default} |" in page

@@ -167,7 +167,7 @@ def test_pruning_by_cost_complexity_chooses_alpha_with_compact_trees():
 
 
 def test_the_manual_lists_the_parameters():
-    page = (PROJECT / "docs/compact.md").read_text()
+    page = (PROJECT / "docs/learners.md").read_text()
     for each in ALGORITHMS["compact"].parameters_for("classification"):
         default = "null" if each.default is None else each.default
         assert f"| `{each.name}` | {each.meaning} | {default}" in page

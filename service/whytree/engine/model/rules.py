@@ -186,7 +186,7 @@ class TreeRules(RuleBook):
             met = above[subject][0].meet(step) if subject in above else step
             return above | {subject: (met, list(map(self.describe, holes_apart([met]))))}
 
-        for leaf, own in self._walk({}, described):
+        for leaf, own in self._walk(_Described(), described):
             yield self._rule(leaf, [document for _, documents in own.values() for document in documents])
 
     def _walk(self, root: State, go_on: Callable[[State, Condition], State]) -> Iterator[tuple[int, State]]:

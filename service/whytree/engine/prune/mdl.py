@@ -1,6 +1,11 @@
 """Minimum description length: the subtree that takes the fewest bits to send, with its exceptions.
 
-docs/pruning.md gives the code.
+With k classes, p features, n rows at a node and e of them outside its class, the code spends these bits:
+
+    any node    1, for leaf or test
+    a leaf      log k for its class, log(n + 1) for e, log C(n, e) for which rows, e log(k - 1) for theirs
+    a test      log p, plus log(n - 1) for each cut, or log(2^(c - 1) - 1) for a subset of c categories
+    each further term of an oblique test    log p, and 8 for its weight
 """
 
 from math import lgamma, log, log2

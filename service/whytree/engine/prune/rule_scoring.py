@@ -1,6 +1,12 @@
 """What a rule list is measured by: the rows that its rules cover, its mistakes, and its length in bits.
 
 A list's description is its rules and then the rows that they get wrong. The shorter, the better.
+With k classes and p features, the code spends these bits:
+
+    a rule of m conditions, a range being two    log k, less log m! since their order says nothing
+    a bound on a feature with v values           log p + 1 + log(v - 1)
+    s of a feature's c categories                log p + log C(c, s), and 1 more if c > 2
+    each further term of a sum                   log p + 8
 """
 
 from collections.abc import Iterable

@@ -7,7 +7,7 @@ within each *stripe* of the table. The stripes do not depend on the number of th
 """
 
 from libc.math cimport frexp, ldexp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from whytree.engine.learn._random cimport next_bits, next_fraction

@@ -2,7 +2,7 @@
 # point, so they are the same in any order and on any number of threads, and can be subtracted exactly.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 
 cdef struct Sums:
@@ -28,7 +28,7 @@ cdef extern from *:
 
 cdef enum:
     ROWS_AHEAD = 16
-    BATCH = 16
+    BATCH = 8
 
 
 cdef inline void clear(const Layout* layout, Sums* histogram) noexcept nogil:
@@ -84,10 +84,10 @@ cdef inline void count_run(
     Py_ssize_t n_rows,
 ) noexcept nogil:
     """`count` for rows that follow one another. The bins of four features stay in the fastest cache."""
-    cdef Py_ssize_t n_features = layout.n_features, n_places = layout.stride, row, feature, turn
+    cdef Py_ssize_t n_features = layout.n_features, n_places = layout.stride, row, feature, _
     cdef const uint8_t* bins = by_feature
     cdef Sums sums
-    for turn in range(n_features >> 2):
+    for _ in range(n_features >> 2):
         for row in range(n_rows):
             sums = row_sums[row]
             for feature in range(4):
@@ -104,19 +104,20 @@ cdef inline Py_ssize_t divide(
     int32_t* rows, Py_ssize_t n_rows, const uint8_t* bins, const uint8_t* branches, int32_t* spare
 ) noexcept nogil:
     """Moves the rows of branch 0 to the front, and returns their number. Both sides keep their order."""
-    cdef Py_ssize_t at, turn, first, n_second = 0
+    cdef Py_ssize_t at, turn, side, n_second = 0
     cdef int32_t batch[BATCH]
-    cdef uint8_t sides[BATCH]
+    cdef Py_ssize_t sides[BATCH]
     # A batch is read before any of it is written, so that no read waits to learn where a write goes.
-    for turn in range((n_rows + BATCH - 1) // BATCH):
-        first = turn * BATCH
+    for turn in range(n_rows // BATCH):
         for at in range(BATCH):
-            batch[at] = rows[min(first + at, n_rows - 1)]
+            batch[at] = rows[turn * BATCH + at]
             sides[at] = branches[bins[batch[at]]]
-        for at in range(min(BATCH, n_rows - first)):
-            rows[first + at - n_second] = spare[n_second] = batch[at]
+        for at in range(BATCH):
+            rows[turn * BATCH + at - n_second] = spare[n_second] = batch[at]
             n_second += sides[at]
-    cdef Py_ssize_t n_first = n_rows - n_second
-    for at in range(n_rows - n_first):
-        rows[n_first + at] = spare[at]
-    return n_first
+    for at in range(n_rows - n_rows % BATCH, n_rows):
+        side = branches[bins[rows[at]]]
+        rows[at - n_second] = spare[n_second] = rows[at]
+        n_second += side
+    memcpy(rows + n_rows - n_second, spare, n_second * sizeof(int32_t))
+    return n_rows - n_second
