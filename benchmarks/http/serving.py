@@ -21,6 +21,7 @@ CARD, POLICY = "One row, scorecard", "One row with a policy"
 THEIR_BATCH, THEIR_PLAIN = "Hand-written, 1,000 rows", "Hand-written, 1,000 rows without paths"
 BATCH, PLAIN = "1,000 rows", "1,000 rows with `explain: false`"
 BY_ARROW = "1,000 rows by Arrow, with their rules"
+MIXED, MIXED_BY_ARROW = "1,000 mixed rows", "1,000 mixed rows by Arrow"
 # Whose rate is divided by whose, and the least that the ratio may be.
 GOALS = [
     (TREE, BARE, 0.75),
@@ -32,6 +33,7 @@ GOALS = [
     (BATCH, THEIR_BATCH, 5),
     (PLAIN, THEIR_BATCH, 12),
     (BY_ARROW, BATCH, 3),
+    (MIXED_BY_ARROW, MIXED, 1),
 ]
 
 
@@ -54,6 +56,14 @@ def _policy(columns: list[str]) -> dict[str, object]:
     return {"rules": rules, "bands": bands}
 
 
+def _mixed(table: pl.DataFrame) -> pl.DataFrame:
+    """Ten of the columns become whole numbers, and eight categories."""
+    whole, named = pl.col(table.columns[:10]), pl.col(table.columns[10:18])
+    return table.with_columns(
+        (whole * 100).cast(pl.Int64), named.round().cast(pl.String).str.replace("^", "level ")
+    )
+
+
 def _measure(n_rounds: int) -> dict[str, list[Load]]:
     table = numeric_frame(20_000)
     singles = one_by_one("tree", table)
@@ -67,6 +77,9 @@ def _measure(n_rounds: int) -> dict[str, list[Load]]:
         ours.train("card", "table", algorithm="scorecard")
         ours.train("decided", "table", algorithm="cart")
         ours.post("/policy", json={"model": "decided", **_policy(table.columns)}).raise_for_status()
+        ours.store("mixed", _mixed(table))
+        ours.train("mixed", "mixed", algorithm="cart")
+        rows, mixed = (each.drop("y").head(1000) for each in (table, _mixed(table)))
         with _handwritten(table, n_leaves) as theirs:
             loads = {
                 BARE: (bare, singles),
@@ -80,9 +93,11 @@ def _measure(n_rounds: int) -> dict[str, list[Load]]:
                 THEIR_PLAIN: (theirs, [plain]),
                 BATCH: (ours, [batch]),
                 PLAIN: (ours, [plain]),
+                MIXED: (ours, [{"model": "mixed", "rows": mixed.to_dicts()}]),
             }
             entrants = {name: partial(load, *each) for name, each in loads.items()}
-            entrants[BY_ARROW] = partial(load_arrow, ours, "tree", table.drop("y").head(1000))
+            entrants[BY_ARROW] = partial(load_arrow, ours, "tree", rows)
+            entrants[MIXED_BY_ARROW] = partial(load_arrow, ours, "mixed", mixed)
             return alternate(entrants, n_rounds)
 
 

@@ -27,8 +27,8 @@ def test_a_stored_database_opens_predicts_the_same_and_can_be_built_on(name, tmp
     try:
         client = server.client
         assert list(answer_breaks(then["seen"], observe(client, then["rows"]), name)) == []
-        (decision,) = then["seen"]["/decisions"]["items"]
-        assert client.post(f"/decisions/{decision['id']}/replay").json()["same"]
+        for decision in then["seen"]["/decisions"]["items"]:
+            assert client.post(f"/decisions/{decision['id']}/replay").json()["same"]
         assert evaluate(client, "penguins", "forest")["metrics"]["accuracy"] > 0.9
         assert prune(client, "c45", version=1)["parent"] == 1
         assert train(client, "c45", "species", like=1, dataset="penguins")["like"] == 1

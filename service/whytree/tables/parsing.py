@@ -15,6 +15,7 @@ from whytree.tables.number_spelling import BOUND_SIGN, beyond_bound, without_sig
 from whytree.tables.ranges import is_flag, lack_percent_sign
 from whytree.tables.time_spelling import to_time
 
+FEW_CELLS = 2000  # take Python less time than it takes to set up a few of Polars' queries
 _N_TRIAL_CELLS = 10_000
 _N_TRIAL_NUMBERS = 256
 _MOST_DECIMALS = 9
@@ -45,7 +46,10 @@ def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
 
 def with_columns(frame: pl.DataFrame, changed: Mapping[str, pl.Series]) -> pl.DataFrame:
     """Polars' own method would plan a query, and take some names for patterns."""
-    return pl.DataFrame(frame.to_dict() | dict(changed)) if changed else frame
+    if not changed:
+        return frame
+    columns = zip(frame.columns, frame.get_columns(), strict=True)
+    return pl.DataFrame([changed[name].alias(name) if name in changed else cells for name, cells in columns])
 
 
 def type_of(series: pl.Series) -> ColumnType:
@@ -60,7 +64,11 @@ def type_of(series: pl.Series) -> ColumnType:
 
 def tidy_cells(cells: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
     """Text trimmed and normalised, with null for what is missing."""
-    if len(cells) > _N_TRIAL_CELLS and cells.head(_N_TRIAL_CELLS).n_unique() * 10 < _N_TRIAL_CELLS:
+    if len(cells) <= FEW_CELLS:
+        markers, texts = {*spelling.MISSING, *missing}, set(cells.to_list()) - {None}
+        if markers.isdisjoint(texts) and all(spelling.tidy(text) == text for text in texts):
+            return cells
+    elif len(cells) > _N_TRIAL_CELLS and cells.head(_N_TRIAL_CELLS).n_unique() * 10 < _N_TRIAL_CELLS:
         distinct = cells.unique()  # far quicker to look over, and usually in order already
         if _tidied(distinct, missing).equals(distinct):
             return cells

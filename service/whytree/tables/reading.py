@@ -24,7 +24,7 @@ from whytree.tables.inference.markers import named_markers
 from whytree.tables.inference.table_typing import type_cells
 from whytree.tables.notation import Notation
 from whytree.tables.number_spelling import to_number
-from whytree.tables.parsing import column_of, tidy_cells, to_text, with_columns, without_markers
+from whytree.tables.parsing import FEW_CELLS, column_of, tidy_cells, to_text, with_columns, without_markers
 from whytree.tables.spelling import MISSING, tidy
 from whytree.tables.table import Cells, Format, ReadOptions, Table
 
@@ -141,7 +141,9 @@ def _tidied(cells: Cells, options: ReadOptions) -> Cells:
         for name, dtype in zip(sent.columns, sent.dtypes, strict=True)
         if options.missing or type(dtype) is not pl.Float64
     ]
-    tidied = dict(zip(untidy, in_threads(tidy_column, untidy), strict=True)) if untidy else {}
+    tidied = dict(
+        zip(untidy, (in_threads if sent.height > FEW_CELLS else map)(tidy_column, untidy), strict=True)
+    )
     return replace(
         cells,
         frame=with_columns(sent, {name: column for name, (column, _) in tidied.items()}),

@@ -14,6 +14,7 @@ import pytest
 from tests.api.calls import PENGUINS, SUNNY, predict, refused, set_policy, train, train_tennis, upload
 from whytree.operations.serving import blocks
 from whytree.problems import Problem
+from whytree.tables.parsing import FEW_CELLS
 from whytree.tables.reading import cells_from_stream
 from whytree.tables.table import ReadOptions
 
@@ -195,3 +196,14 @@ def test_a_damaged_stream_is_read_or_refused(compression):
         except Problem:
             n_refused += 1
     assert 100 < n_refused < 1400
+
+
+def test_few_rows_are_read_as_many_are(client):
+    train_tennis(client)
+    outlooks = ["Sunny", " sunny", "RAIN.", "Fog", "", "?", None]
+    few = pa.table({"Outlook": outlooks, "Humidity": ["High"] * 7, "Wind": ["Weak"] * 7})
+    short, long = (
+        table_in(send(client, stream(pa.concat_tables([few] * n)), model="tennis")) for n in (1, FEW_CELLS)
+    )
+    assert long.to_pylist() == short.to_pylist() * FEW_CELLS
+    assert short["prediction"].to_pylist()[:3] == ["No", "No", "Yes"]

@@ -20,7 +20,7 @@ from whytree.tables.inference.markers import unmarked
 from whytree.tables.inference.read_warnings import of_values, two_digit_years
 from whytree.tables.names import match_names
 from whytree.tables.notation import Notation
-from whytree.tables.parsing import column_of, parse, to_text, without_markers
+from whytree.tables.parsing import FEW_CELLS, column_of, parse, to_text, without_markers
 from whytree.tables.ranges import lack_percent_sign
 
 
@@ -154,6 +154,15 @@ def _with_markers_under(sent_as: Mapping[str, str], notation: Notation) -> dict[
 
 def _bind_categories(cells: pl.Series, codes: CategoryCodes, out: Floats) -> Flags:
     """Fills `out` with codes, and flags the rows whose category training never saw."""
+    if len(cells) <= FEW_CELLS:
+        texts = cells.to_list()
+        by_text = {text: np.nan if text is None else codes.find(text) for text in set(texts)}
+        out[:] = known = [by_text[text] for text in texts]  # None, for an unseen one, becomes NaN
+        return (
+            np.array([code is None for code in known])
+            if None in by_text.values()
+            else np.zeros(len(out), bool)
+        )
     distinct = cells.unique().drop_nulls().to_list()
     found = {text: code for text in distinct if (code := codes.find(text)) is not None}
     places = cells.cast(pl.Enum(list(found)), strict=False).to_physical().cast(pl.Int64)

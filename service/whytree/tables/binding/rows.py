@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.engine.memos import Lazy
 from whytree.engine.model._cells import plain_cells
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column, spell
@@ -49,12 +50,17 @@ class Bound:
 class CategoryCodes:
     """Finds a category by its exact text, or else by another spelling where only one fits."""
 
+    # Only a text that is not exact needs these.
+    _folded: Lazy[dict[str | None, float]] = Lazy(lambda self: self._unshared(spelling.fold))
+    _respelt: Lazy[dict[str | None, float]] = Lazy(lambda self: self._unshared(spelling.plain_spelling))
+    _keyed: Lazy[dict[str | None, float]] = Lazy(lambda self: self._unshared(spelling.loosest))
+    _truths: Lazy[dict[bool | None, float]] = Lazy(
+        lambda self: _truth_codes(self.exact, are_numbers=self._are_numbers)
+    )
+
     def __init__(self, column: Column, notation: Notation = NO_NOTATION) -> None:
         self.exact = {spell(label): float(code) for code, label in enumerate(column.categories)}
-        self._folded = self._unshared(spelling.fold)
-        self._respelt = self._unshared(spelling.plain_spelling)
-        self._keyed = self._unshared(spelling.loosest)
-        self._truths = _truth_codes(self.exact, are_numbers=column.type == "numeric")
+        self._are_numbers = column.type == "numeric"
         self._is_text = column.type == "categorical"
         markers = notation.of_column(column.name).missing
         self._missing = {*markers, *map(spelling.plain_spelling, markers)} - {None}

@@ -20,8 +20,10 @@ def read_arrow(content: bytes, limits: Limits) -> Cells:
         check_stream(content, limits)
         frame = pl.read_ipc_stream(content)
         if any(map(is_text, dtypes := frame.dtypes)):  # many cells may share the bytes of one long text
-            n_bytes = text_bytes(frame.lazy(), dtypes)
-            limits.check_unpacked(n_bytes=n_bytes, n_cells=frame.height * frame.width)
+            # Polars' estimate counts every cell of a string, but each category only once.
+            is_coded = any(type(dtype) in (pl.Categorical, pl.Enum) for dtype in dtypes)
+            n_bytes = text_bytes(frame.lazy(), dtypes) if is_coded else int(frame.estimated_size())
+            limits.check_unpacked(n_bytes=n_bytes)
         if "" in (names := frame.columns):
             frame.columns = [name or f"column_{place}" for place, name in enumerate(names, 1)]
         cells = cells_of_frame(frame)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import cast
 
 import polars as pl
 
@@ -83,8 +84,10 @@ def is_text(dtype: pl.DataType) -> bool:
 def _is_meant_as_text(column: pl.Series) -> bool:
     """Categories, or digits that the writer chose not to store as numbers. Other text is typed as in CSV."""
     if column.dtype == pl.String:
-        return column.count() > 0 and column.str.contains(INTEGER).all()
-    return column.dtype in (pl.Categorical, pl.Enum)
+        # The first cell usually tells, and a query costs as much as thousands.
+        first = column[0] if column.count() else ""
+        return bool(first is None or re.match(INTEGER, first)) and column.str.contains(INTEGER).all()
+    return type(column.dtype) in (pl.Categorical, pl.Enum)
 
 
 def _cells(column: pl.Series, name: str) -> pl.Series:
@@ -95,8 +98,12 @@ def _cells(column: pl.Series, name: str) -> pl.Series:
             since_1970 = column.ext.storage().cast(pl.String) + unit
             return _cells(pl.select(pl.date(1970, 1, 1).dt.offset_by(pl.lit(since_1970))).to_series(), name)
         raise unknown_type(name, dtype.ext_name())
-    if dtype == pl.Boolean:
+    if type(dtype) in (pl.Boolean, pl.String):
         return column
+    if dtype.is_integer():
+        low, high = cast(tuple[int | None, int], (column.min(), column.max()))
+        is_exact = low is not None and max(-low, high) < FIRST_INEXACT_INTEGER
+        return column.cast(pl.Float64 if is_exact else pl.String)
     if dtype in (pl.Date, pl.Datetime):
         moments = column.cast(pl.Datetime("ms")) if dtype == pl.Date else column
         since_1970 = moments.dt.epoch("ms")
@@ -109,10 +116,7 @@ def _cells(column: pl.Series, name: str) -> pl.Series:
         return column.dt.to_string("%T%.f")
     if dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
-    if dtype == pl.Float64 or dtype.is_integer():
-        numbers = column.cast(pl.Float64).fill_nan(None)
-        is_exact = numbers.is_finite() if dtype == pl.Float64 else numbers.abs() < FIRST_INEXACT_INTEGER
-        if numbers.count() and is_exact.all():
-            return numbers
+    if dtype == pl.Float64 and (numbers := column.fill_nan(None)).count() and numbers.is_finite().all():
+        return numbers
     # By way of text, a Float32's 0.1 stays 0.1.
     return (column.fill_nan(None) if dtype.is_float() else column).cast(pl.String)
