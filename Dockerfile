@@ -1,4 +1,4 @@
-# Each stage copies only what it reads, so a change outside the engine compiles and downloads nothing.
+# Each stage copies only what it reads, so a change away from the kernels compiles and downloads nothing.
 ARG PYTHON_IMAGE=python:3.11-slim-bookworm
 
 FROM ${PYTHON_IMAGE} AS tools
@@ -12,6 +12,8 @@ FROM tools AS kernels
 COPY setup.py ./
 COPY service/whytree/__init__.py service/whytree/
 COPY service/whytree/engine service/whytree/engine
+COPY service/whytree/tables/__init__.py service/whytree/tables/
+COPY service/whytree/tables/formats service/whytree/tables/formats
 RUN python setup.py --quiet build_ext --build-lib /kernels
 
 FROM tools AS package
