@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 import httpx
@@ -34,7 +35,10 @@ def metered(ours: Server, probe: Callable[[httpx.Client], object] | None = None)
     cost, worker, is_over = Cost(), ours.web_worker, threading.Event()
     others = set(ours.processes())
     Path(f"/proc/{worker.pid}/clear_refs").write_text("5")  # forgets the peak so far
-    before, idle = peak_memory(worker.pid), min(each.memory_info().rss for each in others)
+    before, idle = peak_memory(worker.pid), inf
+    for each in others:
+        with suppress(psutil.NoSuchProcess):  # that of the request before may be ending
+            idle = min(idle, each.memory_info().rss or inf)
 
     def watch() -> None:
         while not is_over.wait(0.02):
