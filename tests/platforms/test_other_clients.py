@@ -12,6 +12,7 @@ import tritonclient.http as triton
 
 from tests.api.calls import SUNNY, answers_for, set_policy, train, upload
 from tests.exported import mixed
+from whytree.api.common.uploads import ARROW
 
 KEY = "other-clients-admin-key-0123456789"
 AS_ADMIN = {"Authorization": f"Bearer {KEY}"}
@@ -70,12 +71,13 @@ def test_a_generated_client_trains_predicts_and_fetches_rules(server, tmp_path, 
     made = subprocess.run(
         [GENERATOR, "generate", "--path", DOCUMENT, *options], cwd=tmp_path, capture_output=True, text=True
     )
-    # It knows no body in CSV. Those routes take JSON or a form as well.
+    # It knows no body in CSV or Arrow. Those routes take JSON or a form as well.
     said = (made.stdout + made.stderr).split("\n\n")
     faults = {
         said[place + 1].strip() for place, part in enumerate(said) if part.strip().startswith("WARNING")
     }
-    assert (made.returncode, faults) == (0, {"Unsupported content type text/csv"})
+    assert made.returncode == 0
+    assert faults == {f"Unsupported content type {each}" for each in ("text/csv", ARROW)}
     assert "Unable to" not in made.stdout + made.stderr
     monkeypatch.syspath_prepend(tmp_path)
     client = import_module("generated").AuthenticatedClient(server.url, token=KEY)
