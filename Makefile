@@ -57,9 +57,11 @@ ONLY_COMPUTING := monitoring/test_alerts.py policies/test_reason_codes.py \
 	$(addprefix serving/test_,ensemble_answers.py every_door.py headline_rule.py later_rows.py) \
 	$(addprefix serving/test_,many_branches.py promise.py read_alike.py)
 
+API_TESTS ?= tests/api
+
 test-postgres: $(KERNELS) $(DEV)
 	$(BIN)/pytest $(IN_PARALLEL) --postgres --pgbouncer -m 'not real_tables' \
-		$(addprefix --ignore tests/api/,$(ONLY_COMPUTING)) tests/api $(ARGS)
+		$(addprefix --ignore tests/api/,$(ONLY_COMPUTING)) $(API_TESTS) $(ARGS)
 	$(BIN)/pytest --numprocesses 2 --postgres --pgbouncer tests/runtime/test_jobs.py $(ARGS)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal --postgres \
 		$(addprefix tests/runtime/,storage test_jobs.py test_job_limits.py test_races.py) $(ARGS)

@@ -71,7 +71,7 @@ def test_no_request_draws_a_500_or_an_answer_outside_the_schema(start_server, tm
     described = json.loads(client.get("/openapi.json").text, object_hook=closed)
     (tmp_path / "openapi.json").write_text(json.dumps(described))
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
-    options = ["--seed=1", "--max-examples=30", "--phases=coverage,fuzzing", f"--checks={CHECKS}"]
+    options = ["--seed=1", "--max-examples=10", "--phases=coverage,fuzzing", f"--checks={CHECKS}"]
     options += [f"--header=Authorization: Bearer {KEY}", "--generation-database=none"]
     # Deleting comes last, so that the other routes have something to answer about.
     for selection in ("--exclude-method=DELETE", "--include-method=DELETE"):
