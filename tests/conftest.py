@@ -2,13 +2,12 @@
 
 import subprocess
 
-import httpx
 import hypothesis
 import pytest
 
 from tests.databases import database_at
 from tests.postgres import Pooled, Postgres
-from tests.servers import WHYTREE, Server, empty_tables, environment
+from tests.servers import WHYTREE, Server, caller, empty_tables, environment
 from whytree.api.app import create_app
 from whytree.operations.core.context import Service
 from whytree.settings import Settings
@@ -87,7 +86,7 @@ def app(service):
 def client(request, service, shared_app):
     """Calls the application inside this process; its jobs run in the worker."""
     app = request.getfixturevalue("app") if "app" in request.fixturenames else shared_app
-    with httpx.Client(transport=httpx.WSGITransport(app), base_url="http://localhost") as client:
+    with caller(app) as client:
         yield client
 
 

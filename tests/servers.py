@@ -1,5 +1,6 @@
 """Real Whytree processes for tests. They start afresh, because a fork of pytest would hang in Polars."""
 
+import json
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import httpx
 
@@ -15,6 +17,26 @@ from whytree.settings import variable_of
 from whytree.store.schema import metadata
 
 WHYTREE = (sys.executable, "-m", "whytree")
+_PATHS = json.loads((Path(__file__).parents[1] / "docs/openapi.json").read_text())["paths"]
+_JOB_ROUTES = tuple(path for path, own in _PATHS.items() if "202" in own.get("post", {}).get("responses", ()))
+
+
+def caller(app=None, **options):
+    """An HTTP client that is patient enough for a busy machine. It calls `app` inside this process."""
+    inside = {"transport": httpx.WSGITransport(app), "base_url": "http://localhost"} if app else {}
+    return httpx.Client(
+        **inside | options, timeout=90, trust_env=False, event_hooks={"request": [_wait_long]}
+    )
+
+
+def _wait_long(request):
+    """Unless a test says otherwise, a call that starts a job waits for as long as the service allows."""
+    if (
+        request.url.path.endswith(_JOB_ROUTES)
+        and request.method == "POST"
+        and "wait" not in request.url.params
+    ):
+        request.url = request.url.copy_add_param("wait", "60")
 
 
 def environment(**settings):
@@ -53,7 +75,7 @@ def bytes_in(folder):
     return subprocess.check_output(["find", folder, "-type", "f", "-exec", "cat", "{}", "+"])
 
 
-def eventually(check, seconds=30):
+def eventually(check, seconds=60):
     """The first true value that `check` returns."""
     deadline = time.monotonic() + seconds
     while not (value := check()):
@@ -81,13 +103,13 @@ class Server:
         announced = re.search(r"http://\S+", self.process.stdout.readline())
         assert announced, "the service did not start; see its stderr"
         self.url = announced[0]
-        self.client = httpx.Client(base_url=self.url, timeout=90, trust_env=False)
+        self.client = caller(base_url=self.url)
 
     def stop(self, how=signal.SIGTERM):
         self.client.close()
         self.process.send_signal(how)
         self.process.stdout.close()
-        return self.process.wait(30)
+        return self.process.wait(60)
 
     def restart(self):
         self.stop()

@@ -31,7 +31,7 @@ def upload(client, content=WEATHER, **params):
 
 
 def train(client, model="m", target="y", **fields):
-    return succeeded(client.post("/train?wait=60", json={"model": model, "target": target, **fields}))
+    return succeeded(client.post("/train", json={"model": model, "target": target, **fields}))
 
 
 def train_tennis(client, **fields):

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.servers import eventually, free_port
+from tests.servers import caller, eventually, free_port
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -55,7 +55,7 @@ def api():
     """An administrator's client for a free port on loopback."""
     url = f"http://127.0.0.1:{free_port()}"
     headers = {"Authorization": f"Bearer {ADMIN_KEY}", "Connection": "close"}
-    with httpx.Client(base_url=url, headers=headers, timeout=90, trust_env=False) as client:
+    with caller(base_url=url, headers=headers) as client:
         yield client
 
 
@@ -124,9 +124,9 @@ def wait_until_ready(api):
 def train_and_prune(api, model="sex"):
     fields = {"model": model, "target": "sex", "algorithm": "cart", "validation_fraction": "0.3"}
     fields["params"] = '{"pruning": "none"}'
-    trained = api.post("/train?wait=60", data=fields, files={"file": ("penguins.csv", PENGUINS)})
+    trained = api.post("/train", data=fields, files={"file": ("penguins.csv", PENGUINS)})
     assert trained.status_code == 201, trained.text
-    pruned = api.post("/prune?wait=60", json={"model": model, "method": "reduced_error"})
+    pruned = api.post("/prune", json={"model": model, "method": "reduced_error"})
     assert pruned.status_code == 201, pruned.text
 
 

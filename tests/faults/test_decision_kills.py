@@ -34,7 +34,7 @@ def test_after_a_kill_under_load_every_decision_given_out_replays_and_only_old_o
     received = []
 
     def ask(caller):
-        with httpx.Client(base_url=server.url, trust_env=False) as client, suppress(httpx.TransportError):
+        with caller(base_url=server.url) as client, suppress(httpx.TransportError):
             for row in rows[caller::8] * 1000:
                 received.append(predict(client, row=row))
 

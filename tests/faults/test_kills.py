@@ -138,7 +138,7 @@ def test_no_acknowledged_job_is_lost_and_none_takes_effect_twice_or_in_part(depl
     store(client, ROWS, name="rows")
     store(client, noisy_rows(1000, seed=1), name="other")
     undisturbed = {
-        kind: contents(client, kind, succeeded(client.post(f"/{kind}?wait=60", json=body)))
+        kind: contents(client, kind, succeeded(client.post(f"/{kind}", json=body)))
         for kind, body in REQUESTS.items()
     }
 

@@ -62,7 +62,7 @@ def test_a_comparison_gives_the_scores_of_one_machine(client, spread, cluster):
     before, asked = tasks_done(cluster), {"dataset": "cases", "target": "y", "folds": 3}
     for each in (spread, client):
         store(each, mixed(2), name="cases")
-    there, here = (succeeded(each.post("/compare?wait=60", json=asked)) for each in (spread, client))
+    there, here = (succeeded(each.post("/compare", json=asked)) for each in (spread, client))
     assert tasks_done(cluster) > before + 3
     assert without_times(there) == without_times(here)
 
@@ -115,7 +115,7 @@ def test_cancelling_frees_the_cluster(spread, cluster):
 
 def test_a_scheduler_that_is_not_there_is_named(start_server):
     client = start_server(dask_scheduler=(address := f"tcp://127.0.0.1:{free_port()}")).client
-    answer = client.post("/train?wait=60", json={"model": "m", "target": "y", "rows": mixed(2), **FOREST})
+    answer = client.post("/train", json={"model": "m", "target": "y", "rows": mixed(2), **FOREST})
     assert f"{address} cannot be reached" in refused(answer, 503)["detail"]
 
 

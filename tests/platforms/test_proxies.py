@@ -11,7 +11,7 @@ import pytest
 
 from tests.api.calls import SUNNY, WEATHER, predict, train_tennis
 from tests.nginx import PREFIX, proxy
-from tests.servers import eventually
+from tests.servers import caller, eventually
 from whytree import Client
 
 KEY = "proxy-test-admin-key-0123456789"
@@ -25,7 +25,7 @@ proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
 @pytest.mark.parametrize("settings", [{"url_prefix": PREFIX}, {"trusted_proxies": "127.0.0.2"}])
 def test_every_address_in_an_answer_leads_through_the_proxy(start_server, tmp_path, settings):
     server = start_server(admin_key=KEY, **settings)
-    with proxy(tmp_path, [server], FORWARDING) as url, httpx.Client(base_url=url, headers=AS_ADMIN) as client:
+    with proxy(tmp_path, [server], FORWARDING) as url, caller(base_url=url, headers=AS_ADMIN) as client:
 
         def followed(path):
             assert path.startswith(f"{PREFIX}/")
@@ -64,8 +64,8 @@ def test_forwarded_headers_count_only_from_a_named_proxy(start_server, tmp_path,
     }
     direct = server.client.post("/datasets", content=WEATHER, headers=AS_ADMIN | claims)
     assert direct.headers["Location"].startswith("/datasets/")
-    caller = httpx.HTTPTransport(local_address="127.0.0.3")
-    with proxy(tmp_path, [server], FORWARDING) as url, httpx.Client(transport=caller) as client:
+    elsewhere = httpx.HTTPTransport(local_address="127.0.0.3")
+    with proxy(tmp_path, [server], FORWARDING) as url, caller(transport=elsewhere) as client:
         assert client.get(f"{url}models/none", headers=AS_ADMIN | claims).status_code == 404
     server.stop()
     lines = [json.loads(line) for line in capfd.readouterr().err.splitlines() if '"address"' in line]
@@ -83,7 +83,7 @@ def test_a_replica_that_drains_drops_no_request(start_server):
 
     def call():
         url, served = ready[0], []
-        with httpx.Client() as client:
+        with caller() as client:
             while not is_over:
                 answer = client.post(f"{url}/predict", json={"model": "tennis", "row": SUNNY})
                 served.append((url, answer.status_code))

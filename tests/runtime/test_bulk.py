@@ -159,9 +159,7 @@ def test_waiting_for_a_job_takes_neither_a_turn_nor_a_bulk_worker(start_server):
     fields = {"model": "m", "algorithm": "cart"}
     with ThreadPoolExecutor() as pool:
         waits = [
-            pool.submit(
-                server.client.post, "/train?wait=60", data=fields | {"target": target}, files={"file": file}
-            )
+            pool.submit(server.client.post, "/train", data=fields | {"target": target}, files={"file": file})
             for file, target in [(LARGE, "y"), (PENGUINS, "sex")] * 2
         ]
         jobs = eventually(lambda: (found := server.client.get("/jobs").json()["items"])[3:] and found)

@@ -5,9 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-import httpx
-
-from tests.servers import WHYTREE, environment
+from tests.servers import WHYTREE, caller, environment
 from whytree.operations.core.context import Service
 from whytree.operations.core.keys import digest_of, key_ring, provide_first_key
 from whytree.settings import Settings
@@ -43,7 +41,7 @@ def test_a_lost_first_key_is_replaced_from_the_command_line_and_every_worker_obe
         # Each call has a new connection, which any worker may take.
         url = server.url.replace("0.0.0.0", "127.0.0.1")
         headers = {"Authorization": f"Bearer {key}", "Connection": "close"}
-        with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as client:
+        with caller(base_url=url, headers=headers) as client:
             return {client.get("/keys").status_code for _ in range(30)}
 
     assert statuses(first) == {200}

@@ -3,10 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-import httpx
 from sqlalchemy import func, select
 
 from tests.api.calls import SUNNY, WEATHER, predict, rules_of, train, train_tennis, upload
+from tests.servers import caller
 from whytree.settings import Settings
 from whytree.store.backend.database import Database
 from whytree.store.backend.migrate import is_migrated, migrate
@@ -99,7 +99,7 @@ def test_every_worker_serves_a_change_once_it_is_reported(start_server):
     live = {"latest": reported, "live": reported}
 
     def ask(ref):
-        with httpx.Client(base_url=server.url, headers={"Connection": "close"}) as client:
+        with caller(base_url=server.url, headers={"Connection": "close"}) as client:
             while live:
                 least = live.get(ref, 0)
                 served.append((least, predict(client, version=ref, row={}, explain=False)["version"]))

@@ -2,10 +2,10 @@
 
 import re
 
-import httpx
 import pytest
 from marshmallow import fields
 
+from tests.servers import caller
 from whytree.api.app import BLUEPRINTS, create_app
 from whytree.api.common import schemas
 from whytree.api.common.routing import Blueprint
@@ -142,9 +142,7 @@ def test_every_route_answers_nonsense_without_a_server_error(app, client):
 
 def test_a_service_is_alive_at_once_and_ready_when_migrated(tmp_path):
     service = Service(Settings(home=tmp_path))
-    with httpx.Client(
-        transport=httpx.WSGITransport(create_app(service)), base_url="http://localhost"
-    ) as client:
+    with caller(create_app(service)) as client:
         assert client.get("/health").status_code == 200
         assert problem(client.get("/ready"), 503)["code"] == "schema_mismatch"
         migrate(service.database)

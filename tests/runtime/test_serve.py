@@ -66,7 +66,7 @@ def test_an_address_or_a_body_over_its_limit_is_a_problem_even_without_a_stated_
     # Cut off at the limit, this would still be valid JSON.
     body = b'{"counter": "c"}' + b" " * 2**20
     for content in (body, iter([body])):
-        answer = httpx.post(f"{server.url}/scripted", content=content, trust_env=False)
+        answer = httpx.post(f"{server.url}/scripted", content=content, timeout=90, trust_env=False)
         assert answer.status_code == 413
         assert "WHYTREE_MAX_BODY_MB" in answer.json()["detail"]
 

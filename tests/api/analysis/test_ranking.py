@@ -33,7 +33,7 @@ ROWS = loans(1500, seed=1)
 
 
 def compare(client, **fields):
-    return succeeded(client.post("/compare?wait=60", json={"dataset": "loans", "target": "y", **fields}))
+    return succeeded(client.post("/compare", json={"dataset": "loans", "target": "y", **fields}))
 
 
 def test_the_default_version_leads_with_a_held_out_auc_and_says_that_it_never_predicts_the_event(client):
@@ -128,7 +128,7 @@ def test_default_pruning_and_distilling_keep_the_ranking(client):
     named = prune(client, version=1, method="cost_complexity", params={"alpha": 1})["pruning"]
     assert (named["before"]["auc"], named["after"]["auc"]) == (1, 0.5)
     train(client, "big", rows=ROWS, algorithm="gradient_boosting")
-    student = succeeded(client.post("/distill?wait=60", json={"model": "big", "into": "small"}))
+    student = succeeded(client.post("/distill", json={"model": "big", "into": "small"}))
     assert student["distillation"]["metric"] == "auc"
     fresh = store(client, loans(3000, seed=5))
     assert evaluate(client, fresh, version=2)["metrics"]["auc"] > 0.74

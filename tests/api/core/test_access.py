@@ -1,11 +1,11 @@
 import re
 from dataclasses import replace
 
-import httpx
 import pytest
 from sqlalchemy import select
 
 from tests.api.calls import refused
+from tests.servers import caller
 from whytree.api import app as app_module
 from whytree.api.app import create_app
 from whytree.api.common.routing import Blueprint
@@ -124,8 +124,7 @@ def start(service):
         service.settings = replace(plain, **settings)
         printed = provide_first_key(service)
         service.settle()
-        transport = httpx.WSGITransport(create_app(service))
-        return httpx.Client(transport=transport, base_url="http://localhost"), printed
+        return caller(create_app(service)), printed
 
     return start
 

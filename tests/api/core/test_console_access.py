@@ -5,11 +5,11 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-import httpx
 import pytest
 from sqlalchemy import select
 
 from tests.api.calls import PENGUINS, SUNNY, predict, refused, succeeded, train_tennis, upload
+from tests.servers import caller
 from whytree.api.common.access import SESSION_COOKIE
 from whytree.api.serving import open_inference
 from whytree.console.app import PAGES, beside, create_console
@@ -48,8 +48,7 @@ NOT_FOR_PEOPLE = {
 
 @pytest.fixture
 def visitor(app, service):
-    transport = httpx.WSGITransport(beside(app, create_console(service)))
-    with httpx.Client(transport=transport, base_url="http://localhost") as visitor:
+    with caller(beside(app, create_console(service))) as visitor:
         yield visitor
 
 

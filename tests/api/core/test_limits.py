@@ -55,5 +55,7 @@ def test_the_limits_of_a_table_reach_the_reader(strict):
 
 
 def test_a_chunked_body_over_the_limit_is_refused_rather_than_cut_short(strict):
-    answer = httpx.post(strict.base_url.join("/datasets"), content=(b"1\n" * 2**15 for _ in range(33)))
+    answer = httpx.post(
+        strict.base_url.join("/datasets"), content=(b"1\n" * 2**15 for _ in range(33)), timeout=90
+    )
     assert (answer.status_code, answer.json()["code"]) == (413, "body_too_large")

@@ -5,12 +5,12 @@ import json
 import zlib
 from random import Random
 
-import httpx
 import numpy as np
 import pytest
 
 from tests.api.calls import evaluate, noisy_rows, predict, prune, refused, rules_of, train, train_tennis
 from tests.engine.samples import config_for, fit, random_sample, rows_of
+from tests.servers import caller
 from whytree.api.app import create_app
 from whytree.engine.algorithms import ALGORITHMS
 from whytree.engine.explain.answers import PARTS
@@ -95,9 +95,7 @@ def set_cells(array, at, value):
 def elsewhere(new_storage):
     service = Service(Settings(**new_storage()))
     migrate(service.database)
-    with httpx.Client(
-        transport=httpx.WSGITransport(create_app(service)), base_url="http://localhost"
-    ) as other:
+    with caller(create_app(service)) as other:
         yield other
     service.database.disconnect()
 

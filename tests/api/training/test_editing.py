@@ -101,7 +101,7 @@ def test_after_any_edits_the_supports_and_rates_equal_a_recount_from_the_rules(c
     file = client.get("/models/m/versions/latest/export").json()
     assert len(client.post("/models/copy/import", json=file).json()["edits"]) == n_made
     assert answers_for(client, ROWS, "copy") == answers_for(client, ROWS)
-    assert prune(client)["metrics"]["cross_validation"] is None
+    assert prune(client, params={"cv_folds": 2})["metrics"]["cross_validation"] is None
 
 
 def test_a_tree_that_splits_rows_is_counted_as_its_learner_counts(client):
