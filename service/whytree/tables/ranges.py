@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from whytree.engine.model._choice import count_outside
+from whytree.engine.model._cells import count_outside
 from whytree.engine.model.arrays import Flags, Floats
 from whytree.engine.model.columns import Column
 from whytree.problems import Notice, notice

@@ -25,7 +25,7 @@ from whytree.engine.explain.reason_codes import CardReasonCodes, ReasonCodes
 from whytree.engine.explain.routes import Headlines, Unseen
 from whytree.engine.explain.shap import Shap
 from whytree.engine.explain.strongest import EnsembleExplainer
-from whytree.engine.model._choice import has_gap
+from whytree.engine.model._cells import has_gap
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.models import Model
 from whytree.engine.model.policy import Policy

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.engine.memos import Key, Memo
-from whytree.engine.model._choice import has_gap
+from whytree.engine.model._cells import has_gap
 from whytree.engine.model.arrays import Flags, Floats, Ints, Positions
 from whytree.engine.model.columns import Column, Label
 from whytree.engine.model.conditions import Condition, as_text, merged, observed_sum, speaks_of_gaps

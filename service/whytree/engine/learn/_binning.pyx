@@ -1,29 +1,24 @@
 """Finds the bins of a column of numbers."""
 
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 
-cdef enum:
-    AT_ONCE = 8
+from whytree.engine.model._ranks cimport AT_ONCE, rank_several
 
 
 def find_bins(const double[::1] cells, const double[::1] edges, uint8_t[::1] bins):
     """Fills `bins` with 0 for a missing cell, or else 1 more than the number of `edges` below it."""
     cdef double padded[256]
-    cdef double batch[AT_ONCE]
-    cdef Py_ssize_t below[AT_ONCE]
-    cdef Py_ssize_t n_rows = cells.shape[0], turn, first, at, step
+    cdef double last_cells[AT_ONCE]
+    cdef uint8_t last_bins[AT_ONCE]
+    cdef Py_ssize_t n_turns = cells.shape[0] // AT_ONCE, n_left = cells.shape[0] % AT_ONCE, turn, at
     with nogil:
         for at in range(256):
             padded[at] = edges[at] if at < edges.shape[0] else INFINITY
-        # Binary searches with no branch to mispredict, several at once so that their reads overlap.
-        for turn in range((n_rows + AT_ONCE - 1) // AT_ONCE):
-            first, step = turn * AT_ONCE, 128
-            for at in range(AT_ONCE):
-                batch[at], below[at] = cells[min(first + at, n_rows - 1)], 0
-            while step:
-                for at in range(AT_ONCE):
-                    below[at] += step if padded[below[at] + step - 1] < batch[at] else 0
-                step >>= 1
-            for at in range(min(AT_ONCE, n_rows - first)):
-                bins[first + at] = below[at] + (not isnan(batch[at]))
+        for turn in range(n_turns):
+            rank_several(padded, 128, &cells[turn * AT_ONCE], &bins[turn * AT_ONCE])
+        for at in range(AT_ONCE):
+            last_cells[at] = cells[n_turns * AT_ONCE + at] if at < n_left else 0
+        rank_several(padded, 128, last_cells, last_bins)
+        for at in range(n_left):
+            bins[n_turns * AT_ONCE + at] = last_bins[at]

@@ -1,11 +1,11 @@
-"""Copies the cells that need no interpreting, out of rows given as dicts or out of a column of numbers.
+"""Copies and checks the cells that need no interpreting, in rows given as dicts or in columns of numbers.
 
 NumPy and Polars would let go of the GIL for each column, which costs a busy web worker more than the copy.
 """
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport INFINITY, NAN, fabs, isnan
 
 import numpy as np
 
@@ -48,6 +48,23 @@ cdef inline bint _copy(PyObject* found, dict codes, double* cell) except -1:
     else:
         return False
     return True
+
+
+def has_gap(const double[:, :] cells):
+    cdef Py_ssize_t column, row
+    for column in range(cells.shape[0]):
+        for row in range(cells.shape[1]):
+            if isnan(cells[column, row]):
+                return True
+    return False
+
+
+def count_outside(const double[:, :] cells, const double[::1] lows, const double[::1] highs):
+    cdef Py_ssize_t n_outside = 0, column, row
+    for column in range(cells.shape[0]):
+        for row in range(cells.shape[1]):
+            n_outside += (cells[column, row] < lows[column]) | (cells[column, row] > highs[column])
+    return n_outside
 
 
 def count_finite(const double[::1] cells):

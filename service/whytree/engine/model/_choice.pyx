@@ -1,6 +1,8 @@
-"""NumPy's argmax lets go of the GIL even for one row, which costs a busy web worker two thread switches."""
+"""Each row's class, band or rule.
 
-from libc.math cimport isnan
+NumPy would let go of the GIL even for one row, which costs a busy web worker two thread switches.
+"""
+
 from libc.stdint cimport int32_t
 
 import numpy as np
@@ -31,23 +33,6 @@ def add_bands(int32_t[::1] places, int32_t first, const double[:] measures, cons
             while n_reached < edges.shape[0] and measures[row] >= edges[n_reached]:
                 n_reached += 1
             places[row] += n_reached
-
-
-def has_gap(const double[:, :] cells):
-    cdef Py_ssize_t column, row
-    for column in range(cells.shape[0]):
-        for row in range(cells.shape[1]):
-            if isnan(cells[column, row]):
-                return True
-    return False
-
-
-def count_outside(const double[:, :] cells, const double[::1] lows, const double[::1] highs):
-    cdef Py_ssize_t n_outside = 0, column, row
-    for column in range(cells.shape[0]):
-        for row in range(cells.shape[1]):
-            n_outside += (cells[column, row] < lows[column]) | (cells[column, row] > highs[column])
-    return n_outside
 
 
 def distinct_of(const int32_t[::1] numbers):

@@ -24,6 +24,7 @@ from libc.string cimport memchr, memcpy, memset
 
 from whytree.engine.model._buffers cimport allocated
 from whytree.engine.model._nodes cimport LEAF, PRESENCE, SUBSET, THRESHOLD, Node, branch_of
+from whytree.engine.model._ranks cimport AT_ONCE, rank_several
 
 import numpy as np
 
@@ -31,7 +32,6 @@ MOST_NODES = 256
 
 cdef enum:
     BLOCK = 256
-    AT_ONCE = 8  # searches that are under way together
     MOST_CUTS = 254
     N_BYTES = 256
     OTHER = 255  # the code of any value but the first `MOST_CUTS` categories
@@ -63,21 +63,11 @@ cdef struct Member:
 
 cdef void rank_block(const Scale* scale, const double* given, Py_ssize_t n, uint8_t* ranks) noexcept nogil:
     cdef double cells[BLOCK]
-    cdef Py_ssize_t below[AT_ONCE]
-    cdef Py_ssize_t turn, i, step
-    cdef const double* own
+    cdef Py_ssize_t turn
     memcpy(cells, given, n * sizeof(double))
     memset(cells + n, 0, (BLOCK - n) * sizeof(double))
     for turn in range(BLOCK // AT_ONCE):
-        own, step = cells + turn * AT_ONCE, scale.first_step
-        for i in range(AT_ONCE):
-            below[i] = 0
-        while step:
-            for i in range(AT_ONCE):
-                below[i] += step if scale.cuts[below[i] + step - 1] < own[i] else 0
-            step >>= 1
-        for i in range(AT_ONCE):
-            ranks[turn * AT_ONCE + i] = below[i] + (not isnan(own[i]))
+        rank_several(scale.cuts, scale.first_step, cells + turn * AT_ONCE, ranks + turn * AT_ONCE)
 
 
 cdef void code_block(const double* cells, Py_ssize_t n, uint8_t* codes) noexcept nogil:
