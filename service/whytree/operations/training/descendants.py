@@ -69,12 +69,12 @@ class Ancestor:
         }
 
     def warnings_for(self, descendant: Model) -> list[Notice]:
+        training, has_event = self.training, len(descendant.class_keys) == 2
+        scored = Scored.by(descendant, training.sample) if training and has_event else None
         return [
             *(each for each in self.document["warnings"] if each["code"] not in _NOT_INHERITED),
-            *(self.training.warnings if self.training else []),
-            *unpredicted_event(
-                descendant, Scored.by(descendant, self.training.sample) if self.training else None
-            ),
+            *(training.warnings if training else []),
+            *unpredicted_event(descendant, scored),
             *(notices_for(descendant, self.validation) if self.validation else []),
             *(thin_sample_notices(self.validation.sample, "validation rows") if self.validation else []),
             *self.warnings,
