@@ -1,16 +1,13 @@
 """Converting many short columns as a few long ones. A call to Polars costs as much as thousands of cells."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import polars as pl
 
-Converted = TypeVar("Converted", pl.Series, pl.DataFrame)
-
 
 def converted_together(
-    columns: Sequence[pl.Series], convert: Callable[[pl.Series], Converted], cells_at_once: int
-) -> Iterator[Converted]:
+    columns: Sequence[pl.Series], convert: Callable[[pl.Series], pl.Series], cells_at_once: int
+) -> Iterator[pl.Series]:
     """What `convert` makes of each column. They have one type and height, and it keeps every row in place."""
     height = len(columns[0])
     size = max(cells_at_once // max(height, 1), 1)

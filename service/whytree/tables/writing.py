@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from whytree.engine.model.arrays import Floats
 from whytree.engine.model.columns import LARGEST_EXACT_INTEGER, Label, spell
+from whytree.tables.formats.arrow_outline import MARK
 from whytree.tables.parsing import column_of, to_text
 from whytree.tables.stacking import converted_together
 
@@ -18,7 +19,7 @@ _SIGNED_NUMBER = r"^[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 # Signed amounts, telephone numbers and a lone dash. Without a letter, a cell can name no function or program.
 _AMOUNT = r"0-9 \u00a0\u202f.,'\u2019%\p{Sc}"
 _HARMLESS = rf"{_SIGNED_NUMBER}|^-[{_AMOUNT}]*$|^\+[{_AMOUNT}()/-]*$"
-_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+_END_OF_STREAM = MARK + bytes(4)  # a message of no length
 _CHARACTERS_PER_PIECE, _CELLS_AT_ONCE = 2_000_000, 100_000
 
 

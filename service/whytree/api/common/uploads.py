@@ -146,18 +146,16 @@ def _query_and_form(sent: Request, schema: marshmallow.Schema) -> Any:
 @contextmanager
 def uploaded_file() -> Iterator[Path]:
     """The multipart field `file`, or else the raw body, in a file that lasts as long as the block."""
-    if is_multipart() and [name for name, _ in request.files.items(multi=True)] != ["file"]:
-        raise no_file()
-    with _saved(request.files["file"].stream if is_multipart() else request.stream) as path:
+    with _saved(_sent_file()) as path:
         yield path
 
 
 @contextmanager
 def uploaded_rows(options: ReadOptions) -> Iterator[Callable[[], Cells]]:
     """Receives the table, and gives the call that reads it, with its empty rows."""
-    if is_multipart() or not 0 < (request.content_length or 0) <= _MOST_BYTES_IN_MEMORY:
+    if not 0 < (request.content_length or 0) <= _MOST_BYTES_IN_MEMORY:
         receiving = uploaded_file()
-    elif is_stream(content := request.get_data()) and options.format in (None, "arrow"):
+    elif is_stream(content := _sent_file().read()) and options.format in (None, "arrow"):
         _note_digest(BytesIO(content))
         yield partial(cells_from_stream, content, options)
         return
@@ -165,6 +163,14 @@ def uploaded_rows(options: ReadOptions) -> Iterator[Callable[[], Cells]]:
         receiving = _saved(BytesIO(content))
     with receiving as path:
         yield partial(read_cells, path, options, keep_empty_rows=True)
+
+
+def _sent_file() -> IO[bytes]:
+    if not is_multipart():
+        return request.stream
+    if [name for name, _ in request.files.items(multi=True)] != ["file"]:
+        raise no_file()
+    return request.files["file"].stream
 
 
 @contextmanager

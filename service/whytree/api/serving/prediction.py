@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 from flask import Response, request
 from polars import DataFrame
-from werkzeug.datastructures import CombinedMultiDict, MultiDict
+from werkzeug.datastructures import MultiDict
 
 from whytree.api.common.bodies import LONG_LIST, json_body, json_bytes, json_pieces
 from whytree.api.common.forms import load_text_fields
@@ -89,10 +89,10 @@ def predict() -> Response:
     that table without the input's columns.
     """
     if is_multipart():
-        return _predict_table(load_text_fields(_TABLE_QUERY, CombinedMultiDict([_query(), request.form])))
+        return _predict_table(_load_query([*_query(), *request.form.items(multi=True)]))
     if "model" in request.args:
         is_short = len(request.query_string) <= _MOST_BYTES_REMEMBERED
-        return _predict_table((_remembered_query if is_short else _load_query)(request.query_string))
+        return _predict_table((_remembered_query if is_short else _load_query)(_query()))
     if _query():
         detail = "A query goes with a table, and needs 'model'. With JSON, put the options in the body."
         raise Invalid("invalid_request", detail, field="model")
@@ -139,9 +139,7 @@ def answer_rows(
         sent,
         lambda rows: BoundRows(version.inputs_as(options.rename).binder.bind(rows, options.faults()), rows),
         options,
-        Shape(
-            _n_repeated(form, len(set().union(*sent))) if form else None, is_recorded=recording is not None
-        ),
+        Shape(_n_repeated(form, sent), is_recorded=recording is not None),
         most_seconds=service.settings.max_work_seconds,
         is_stale=is_stale,
     )
@@ -170,13 +168,12 @@ def _checked(body: dict[str, Any]) -> tuple[Any, Options]:
     return asked, Options.of(asked)
 
 
-def _query() -> MultiDict[str, str]:
-    return MultiDict([each for each in request.args.items(multi=True) if each not in _QUERY_DEFAULTS])
+def _query() -> tuple[tuple[str, str], ...]:
+    return tuple(each for each in request.args.items(multi=True) if each not in _QUERY_DEFAULTS)
 
 
-def _load_query(_text: bytes) -> Any:
-    """The request's, whose text is what a verdict is remembered by."""
-    return load_text_fields(_TABLE_QUERY, _query())
+def _load_query(fields: Sequence[tuple[str, str]]) -> Any:
+    return load_text_fields(_TABLE_QUERY, MultiDict(fields))
 
 
 _remembered_query = lru_cache(maxsize=256)(_load_query)
@@ -204,7 +201,7 @@ def _predict_table(asked: Any) -> Response:
         cells.sent,
         bind,
         answering,
-        Shape(_n_repeated(form, cells.sent.width) if form else None, is_recorded=records),
+        Shape(_n_repeated(form, cells.sent), is_recorded=records),
         most_seconds=service.settings.max_work_seconds,
         is_stale=is_stale,
     )
@@ -248,9 +245,11 @@ def _table_wanted() -> str | None:
     return None if best == _JSON else best
 
 
-def _n_repeated(form: str, n_columns: int) -> int:
-    """Of the input's columns, in the answer."""
-    return n_columns if form == _CSV else 0
+def _n_repeated(form: str | None, sent: list[dict[str, Any]] | DataFrame) -> int | None:
+    """How many of the input's columns the answer repeats. None if the answer is no table."""
+    if form != _CSV:
+        return None if form is None else 0
+    return len(set().union(*sent)) if isinstance(sent, list) else sent.width
 
 
 def _of_version(version: LoadedVersion, document: dict[str, Any]) -> dict[str, Any]:

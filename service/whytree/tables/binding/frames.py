@@ -20,7 +20,7 @@ from whytree.tables.inference.markers import unmarked
 from whytree.tables.inference.read_warnings import of_values, two_digit_years
 from whytree.tables.names import match_names
 from whytree.tables.notation import Notation
-from whytree.tables.parsing import FEW_CELLS, column_of, parse, to_text, without_markers
+from whytree.tables.parsing import FEW_CELLS, column_of, parse, to_text, with_columns, without_markers
 from whytree.tables.ranges import lack_percent_sign
 
 
@@ -116,11 +116,11 @@ def with_question_marks(
     """
     if not (knowing := [column.name for column in columns if "?" in column.categories]):
         return frame
-    sent_as, restored = match_names((column.name for column in columns), frame.columns), frame.to_dict()
+    sent_as, restored = match_names((column.name for column in columns), frame.columns), {}
     for name in filter(None, map(sent_as.get, knowing)):
         is_mark = to_text(sent(name)).str.strip_chars(spelling.SPACES) == "?"
-        restored[name] = to_text(restored[name]).set(is_mark.fill_null(False), "?")
-    return pl.DataFrame(restored)
+        restored[name] = to_text(column_of(frame, name)).set(is_mark.fill_null(False), "?")
+    return with_columns(frame, restored)
 
 
 def _copy_numbers(cells: pl.Series, column: Column, notation: Notation, out: Floats) -> bool:
