@@ -1,11 +1,14 @@
 """Reason codes name only what pushed a row toward the event, and counterfactuals keep to the policy."""
 
+from collections import Counter
 from itertools import product
+from random import Random
 from statistics import fmean
 
 import pytest
 
-from tests.api.calls import answers_for, codes, message, predict, refused, set_policy, train
+from tests.api.calls import answers_for, codes, message, predict, refused, rules_of, set_policy, train
+from tests.conditions import holds
 from tests.loans import BANDS, NOT_FEATURES, RULES, loans, when
 
 ROWS = loans(600, seed=0)
@@ -47,19 +50,39 @@ def test_the_reasons_are_the_largest_contributions_toward_the_event(client, algo
 
 def test_on_a_card_a_reason_is_a_feature_with_more_points_against_the_row_than_is_usual(client):
     train(client, rows=ROWS, algorithm="scorecard", ignore=NOT_FEATURES)
-    answers = predict(client, rows=ROWS, explain=["reason_codes", "contributions"])["predictions"]
-    points = [each["explanation"]["contributions"]["values"] for each in answers]
-    usual = {name: fmean(each[name] for each in points) for name in points[0]}
-    pushes = [
-        {name: own[name] - usual[name] for name in own if own[name] > max(usual[name], 0) + 1e-6}
-        for own in points
-    ]
-    assert sum(map(bool, pushes)) > 200
-    for answer, own in zip(answers, pushes, strict=True):
-        if own:
-            assert {
-                each["feature"]: each["weight"] for each in answer["explanation"]["reason_codes"]
-            } == pytest.approx(own)
+    rules, n_with_reasons = rules_of(client), 0
+    answers = predict(client, rows=ROWS, explain=["reason_codes"])["predictions"]
+    for row, answer in zip(ROWS, answers, strict=True):
+        excess = Counter()
+        for rule in rules:
+            failed = [each for each in rule["conditions"] if not holds(each, row)]
+            for each in (deciding := failed or rule["conditions"]):
+                usual = rule["support"] / len(ROWS)
+                excess[each["feature"]] += rule["points"] * ((not failed) - usual) / len(deciding)
+        assert excess.total() == pytest.approx(answer["score"] - fmean(each["score"] for each in answers))
+        if pushes := dict((+excess).most_common(4)):
+            reasons = answer["explanation"]["reason_codes"]
+            assert {each["feature"]: each["weight"] for each in reasons} == pytest.approx(pushes)
+            n_with_reasons += 1
+    assert n_with_reasons > 200
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_on_a_card_the_lack_of_what_protects_most_rows_is_a_reason(client, sign):
+    draw = Random(0).random
+    rows = [{"debt": None if draw() < 0.2 else round(draw(), 2), "age": 20 + n % 40} for n in range(1000)]
+    for row in rows:
+        is_sound = row["debt"] is not None and row["debt"] < 0.9
+        row["y"] = draw() < (0.05 if is_sound else 0.6) + 0.2 * (row["age"] < 30)
+    train(client, rows=rows, algorithm="scorecard", params={"points_to_double_odds": 20 * sign})
+    asked = [{"debt": debt, "age": 22} for debt in (None, 0.97, 0.3)]
+    lacking, high, sound = (
+        each["explanation"]["reason_codes"]
+        for each in predict(client, rows=asked, explain=["reason_codes"])["predictions"]
+    )
+    assert [each["feature"] for each in lacking] == [each["feature"] for each in high] == ["debt", "age"]
+    assert (lacking[0]["text"], high[0]["text"][:9]) == ("debt is missing", "debt > 0.")
+    assert [each["feature"] for each in sound] == ["age"]
 
 
 def test_reasons_have_the_words_of_the_dictionary_and_the_policy_rule_leads(client):
@@ -155,3 +178,11 @@ def test_no_counterfactual_changes_a_fixed_feature_or_a_column_of_the_policy(cli
     assert (answer["explanation"]["counterfactuals"][0]["changes"]["age"] >= 18, codes(answer)) == (True, [])
     asked = {"model": "m", "row": SOUND, "explain": ["counterfactuals"], "desired": "aprove"}
     assert "Did you mean 'approve'" in refused(client.post("/predict", json=asked))["detail"]
+
+
+def test_a_row_with_an_error_draws_no_warning_that_its_cell_is_missing(client):
+    train(client, rows=ROWS, ignore=NOT_FEATURES, algorithm="stump")
+    set_policy(client, rules=RULES, bands=BANDS)
+    asked = {"model": "m", "rows": [SOUND | {"age": age} for age in ("abc", None)], "on_error": "row"}
+    _, bad, gap = client.post("/predict", json=asked, headers={"Accept": "text/csv"}).text.splitlines()
+    assert ("missing_for_policy" in bad, "missing_for_policy" in gap) == (False, True)

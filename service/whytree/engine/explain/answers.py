@@ -14,6 +14,7 @@ from whytree.engine.explain.card.contributions import CardContributions
 from whytree.engine.explain.card.counterfactuals import CardCounterfactuals
 from whytree.engine.explain.card.items import CardExplainer
 from whytree.engine.explain.card.reason import CardReason
+from whytree.engine.explain.card.reason_codes import CardReasonCodes
 from whytree.engine.explain.contributions import Contributions
 from whytree.engine.explain.counterfactuals import Counterfactuals
 from whytree.engine.explain.effort import Effort
@@ -21,7 +22,7 @@ from whytree.engine.explain.forms import Forms
 from whytree.engine.explain.part import NO_GOAL, Batch, CounterfactualGoal, Dictionary, Part, Subject
 from whytree.engine.explain.paths import Explainer
 from whytree.engine.explain.reason import Reason
-from whytree.engine.explain.reason_codes import CardReasonCodes, ReasonCodes
+from whytree.engine.explain.reason_codes import ReasonCodes
 from whytree.engine.explain.routes import Headlines, Unseen
 from whytree.engine.explain.shap import Shap
 from whytree.engine.explain.strongest import EnsembleExplainer
@@ -162,7 +163,8 @@ class Answers:
         )
         self._answerer, self._batch, self._unread_warnings = answerer, batch, iter(warnings)
         if self.policy is not None and self.policy.rules and has_gap(batch.cells):
-            self._unread_warnings = chain(self._unread_warnings, _of_gaps(self.policy, batch))
+            of_answered = (each for each in _of_gaps(self.policy, batch) if each[0] not in errors)
+            self._unread_warnings = chain(self._unread_warnings, of_answered)
         self._parts = answerer.parts(explain)
         self._warnings: dict[int, list[Notice]] = {}
         self._explained: dict[str, Sequence[object]] = {}

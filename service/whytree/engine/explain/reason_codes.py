@@ -6,7 +6,6 @@ push is toward the predicted one, and for a number it is upward.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +17,12 @@ from whytree.engine.memos import Lazy
 from whytree.engine.model.arrays import Floats, Positions
 from whytree.engine.model.columns import Column, spell
 from whytree.engine.model.conditions import Condition, describe, holes_apart, merged, named_categories
-from whytree.engine.model.rule_list import rows_meeting
 from whytree.engine.model.rules import Document, RuleBook
 from whytree.workload import US
 
 MOST_REASONS = 4
 _MOST_CATEGORIES_NAMED = 5
-_ROUNDING = 1e-9  # of a row's largest push; anything less is what adding and taking away left over
+ROUNDING = 1e-9  # of a row's largest push; anything less is what adding and taking away left over
 
 
 class Push(NamedTuple):
@@ -49,9 +47,7 @@ class ReasonCodes(Part):
             first = [policy.rules[batch.places.item(row)].reason] if policy and by_rule else []
             reasons = self._worded(batch, row, pushes, first)
             if not reasons and self._is_adverse(batch, row):
-                reasons = self._worded(batch, row, self.shortfalls(batch, row), []) or self._of_band(
-                    batch, row
-                )
+                reasons = self._of_band(batch, row)
             found.append(reasons)
         return found
 
@@ -67,12 +63,8 @@ class ReasonCodes(Part):
                 Push(
                     at, earned.item(at), tuple(each for each in path if each.feature == at and not each.terms)
                 )
-                for at in np.flatnonzero(earned > _ROUNDING * np.abs(earned).max()).tolist()
+                for at in np.flatnonzero(earned > ROUNDING * np.abs(earned).max()).tolist()
             ]
-
-    def shortfalls(self, batch: Batch, row: int) -> list[Push]:
-        """What a row lacks, for one that gets an adverse answer though nothing pushed it there."""
-        return []
 
     def _earned(self, batch: Batch) -> Floats:
         """`[row, feature]`."""
@@ -166,43 +158,3 @@ class ReasonCodes(Part):
     @Lazy
     def _book(self) -> RuleBook:
         return rule_book(self.model)
-
-
-class CardReasonCodes(ReasonCodes):
-    def pushes(self, batch: Batch) -> Iterator[list[Push]]:
-        """A feature pushes if its points count against the row, and by as much as they exceed the usual ones.
-
-        Otherwise a rule that holds for nearly everybody would be everybody's first reason.
-        """
-        card, usual = self.subject.card, self._usual
-        for holds in card.matches(batch.values).tolist():
-            earned, named = np.zeros(len(card.features)), dict[int, Condition]()
-            for premise, points in compress(zip(card.premises, card.points, strict=True), holds):
-                for each in premise:
-                    earned[each.feature] += card.sign * points / len(premise)
-                    if card.sign * points > 0:
-                        named[each.feature] = named.get(each.feature, each).meet(each)
-            pushing = (at for at in named if earned[at] > max(usual[at], 0) + _ROUNDING)
-            yield [Push(at, card.in_units(float(earned[at] - usual[at])), (named[at],)) for at in pushing]
-
-    @Lazy
-    def _usual(self) -> Floats:
-        """Each feature's mean points toward the event, over the training rows."""
-        card, usual = self.subject.card, np.zeros(len(self.model.features))
-        supports = card.stats[:, 0] if card.is_regression else card.stats.sum(axis=1)
-        for premise, points, support in zip(card.premises, card.points, supports, strict=False):
-            usual[[each.feature for each in premise]] += (
-                card.sign * points / len(premise) * support / (supports[-1] or 1)
-            )
-        return usual
-
-    def shortfalls(self, batch: Batch, row: int) -> list[Push]:
-        """The rules that would have lowered the risk, and that the row misses by one condition."""
-        card, values, found = self.subject.card, batch.values[:, row : row + 1].copy(), dict[int, Push]()
-        for rule in card.strongest_first(-card.sign):
-            failed = [each for each in card.premises[rule] if not rows_meeting(each, values).item()]
-            if len(failed) == 1:
-                found.setdefault(
-                    at := failed[0].feature, Push(at, card.in_units(abs(float(card.points[rule]))))
-                )
-        return list(found.values())
