@@ -9,6 +9,7 @@ from sqlalchemy import update
 from tests.api.calls import (
     codes,
     decide,
+    message,
     monitor,
     prune,
     refused,
@@ -224,3 +225,21 @@ def test_a_schedule_starts_one_job_when_it_is_due_and_its_alerts_are_a_gauge(cli
         refused(client.patch("/models/m", json={"monitor": {"every_days": 1}}), 409)["code"]
         == "not_recording"
     )
+
+
+def test_a_class_that_the_version_lacks_counts_as_no_outcome_and_is_named(client, recording):
+    set_policy(client, bands=BANDS)
+    pending, blank = (
+        store(client, [row | ({"y": label} if at % 2 else {}) for at, row in enumerate(loans(900, seed=2))])
+        for label in ("pending", None)
+    )
+    found, expected = (monitor(client, version=2, dataset=each) for each in (pending, blank))
+    assert {name: found[name] for name in FIGURES} == {name: expected[name] for name in FIGURES}
+    assert message(found, "unseen_class").startswith("450 rows count as having no outcome")
+    found, expected = (
+        client.post("/policy/preview", json={"model": "m", "bands": BANDS, "dataset": each}).json()
+        for each in (pending, blank)
+    )
+    assert found["actions"] == expected["actions"]
+    assert "no action's rate" in message(found, "unseen_class")
+    assert message(client.get(f"/models/m/diff?from=1&to=2&dataset={pending}").json(), "unseen_class")

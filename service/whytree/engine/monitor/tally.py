@@ -103,12 +103,16 @@ class Tally:
         )
         self.features = [np.zeros(bins.size) for bins in binning.features]
         self.answers = np.zeros(binning.answers.size)
-        self.n_rows = self.n_outcomes = 0
+        self.n_rows = self.n_outcomes = self.n_of_new_class = 0
         self.n_unseen, self.n_outside = np.zeros((2, len(model.features)), dtype=np.int64)
         self._stride = max(ceil(most_rows * max(len(model.class_keys), 1) / _MOST_OUTPUTS_KEPT), 1)
         self._kept: list[Kept] = []
 
     def add(self, rows: Observed) -> None:
+        """A class that the model lacks, such as `pending`, is no outcome: it may be the event misspelt."""
+        if not self.model.is_regression and (is_new := rows.targets < 0).any():
+            self.n_of_new_class += int(is_new.sum())
+            rows = rows._replace(targets=np.where(is_new, np.nan, rows.targets))
         self._add_cells(rows)
         amounts = amounts_of(self.model, rows.outputs, rows.targets, rows.weights)
         _add_up(self.overall, amounts, rows.periods, 0)

@@ -1,6 +1,7 @@
 """How many of a dataset's rows get each action, and how those rows turned out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from whytree.operations.datasets.storing import stream_rows
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.serving.answering import Options, answer
 from whytree.operations.serving.scored_rows import bind_stored, rows_at_once
-from whytree.problems import Invalid, listing
+from whytree.problems import Invalid, listing, notice
 from whytree.store.datasets import Dataset
 from whytree.tables.binding.frames import bind_frame
 from whytree.tables.binding.rows import Bound
@@ -36,8 +37,8 @@ class Volumes(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, groups: Ints, n_groups: int, targets: Floats, weights: Floats) -> "Volumes":
-        """A target is NaN where it is not known."""
-        is_known = ~np.isnan(targets)
+        """A target is NaN where it is not known. A new class counts as not known either."""
+        is_known = ~np.isnan(targets) if model.is_regression else targets >= 0
         amounts = np.nan_to_num(targets) if model.is_regression else targets == model.positive_class
         return cls(
             *(
@@ -108,4 +109,11 @@ def bind_targets(version: LoadedVersion, stored: StoredRows) -> Bound:
         stored.read_by(columns, notation), columns, ParseContext(notation), first_row=stored.first_row
     )
     bound.values[0, [row for row, _ in bound.unseen]] = -1
-    return bound
+    if not bound.unseen:
+        return bound
+    target = version.model.target
+    message = (
+        f"In some rows '{target.name}' is none of {listing(target.categories)}. No answer is right for "
+        "those, and they count in no action's rate."
+    )
+    return replace(bound, read_warnings=[*bound.read_warnings, notice("unseen_class", message, target.name)])

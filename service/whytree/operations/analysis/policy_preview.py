@@ -45,7 +45,7 @@ def preview(service: Service, request: Request) -> dict[str, Any]:
             Budget(session, [version], dataset, service.settings.max_work_seconds, 0, task="Deciding")
     counted = dict.fromkeys(("dataset", "actions", "rules", "bands", "distribution"))
     if dataset is not None and version.policy is not None:
-        counted = {"dataset": dataset.id, **_counted(service, version, version.policy, dataset)}
+        counted = {"dataset": dataset.id, **_counted(service, version, version.policy, dataset, warnings)}
     return {"model": version.model_name, "version": version.number, **fields, **counted, "warnings": warnings}
 
 
@@ -74,16 +74,14 @@ def _dataset(
     return None
 
 
-def _counted(service: Service, version: LoadedVersion, policy: Policy, dataset: Dataset) -> Document:
-    parts = [
-        (
-            answers.places,
-            policy.measures(answers.outputs, answers.scores).copy(),
-            bind_targets(version, stored).values[0],
-            _weights(version, stored),
-        )
-        for stored, answers in decided(service, version, dataset)
-    ]
+def _counted(
+    service: Service, version: LoadedVersion, policy: Policy, dataset: Dataset, warnings: list[Notice]
+) -> Document:
+    parts = []
+    for stored, answers in decided(service, version, dataset):
+        labels, measured = bind_targets(version, stored), policy.measures(answers.outputs, answers.scores)
+        warnings.extend([each for each in labels.read_warnings if each not in warnings])
+        parts.append((answers.places, measured.copy(), labels.values[0], _weights(version, stored)))
     places, measures, targets, weights = map(np.concatenate, zip(*parts, strict=True))
     volumes, distribution = Volumes.of(version.model, places, len(policy.outcomes), targets, weights), None
     bands = [

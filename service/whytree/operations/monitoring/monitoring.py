@@ -40,7 +40,7 @@ from whytree.operations.registry.lookup import (
     pinned_version,
 )
 from whytree.operations.training.version_rows import find_scorable
-from whytree.problems import Notice, notice
+from whytree.problems import Notice, listing, notice
 from whytree.store.base import new_id, utc_now
 from whytree.store.models import Model
 from whytree.store.monitorings import Monitoring
@@ -114,7 +114,13 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
             {"start": _written(datetime.fromtimestamp(start, UTC)), **figures}
             for start, figures in zip(source.starts, comparison.periods(), strict=False)
         ],
-        "warnings": [*_of_missing(now), *source.warnings, *warnings],
+        "warnings": [
+            *_of_new_classes(now, "rows"),
+            *_of_new_classes(baseline.rows, "rows of the baseline"),
+            *_of_missing(now),
+            *source.warnings,
+            *warnings,
+        ],
     }
 
     def commit(session: Session) -> dict[str, Any]:
@@ -169,13 +175,23 @@ def _starts(extent: Extent) -> range:
     return range(first - (first - _A_MONDAY) % min(step, _WEEK), last + 1, step)
 
 
+def _of_new_classes(tally: Tally, noun: str) -> list[Notice]:
+    if not tally.n_of_new_class:
+        return []
+    target = tally.model.target
+    message = (
+        f"{tally.n_of_new_class:,} {noun} count as having no outcome, since their '{target.name}' is none of "
+        f"{listing(target.categories)}."
+    )
+    return [notice("unseen_class", message, target.name)]
+
+
 def _of_missing(now: Tally) -> list[Notice]:
     if now.n_outcomes == now.n_rows:
         return []
     message = (
         f"{now.n_rows - now.n_outcomes:,} of {now.n_rows:,} rows have no outcome. Rates and scores "
-        "are those of "
-        "the others, and a case that was declined may never get one."
+        "are those of the others, and a case that was declined may never get one."
     )
     return [notice("missing_outcomes", message)]
 
