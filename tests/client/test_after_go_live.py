@@ -48,7 +48,7 @@ def test_from_recorded_decisions_to_a_retrained_version_and_its_report(whytree, 
     )
 
     assert run("decisions", "lender", "--dataset", "month").stdout == "month: 399 rows, 399 with an outcome\n"
-    assert "so-far: 1899 rows" in run("append", "lent", "month", "--name", "so-far").stdout
+    assert "so-far: 1899 rows" in run("append", "lent", "month", "--name", "so-far", "--shared-only").stdout
     run("split", "so-far", "--order-by", "applied", "--at", "train=2024-09-30", "test")
     parts = whytree.datasets.split(
         "so-far", until={"train": date(2024, 9, 30), "test": None}, order_by="applied"

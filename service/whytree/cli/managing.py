@@ -109,11 +109,12 @@ def retype(client: Client, dataset: str, types: Iterable[str], as_json: bool, **
 @click.command()
 @click.argument("datasets", nargs=-1, required=True)
 @click.option("--name", help="The new dataset's name.")
+@click.option("--shared-only", is_flag=True, help="Leave out the columns that some of them lack.")
 @calling.as_json
 @calling.calls_service
-def append(client: Client, datasets: list[str], as_json: bool, name: str | None = None) -> None:
+def append(client: Client, datasets: list[str], as_json: bool, **options: Any) -> None:
     """Make one dataset of the rows of several DATASETS."""
-    _show_dataset(client.datasets.append(datasets, name), as_json)
+    _show_dataset(client.datasets.append(datasets, **options), as_json)
 
 
 @click.command()

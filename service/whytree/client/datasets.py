@@ -75,9 +75,12 @@ class Datasets(Routes):
         fields = given(parts=parts, stratify=stratify, order_by=order_by, group=group, seed=seed, name=name)
         return dict(self._connection.call("POST", path("datasets", dataset, "split"), fields)["datasets"])
 
-    def append(self, datasets: Sequence[str], name: str | None = None) -> Document:
-        """A new dataset with the rows of them all."""
-        return self._connection.call("POST", "/datasets/append", given(datasets=list(datasets), name=name))
+    def append(
+        self, datasets: Sequence[str], name: str | None = None, *, shared_only: bool = False
+    ) -> Document:
+        """A new dataset with the rows of them all. `shared_only` leaves out the columns that some lack."""
+        fields = given(datasets=list(datasets), name=name, shared_only=shared_only)
+        return self._connection.call("POST", "/datasets/append", fields)
 
     def gains(self, dataset: str, target: str, *, where: Sequence[str] = ()) -> Document:
         return self._connection.get(path("datasets", dataset, "gains"), target=target, where=where)

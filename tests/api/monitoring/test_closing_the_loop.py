@@ -109,6 +109,14 @@ def test_datasets_that_disagree_are_not_appended(client, other, cause):
     assert (problem["code"], cause in problem["detail"]) == ("columns_differ", True), problem
 
 
+def test_columns_that_some_datasets_lack_can_be_left_out(client):
+    first = ("id,a,b\n01,1.50,x\n02,2,y\n", {"type": "id:categorical"})
+    whole = append(client, first, ("B,at,a\nz,2024-01-01,3\n", {}), shared_only=True).json()
+    assert rows_of(client, whole["id"]) == [{"a": 1.5, "b": "x"}, {"a": 2, "b": "y"}, {"a": 3, "b": "z"}]
+    assert whole["read_as"]["types"] == {}
+    assert "no column in common" in refused(append(client, first, ("c\n1\n", {}), shared_only=True))["detail"]
+
+
 def test_a_split_at_a_date_takes_in_the_whole_of_that_day(client):
     moments = [
         f"2024-{month:02}-{day}T{hour}:00:00Z" for month in (3, 1, 2) for day in (15, 28) for hour in (10, 23)

@@ -117,7 +117,7 @@ def retype_dataset(asked: dict[str, Any], ref: str) -> tuple[Dataset, int, dict[
 def append_datasets(asked: dict[str, Any]) -> tuple[Dataset, int, dict[str, str]]:
     """Make one dataset of the rows of several
 
-    Their columns must agree in name and type, in any order.
+    Their columns must agree in name and type, in any order. `shared_only` leaves out those that some lack.
     """
     return _stored(*appending.append_datasets(current_service(), **asked, idempotency=sent_idempotency()))
 

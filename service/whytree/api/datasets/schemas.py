@@ -4,7 +4,17 @@ from typing import Any, get_args
 
 from marshmallow import ValidationError, fields, validate, validates_schema
 
-from whytree.api.common.schemas import Integer, Name, Number, PageQuery, Schema, Time, WarningSchema, about
+from whytree.api.common.schemas import (
+    Boolean,
+    Integer,
+    Name,
+    Number,
+    PageQuery,
+    Schema,
+    Time,
+    WarningSchema,
+    about,
+)
 from whytree.api.common.uploads import ReadOptionsSchema
 from whytree.engine.model.columns import ColumnType
 from whytree.tables.date_spelling import DateOrder
@@ -142,6 +152,7 @@ class AppendSchema(Schema):
         metadata=about("Their ids or names, in order."),
     )
     name = Name(metadata=about("The new dataset's."))
+    shared_only = Boolean(metadata=about("Leave out the columns that some of them lack."))
 
 
 class PartSchema(Schema):

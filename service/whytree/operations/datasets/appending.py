@@ -40,14 +40,18 @@ class _Piece(NamedTuple):
 
 
 def append_datasets(
-    service: Service, datasets: Sequence[str], name: str | None = None, idempotency: Idempotency | None = None
+    service: Service,
+    datasets: Sequence[str],
+    name: str | None = None,
+    *,
+    shared_only: bool = False,
+    idempotency: Idempotency | None = None,
 ) -> tuple[Dataset, bool]:
     """As `add_dataset`. The columns have the names and the order of the first."""
     limits = Limits.of(service.settings)
     with service.database.read() as session:
         parts = [storing.find_dataset(session, ref) for ref in datasets]
-        names = [column["name"] for column in parts[0].columns]
-        stored_as = [_matched(names, parts[0], part) for part in parts]
+        names, stored_as = _columns(parts, shared_only=shared_only)
         limits.check_rows(sum(part.n_rows for part in parts))
         limits.check_unpacked(n_cells=sum(map(storing.n_cells, parts)))
         limits.check_columns(len(names))
@@ -106,19 +110,32 @@ def _differ(detail: str) -> Invalid:
     return Invalid("columns_differ", detail, field="datasets")
 
 
-def _matched(names: list[str], first: Dataset, part: Dataset) -> dict[str, str]:
-    stored_as = match_names(names, own := [column["name"] for column in part.columns])
+def _columns(parts: list[Dataset], *, shared_only: bool) -> tuple[list[str], list[dict[str, str]]]:
+    """The names of the whole, and what each part calls those."""
+    names = _names(parts[0])
+    found = [match_names(names, _names(part)) for part in parts]
+    for part, stored_as in () if shared_only else zip(parts, found, strict=True):
+        _check_same_columns(parts[0], part, stored_as)
+    if not (shared := [name for name in names if all(name in each for each in found)]):
+        raise _differ("The datasets have no column in common.")
+    return shared, [{name: each[name] for name in shared} for each in found]
+
+
+def _names(dataset: Dataset) -> list[str]:
+    return [column["name"] for column in dataset.columns]
+
+
+def _check_same_columns(first: Dataset, part: Dataset, stored_as: dict[str, str]) -> None:
     taken = set(stored_as.values())
     odd = {
-        "lacks": [name for name in names if name not in stored_as],
-        "also has": [name for name in own if name not in taken],
+        "lacks": [name for name in _names(first) if name not in stored_as],
+        "also has": [name for name in _names(part) if name not in taken],
     }
     if faults := [f"{verb} {listing(each, most=20)}" for verb, each in odd.items() if each]:
         raise _differ(
             f"Beside '{_title(first)}', dataset '{_title(part)}' {' and '.join(faults)}. The "
-            "columns must agree."
+            "columns must agree. To keep those that all have, set 'shared_only'."
         )
-    return stored_as
 
 
 def _pieces(
@@ -175,8 +192,7 @@ def _check_alike(name: str, pieces: list[_Piece]) -> None:
             if lack_percent_sign(as_floats(cells.drop_nulls()), shares.min(), shares.max()).any():
                 raise _differ(
                     f"'{name}' is in percent in '{signed[0].title}', and '{piece.title}' has numbers "
-                    "that only make "
-                    "sense with that sign. Add it, and upload that one again."
+                    "that only make sense with that sign. Add it, and upload that one again."
                 )
 
 
@@ -232,8 +248,8 @@ def _read_as(parts: list[Dataset], stored_as: list[dict[str, str]]) -> dict[str,
         own[name]: kind
         for part, own in zip(parts, names, strict=True)
         for name, kind in part.read_as["types"].items()
+        if name in own
     }
-    first: dict[str, Any] = {
-        key: parts[0].read_as[key] for key in ("format", "weight") if key in parts[0].read_as
-    }
+    kept = ("format", "weight") if parts[0].read_as.get("weight") in stored_as[0] else ("format",)
+    first: dict[str, Any] = {key: parts[0].read_as[key] for key in kept if key in parts[0].read_as}
     return {**first, **notation.read_as(), "types": types}
