@@ -52,16 +52,18 @@ def url(running):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if any(examples(page)) or python_examples(page)],
+    [page for page in PAGES[1:] if any(examples(page)) or python_examples(page)],
     ids=lambda page: page.name,
 )
 def test_examples_print_what_the_page_shows(page, url, tmp_path, monkeypatch):
+    """The guide goes on from the README, so both run on one service."""
+    earlier = examples(PAGES[0]) if page.name == "guide.md" else ()
     (tmp_path / "examples").symlink_to(PROJECT / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("WHYTREE_URL", url)
     monkeypatch.delenv("WHYTREE_KEY", raising=False)
-    for command, shown in examples(page):
+    for command, shown in [*earlier, *examples(page)]:
         script = command.replace("localhost:8000", url.removeprefix("http://"))
         printed = subprocess.check_output(script, shell=True, text=True)
         pattern = ".*?".join(re.escape(part) for part in shown.strip().split("…"))
