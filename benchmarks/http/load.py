@@ -161,9 +161,10 @@ def load(server: Server, requests: Sequence[object], n_connections: int = 4, sec
     )
 
 
-def load_arrow(server: Server, model: str, rows: pl.DataFrame) -> Load:
+def load_arrow(server: Server, model: str, rows: pl.DataFrame, seconds: int) -> Load:
     """As `load`, with an Arrow stream each way."""
-    return _load(server, f"/predict?model={model}", ARROW, [rows.write_ipc_stream(None).getvalue()], 4, 3)
+    stream = rows.write_ipc_stream(None).getvalue()
+    return _load(server, f"/predict?model={model}", ARROW, [stream], 4, seconds)
 
 
 def _load(

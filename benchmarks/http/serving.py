@@ -22,6 +22,8 @@ THEIR_BATCH, THEIR_PLAIN = "Hand-written, 1,000 rows", "Hand-written, 1,000 rows
 BATCH, PLAIN = "1,000 rows", "1,000 rows with `explain: false`"
 BY_ARROW = "1,000 rows by Arrow, with their rules"
 MIXED, MIXED_BY_ARROW = "1,000 mixed rows", "1,000 mixed rows by Arrow"
+# The machine's speed drifts within seconds, so many short turns give steadier ratios than a few long ones.
+_TURNS_A_ROUND = 4
 # Whose rate is divided by whose, and the least that the ratio may be.
 GOALS = [
     (TREE, BARE, 0.75),
@@ -82,10 +84,10 @@ def _measure(n_rounds: int) -> dict[str, list[Load]]:
         rows, mixed = (each.drop("y").head(1000) for each in (table, _mixed(table)))
         with _handwritten(table, n_leaves) as theirs:
             loads = {
-                BARE: (bare, singles),
                 THEIRS: (theirs, singles),
-                TREE: (ours, singles),
                 POLICY: (ours, one_by_one("decided", table)),
+                BARE: (bare, singles),
+                TREE: (ours, singles),
                 CARD: (ours, one_by_one("card", table)),
                 FOREST: (ours, one_by_one("random_forest", table)),
                 BOOSTED: (ours, one_by_one("gradient_boosting", table)),
@@ -95,10 +97,10 @@ def _measure(n_rounds: int) -> dict[str, list[Load]]:
                 PLAIN: (ours, [plain]),
                 MIXED: (ours, [{"model": "mixed", "rows": mixed.to_dicts()}]),
             }
-            entrants = {name: partial(load, *each) for name, each in loads.items()}
-            entrants[BY_ARROW] = partial(load_arrow, ours, "tree", rows)
-            entrants[MIXED_BY_ARROW] = partial(load_arrow, ours, "mixed", mixed)
-            return alternate(entrants, n_rounds)
+            entrants = {name: partial(load, *each, seconds=1) for name, each in loads.items()}
+            entrants[BY_ARROW] = partial(load_arrow, ours, "tree", rows, seconds=1)
+            entrants[MIXED_BY_ARROW] = partial(load_arrow, ours, "mixed", mixed, seconds=1)
+            return alternate(entrants, _TURNS_A_ROUND * n_rounds)
 
 
 def run(n_rounds: int) -> list[Target]:
