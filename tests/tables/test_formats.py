@@ -3,6 +3,7 @@ import json
 import os
 from datetime import date, datetime
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -178,3 +179,42 @@ def test_row_numbers_and_numeric_ids_are_left_out():
         "column_1",
         "customerId",
     ]
+
+
+@pytest.mark.parametrize(
+    "reorder", [lambda frame: frame[frame["x"] > 2], lambda frame: frame.sample(frac=1, random_state=0)]
+)
+def test_the_index_that_pandas_writes_is_left_out_whatever_became_of_its_order(reorder):
+    frame = reorder(pd.DataFrame({"x": [n % 7 for n in range(60)], "y": ["a"] * 30 + ["b"] * 30}))
+    assert [column["looks_like_id"] for column in read(frame.to_csv()).columns] == [True, False, False]
+    assert not read(frame.to_csv(header=False), header_row=0).columns[0]["looks_like_id"]
+
+
+def as_json(rows):
+    return json.dumps([dict(zip(rows[0], row, strict=True)) for row in rows[1:]])
+
+
+@pytest.mark.parametrize("write", [lambda rows: xlsx(data=rows), as_json])
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            [["82.544", "0,77"], ["61.930", "2,33"], ["1.200", 1.234]],
+            [(82544, 0.77), (61930, 2.33), (1200, 1.234)],
+        ),
+        ([["1,250", 1], ["2,5", 2], ["1.500", 3], [1.234, 4]], [(1.25, 1), (2.5, 2), (1500, 3), (1.234, 4)]),
+        ([["1.250", 0.5], [2.5, 1.5], [1.234, 2.5]], [(1.25, 0.5), (2.5, 1.5), (1.234, 2.5)]),
+    ],
+)
+def test_text_among_real_numbers_goes_by_its_own_decimal_mark(write, rows, expected):
+    assert read(write([["a", "b"], *rows])).frame.rows() == expected
+
+
+def test_text_among_real_dates_shows_its_own_order():
+    days = read(xlsx(data=[["day"], ["01/02/2024"], ["25/02/2024"], [date(2024, 3, 4)]])).frame["day"]
+    assert days.dt.date().to_list() == [date(2024, 2, 1), date(2024, 2, 25), date(2024, 3, 4)]
+
+
+def test_a_zone_with_no_name_is_read():
+    moments = pd.DataFrame({"at": pd.to_datetime(["2024-01-01T10:00+05:30"])})
+    assert read(moments.to_parquet()).frame.rows() == [(datetime(2024, 1, 1, 4, 30),)]

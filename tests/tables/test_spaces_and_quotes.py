@@ -62,6 +62,14 @@ def test_the_fullest_rows_of_a_printed_frame_have_no_double_space():
     assert read(frame.to_string(index=False)).frame.to_dict(as_series=False) == frame.to_dict("list")
 
 
+@pytest.mark.parametrize("towns", [["New York", "Lyon", "San Jose"], ["New York", "San Jose"]])
+def test_the_first_words_of_a_first_column_are_no_row_names(towns):
+    frame = pd.DataFrame(
+        {"city": towns * 6, "n": range(6 * len(towns)), "fate": ["kept", "left"] * 3 * len(towns)}
+    )
+    assert read(frame.to_string(index=False)).frame.to_dict(as_series=False) == frame.to_dict("list")
+
+
 @given(seed=st.integers(0, 10**6))
 def test_what_pandas_prints_reads_back(seed):
     draw, n_rows = random.Random(seed), random.Random(seed).randint(6, 40)

@@ -133,6 +133,6 @@ def test_a_numeric_marker_covers_its_other_spellings():
 
 def test_what_the_format_knows_is_not_guessed():
     assert outcome(["1", "2"], facts={"declared": {"a": "categorical"}}) == (["1", "2"], [])
-    assert outcome(["1.234"], decimal=",", facts={"machine_written": {"a"}}) == ([1.234], [])
+    assert outcome(["1.234"], decimal=",", facts={"machine_written": {"a": None}}) == ([1.234], [])
     assert outcome([12.0, nan], types={"a": "categorical"}) == (["12", None], [])
     assert outcome(["TRUE", "False", "NA"]) == outcome([True, False, None]) == ([True, False, None], [])

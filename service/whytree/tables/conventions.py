@@ -39,7 +39,7 @@ class ParseContext:
     notation: Notation = NO_NOTATION
     options: ReadOptions = field(default_factory=ReadOptions)
     has_semicolons: bool = False
-    machine_written: frozenset[str] = frozenset()
+    machine_written: Mapping[str, pl.Series | None] = field(default_factory=dict)
     is_stored: bool = True
 
     @classmethod
@@ -81,19 +81,20 @@ def choose_conventions(
 ) -> dict[str, Convention]:
     """A convention for each column, given its cells and the type that they are to have."""
     written = {
-        name: (cells, kind)
+        name: (texts, kind)
         for name, (cells, kind) in columns.items()
-        if cells.dtype == pl.String and name not in context.machine_written
+        if cells.dtype == pl.String and (texts := context.machine_written.get(name, cells)) is not None
     }
     marks = {name: _marks_shown(cells) for name, (cells, kind) in written.items() if kind == "numeric"}
     orders = {name: _order_shown(cells) for name, (cells, kind) in written.items() if kind == "date"}
     table_mark = unanimous(mark for each in marks.values() if not each.is_weak for mark in each.shown)
     table_order = unanimous(orders.values()) or context.notation.date_order
-    # A workbook's date column may hold typed text among its real dates.
     settled = dict.fromkeys(columns, Convention(date_order=context.options.date_order))
     for name, order in orders.items():
         settled[name] = Convention(date_order=context.options.date_order or order or table_order)
     for name, (shown, ambiguous_cell, is_weak) in marks.items():
+        if name in context.machine_written and not written[name][0].str.contains(EITHER_WAY).any():
+            continue  # its text needs no mark, and a comma would turn the real number 1.234 into 1234
         mark = context.options.decimal or unanimous(shown) or (None if shown else table_mark)
         if ambiguous_cell is None or context.options.decimal or (mark and not (shown and is_weak)):
             settled[name] = Convention(mark)

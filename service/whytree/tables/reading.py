@@ -100,7 +100,7 @@ def _read_text(
 def _binary_format(start: bytes) -> Format | None:
     for what, pattern in _UNSUPPORTED_STARTS.items():
         if re.match(pattern, start):
-            raise Invalid("unsupported_format", f"The file is {what}. Send it as CSV or xlsx.")
+            raise Invalid("unsupported_format", f"The file is {what}. Send it as CSV, xlsx or Parquet.")
     if is_stream(start):
         return "arrow"
     if start.startswith(b"PK\x03\x04"):
@@ -156,7 +156,9 @@ def _tidied(cells: Cells, options: ReadOptions) -> Cells:
         sent=sent,
         spellings={names[name]: texts for name, texts in cells.spellings.items()},
         declared={names[name]: kind for name, kind in cells.declared.items()},
-        machine_written=frozenset(names[name] for name in cells.machine_written if name in names),
+        machine_written={
+            names[name]: texts for name, texts in cells.machine_written.items() if name in names
+        },
     )
 
 

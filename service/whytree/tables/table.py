@@ -45,9 +45,10 @@ class Cells:
     """A table of any format as String columns, or as Float64, Boolean and Datetime (ms, UTC) ones where
     the reader is sure of them. `read_as` holds the decisions taken, as plain data.
 
-    `declared` has the types that the format states. In `machine_written` columns, numbers and dates were
-    real ones in the file, so no guess at a decimal mark or a date order applies. In `marked` columns, a
-    number that `missing` names has been blanked. `has_bare_na` if the file quotes its text, but never NA.
+    `declared` has the types that the format states. `machine_written` has the columns with real numbers or
+    dates, each with any text among those: only that shows a decimal mark or a date order, or needs one. In
+    `marked` columns, a number that `missing` names has been blanked. `has_bare_na` if the file quotes its
+    text, but never NA.
 
     `sent` is the frame before its cells were trimmed and its markers blanked. Where a CSV file's numbers
     came as Float64, `spellings` has the text of those that would be written back in another way.
@@ -60,7 +61,7 @@ class Cells:
     read_as: dict[str, Any]
     warnings: list[Notice]
     declared: Mapping[str, ColumnType] = field(default_factory=dict)
-    machine_written: frozenset[str] = frozenset()
+    machine_written: Mapping[str, pl.Series | None] = field(default_factory=dict)
     marked: frozenset[str] = frozenset()
     has_bare_na: bool = False
     sent: pl.DataFrame = field(default_factory=pl.DataFrame)

@@ -5,6 +5,7 @@ from datetime import date
 from decimal import Decimal
 from random import Random
 
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
@@ -185,7 +186,7 @@ def test_a_small_stream_that_stands_for_a_huge_table_is_refused(client, make):
 
 @pytest.mark.parametrize("compression", [None, "zstd"])
 def test_a_damaged_stream_is_read_or_refused(compression):
-    label = pa.array(["a", "b", None]).dictionary_encode()
+    label = pa.array(pd.Categorical(["a", "b", None]))
     table = pa.table({"x": [1.0, None, 3.0], "text": ["a", None, "ccc"], "label": label})
     whole, draw, n_refused = stream(table, 2, compression=compression), Random(0), 0
     for _ in range(1500):
@@ -196,6 +197,25 @@ def test_a_damaged_stream_is_read_or_refused(compression):
         except Problem:
             n_refused += 1
     assert 100 < n_refused < 1400
+
+
+def test_gaps_among_the_categories_of_pandas_are_gaps():
+    labels, codes = ["a", None, "b"] * 100, [None if n % 7 == 0 else f"c{n}" for n in range(300)]
+    texts = [f"a text that is too long for a view {n}" for n in range(300)]
+    table = pa.table(
+        {
+            "nothing": pa.nulls(300),
+            "text": texts,
+            "view": pa.array(texts, pa.string_view()),
+            "label": pa.array(pd.Categorical(labels)),
+            "n": range(300),
+            "code": pa.array(pd.Categorical(codes)),
+        }
+    )
+    frame = cells_from_stream(stream(table, 128), ReadOptions()).frame
+    assert frame.to_dict(as_series=False) == table.to_pydict()
+    with pytest.raises(Problem, match="'label' has gaps"):
+        cells_from_stream(stream(table, compression="zstd"), ReadOptions())
 
 
 def test_few_rows_are_read_as_many_are(client):

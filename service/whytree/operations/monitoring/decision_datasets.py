@@ -66,7 +66,7 @@ def run(service: Service, payload: Payload, progress: Progress) -> Commit:
         raise no_decisions(period)
     frame = pl.DataFrame({name: _joined(parts, name) for name in names})
     types = {each.name: each.type for each in (*live.inputs.columns, target) if each.name in names}
-    cells = Cells(frame, {"format": "json"}, [], machine_written=frozenset(types))
+    cells = Cells(frame, {"format": "json"}, [], machine_written=dict.fromkeys(types))
     table = type_cells(cells, ReadOptions(limits=limits), live.notation, types)
     # So that a version that is trained on these rows reads later ones as the live one does.
     table = replace(table, read_as=table.read_as | live.notation.read_as())

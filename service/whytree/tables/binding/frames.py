@@ -72,7 +72,8 @@ def bind_frame(
         for column in columns
         if column.is_ordered and column.name in sent_as and column.name not in copied
     }
-    by_machine = frozenset(name for name in sent_as if sent_as[name] in context.machine_written)
+    real = context.machine_written
+    by_machine = {name: real[sent_as[name]] for name in ordered if sent_as[name] in real}
     conventions = choose_conventions(ordered, replace(context, machine_written=by_machine))
     unseen, absent = {}, []
     read_warnings: list[Notice] = []

@@ -23,7 +23,7 @@ def columns_of(names: str, rows: Sequence[str]) -> list[Span]:
         """For two that one space parts."""
         if not _overlaps(span, named):  # it begins the next column instead, where names stand at the right
             return not (last[1] in name_ends and span[1] + 1 in starts)
-        is_named = _overlaps(last, named) or len(columns) == 1  # R gives the rows' own names no name
+        is_named = _overlaps(last, named) or (len(columns) == 1 and _names_rows(last, rows))
         return not (is_named and _overlaps(last, filled) and _overlaps(span, filled))
 
     for span in spans:
@@ -57,6 +57,12 @@ def cells_under(columns: Sequence[Span], line: str) -> list[str] | None:
         cells[place] = f"{cells[place]} {word[0]}".lstrip()
         previous, previous_end = place, end
     return [cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell for cell in cells]
+
+
+def _names_rows(span: Span, rows: Sequence[str]) -> bool:
+    """R gives no name to the rows' own names. Every row has one, and no two the same."""
+    cells = {row.expandtabs()[slice(*span)].strip() for row in rows}
+    return len(cells - {""}) == len(rows)
 
 
 def _reach(word: Span, columns: Sequence[Span]) -> tuple[int, int]:

@@ -61,7 +61,9 @@ def read_arff(path: Path, limits: Limits) -> Cells:
     if any(weights):
         weight = next(name for n in count() if (name := "row_weight" + "_" * n) not in columns)
         columns[weight], declared[weight] = pl.Series(weights, dtype=pl.String).fill_null("1"), "numeric"
-    return Cells(pl.DataFrame(columns), {"format": "arff"}, [], declared, frozenset(columns), weight=weight)
+    return Cells(
+        pl.DataFrame(columns), {"format": "arff"}, [], declared, dict.fromkeys(columns), weight=weight
+    )
 
 
 def _without_weights(lines: Iterable[str], weights: list[str | None]) -> Iterator[str]:

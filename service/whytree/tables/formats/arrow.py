@@ -6,6 +6,7 @@ import struct
 import polars as pl
 
 from whytree.problems import Invalid
+from whytree.tables.formats.arrow_gaps import with_gaps_zeroed
 from whytree.tables.formats.arrow_outline import MARK, check_stream
 from whytree.tables.formats.typed_columns import cells_of_frame, is_text, text_bytes, with_row_names
 from whytree.tables.limits import Limits
@@ -18,7 +19,7 @@ is_stream = re.compile(re.escape(MARK) + rb"...\x00", re.DOTALL).match
 def read_arrow(content: bytes, limits: Limits) -> Cells:
     try:
         check_stream(content, limits)
-        frame = pl.read_ipc_stream(content)
+        frame = _frame(content)
         if any(map(is_text, dtypes := frame.dtypes)):  # many cells may share the bytes of one long text
             # Polars' estimate counts every cell of a string, but each category only once.
             is_coded = any(type(dtype) in (pl.Categorical, pl.Enum) for dtype in dtypes)
@@ -31,3 +32,12 @@ def read_arrow(content: bytes, limits: Limits) -> Cells:
         cause = str(error).partition("\n")[0]
         raise Invalid("malformed_file", f"The file cannot be read as an Arrow stream ({cause}).") from error
     return with_row_names(cells, "arrow")
+
+
+def _frame(content: bytes) -> pl.DataFrame:
+    try:
+        return pl.read_ipc_stream(content)
+    except pl.exceptions.ComputeError as error:
+        if "dictionary key" not in str(error):
+            raise
+    return pl.read_ipc_stream(with_gaps_zeroed(content))

@@ -17,7 +17,7 @@ from whytree.tables.limits import Limits
 MARK = b"\xff\xff\xff\xff"  # begins each message
 
 # The numbers of Arrow's Message.fbs and Schema.fbs.
-_SCHEMA, _DICTIONARY, _BATCH = 1, 2, 3
+SCHEMA, DICTIONARY, BATCH = 1, 2, 3
 _NESTED_TYPES = frozenset([12, 13, 14, 16, 17, 21, 25, 26])
 _OTHER_TYPES = {11: "interval", 22: "run-end encoded"}
 _DECIMAL, _DECIMAL_BITS = 7, 128
@@ -26,7 +26,7 @@ _CELLS_PER_BATCH, _CELLS_PER_ARRAY = 100, 25
 _MOST_BYTES_REMEMBERED = 20_000
 
 
-class _Table(NamedTuple):
+class FlatTable(NamedTuple):
     """Of FlatBuffers: its fields are found by their number."""
 
     data: bytes
@@ -43,8 +43,8 @@ class _Table(NamedTuple):
         offset = self._read("<H", offsets + own) if own < self._read("<H", offsets) else 0
         return self.start + offset if offset else None
 
-    def _followed(self, at: int) -> "_Table":
-        return _Table(self.data, at + self._read("<I", at))
+    def _followed(self, at: int) -> "FlatTable":
+        return FlatTable(self.data, at + self._read("<I", at))
 
     def has(self, field: int) -> bool:
         return self._place(field) is not None
@@ -52,7 +52,7 @@ class _Table(NamedTuple):
     def number(self, field: int, code: str, default: int = 0) -> int:
         return default if (at := self._place(field)) is None else self._read(code, at)
 
-    def table(self, field: int) -> "_Table":
+    def table(self, field: int) -> "FlatTable":
         if (at := self._place(field)) is None:
             raise struct.error("a header lacks a part")
         return self._followed(at)
@@ -66,7 +66,7 @@ class _Table(NamedTuple):
             raise struct.error("a list is longer than its header")
         return range(first, stop, size)
 
-    def tables(self, field: int) -> Iterator["_Table"]:
+    def tables(self, field: int) -> Iterator["FlatTable"]:
         return map(self._followed, self.places(field, 4))
 
     def content(self, field: int, size: int = 1) -> bytes:
@@ -84,19 +84,19 @@ def check_stream(content: bytes, limits: Limits) -> None:
     """Raises `struct.error` if it is not whole."""
     n_rows = n_cells = n_bytes = 0
     n_labels = Counter[int]()
-    for place, (message, body) in enumerate(_messages(content)):
+    for place, (message, body) in enumerate(messages_in(content)):
         kind, header = message.number(1, "<B"), message.table(2)
-        if (kind == _SCHEMA) != (place == 0) or kind not in (_SCHEMA, _DICTIONARY, _BATCH):
+        if (kind == SCHEMA) != (place == 0) or kind not in (SCHEMA, DICTIONARY, BATCH):
             raise struct.error("its messages are out of order")
-        if kind == _SCHEMA:
+        if kind == SCHEMA:
             limits.check_columns(len(header.places(1, 4)))
             (_remembered if len(header.data) <= _MOST_BYTES_REMEMBERED else _check_schema)(header)
             continue
-        batch = header.table(1) if kind == _DICTIONARY else header
+        batch = header.table(1) if kind == DICTIONARY else header
         height, (lengths, _) = batch.number(0, "<Q"), batch.pairs(1)
         if set(lengths) - {height}:
             raise struct.error("its columns differ in length")
-        if kind == _DICTIONARY:
+        if kind == DICTIONARY:
             n_labels[header.number(0, "<q")] += height
         else:
             limits.check_rows(n_rows := n_rows + height)
@@ -107,7 +107,7 @@ def check_stream(content: bytes, limits: Limits) -> None:
         limits.check_unpacked(n_bytes=n_bytes, n_cells=n_cells)
 
 
-def _messages(content: bytes) -> Iterator[tuple[_Table, memoryview]]:
+def messages_in(content: bytes | bytearray) -> Iterator[tuple[FlatTable, memoryview]]:
     at = 0
     while at < len(content):
         mark, size = struct.unpack_from("<4sI", content, at)
@@ -115,15 +115,15 @@ def _messages(content: bytes) -> Iterator[tuple[_Table, memoryview]]:
             raise struct.error("something else follows its end")
         if size == 0:
             return
-        header, at = content[at + 8 : at + 8 + size], at + 8 + size
-        message = _Table(header, struct.unpack_from("<I", header)[0])
+        header, at = bytes(content[at + 8 : at + 8 + size]), at + 8 + size
+        message = FlatTable(header, struct.unpack_from("<I", header)[0])
         if (stop := at + message.number(3, "<Q")) > len(content):
             raise struct.error("it is cut short")
         yield message, memoryview(content)[at:stop]
         at = stop
 
 
-def _unpacked_size(batch: _Table, body: memoryview) -> int:
+def _unpacked_size(batch: FlatTable, body: memoryview) -> int:
     starts, sizes = batch.pairs(2)
     if max(map(int.__add__, starts, sizes), default=0) > len(body):
         raise struct.error("a column lies outside its batch")
@@ -134,7 +134,7 @@ def _unpacked_size(batch: _Table, body: memoryview) -> int:
     return sum(sizes) + sum(size % 2**64 for size in stated if size != -1)
 
 
-def _check_schema(schema: _Table) -> None:
+def _check_schema(schema: FlatTable) -> None:
     """For what Polars would meet with a panic, which names no column."""
     if schema.number(0, "<h"):
         raise struct.error("its numbers are big-endian")

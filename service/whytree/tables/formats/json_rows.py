@@ -1,17 +1,20 @@
 """JSON rows and JSON Lines, from a file or from objects to text cells."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 import polars as pl
 
+from whytree.engine.model.arrays import Flags
 from whytree.problems import Invalid, listing, notice
 from whytree.strict_json import parse_json
+from whytree.tables.formats.mixed_columns import text_apart
 from whytree.tables.limits import Limits
 from whytree.tables.spelling import as_text
 from whytree.tables.table import Cells, Format
@@ -77,7 +80,8 @@ def _lines(path: Path, limits: Limits) -> Iterator[tuple[int, bytes]]:
 def _cells(rows: Iterable[Any], height: int, format: Format, limits: Limits) -> Cells:
     columns: dict[str, pl.Series] = {}
     n_present: Counter[str] = Counter()
-    machine_written, n_rows, n_filled, remaining = set(), 0, 0, iter(rows)
+    is_real: dict[str, Flags] = defaultdict(lambda: np.zeros(height, dtype=bool))
+    n_rows, n_filled, remaining = 0, 0, iter(rows)
     while batch := list(islice(remaining, _N_BATCH_ROWS)):
         for place, row in enumerate(batch, n_rows):
             if not isinstance(row, dict):
@@ -96,17 +100,18 @@ def _cells(rows: Iterable[Any], height: int, format: Format, limits: Limits) -> 
             if name not in columns:
                 columns[name] = pl.Series([""] * n_rows, dtype=pl.String)
             columns[name].append(pl.Series(cells, dtype=pl.String))
-            if any(isinstance(value, float) for value in values):
-                machine_written.add(name)
+            if any(floats := [isinstance(value, float) for value in values]):
+                is_real[name][n_rows : n_rows + len(batch)] = floats
         n_rows += len(batch)
         n_filled += sum(map(bool, batch))
-    warnings = []
+    warnings, machine_written = [], {}
+    for name, flags in is_real.items():
+        cells_apart = (columns[name], None) if flags.all() else text_apart(columns[name], pl.Series(flags))
+        columns[name], machine_written[name] = cells_apart
     for name, count in n_present.items():
         if count < n_filled:
             message = (
                 f"'{name}' is absent from {n_rows - count} of {n_rows} rows, where it counts as missing."
             )
             warnings.append(notice("absent_key", message, name))
-    return Cells(
-        pl.DataFrame(columns), {"format": format}, warnings, machine_written=frozenset(machine_written)
-    )
+    return Cells(pl.DataFrame(columns), {"format": format}, warnings, machine_written=machine_written)

@@ -1,5 +1,6 @@
 """Columns that come with types, from Parquet, Arrow or a data frame, as cells."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -14,6 +15,9 @@ from whytree.tables.date_spelling import FIRST_MOMENT, LAST_MOMENT
 from whytree.tables.number_spelling import FIRST_INEXACT_INTEGER, INTEGER
 from whytree.tables.parsing import column_of, with_columns
 from whytree.tables.table import Cells, Format
+
+# Polars panics at a zone such as +05:30, for which it has no name. Only the moment is read, so it needs none.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 _PERIODS = {'{"freq": "M"}': "mo", '{"freq": "D"}': "d", '{"freq": "Q-DEC"}': "q", '{"freq": "Y-DEC"}': "y"}
 _TEXT_TYPES = frozenset([pl.String, pl.Binary, pl.Categorical, pl.Enum])
@@ -33,9 +37,11 @@ def cells_of_frame(frame: pl.DataFrame, categoricals: Collection[str] = ()) -> C
         for name, column in others.items()
         if _is_meant_as_text(column) or (name in categoricals and column.dtype.is_numeric())
     }
-    texts = (name for name, column in others.items() if is_text(column.dtype))
+    texts = {name for name, column in others.items() if is_text(column.dtype)}
     changed = {name: _cells(column, name) for name, column in others.items()}
-    return Cells(with_columns(frame, changed), {}, [], declared, frozenset(names).difference(texts))
+    return Cells(
+        with_columns(frame, changed), {}, [], declared, {name: None for name in names if name not in texts}
+    )
 
 
 def with_row_names(cells: Cells, format: Format) -> Cells:

@@ -13,6 +13,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from whytree.problems import Invalid, choice, listing, notice, suggestion
+from whytree.tables.formats.mixed_columns import text_apart
 from whytree.tables.formats.workbook_size import check_size
 from whytree.tables.layout.body import table_of_grid
 from whytree.tables.layout.evidence import N_HEAD_ROWS, Row, column, n_filled, value_columns
@@ -62,12 +63,13 @@ def read_workbook(path: Path, options: ReadOptions, *, keep_empty_rows: bool) ->
     options.limits.check_rows(len(body))
     headings = _fill_merged(body, (body_line - 1, left), merged, options.limits)
     names = header.names(sheet.width)
-    columns, machine_written = {}, set()
+    columns, machine_written = {}, {}
     for place, name in enumerate(names):
         values = [row[place] for row in body]
-        columns[f"cell_{place}"] = pl.Series([*map(_text, values)], dtype=pl.String)
-        if not all(isinstance(value, str) for value in values):
-            machine_written.add(name)
+        cells = pl.Series([*map(_text, values)], dtype=pl.String)
+        if any(is_real := [not isinstance(value, str) for value in values]):
+            cells, machine_written[name] = text_apart(cells, pl.Series(is_real))
+        columns[f"cell_{place}"] = cells
     (frame, _), warnings = table_of_grid(
         Grid(pl.DataFrame(columns)),
         Lines.in_a_run(body_line, len(body)),
@@ -88,7 +90,7 @@ def read_workbook(path: Path, options: ReadOptions, *, keep_empty_rows: bool) ->
         choices = [choice(f"Read '{name}'", "sheet", name) for name in others[:_MOST_SHEETS_OFFERED]]
         warnings.append(notice("other_sheets", message, choices=choices))
     read_as = {"format": "xlsx", "sheet": sheet.name, **header.read_as()}
-    return Cells(frame, read_as, warnings, machine_written=frozenset(machine_written))
+    return Cells(frame, read_as, warnings, machine_written=machine_written)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, asked: str | None) -> tuple[CalamineSheet, list[str]]:

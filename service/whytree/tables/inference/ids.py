@@ -40,9 +40,8 @@ def mark_ids(frame: pl.DataFrame, profiles: Sequence[Profile]) -> list[Notice]:
             continue
         if column["type"] == "categorical":
             column["looks_like_id"] = _is_mostly_unique(column, frame.height, 0.95)
-        elif column["whole"] and name in _NO_NAME and column["min"] in (0, 1):
-            steps = column_of(frame, name).diff()[1:]
-            column["looks_like_id"] = (steps == 1).all(ignore_nulls=False) is True
+        elif column["whole"] and name in _NO_NAME:
+            column["looks_like_id"] = _is_index(frame, column)
         column["looks_like_id"] = looks_like_id(column, frame.height)
         if column["looks_like_id"]:
             advice = "Training leaves it out unless `features` names it."
@@ -53,6 +52,18 @@ def mark_ids(frame: pl.DataFrame, profiles: Sequence[Profile]) -> list[Notice]:
         message = f"Most values of '{name}' occur only once, so it looks like an id. {advice}"
         warnings.append(notice("id_column", message, name))
     return warnings
+
+
+def _is_index(frame: pl.DataFrame, column: Profile) -> bool:
+    """Whether a nameless first column numbers the rows, which may have been filtered or shuffled since."""
+    if frame.width > 1 and frame.columns[1] != "column_2":  # the others have names
+        return (
+            not column["missing"]
+            and float(column["min"] or 0) >= 0
+            and _is_mostly_unique(column, frame.height, 0.9)
+        )
+    steps = column_of(frame, column["name"]).diff()[1:]
+    return column["min"] in (0, 1) and (steps == 1).all(ignore_nulls=False) is True
 
 
 def looks_like_id(column: Profile, n_rows: int) -> bool:
