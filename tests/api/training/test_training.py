@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 from tests.api.calls import (
@@ -12,6 +14,7 @@ from tests.api.calls import (
     train_tennis,
     upload,
 )
+from whytree.engine.explain.routes import Route
 
 ROWS = [{"x": x, "w": 1 + x % 2, "y": "high" if x > 3 else "low"} for x in range(8)]
 
@@ -139,11 +142,13 @@ def test_every_listed_default_is_one_that_training_takes(client):
         )
 
 
-def test_a_chain_of_2000_tests_trains_stores_and_predicts(client):
+def test_a_chain_of_2000_tests_trains_stores_and_predicts(client, monkeypatch):
     rows = [{"x": x, "y": x % 2} for x in range(2001)]
     assert train(client, rows=rows, algorithm="id3")["size"]["depth"] == 2000
+    monkeypatch.setattr(Route, "read", read := Mock(wraps=Route.read))
     answers = predict(client, rows=rows, explain=False)["predictions"]
     assert [answer["prediction"] for answer in answers] == [row["y"] for row in rows]
+    assert 0 < read.call_count < 20  # a few paths show what one costs, and no row has asked for its own
     ends = predict(client, rows=[rows[0], rows[-1]])["predictions"]
     assert max(len(end["explanation"]["path"]) for end in ends) == 2000
     assert {len(rule["conditions"]) for rule in rules_of(client)} == {1}

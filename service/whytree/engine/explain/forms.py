@@ -44,13 +44,14 @@ class Forms:
     def _write_form(self, decider: int, place: int, explain: bool) -> Form | None:
         if decider < 0 or self._explainer.model.formulas:
             return None
-        route = self._explainer.route(decider)
-        steps = route.steps if explain else []
-        if any(condition.terms for _, condition, _ in steps):
-            return None
-        path = [described | {"observed": orjson.Fragment(_BLANK)} for described, _, _ in steps]
         action = {"action": self._policy.outcomes[place]} if self._policy else {}
+        if not explain:
+            return Form((orjson.dumps(self._explainer.unexplained(decider) | action),), ())
+        route = self._explainer.route(decider)
+        if any(condition.terms for _, condition, _ in route.steps):
+            return None
+        path = [described | {"observed": orjson.Fragment(_BLANK)} for described, _, _ in route.steps]
         return Form(
-            tuple(orjson.dumps(route.answered(path if explain else None) | action).split(_BLANK)),
-            tuple((condition.feature, condition.or_missing) for _, condition, _ in steps),
+            tuple(orjson.dumps(route.answered(path) | action).split(_BLANK)),
+            tuple((condition.feature, condition.or_missing) for _, condition, _ in route.steps),
         )

@@ -15,6 +15,7 @@ from whytree.engine.explain.routes import (
     Headlines,
     Route,
     Unseen,
+    answer_of,
     blend_of_branches,
     headlines_of,
     remembered,
@@ -50,9 +51,11 @@ class Explainer:
         values, outputs, answers = batch.values, batch.outputs, []
         for row in rows:
             if (decider := batch.deciders.item(row)) >= 0:
-                route = self.route(decider)
-                path = route.path(values[:, row].tolist(), row, batch.unseen) if explain else None
-                answer = route.answered(path)
+                if explain:
+                    route = self.route(decider)
+                    answer = route.answered(route.path(values[:, row].tolist(), row, batch.unseen))
+                else:
+                    answer = self.unexplained(decider)
                 if self.model.formulas:
                     answer["prediction"] = outputs.item(row, 0)
             else:
@@ -62,6 +65,10 @@ class Explainer:
                     answer["explanation"] = self._branches(split, values[:, row].tolist(), row, batch.unseen)
             answers.append(answer)
         return answers
+
+    def unexplained(self, decider: int) -> Document:
+        """It reads no route, which takes as long as the leaf is deep."""
+        return {**answer_of(self.book.outcome(decider)), "warnings": []}
 
     def headlines(self, batch: Batch) -> Headlines:
         deciders, blends = batch.deciders.copy(), dict[int, Document]()

@@ -20,6 +20,10 @@ BLEND = "blend"
 MOST_BRANCHES_NAMED = 5
 
 
+def answer_of(outcome: Document) -> Document:
+    return {key: outcome[key] for key in ("prediction", "probabilities") if key in outcome}
+
+
 class Route(NamedTuple):
     """`clauses` are the rule's conditions as text, each with the features that it takes to have a value."""
 
@@ -34,7 +38,7 @@ class Route(NamedTuple):
         return cls(
             [(book.describe(step), step, features[step.feature]) for step in steps],
             {key: rule[key] for key in ("id", "text", "support", "confidence", "formula") if key in rule},
-            {key: rule[key] for key in ("prediction", "probabilities") if key in rule},
+            answer_of(rule),
             [
                 (described["text"], [] if speaks_of_gaps(each, features) else each.features)
                 for each, described in zip(merged(steps), rule["conditions"], strict=True)
@@ -46,12 +50,8 @@ class Route(NamedTuple):
         n_classes = len(self.answer.get("probabilities", ()))
         return 1000 + 200 * len(self.steps) + 70 * n_classes + 4 * len(self.rule["text"])
 
-    def answered(self, path: list[Document] | None) -> Document:
-        """A row's answer, with an explanation if it has a `path`."""
-        answer = {**self.answer, "warnings": []}
-        if path is not None:
-            answer["explanation"] = {"path": path, "rule": self.rule}
-        return answer
+    def answered(self, path: list[Document]) -> Document:
+        return {**self.answer, "warnings": [], "explanation": {"path": path, "rule": self.rule}}
 
     def path(self, cells: list[float], row: int, unseen: Unseen) -> list[Document]:
         path = []
