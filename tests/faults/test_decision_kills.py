@@ -13,7 +13,7 @@ from tests.api.calls import (
     train,
 )
 from tests.faults.deployment import descendants
-from tests.servers import eventually
+from tests.servers import caller, eventually
 from whytree.operations.core.context import Service
 from whytree.settings import Settings
 from whytree.store.base import utc_now
@@ -33,20 +33,20 @@ def test_after_a_kill_under_load_every_decision_given_out_replays_and_only_old_o
     server.client.patch("/models/m", json={"record_decisions": True})
     received = []
 
-    def ask(caller):
+    def ask(turn):
         with caller(base_url=server.url) as client, suppress(httpx.TransportError):
-            for row in rows[caller::8] * 1000:
+            for row in rows[turn::8] * 1000:
                 received.append(predict(client, row=row))
 
     with ThreadPoolExecutor(8) as pool:
-        callers = [pool.submit(ask, caller) for caller in range(8)]
+        callers = [pool.submit(ask, turn) for turn in range(8)]
         try:
             eventually(lambda: len(received) > 500, 90)
         finally:
             for process in [server.process, *descendants(server.process)]:
                 with suppress(ProcessLookupError):
                     os.kill(process.pid, signal.SIGKILL)
-    assert [caller.exception() for caller in callers] == [None] * 8
+    assert [each.exception() for each in callers] == [None] * 8
     server.stop()
     with database.write() as session:
         long_ago = utc_now() - timedelta(days=31)
