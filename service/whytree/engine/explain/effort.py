@@ -30,7 +30,7 @@ class Effort:
         self.of_walk = sum(_depth(tree) * 20 * NS + tree.output.shape[1] * 2 * NS for tree in model.trees)
         self.of_walk += 0 if model.trees else model.size()["nodes"] * 10 * NS
         self.of_walk += sum(len(rule.conditions) * 30 * NS for rule in policy.rules) if policy else 0
-        self.of_outcome = 4 * US + sum(0.3 * US + len(key) * 10 * NS for key in model.class_keys)
+        self.of_outcome = 4 * US + sum(0.7 * US + len(key) * 10 * NS for key in model.class_keys)
         models = (
             map(views.ensemble.member, _spread(len(model.trees), _N_TREES_SAMPLED))
             if views.ensemble
@@ -40,7 +40,7 @@ class Effort:
         n_routes = max(len(routes), 1)
         n_steps = sum(len(route.steps) for route in routes) / n_routes
         n_bytes = len(orjson.dumps([[route.rule, [step[0] for step in route.steps]] for route in routes]))
-        self.of_path = n_steps * 0.3 * US + n_bytes / n_routes * 10 * NS
+        self.of_path = n_steps * 0.3 * US + n_bytes / n_routes * 12 * NS
         if views.card:  # about half of its rules hold, and are listed
             self.of_path *= 1 + self.n_rules / 2
         self.of_rule = 3 * US + sum(len(route.rule["text"]) for route in routes) / n_routes * 20 * NS

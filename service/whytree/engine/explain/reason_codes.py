@@ -38,7 +38,7 @@ class ReasonCodes(Part):
         return None
 
     def seconds_a_row(self) -> float:
-        return 120 * US + len(self.model.features) * 0.1 * US + 2 * self.subject.effort.of_walk
+        return 190 * US + len(self.model.features) * 0.1 * US + 2 * self.subject.effort.of_walk
 
     def explain(self, batch: Batch) -> list[list[Document]]:
         policy, found = self.subject.policy, []

@@ -12,8 +12,8 @@ from whytree.operations.serving.answering import BoundRows, Options, absent_feat
 from whytree.problems import TooLarge
 from whytree.workload import NS, US, expect, why_too_much
 
-_OF_CELL, _OF_KEY, _OF_KEY_IN_TABLE, _OF_MATCHING_NAME = 0.15 * US, 0.5 * US, 1.5 * US, 2 * US
-_OF_WARNING, _OF_RECORD, _OF_CHECKING_ABSENCE = 5 * US, 50 * US, 60 * US
+_OF_CELL, _OF_KEY, _OF_KEY_IN_TABLE, _OF_MATCHING_NAME = 0.15 * US, 0.5 * US, 2.3 * US, 2 * US
+_OF_WARNING, _OF_RECORD, _OF_CHECKING_ABSENCE = 5 * US, 100 * US, 60 * US
 _OF_FAULT = 30 * US
 _SPARE = 0.9  # so that other rows like these fit too
 
@@ -60,7 +60,8 @@ def usual_seconds(version: LoadedVersion, options: Options, shape: Shape) -> flo
         of_parts = answerer.seconds_a_row(options.explain)
         has_form = answerer.forms is not None and not of_parts
         seconds += (n_times + (not has_form)) * effort.of_path + (1 + shape.is_recorded) * of_parts
-    return seconds + shape.is_recorded * (_OF_RECORD + len(version.model.features) * 0.3 * US)
+    of_record = _OF_RECORD + 2 * effort.of_outcome + len(version.model.features) * 0.3 * US
+    return seconds + shape.is_recorded * of_record
 
 
 def seconds_of(
