@@ -22,7 +22,7 @@ from whytree.operations.datasets.model_columns import check_typing
 from whytree.operations.datasets.storing import find_dataset
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.registry.documents import read_version
-from whytree.operations.registry.lookup import find_model, find_version, find_version_id, pinned_version
+from whytree.operations.registry.lookup import find_version, find_version_id, pinned_version
 from whytree.operations.training.overlap import was_tuned_on
 from whytree.operations.training.samples import Labelled
 from whytree.operations.training.scores import TUNED_ON_THIS_DATA, thin_sample_notices
@@ -110,7 +110,7 @@ def list_evaluations(
 ) -> Page[dict[str, Any]]:
     """Newest first."""
     with service.database.read() as session:
-        version_id = find_version_id(session, find_model(session, name), ref)
+        version_id = find_version_id(session, name, ref)
         own = select(Evaluation).where(Evaluation.version_id == version_id)
         page = page_of(session, own, Evaluation.id, limit=limit, cursor=cursor, descending=True)
         return Page([for_caller(evaluation.document) for evaluation in page.items], page.next)

@@ -19,6 +19,8 @@ from whytree.store.paging import Page, page_of
 
 FIRST_KEY_NAME = "admin"
 
+_KEYS = select(Key.sha256, Key.name, Key.role)  # built once, since every busy web worker keeps asking
+
 
 class Caller(NamedTuple):
     name: str | None  # None while the service is open
@@ -41,7 +43,7 @@ def key_ring(service: Service) -> KeyRing:
 
 
 def _read_key_ring(session: Session) -> KeyRing:
-    rows = session.execute(select(Key.sha256, Key.name, Key.role))
+    rows = session.execute(_KEYS)
     callers = {sha256: Caller(name, role) for sha256, name, role in rows}
     return KeyRing(callers, is_required=bool(callers) or _is_key_required(session))
 

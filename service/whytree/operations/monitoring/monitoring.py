@@ -208,7 +208,7 @@ def list_monitoring(
         model = find_model(session, name)
         own = select(Monitoring).join(Version).where(Version.model_id == model.id)
         if version is not None:
-            own = own.where(Version.id == find_version_id(session, model, version))
+            own = own.where(Version.id == find_version_id(session, name, version))
         page = page_of(session, own, Monitoring.id, limit=limit, cursor=cursor, descending=True)
         return Page([each.document for each in page.items], page.next)
 

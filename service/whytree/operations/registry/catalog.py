@@ -5,7 +5,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import datetime
 from typing import Any, cast
 from weakref import WeakValueDictionary
 
@@ -21,7 +20,7 @@ from whytree.engine.memos import Lazy, Memo
 from whytree.operations.core.context import Service
 from whytree.operations.registry.documents import VersionDocument, read_version
 from whytree.operations.registry.inputs import Inputs, PolicyCells
-from whytree.operations.registry.lookup import find_model, find_version_id
+from whytree.operations.registry.lookup import Identity, find_identity
 from whytree.operations.registry.policies import policy_of
 from whytree.problems import Conflict, NotFound
 from whytree.store.versions import Version
@@ -30,9 +29,6 @@ from whytree.tables.ranges import TrainingRanges
 
 _LOADS_AT_ONCE = 2  # each takes about twice its model's memory
 _MOST_BYTES_LEFT_TO_COLLECT = 32 * 2**20
-
-# A version's row id and time. A database that was restored from a backup gives its later ids out again.
-_Identity = tuple[int, datetime]
 
 
 class LoadedVersion:
@@ -109,8 +105,8 @@ class Catalog:
     def __init__(self, service: Service) -> None:
         self._database = service.database
         self._recent = service.recent
-        self._loaded: OrderedDict[_Identity, LoadedVersion] = OrderedDict()
-        self._loading: WeakValueDictionary[_Identity, _Loading] = WeakValueDictionary()
+        self._loaded: OrderedDict[Identity, LoadedVersion] = OrderedDict()
+        self._loading: WeakValueDictionary[Identity, _Loading] = WeakValueDictionary()
         self._lock, self._room_to_load = threading.Lock(), threading.Semaphore(_LOADS_AT_ONCE)
         self._most_bytes = service.settings.cache_mb * 2**20
         self._n_bytes_dropped = 0
@@ -122,7 +118,7 @@ class Catalog:
         """The version, and whether the database was out of reach to confirm that `ref` still names it."""
         try:
             identity, is_stale = self._recent.get(
-                (model_name, ref), lambda session: _identity(session, model_name, ref)
+                (model_name, ref), lambda session: find_identity(session, model_name, ref)
             )
         except OperationalError:
             for each in reversed(list(self._loaded.values())):  # after a restore, two may share a number
@@ -145,21 +141,21 @@ class Catalog:
 
     def within(self, session: Session, model_name: str, ref: str) -> LoadedVersion:
         """The version as this transaction sees it, without taking a second connection."""
-        identity = _identity(session, model_name, ref)
+        identity = find_identity(session, model_name, ref)
         return self._ready(identity) or self._load(session, identity, self._loading_of(identity))
 
-    def _ready(self, identity: _Identity) -> LoadedVersion | None:
+    def _ready(self, identity: Identity) -> LoadedVersion | None:
         with self._lock:
             if (version := self._loaded.get(identity)) is not None:
                 self._loaded.move_to_end(identity)
             return version
 
-    def _loading_of(self, identity: _Identity) -> _Loading:
+    def _loading_of(self, identity: Identity) -> _Loading:
         """It lasts for as long as anyone waits for the version."""
         with self._lock:
             return self._loading.setdefault(identity, _Loading())
 
-    def _load(self, session: Session, identity: _Identity, loading: _Loading) -> LoadedVersion:
+    def _load(self, session: Session, identity: Identity, loading: _Loading) -> LoadedVersion:
         with loading.turn:
             if loading.version is None:
                 loading.version = self._ready(identity) or self._kept(
@@ -183,10 +179,3 @@ class Catalog:
         if is_due:
             gc.collect()
         return version
-
-
-def _identity(session: Session, model_name: str, ref: str | None) -> _Identity:
-    version_id = find_version_id(session, find_model(session, model_name), ref)
-    return version_id, session.execute(
-        select(Version.created_at).where(Version.id == version_id)
-    ).scalar_one()

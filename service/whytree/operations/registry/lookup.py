@@ -1,7 +1,9 @@
 """From the names in a request to a model and its version, or to the name that was meant."""
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from datetime import datetime
+
+from sqlalchemy import Boolean, Select, bindparam, func, select
+from sqlalchemy.orm import Session, aliased
 
 from whytree.operations.core.names import did_you_mean
 from whytree.operations.datasets.storing import find_dataset
@@ -15,12 +17,44 @@ DEFAULT_ALIAS = "production"
 
 _MOST_DIGITS = 9
 
+# A version's row id and time. A database that was restored from a backup gives its later ids out again.
+Identity = tuple[int, datetime]
+
+
+def _naming() -> Select[int, datetime]:
+    each = aliased(Version)
+    own = select(each.id).where(each.model_id == Model.id).correlate(Model)
+    ways = (
+        own.where(each.number == bindparam("number")),
+        select(Alias.version_id).where(Alias.model_id == Model.id, Alias.name == bindparam("alias")),
+        own.where(bindparam("or_latest", type_=Boolean)).order_by(each.number.desc()).limit(1),
+    )
+    named = func.coalesce(*(way.scalar_subquery() for way in ways))
+    return select(Version.id, Version.created_at).where(
+        Model.name == bindparam("model"), Version.id == named, Version.model_id == Model.id
+    )
+
+
+# A busy web worker asks ten times a second, and building a query takes longer than running it.
+_NAMED = _naming()
+_RECORDS = select(Model.record_decisions).where(Model.name == bindparam("model"))
+
 
 def find_model(session: Session, name: str) -> Model:
     if (model := session.scalar(select(Model).where(Model.name == name))) is None:
-        hint = did_you_mean(session, Model, name) or "POST /train makes one, and GET /models lists them."
-        raise NotFound("model_not_found", f"There is no model '{name}'. {hint}")
+        raise _no_model(session, name)
     return model
+
+
+def _no_model(session: Session, name: str) -> NotFound:
+    hint = did_you_mean(session, Model, name) or "POST /train makes one, and GET /models lists them."
+    return NotFound("model_not_found", f"There is no model '{name}'. {hint}")
+
+
+def records_decisions(session: Session, name: str) -> bool:
+    if (is_on := session.scalar(_RECORDS, {"model": name})) is None:
+        raise _no_model(session, name)
+    return is_on
 
 
 def aliases_of(session: Session, model: Model) -> dict[str, int]:
@@ -29,7 +63,7 @@ def aliases_of(session: Session, model: Model) -> dict[str, int]:
 
 
 def find_version(session: Session, model_name: str, ref: str | None) -> Version:
-    return session.get_one(Version, find_version_id(session, find_model(session, model_name), ref))
+    return session.get_one(Version, find_version_id(session, model_name, ref))
 
 
 def pinned_version(session: Session, version_id: int) -> Version:
@@ -39,27 +73,27 @@ def pinned_version(session: Session, version_id: int) -> Version:
     return version
 
 
-def find_version_id(session: Session, model: Model, ref: str | None) -> int:
+def find_version_id(session: Session, model_name: str, ref: str | None) -> int:
+    return find_identity(session, model_name, ref)[0]
+
+
+def find_identity(session: Session, model_name: str, ref: str | None) -> Identity:
     """`ref` is a number, `latest` or an alias. None means `production` where there is one, else `latest`."""
-    own = select(Version.id).where(Version.model_id == model.id)
-    found = None
-    if ref is not None and ref.isascii() and ref.isdigit():
-        found = session.scalar(own.where(Version.number == int(ref))) if len(ref) <= _MOST_DIGITS else None
-    elif ref != LATEST:
-        named = select(Alias.version_id).where(
-            Alias.model_id == model.id, Alias.name == (ref or DEFAULT_ALIAS)
-        )
-        found = session.scalar(named)
-    if found is None and ref in (None, LATEST):
-        found = session.scalar(own.order_by(Version.number.desc()).limit(1))
-    if found is None:
-        choices = listing([LATEST, *aliases_of(session, model)], most=20)
+    is_number = ref is not None and ref.isascii() and ref.isdigit()
+    asked = {
+        "model": model_name,
+        "number": int(ref) if ref and is_number and len(ref) <= _MOST_DIGITS else None,
+        "alias": None if is_number or ref == LATEST else ref or DEFAULT_ALIAS,
+        "or_latest": ref in (None, LATEST),
+    }
+    if (found := session.execute(_NAMED, asked).first()) is None:
+        choices = listing([LATEST, *aliases_of(session, find_model(session, model_name))], most=20)
         raise NotFound(
             "version_not_found",
-            f"Model '{model.name}' has no version '{ref or LATEST}'. Use {choices} or a number from "
-            f"GET /models/{model.name}/versions.",
+            f"Model '{model_name}' has no version '{ref or LATEST}'. Use {choices} or a number from "
+            f"GET /models/{model_name}/versions.",
         )
-    return found
+    return found.id, found.created_at
 
 
 def find_baseline(session: Session, version: Version, ref: str | None) -> Dataset:

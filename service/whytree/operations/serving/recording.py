@@ -16,7 +16,7 @@ from whytree.engine.model.rules import Document
 from whytree.operations.core.context import Service
 from whytree.operations.core.idempotency import Idempotency, erased, first_receipt
 from whytree.operations.registry.catalog import Catalog, LoadedVersion
-from whytree.operations.registry.lookup import find_model
+from whytree.operations.registry.lookup import records_decisions
 from whytree.operations.serving.answering import BoundRows, Options, answer
 from whytree.operations.serving.blocks import Blocks
 from whytree.problems import Invalid, Unavailable
@@ -38,7 +38,7 @@ class Recording(NamedTuple):
 
 def is_recording(service: Service, name: str) -> bool:
     is_on, _is_stale = service.recent.get(
-        f"recording {name}", lambda session: find_model(session, name).record_decisions
+        f"recording {name}", lambda session: records_decisions(session, name)
     )
     return is_on
 
