@@ -38,7 +38,7 @@ def seconds_to_list(model: Model, *, has_shares: bool = True) -> float:
     tested = tree.nodes["feature"][tree.parent[1:]].tolist()
     n_terms = sum(len(formula.terms) for formula in model.formulas)
     return (
-        size["nodes"] * (40 * US + n_classes * 2.5 * US)
+        size["nodes"] * (40 * US + n_classes * 1.5 * US)
         + sum(of_features[feature] for feature in tested)
         + int(tree.depth.sum()) * 0.5 * US
         + n_terms * 10 * US

@@ -35,7 +35,7 @@ _Described = dict[int | Terms, tuple[Condition, list[Document]]]
 
 def show_weight(weight: float) -> int | float:
     """A count of rows, without the noise that adding fractions leaves."""
-    return show_number(round(weight, 9))
+    return show_number(round(weight, 9) if weight % 1 else weight)  # rounding is slow, and most are whole
 
 
 def premise(clauses: Iterable[str]) -> str:
