@@ -69,7 +69,7 @@ class Counterfactuals(Offering):
     def seconds_a_row(self) -> float:
         tested = [self.model.features[place] for place in self.model.used_features()]
         of_leaf = sum(30 * NS if column.is_ordered else 90 * NS for column in tested)
-        of_region = max(1.5 * MS, len(tested) * 50 * US + self.model.size()["leaves"] * of_leaf)
+        of_region = max(2.2 * MS, len(tested) * 50 * US + self.model.size()["leaves"] * of_leaf)
         return of_region * n_regions(self.subject.policy) + len(self.model.class_keys) * 2 * US
 
     def offers(self, batch: Batch, row: int) -> list[Document] | None:
