@@ -25,6 +25,7 @@ from whytree.store.backend.database import Database
 
 WATCH_SECONDS = 0.1
 SWEEP_SECONDS = 1.0
+_PROGRESS_SECONDS = 0.5  # storing progress is a write to disk
 
 # The change of state that a worker owes a job once its process is gone.
 Ending = Callable[[Session, Claim], None]
@@ -129,8 +130,8 @@ class Worker:
                 with self._database.read() as session:
                     if not states.is_held(session, claim):
                         return None
-                is_due = time.monotonic() - renewed_at > self._lease.total_seconds() / 5
-                if is_due or progress[0] - stored_progress >= 0.01:
+                age, has_moved = time.monotonic() - renewed_at, progress[0] - stored_progress >= 0.01
+                if age > self._lease.total_seconds() / 5 or (has_moved and age > _PROGRESS_SECONDS):
                     share = progress[0]
                     with self._database.write(in_turn=False) as session:
                         states.renew(session, claim, self._lease, share)

@@ -14,7 +14,7 @@ import numpy.ma  # noqa: F401  # NumPy loads it at the first `unique`, which eac
 from whytree.jobs.work import Commit, Payload, Progress, Work
 from whytree.jobs.worker import Worker
 from whytree.operations.analysis import comparing, evaluation
-from whytree.operations.core.cluster import on_cluster
+from whytree.operations.core.cluster import on_cluster, preload
 from whytree.operations.core.context import Service
 from whytree.operations.monitoring import decision_datasets, monitoring
 from whytree.operations.serving import scoring
@@ -42,6 +42,8 @@ KINDS: dict[str, Kind] = {
 
 
 def worker_for(service: Service, kinds: Mapping[str, Kind] = KINDS) -> Worker:
+    if service.settings.dask_scheduler:
+        preload()
     work = {name: Work(partial(_run, kind, service), kind.adds_version) for name, kind in kinds.items()}
     return Worker(service.settings, service.database, service.queue, work)
 

@@ -48,10 +48,6 @@ def to_chunks(frame: pl.DataFrame, originals: pl.DataFrame | None = None) -> lis
     return list(chain.from_iterable(in_threads(chunks, range(0, frame.height, size))))
 
 
-def n_rows_in(content: bytes) -> int:
-    return int(pl.scan_parquet(content).select(pl.len()).collect().item())
-
-
 def from_chunk(content: bytes, positions: Mapping[str, int]) -> pl.DataFrame:
     """The columns at `positions`, under those names and in that order."""
     part = pl.read_parquet(content, columns=[str(position) for position in positions.values()])

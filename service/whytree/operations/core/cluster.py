@@ -5,6 +5,7 @@ a worker that dies to another.
 """
 
 import pickle
+import time
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,9 @@ from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from whytree.engine import tasks
 from whytree.engine.memos import Lazy
@@ -23,6 +27,17 @@ from whytree.problems import Problem, Unavailable
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60
 _TASKS_PER_THREAD = 4  # results are taken in order, and one slow task must not leave the other threads idle
+
+_RECOUNT_SECONDS = 1
+
+Packed = NDArray[np.uint8]
+
+
+def preload() -> None:
+    """For the process that forks jobs, so that none of them begins with a second of imports."""
+    import distributed  # noqa: F401
+
+    _source_digest()
 
 
 @contextmanager
@@ -42,6 +57,7 @@ def on_cluster(address: str) -> Iterator[None]:
 class _Dask:
     def __init__(self, address: str) -> None:
         self._address = address
+        self._n_threads, self._recount_at = 0, 0.0
 
     def map(self, task: Task[Any, Any, Result], shared: object, items: Iterable[object]) -> Iterator[Result]:
         from distributed import KilledWorker
@@ -49,14 +65,11 @@ class _Dask:
 
         client, waiting = self._client, deque[Any]()
         try:
-            loaded = client.submit(_Loaded, _source_digest(), pickle.dumps(shared), pure=False)
-            room = self._room()
+            loaded = client.submit(_Loaded, _source_digest(), _packed(shared), pure=False)
             for item in items:
-                # Pickled, or Dask would search the item for tasks of its own.
-                waiting.append(client.submit(_perform, loaded, pickle.dumps((task, item)), pure=False))
-                while len(waiting) >= room:
+                waiting.append(client.submit(_perform, loaded, _packed((task, item)), pure=False))
+                while len(waiting) >= self._room():
                     yield self._result(waiting.popleft())
-                    room = self._room()
             while waiting:
                 yield self._result(waiting.popleft())
         except KilledWorker:
@@ -84,8 +97,10 @@ class _Dask:
             raise self._failure("cannot be reached. Start it, or change WHYTREE_DASK_SCHEDULER") from None
 
     def _room(self) -> int:
-        """Asked again and again, since workers come and go."""
-        return _TASKS_PER_THREAD * max(sum(self._client.nthreads().values()), 1)
+        if time.monotonic() >= self._recount_at:  # workers come and go
+            self._n_threads = sum(self._client.nthreads().values())
+            self._recount_at = time.monotonic() + _RECOUNT_SECONDS
+        return _TASKS_PER_THREAD * max(self._n_threads, 1)
 
     def _result(self, future: Any) -> Any:
         idle_seconds = 0
@@ -111,7 +126,7 @@ def _source_digest() -> str:
 class _Loaded:
     """What the tasks share. It travels pickled, and each worker opens it once."""
 
-    def __init__(self, digest: str, content: bytes) -> None:
+    def __init__(self, digest: str, content: Packed) -> None:
         self._digest, self._content = digest, content
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -122,11 +137,16 @@ class _Loaded:
         if self._digest != _source_digest():
             detail = "A Dask worker runs another release of Whytree than this job. Give both the same one."
             raise Unavailable("cluster_unavailable", detail)
-        return pickle.loads(self._content)
+        return pickle.loads(self._content.data)
 
 
-def _perform(loaded: _Loaded, work: bytes) -> bytes:
+def _perform(loaded: _Loaded, work: Packed) -> Packed:
     keep_to_one_core()
     shared = loaded.value
-    task, item = pickle.loads(work)
-    return pickle.dumps(task(shared, item, no_progress))
+    task, item = pickle.loads(work.data)
+    return _packed(task(shared, item, no_progress))
+
+
+def _packed(value: object) -> Packed:
+    """Dask searches a plain value for tasks, and copies bytes at every hop. It does neither to an array."""
+    return np.frombuffer(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), np.uint8)

@@ -1,7 +1,6 @@
 """Storing tables, reading them back and deleting them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import starmap
 from typing import Any
 
 import polars as pl
@@ -21,7 +20,7 @@ from whytree.store.paging import Page, page_of, read_cursor, write_cursor
 from whytree.store.runs import runs_using
 from whytree.store.versions import Version
 from whytree.tables.binding.stored_rows import StoredRows
-from whytree.tables.chunks import from_chunk, originals_from_chunk
+from whytree.tables.chunks import Chunk, from_chunk, originals_from_chunk
 from whytree.tables.notation import Notation
 from whytree.tables.originals import keys_of_originals
 from whytree.tables.table import Profile, Table, blanked_cells
@@ -166,13 +165,13 @@ def load_originals(session: Session, dataset: Dataset) -> pl.DataFrame:
 
 
 def rows_in(dataset: Dataset, first_row: int, content: bytes) -> StoredRows:
-    """Those of one of `stream_contents`' chunks. It asks nothing of the database."""
+    """Those of one of `stream_chunks`' chunks. It asks nothing of the database."""
     return _stored_rows(dataset, _positions(dataset), first_row, content)
 
 
 def stream_rows(service: Service, dataset: Dataset) -> Iterator[StoredRows]:
     """As `iter_rows`, for a slow consumer: no transaction is open between chunks."""
-    for first_row, content in stream_contents(service, dataset):
+    for first_row, _, content in stream_chunks(service, dataset):
         yield rows_in(dataset, first_row, content)
 
 
@@ -196,9 +195,7 @@ def page_of_rows(
 
 def rows_as_csv(service: Service, dataset: Dataset) -> Iterator[bytes]:
     positions = _positions(dataset)
-    return frames_to_csv(
-        starmap(lambda _, content: from_chunk(content, positions), stream_contents(service, dataset))
-    )
+    return frames_to_csv(from_chunk(chunk.content, positions) for chunk in stream_chunks(service, dataset))
 
 
 def n_cells(dataset: Dataset) -> int:
@@ -222,24 +219,21 @@ def _contents(session: Session, dataset: Dataset, rows: range) -> Iterator[tuple
         yield first_row, session.execute(content).scalar_one()
 
 
-def stream_contents(service: Service, dataset: Dataset) -> Iterator[tuple[int, bytes]]:
+def stream_chunks(service: Service, dataset: Dataset) -> Iterator[Chunk]:
     own = DatasetChunk.dataset_id == dataset.id
 
-    def content_from(first_row: int) -> tuple[int, bytes]:
+    def chunk_at(position: int) -> Chunk:
+        chunk = select(DatasetChunk.first_row, DatasetChunk.n_rows, DatasetChunk.content)
         with service.database.read() as session:
-            content = session.scalar(
-                select(DatasetChunk.content).where(own, DatasetChunk.first_row == first_row)
-            )
-        if content is None:
+            found = session.execute(chunk.where(own, DatasetChunk.position == position)).one_or_none()
+        if found is None:
             detail = f"Dataset '{dataset.id}' was deleted while it was being read."
             raise NotFound("dataset_not_found", detail)
-        return first_row, content
+        return Chunk(*found)
 
     with service.database.read() as session:
-        first_rows = session.scalars(
-            select(DatasetChunk.first_row).where(own).order_by(DatasetChunk.position)
-        )
-        return map(content_from, first_rows.all() or [0])
+        positions = session.scalars(select(DatasetChunk.position).where(own).order_by(DatasetChunk.position))
+        return map(chunk_at, positions.all() or [0])
 
 
 def _stored_rows(dataset: Dataset, positions: dict[str, int], first_row: int, content: bytes) -> StoredRows:

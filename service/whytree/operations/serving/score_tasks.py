@@ -10,7 +10,7 @@ from whytree.engine.progress import Progress, no_progress
 from whytree.engine.tasks import cluster
 from whytree.engine.threads import streamed
 from whytree.operations.core.context import Service
-from whytree.operations.datasets.storing import rows_in, stream_contents
+from whytree.operations.datasets.storing import rows_in, stream_chunks
 from whytree.operations.registry.catalog import LoadedVersion
 from whytree.operations.serving.answer_table import answer_table
 from whytree.operations.serving.answering import Options, answer_checked, check_rows
@@ -21,7 +21,7 @@ from whytree.operations.serving.scored_rows import batches_of
 from whytree.problems import Invalid
 from whytree.store.datasets import Dataset
 from whytree.store.decisions import id_of_row
-from whytree.tables.chunks import n_rows_in, to_chunks
+from whytree.tables.chunks import to_chunks
 
 _BLOCK_SECONDS = 2
 # A piece's answers are in memory together, packed.
@@ -70,8 +70,8 @@ def _pieces(service: Service, scoring: Scoring) -> Iterator[Piece]:
     size = _MOST_PIECE_CELLS // (len(version.model.class_keys) + 1)
     if not isinstance(explain := scoring.options.explain, bool):
         size = min(size, int(_PIECE_SECONDS / (version.answerer.seconds_a_row(explain) or 1e-9)) + 1)
-    for first_row, content in stream_contents(service, scoring.dataset):
-        stop = first_row + n_rows_in(content)
+    for first_row, n_rows, content in stream_chunks(service, scoring.dataset):
+        stop = first_row + n_rows
         for start in range(first_row, stop, size):
             yield Piece(first_row, content, range(start, min(start + size, stop)))
 
