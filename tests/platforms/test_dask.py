@@ -3,6 +3,7 @@
 import dask.dataframe as dd
 import polars as pl
 import pytest
+from distributed import get_task_stream
 
 from tests.api.calls import noisy_rows, refused, scores_of, set_policy, store, succeeded, train, upload
 from tests.clusters import scheduler, worker
@@ -135,9 +136,10 @@ def test_the_client_scores_a_dask_frame_and_a_folder_as_the_service_does(spread,
         assert version.score_files(tmp_path / "in", tmp_path / "out") == 200
         from_files = pl.read_parquet(tmp_path / "out").sort("place")
         assert from_files["half"].sum() == 100
-        frame = version.score_frame(dd.from_pandas(table.to_pandas(), npartitions=3)).compute(
-            scheduler=cluster
-        )
+        parts = dd.from_pandas(table.to_pandas(), npartitions=3)
+        with get_task_stream(cluster) as stream:
+            frame = version.score_frame(parts).compute(scheduler=cluster)
+        assert sum("scorer" in str(task["key"]) for task in stream.data) == 1  # all parts share the model
         for found in (from_files, pl.from_pandas(frame).sort("place")):
             assert found.select(theirs.columns).rows() == theirs.rows()
 

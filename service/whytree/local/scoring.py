@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
 
 import orjson
 import polars as pl
@@ -26,9 +27,10 @@ _BLOCK_SECONDS = 2
 
 
 class Scorer:
-    """It can be pickled, for Dask's workers. `export` is the version's JSON file."""
+    """`export` is the version's JSON file."""
 
     def __init__(self, document: Mapping[str, Any], export: bytes, asked: Mapping[str, Any]) -> None:
+        self._given = document, export, asked
         self._version: LoadedVersion = unstored_version(document, export)
         try:
             fields = orjson.loads(orjson.dumps({"model": document["model"], **asked}))
@@ -36,6 +38,10 @@ class Scorer:
             check_options(self._version, self._options)
         except Problem as problem:
             raise WhytreeError(problem.detail) from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Not the loaded version: Dask copies it between workers while another thread fills its caches."""
+        return Scorer, self._given
 
     def of_folder(self, source: Path, target: Path) -> int:
         """Returns the number of rows. `target` appears only once it is whole."""
@@ -59,9 +65,13 @@ class Scorer:
 
     def of_dask(self, frame: Any) -> Any:
         """Lazy, as Dask's own operations are."""
-        return frame.map_partitions(self._of_pandas, meta=self._of_pandas(frame._meta))
+        from dask import delayed
 
-    def _of_pandas(self, part: Any) -> Any:
+        # A task of its own, so a worker gets the model and words its rules once, and not for each partition.
+        shared = delayed(self, name=f"scorer-{uuid4().hex}", traverse=False)
+        return frame.map_partitions(_score_partition, shared, meta=self.of_pandas(frame._meta))
+
+    def of_pandas(self, part: Any) -> Any:
         from whytree.local.columns import typed  # which needs pandas
 
         names = list(map(str, part.columns))
@@ -97,6 +107,10 @@ class Scorer:
                 answer_table(version, answers, None, of_table, has_errors=options.on_error == "row")
             )
         return pl.concat(tables).head(n_rows)
+
+
+def _score_partition(part: Any, scorer: Scorer) -> Any:
+    return scorer.of_pandas(part)
 
 
 def _batches(files: list[Path], has_folders: bool) -> Iterator[tuple[Path, int, pl.DataFrame]]:
