@@ -25,7 +25,8 @@ x-dask: &dask
     context: .
     args:
       EXTRAS: dask
-  networks: [dask]
+  networks:
+    dask: {}
   environment:
     # It samples a hundred times a second, for a dashboard that is off.
     DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED: "False"

@@ -1,68 +1,125 @@
-"""POST /score for ten million rows, on a Dask cluster with one worker and then with two."""
+"""Ten million rows scored on a Dask cluster, by one worker and by two."""
 
-import io
 import os
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
+import dask.dataframe as dd
 import psutil
 
-from benchmarks.harness import Target, peak_memory, print_table
-from benchmarks.http.load import Server, whytree
+from benchmarks.harness import Target, alternate, peak_memory, print_table, ratios, spread
+from benchmarks.http.load import KEY, Server, whytree
 from benchmarks.tables import noisy_frame
 from tests.clusters import scheduler, worker
+from tests.servers import eventually
+from whytree import Client
 
 N_ROWS, N_COLUMNS = 10_000_000, 8
-# The job and the scheduler cost the same for any model, and take their time from the workers' cores.
 N_TREES = (100, 500)
 LEAST_GAIN, MOST_MB = 1.6, 500
+_ROWS_PER_FILE, _FEW_ROWS = 100_000, 50_000
+_ENDING_SECONDS = 1  # a job's process outlasts its answer, and its time is counted only once it has ended
+_CEILING = "Tasks that only add numbers"
+
+# It is told whether to do all of the work, or just enough to warm a new worker.
+Work = Callable[[bool], object]
 
 
-def _prepare(server: Server) -> None:
-    table, file = noisy_frame(N_ROWS, N_COLUMNS), io.BytesIO()
-    server.store("training", table.head(50_000))
+class Run(NamedTuple):
+    seconds: float
+    workers_cpu: float
+    service_cpu: float
+    scheduler_cpu: float
+    peak_mb: float
+
+
+def _prepare(server: Server, folder: Path) -> None:
+    table = noisy_frame(N_ROWS, N_COLUMNS)
+    server.store("training", table.head(_FEW_ROWS))
     for n_trees in N_TREES:
         params = {"n_trees": n_trees, "max_leaves": 31, "early_stopping": False}
         server.train(f"m{n_trees}", "training", algorithm="gradient_boosting", params=params)
-    table.drop("y").write_parquet(file)
-    server.post("/datasets?name=cases", content=file.getvalue(), timeout=600).raise_for_status()
+    (cases := table.drop("y")).write_parquet(whole := folder / "whole")
+    server.post("/datasets?name=cases", content=whole.read_bytes(), timeout=600).raise_for_status()
+    for number, part in enumerate(cases.iter_slices(_ROWS_PER_FILE)):
+        part.write_parquet(folder / f"{number:03}.parquet")
 
 
-def _score(server: Server, n_trees: int, dataset: str) -> float:
-    """The seconds."""
-    started = time.perf_counter()
-    scores = server.run("/score", {"model": f"m{n_trees}", "dataset": dataset})
-    took = time.perf_counter() - started
-    server.delete(scores["url"]).raise_for_status()
-    return took
+def _score(server: Server, n_trees: int, is_whole: bool) -> None:
+    server.run("/score", {"model": f"m{n_trees}", "dataset": "cases" if is_whole else "training"})
 
 
-def run(_n_rounds: int) -> list[Target]:
+def _score_frame(dask: Any, version: Any, folder: Path, is_whole: bool) -> None:
+    frame = dd.read_parquet(folder / ("*.parquet" if is_whole else "000.parquet"))
+    with dask.as_current(), TemporaryDirectory() as scored:
+        version.score_frame(frame).to_parquet(scored)
+
+
+def _add_numbers(dask: Any, is_whole: bool) -> None:
+    """What this machine's second core is worth when no rows move."""
+    dask.gather(dask.map(lambda _: sum(range(10_000_000)), range(50 if is_whole else 1), pure=False))
+
+
+def _cpu_seconds(processes: list[psutil.Process]) -> float:
+    """With that of their children that have ended."""
+    return float(sum(sum(each.cpu_times()[:4]) for each in processes))
+
+
+def _measure(dask: Any, server: Server, work: Work, n_workers: int) -> Run:
     with ExitStack() as stack:
-        dask = stack.enter_context(scheduler())
-        server = stack.enter_context(whytree(WHYTREE_DASK_SCHEDULER=dask.scheduler.address))
-        workers, peaks, rows, seconds = [], [], [], {n_trees: list[float]() for n_trees in N_TREES}
-        for core in sorted(os.sched_getaffinity(0))[:2]:
+        cores, workers = sorted(os.sched_getaffinity(0))[:n_workers], []
+        eventually(lambda: not dask.nthreads())
+        for core in cores:
             workers.append(psutil.Process(stack.enter_context(worker(dask, core)).pid))
-            if len(workers) == 1:
-                _prepare(server)
-            for n_trees in N_TREES:
-                _score(server, n_trees, "training")
-                before = sum(sum(each.cpu_times()[:2]) for each in workers)
-                seconds[n_trees].append(took := _score(server, n_trees, "cases"))
-                busy = sum(sum(each.cpu_times()[:2]) for each in workers) - before
-                peaks.append(max(peak_memory(each.pid) for each in workers) / 1e6)
-                rows.append(
-                    [str(len(workers)), str(n_trees), f"{took:.1f}", f"{busy:.1f}", f"{peaks[-1]:.0f}"]
-                )
-    print_table(["Workers", "Trees", "Seconds", "Workers' CPU seconds", "Largest worker, MB"], rows)
-    return [
-        *(
-            Target(
-                f"with {n_trees} trees, two workers are at least {LEAST_GAIN} times as fast: {one / two:.2f}",
-                one / two >= LEAST_GAIN,
-            )
-            for n_trees, (one, two) in seconds.items()
-        ),
-        Target(f"no worker holds over {MOST_MB} MB", max(peaks) <= MOST_MB),
-    ]
+        for _ in range(3 * n_workers):
+            work(False)
+        time.sleep(_ENDING_SECONDS)
+        groups = workers, server.processes(), [psutil.Process(dask.run_on_scheduler(os.getpid))]
+        before, started = list(map(_cpu_seconds, groups)), time.perf_counter()
+        work(True)
+        seconds = time.perf_counter() - started
+        time.sleep(_ENDING_SECONDS)
+        of_workers, of_service, of_scheduler = (
+            _cpu_seconds(group) - earlier for group, earlier in zip(groups, before, strict=True)
+        )
+        peak_mb = max(peak_memory(each.pid) for each in workers) / 1e6
+        return Run(seconds, of_workers, of_service, of_scheduler, peak_mb)
+
+
+def run(n_rounds: int) -> list[Target]:
+    rows, targets = [], []
+    with (
+        scheduler() as dask,
+        whytree(WHYTREE_DASK_SCHEDULER=dask.scheduler.address) as server,
+        Client(str(server.base_url), key=KEY) as client,
+        TemporaryDirectory() as folder,
+    ):
+        with worker(dask):
+            _prepare(server, Path(folder))
+        version = client.models.version(f"m{N_TREES[0]}")
+        works: dict[str, Work] = {
+            **{f"`POST /score`, {n_trees} trees": partial(_score, server, n_trees) for n_trees in N_TREES},
+            f"`score_frame`, {N_TREES[0]} trees": partial(_score_frame, dask, version, Path(folder)),
+            _CEILING: partial(_add_numbers, dask),
+        }
+        for name, work in works.items():
+            turns = {str(n_workers): partial(_measure, dask, server, work, n_workers) for n_workers in (1, 2)}
+            one, two = alternate(turns, n_rounds).values()
+            gains = ratios([each.seconds for each in one], [each.seconds for each in two])
+            peak_mb = max(each.peak_mb for each in one + two)
+            seconds, *cpu, _ = (f"{median(figures):.1f}" for figures in zip(*one, strict=True))
+            rows.append([name, seconds, spread(gains), ", ".join(cpu), f"{peak_mb:.0f}"])
+            if name != _CEILING:
+                targets += [
+                    Target(f"{name}: two are {LEAST_GAIN} times as fast", median(gains) >= LEAST_GAIN),
+                    Target(f"{name}: no worker holds over {MOST_MB} MB", peak_mb <= MOST_MB),
+                ]
+    cpu_of = "CPU seconds of one worker, the service, the scheduler"
+    print_table(["", "Seconds for one worker", "Times as fast for two", cpu_of, "Largest worker, MB"], rows)
+    return targets

@@ -3,66 +3,27 @@
 import json
 import os
 import re
-import secrets
-import ssl
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pytest
 
-from tests.servers import caller, eventually, free_port
-
-HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
-IMAGE = "localhost/whytree-test"
-ADMIN_KEY = secrets.token_urlsafe(32)
-PENGUINS = (ROOT / "examples" / "penguins.csv").read_bytes()
-
-
-def run(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout
-
-
-def podman(*arguments, **options):
-    return run("podman", *arguments, **options).decode().strip()
-
-
-def succeeds(*arguments):
-    return subprocess.run(["podman", *arguments], capture_output=True).returncode == 0
-
-
-@pytest.fixture(scope="module", autouse=True)
-def clone(tmp_path_factory):
-    """A checkout of the last commit, from which IMAGE has been built."""
-    folder = tmp_path_factory.mktemp("clone")
-    run("git", "clone", "--quiet", ROOT, folder)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CONTAINERS_CONF", str(HERE / "containers.conf"))
-        run(HERE / "stand-ins.sh")
-        podman(
-            *("build", "--format=docker", "--layers", "--network=host", "--ulimit=nofile=4096:4096"),
-            f"--volume={ssl.get_default_verify_paths().cafile}:/etc/ssl/certs/ca-certificates.crt:ro",
-            "--build-arg=PYTHON_IMAGE=localhost/whytree-stand-in-python",
-            *("--tag", IMAGE, folder),
-        )
-        yield folder
-
-
-@pytest.fixture
-def api():
-    """An administrator's client for a free port on loopback."""
-    url = f"http://127.0.0.1:{free_port()}"
-    headers = {"Authorization": f"Bearer {ADMIN_KEY}", "Connection": "close"}
-    with caller(base_url=url, headers=headers) as client:
-        yield client
-
-
-@pytest.fixture
-def name():
-    """For a container, its volume or a compose project."""
-    return f"whytree-test-{secrets.token_hex(4)}"
+from tests.containers.podman import (
+    ADMIN_KEY,
+    HERE,
+    IMAGE,
+    PENGUINS,
+    assert_confined,
+    build,
+    podman,
+    predictions,
+    run,
+    succeeds,
+    train_and_prune,
+    wait_until_ready,
+)
+from tests.servers import eventually
 
 
 @pytest.fixture
@@ -88,6 +49,7 @@ def compose(clone, api, name):
     if left := containers_of(name):
         podman("rm", "--force", "--depend", "--volumes", "--ignore", *left)
     podman("volume", "rm", "--force", f"{name}_database", f"{name}_socket")
+    podman("network", "rm", "--force", f"{name}_dask")
 
 
 @pytest.fixture
@@ -109,45 +71,6 @@ def start_alone(name):
 def containers_of(project, service=None):
     labels = [f"project={project}", *([f"service={service}"] if service else [])]
     return podman("ps", "-aq", *(f"--filter=label=com.docker.compose.{label}" for label in labels)).split()
-
-
-def wait_until_ready(api):
-    def is_ready():
-        try:
-            return api.get("/ready").status_code == 200
-        except httpx.TransportError:
-            return False
-
-    eventually(is_ready, seconds=120)
-
-
-def train_and_prune(api, model="sex"):
-    fields = {"model": model, "target": "sex", "algorithm": "cart", "validation_fraction": "0.3"}
-    fields["params"] = '{"pruning": "none"}'
-    trained = api.post("/train", data=fields, files={"file": ("penguins.csv", PENGUINS)})
-    assert trained.status_code == 201, trained.text
-    pruned = api.post("/prune", json={"model": model, "method": "reduced_error"})
-    assert pruned.status_code == 201, pruned.text
-
-
-def predictions(api):
-    """What the full and the pruned version say of one penguin, with their explanations."""
-    columns = PENGUINS.decode().splitlines()[0].split(",")
-    row = dict.fromkeys(set(columns) - {"sex"}) | {"species": "Gentoo", "body_mass_g": 5800}
-    answers = [api.post("/predict", json={"model": "sex", "version": n, "row": row}).json() for n in (1, 2)]
-    assert [answer.get("prediction") for answer in answers] == ["male", "male"], answers
-    return [(answer["probabilities"], answer["explanation"]) for answer in answers]
-
-
-def assert_confined(container):
-    def shell(script):
-        return podman("exec", container, "sh", "-c", script)
-
-    assert shell("id -u") == "10001"
-    assert shell("findmnt --noheadings --output OPTIONS /").startswith("ro,")
-    assert shell("grep CapBnd /proc/1/status").split()[1] == "0" * 16
-    assert shell("for tool in cc gcc clang ld cython; do command -v $tool || true; done") == ""
-    assert shell("touch /tmp/probe && findmnt --noheadings --output FSTYPE /tmp") != "tmpfs"
 
 
 def test_the_stack_keeps_its_models_through_a_restart_and_a_restore(compose, api, name):
@@ -190,6 +113,30 @@ def test_the_stack_keeps_its_models_through_a_restart_and_a_restore(compose, api
     train_and_prune(api, "later")
     assert api.get("/metrics").status_code == 200
     assert httpx.get(api.base_url.join("/models"), trust_env=False).status_code == 401
+
+
+def test_the_dask_profile_trains_on_workers_that_have_no_way_out(compose, clone, api, name):
+    build(clone, f"{IMAGE}-dask", "--build-arg=EXTRAS=dask")
+    compose(
+        "--profile", "dask", "up", "--detach", "--no-build", "--scale", "worker=0", "--scale", "dask-worker=2"
+    )
+    wait_until_ready(api)
+    workers, (scheduler,) = containers_of(name, "dask-worker"), containers_of(name, "dask-scheduler")
+    assert (len(workers), containers_of(name, "worker")) == (2, [])
+
+    def ask_dask(expression):
+        script = f"import distributed; c = distributed.Client('tcp://127.0.0.1:8786'); print({expression})"
+        return podman("exec", scheduler, "python", "-c", script)
+
+    ask_dask("c.wait_for_workers(2, timeout=120)")
+    fields = {"model": "forest", "target": "sex", "algorithm": "random_forest"}
+    trained = api.post("/train", data=fields, files={"file": ("penguins.csv", PENGUINS)})
+    assert trained.status_code == 201, trained.text
+    assert int(ask_dask("sum(c.run(lambda dask_worker: dask_worker.state.executed_count).values())")) > 2
+    for container in [scheduler, *workers]:
+        assert_confined(container)
+        routes = podman("exec", container, "cat", "/proc/net/route").splitlines()[1:]
+        assert [route.split()[1] == "00000000" for route in routes] == [False]  # one, and it is no default
 
 
 def test_one_container_keeps_its_models_when_replaced_and_restored(start_alone, api, name, tmp_path):

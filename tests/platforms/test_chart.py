@@ -1,21 +1,18 @@
 """The Helm chart, on a real API server of Kubernetes. It has no nodes, so no pod runs."""
 
-import json
 import ssl
 import subprocess
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import httpx
 import pytest
-import yaml
 
+from tests.charts import helm, rendered
 from tests.servers import WHYTREE, environment, eventually, free_port, program
 from whytree.operations.core.context import Service
 from whytree.settings import Settings
 from whytree.store.backend.migrate import is_migrated
 
-CHART = Path(__file__).parents[2] / "charts/whytree"
 TOKEN = "chart-test-token"
 LEAST = {"image": {"name": "whytree:1"}}
 MOST = LEAST | {
@@ -32,17 +29,6 @@ PATHS = {
     "PodDisruptionBudget": "apis/policy/v1/{}/poddisruptionbudgets",
     "HorizontalPodAutoscaler": "apis/autoscaling/v2/{}/horizontalpodautoscalers",
 }
-
-
-def helm(*arguments, values):
-    command = [program("helm"), *arguments, CHART, "--values=-"]
-    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
-
-
-def rendered(values):
-    done = helm("template", "risk", values=values)
-    assert done.returncode == 0, done.stderr
-    return [each for each in yaml.safe_load_all(done.stdout) if each]
 
 
 @pytest.fixture(scope="module")
