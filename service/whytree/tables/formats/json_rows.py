@@ -106,8 +106,7 @@ def _cells(rows: Iterable[Any], height: int, format: Format, limits: Limits) -> 
         n_filled += sum(map(bool, batch))
     warnings, machine_written = [], {}
     for name, flags in is_real.items():
-        cells_apart = (columns[name], None) if flags.all() else text_apart(columns[name], pl.Series(flags))
-        columns[name], machine_written[name] = cells_apart
+        columns[name], machine_written[name] = text_apart(columns[name], pl.Series(flags))
     for name, count in n_present.items():
         if count < n_filled:
             message = (

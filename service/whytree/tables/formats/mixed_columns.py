@@ -12,7 +12,7 @@ def text_apart(cells: pl.Series, is_real: pl.Series) -> tuple[pl.Series, pl.Seri
     Beside the text `1.234`, which may be over a thousand, the real number 1.234 is spelt `1.2340`. That reads
     the same under either decimal mark.
     """
-    if (texts := cells.filter(~is_real & cells.str.contains(r"\d"))).is_empty():
+    if is_real.all() or (texts := cells.filter(~is_real & cells.str.contains(r"\d"))).is_empty():
         return cells, None
     texts = narrowed(tidy_cells(texts))
     if texts.str.contains(EITHER_WAY).any():
