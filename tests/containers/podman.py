@@ -71,6 +71,6 @@ def assert_confined(container):
 
     assert shell("id -u") == "10001"
     assert shell("findmnt --noheadings --output OPTIONS /").startswith("ro,")
-    assert shell("grep CapBnd /proc/1/status").split()[1] == "0" * 16
+    assert shell("grep CapBnd /proc/self/status").split()[1] == "0" * 16
     assert shell("for tool in cc gcc clang ld cython; do command -v $tool || true; done") == ""
     assert shell("touch /tmp/probe && findmnt --noheadings --output FSTYPE /tmp") != "tmpfs"

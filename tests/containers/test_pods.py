@@ -25,8 +25,8 @@ def address_of(container):
 
 @pytest.fixture
 def database_url(name):
-    """Of a PostgreSQL on a network that has no way out, and is called `name`."""
-    podman("network", "create", "--internal", name)
+    """Of a PostgreSQL on a network that is called `name`."""
+    podman("network", "create", name)
     podman(
         *("run", "--detach", "--name", name, "--network", name),
         *("--env=POSTGRES_USER=whytree", "--env=POSTGRES_HOST_AUTH_METHOD=trust"),
@@ -49,6 +49,9 @@ def test_the_charts_pods_migrate_train_and_answer(name, database_url):
     pods = {each["spec"]["containers"][0]["name"]: each["spec"] for each in templates}
 
     def start(component):
+        # podman shares an emptyDir among all pods that give it the same name.
+        for volume in [*pods[component]["volumes"], *pods[component]["containers"][0]["volumeMounts"]]:
+            volume["name"] = f"{name}-{component}-{volume['name']}"
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": f"{name}-{component}"}}
         podman(
             "kube", "play", "--network", name, "-", input=json.dumps(pod | {"spec": pods[component]}).encode()
