@@ -25,7 +25,8 @@ N_TREES = (100, 500)
 LEAST_GAIN, MOST_MB = 1.6, 500
 _ROWS_PER_FILE, _FEW_ROWS = 100_000, 50_000
 _ENDING_SECONDS = 1  # a job's process outlasts its answer, and its time is counted only once it has ended
-_CEILING = "Tasks that only add numbers"
+# These have no target. The first shows what a cluster cannot speed up, and the second what any work can gain.
+_ONE_TREE, _CEILING = "`POST /score`, a tree of 200 leaves", "Tasks that only add numbers"
 
 # It is told whether to do all of the work, or just enough to warm a new worker.
 Work = Callable[[bool], object]
@@ -45,14 +46,15 @@ def _prepare(server: Server, folder: Path) -> None:
     for n_trees in N_TREES:
         params = {"n_trees": n_trees, "max_leaves": 31, "early_stopping": False}
         server.train(f"m{n_trees}", "training", algorithm="gradient_boosting", params=params)
+    server.train("tree", "training", algorithm="cart", params={"max_leaves": 200, "pruning": "none"})
     (cases := table.drop("y")).write_parquet(whole := folder / "whole")
     server.post("/datasets?name=cases", content=whole.read_bytes(), timeout=600).raise_for_status()
     for number, part in enumerate(cases.iter_slices(_ROWS_PER_FILE)):
         part.write_parquet(folder / f"{number:03}.parquet")
 
 
-def _score(server: Server, n_trees: int, is_whole: bool) -> None:
-    server.run("/score", {"model": f"m{n_trees}", "dataset": "cases" if is_whole else "training"})
+def _score(server: Server, model: str, is_whole: bool) -> None:
+    server.run("/score", {"model": model, "dataset": "cases" if is_whole else "training"})
 
 
 def _score_frame(dask: Any, version: Any, folder: Path, is_whole: bool) -> None:
@@ -62,8 +64,7 @@ def _score_frame(dask: Any, version: Any, folder: Path, is_whole: bool) -> None:
 
 
 def _add_numbers(dask: Any, is_whole: bool) -> None:
-    """What this machine's second core is worth when no rows move."""
-    dask.gather(dask.map(lambda _: sum(range(10_000_000)), range(50 if is_whole else 1), pure=False))
+    dask.gather(dask.map(lambda _: sum(range(10_000_000)), range(40 if is_whole else 1), pure=False))
 
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:
@@ -104,7 +105,8 @@ def run(n_rounds: int) -> list[Target]:
             _prepare(server, Path(folder))
         version = client.models.version(f"m{N_TREES[0]}")
         works: dict[str, Work] = {
-            **{f"`POST /score`, {n_trees} trees": partial(_score, server, n_trees) for n_trees in N_TREES},
+            _ONE_TREE: partial(_score, server, "tree"),
+            **{f"`POST /score`, {each} trees": partial(_score, server, f"m{each}") for each in N_TREES},
             f"`score_frame`, {N_TREES[0]} trees": partial(_score_frame, dask, version, Path(folder)),
             _CEILING: partial(_add_numbers, dask),
         }
@@ -115,7 +117,7 @@ def run(n_rounds: int) -> list[Target]:
             peak_mb = max(each.peak_mb for each in one + two)
             seconds, *cpu, _ = (f"{median(figures):.1f}" for figures in zip(*one, strict=True))
             rows.append([name, seconds, spread(gains), ", ".join(cpu), f"{peak_mb:.0f}"])
-            if name != _CEILING:
+            if name not in (_ONE_TREE, _CEILING):
                 targets += [
                     Target(f"{name}: two are {LEAST_GAIN} times as fast", median(gains) >= LEAST_GAIN),
                     Target(f"{name}: no worker holds over {MOST_MB} MB", peak_mb <= MOST_MB),
