@@ -13,7 +13,7 @@ from tests.runtime.held import HeldJob
 from tests.servers import Server, eventually
 from whytree.jobs import cgroups
 from whytree.jobs.cgroups import Memory, MemoryGauge
-from whytree.jobs.memory import excess
+from whytree.jobs.memory import excess, pause
 
 MIB = 2**20
 IN_CONTAINER = """
@@ -67,6 +67,14 @@ def test_a_container_sees_its_cgroup_v1_limit_at_the_top(gauge_of):
 @pytest.mark.parametrize("files", [{}, {"self": "4:memory:/", "memory/memory.limit_in_bytes": 2**63 - 4096}])
 def test_without_a_limit_the_machines_memory_counts(gauge_of, files):
     assert gauge_of(files).read().total == psutil.virtual_memory().total
+
+
+def test_a_job_is_watched_more_closely_near_any_of_its_limits():
+    total = 24_000 * MIB
+    assert pause(Memory(total, 23_000 * MIB), held=100 * MIB, limit_mb=None) == 0.25
+    assert pause(Memory(total, 23_000 * MIB), held=100 * MIB, limit_mb=500) == 0.02
+    assert pause(Memory(total, 6_000 * MIB), held=17_900 * MIB, limit_mb=None) == 0.02
+    assert pause(Memory(total, 3_100 * MIB), held=100 * MIB, limit_mb=None) == 0.02
 
 
 def test_when_jobs_together_use_memory_up_the_large_one_ends_and_the_small_one_goes_on():

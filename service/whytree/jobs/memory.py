@@ -19,7 +19,8 @@ JOB_SHARE = 3 / 4
 RESERVED_SHARE = 1 / 8
 KERNEL_COUNTERS = Path("/proc/vmstat")
 
-_POLL_SECONDS = 0.02
+_LEAST_PAUSE, _MOST_PAUSE = 0.02, 0.25  # in seconds
+_FASTEST_GROWTH = 50e9  # bytes a second, about what a large server's memory can take in
 _MIB = 2**20
 
 
@@ -43,6 +44,16 @@ def excess(memory: Memory, *, held: int, grown: int, limit_mb: int | None) -> Pr
             cure="Send it again when fewer jobs run, use fewer rows or columns, or add memory.",
         )
     return None
+
+
+def pause(memory: Memory, *, held: int, limit_mb: int | None) -> float:
+    """The seconds until the next look at a job: too few for it to reach any `excess`, unless that is near."""
+    room = (
+        limit_mb * _MIB - held
+        if limit_mb
+        else min(memory.total * JOB_SHARE - held, memory.available - memory.total * RESERVED_SHARE)
+    )
+    return min(max(room / _FASTEST_GROWTH, _LEAST_PAUSE), _MOST_PAUSE)
 
 
 class MemoryGuard:
@@ -72,16 +83,15 @@ class MemoryGuard:
         return self._problem
 
     def _watch(self) -> None:
-        gauge = MemoryGauge()
+        gauge, seconds = MemoryGauge(), _LEAST_PAUSE
         with suppress(psutil.NoSuchProcess):
             at_first = self._process.memory_info().rss
             while self._problem is None:
-                if self._done.wait(_POLL_SECONDS):
+                if self._done.wait(seconds):
                     return
-                held = self._process.memory_info().rss
-                self._problem = excess(
-                    gauge.read(), held=held, grown=held - at_first, limit_mb=self._limit_mb
-                )
+                memory, held = gauge.read(), self._process.memory_info().rss
+                self._problem = excess(memory, held=held, grown=held - at_first, limit_mb=self._limit_mb)
+                seconds = pause(memory, held=held, limit_mb=self._limit_mb)
             self._process.kill()
 
 

@@ -20,6 +20,8 @@ QUEUE_ERRORS = (sqlite3.DatabaseError, psycopg.DatabaseError)
 
 _POLL_SECONDS, _POOLED_POLL_SECONDS = 0.01, 0.03
 _LISTEN_SECONDS = 0.25
+# Polling at full rate takes 3% of a core, so a worker that has had no job for a while polls less often.
+_QUIET_SECONDS, _QUIET_POLL_SECONDS = 10, 0.06
 
 
 class JobQueue:
@@ -29,6 +31,7 @@ class JobQueue:
         self._path = settings.home.resolve() / QUEUE_FILE
         self._database = database
         self._poll_seconds = _POLL_SECONDS
+        self._quiet_from = 0.0
 
     @cached_property
     def _storage(self) -> Any:
@@ -54,8 +57,9 @@ class JobQueue:
     def receive(self) -> str | None:
         """The next id, or None after a short wait for one."""
         if (message := self._storage.dequeue()) is not None:
+            self._quiet_from = time.monotonic() + _QUIET_SECONDS
             return str(orjson.loads(message))
-        time.sleep(self._poll_seconds)
+        time.sleep(self._poll_seconds if time.monotonic() < self._quiet_from else _QUIET_POLL_SECONDS)
         return None
 
     def waiting(self) -> set[str]:

@@ -23,7 +23,7 @@ from whytree.problems import Invalid, Problem
 from whytree.settings import Settings
 from whytree.store.backend.database import Database
 
-WATCH_SECONDS = 0.1
+WATCH_SECONDS = 0.25
 SWEEP_SECONDS = 1.0
 _PROGRESS_SECONDS = 0.5  # storing progress is a write to disk
 
