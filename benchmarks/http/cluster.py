@@ -34,9 +34,7 @@ Work = Callable[[bool], object]
 
 class Run(NamedTuple):
     seconds: float
-    workers_cpu: float
-    service_cpu: float
-    scheduler_cpu: float
+    cpu_seconds: list[float]  # of the workers, the service and the scheduler
     peak_mb: float
 
 
@@ -86,11 +84,14 @@ def _measure(dask: Any, server: Server, work: Work, n_workers: int) -> Run:
         work(True)
         seconds = time.perf_counter() - started
         time.sleep(_ENDING_SECONDS)
-        of_workers, of_service, of_scheduler = (
-            _cpu_seconds(group) - earlier for group, earlier in zip(groups, before, strict=True)
-        )
-        peak_mb = max(peak_memory(each.pid) for each in workers) / 1e6
-        return Run(seconds, of_workers, of_service, of_scheduler, peak_mb)
+        used = [_cpu_seconds(group) - earlier for group, earlier in zip(groups, before, strict=True)]
+        return Run(seconds, used, max(peak_memory(each.pid) for each in workers) / 1e6)
+
+
+def _cpu_cell(runs: list[Run]) -> str:
+    return ", ".join(
+        f"{median(group):.1f}" for group in zip(*(each.cpu_seconds for each in runs), strict=True)
+    )
 
 
 def run(n_rounds: int) -> list[Target]:
@@ -115,13 +116,13 @@ def run(n_rounds: int) -> list[Target]:
             one, two = alternate(turns, n_rounds).values()
             gains = ratios([each.seconds for each in one], [each.seconds for each in two])
             peak_mb = max(each.peak_mb for each in one + two)
-            seconds, *cpu, _ = (f"{median(figures):.1f}" for figures in zip(*one, strict=True))
-            rows.append([name, seconds, spread(gains), ", ".join(cpu), f"{peak_mb:.0f}"])
+            seconds = f"{median(each.seconds for each in one):.1f}"
+            rows.append([name, seconds, spread(gains), _cpu_cell(one), _cpu_cell(two), f"{peak_mb:.0f}"])
             if name not in (_ONE_TREE, _CEILING):
                 targets += [
                     Target(f"{name}: two are {LEAST_GAIN} times as fast", median(gains) >= LEAST_GAIN),
                     Target(f"{name}: no worker holds over {MOST_MB} MB", peak_mb <= MOST_MB),
                 ]
-    cpu_of = "CPU seconds of one worker, the service, the scheduler"
-    print_table(["", "Seconds for one worker", "Times as fast for two", cpu_of, "Largest worker, MB"], rows)
+    cpu = ["CPU seconds with one: workers, service, scheduler", "With two"]
+    print_table(["", "Seconds for one worker", "Times as fast for two", *cpu, "Largest worker, MB"], rows)
     return targets
