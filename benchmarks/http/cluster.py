@@ -1,5 +1,6 @@
 """Ten million rows scored on a Dask cluster, by one worker and by two."""
 
+import io
 import os
 import time
 from collections.abc import Callable
@@ -23,7 +24,8 @@ from whytree import Client
 N_ROWS, N_COLUMNS = 10_000_000, 8
 N_TREES = (100, 500)
 LEAST_GAIN, MOST_MB = 1.6, 500
-_ROWS_PER_FILE, _FEW_ROWS = 100_000, 50_000
+_ROWS_PER_FILE, _TRAINING_ROWS = 100_000, 50_000
+_WARMING_ROWS = 1_000_000  # enough chunks that each new worker gets some, and imports Whytree off the clock
 _ENDING_SECONDS = 1  # a job's process outlasts its answer, and its time is counted only once it has ended
 # These have no target. The first shows what a cluster cannot speed up, and the second what any work can gain.
 _ONE_TREE, _CEILING = "`POST /score`, a tree of 200 leaves", "Tasks that only add numbers"
@@ -40,29 +42,31 @@ class Run(NamedTuple):
 
 def _prepare(server: Server, folder: Path) -> None:
     table = noisy_frame(N_ROWS, N_COLUMNS)
-    server.store("training", table.head(_FEW_ROWS))
+    server.store("training", table.head(_TRAINING_ROWS))
     for n_trees in N_TREES:
         params = {"n_trees": n_trees, "max_leaves": 31, "early_stopping": False}
         server.train(f"m{n_trees}", "training", algorithm="gradient_boosting", params=params)
     server.train("tree", "training", algorithm="cart", params={"max_leaves": 200, "pruning": "none"})
-    (cases := table.drop("y")).write_parquet(whole := folder / "whole")
-    server.post("/datasets?name=cases", content=whole.read_bytes(), timeout=600).raise_for_status()
+    cases = table.drop("y")
+    for name, rows in {"cases": cases, "few": cases.head(_WARMING_ROWS)}.items():
+        rows.write_parquet(file := io.BytesIO())
+        server.post(f"/datasets?name={name}", content=file.getvalue(), timeout=600).raise_for_status()
     for number, part in enumerate(cases.iter_slices(_ROWS_PER_FILE)):
         part.write_parquet(folder / f"{number:03}.parquet")
 
 
 def _score(server: Server, model: str, is_whole: bool) -> None:
-    server.run("/score", {"model": model, "dataset": "cases" if is_whole else "training"})
+    server.run("/score", {"model": model, "dataset": "cases" if is_whole else "few"})
 
 
 def _score_frame(dask: Any, version: Any, folder: Path, is_whole: bool) -> None:
-    frame = dd.read_parquet(folder / ("*.parquet" if is_whole else "000.parquet"))
+    frame = dd.read_parquet(folder / ("*.parquet" if is_whole else "00*.parquet"))
     with dask.as_current(), TemporaryDirectory() as scored:
         version.score_frame(frame).to_parquet(scored)
 
 
 def _add_numbers(dask: Any, is_whole: bool) -> None:
-    dask.gather(dask.map(lambda _: sum(range(10_000_000)), range(40 if is_whole else 1), pure=False))
+    dask.gather(dask.map(lambda _: sum(range(10_000_000)), range(40 if is_whole else 4), pure=False))
 
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:
@@ -76,8 +80,8 @@ def _measure(dask: Any, server: Server, work: Work, n_workers: int) -> Run:
         eventually(lambda: not dask.nthreads())
         for core in cores:
             workers.append(psutil.Process(stack.enter_context(worker(dask, core)).pid))
-        for _ in range(3 * n_workers):
-            work(False)
+        work(False)
+        assert all(dask.run(lambda dask_worker: dask_worker.state.executed_count).values())
         time.sleep(_ENDING_SECONDS)
         groups = workers, server.processes(), [psutil.Process(dask.run_on_scheduler(os.getpid))]
         before, started = list(map(_cpu_seconds, groups)), time.perf_counter()
