@@ -60,7 +60,8 @@ def _score(server: Server, model: str, is_whole: bool) -> None:
 
 
 def _score_frame(dask: Any, version: Any, folder: Path, is_whole: bool) -> None:
-    frame = dd.read_parquet(folder / ("*.parquet" if is_whole else "00*.parquet"))
+    # Forty files to warm with, so that the peak shows it if workers read ahead while they start.
+    frame = dd.read_parquet(folder / ("*.parquet" if is_whole else "0[0-3]*.parquet"))
     with dask.as_current(), TemporaryDirectory() as scored:
         version.score_frame(frame).to_parquet(scored)
 

@@ -142,6 +142,8 @@ def test_the_client_scores_a_dask_frame_and_a_folder_as_the_service_does(spread,
         assert sum("scorer" in str(task["key"]) for task in stream.data) == 1  # all parts share the model
         for found in (from_files, pl.from_pandas(frame).sort("place")):
             assert found.select(theirs.columns).rows() == theirs.rows()
+        # The workers keep what they have loaded, and must not answer another call from it.
+        assert version.score_frame(parts, explain=False).compute(scheduler=cluster)["rule"].isna().all()
 
         table.with_columns(pl.col(pl.Float64).cast(pl.String) + "x").write_parquet(tmp_path / "in/z.parquet")
         with pytest.raises(WhytreeError, match=r"z\.parquet"):

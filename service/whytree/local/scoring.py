@@ -1,6 +1,8 @@
 """Scoring a Dask data frame or a folder of Parquet files, a few rows at a time."""
 
+import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,6 +26,7 @@ from whytree.tables.spelling import tidy
 
 _ROWS_PER_FILE = 200_000
 _BLOCK_SECONDS = 2
+_MOST_VERSIONS_KEPT = 4  # by a Dask worker, since one frame may be scored with several
 
 
 class Scorer:
@@ -38,10 +41,6 @@ class Scorer:
             check_options(self._version, self._options)
         except Problem as problem:
             raise WhytreeError(problem.detail) from None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Not the loaded version: Dask copies it between workers while another thread fills its caches."""
-        return Scorer, self._given
 
     def of_folder(self, source: Path, target: Path) -> int:
         """Returns the number of rows. `target` appears only once it is whole."""
@@ -67,8 +66,9 @@ class Scorer:
         """Lazy, as Dask's own operations are."""
         from dask import delayed
 
-        # A task of its own, so a worker gets the model and words its rules once, and not for each partition.
-        shared = delayed(self, name=f"scorer-{uuid4().hex}", traverse=False)
+        # A task of its own, so that a worker gets the model once. It is only bytes, and so is done at once:
+        # for as long as it ran, the other workers would fill up with partitions that wait for it.
+        shared = delayed(pickle.dumps(self._given), name=f"scorer-{uuid4().hex}")
         return frame.map_partitions(_score_partition, shared, meta=self.of_pandas(frame._meta))
 
     def of_pandas(self, part: Any) -> Any:
@@ -109,8 +109,13 @@ class Scorer:
         return pl.concat(tables).head(n_rows)
 
 
-def _score_partition(part: Any, scorer: Scorer) -> Any:
-    return scorer.of_pandas(part)
+def _score_partition(part: Any, given: bytes) -> Any:
+    return _loaded(given).of_pandas(part)
+
+
+@lru_cache(_MOST_VERSIONS_KEPT)
+def _loaded(given: bytes) -> Scorer:
+    return Scorer(*pickle.loads(given))
 
 
 def _batches(files: list[Path], has_folders: bool) -> Iterator[tuple[Path, int, pl.DataFrame]]:
