@@ -53,9 +53,8 @@ def test_the_charts_pods_migrate_train_and_answer(name, database_url):
         for volume in [*pods[component]["volumes"], *pods[component]["containers"][0]["volumeMounts"]]:
             volume["name"] = f"{name}-{component}-{volume['name']}"
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": f"{name}-{component}"}}
-        podman(
-            "kube", "play", "--network", name, "-", input=json.dumps(pod | {"spec": pods[component]}).encode()
-        )
+        pod["spec"] = pods[component] | {"restartPolicy": "Never"}  # or podman starts a stopped one again
+        podman("kube", "play", "--network", name, "-", input=json.dumps(pod).encode())
         return f"{name}-{component}-{component}"
 
     assert podman("wait", start("migration"), timeout=120) == "0"
